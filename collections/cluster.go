@@ -1,0 +1,80 @@
+package collections
+
+import (
+	"net/netip"
+
+	"github.com/pocketbase/pocketbase/core"
+)
+
+// ClusterStatus sums up a cluster's health.
+type ClusterStatus string
+
+// Values of a cluster's status.
+const (
+	ClusterPending  ClusterStatus = "pending" // never synced
+	ClusterReady    ClusterStatus = "ready"
+	ClusterDegraded ClusterStatus = "degraded"
+	ClusterDeleting ClusterStatus = "deleting"
+)
+
+// Severity says how urgent a finding is.
+type Severity string
+
+// Values of a finding's severity.
+const (
+	SeverityInfo    Severity = "info"
+	SeverityWarning Severity = "warning"
+	SeverityError   Severity = "error"
+)
+
+// Finding is something about a cluster that deserves attention.
+type Finding struct {
+	Code     string   `json:"code"`
+	Severity Severity `json:"severity"`
+	Machine  string   `json:"machine"` // an id; empty when it concerns no one machine
+	Message  string   `json:"message"`
+	Remedy   string   `json:"remedy"`
+}
+
+// Cluster is one Talos cluster.
+type Cluster struct{ core.BaseRecordProxy }
+
+// AsCluster wraps a record of the clusters collection.
+func AsCluster(record *core.Record) *Cluster { return wrap[Cluster](record) }
+
+// FindCluster loads a cluster by id.
+func FindCluster(app core.App, id string) (*Cluster, error) { return find[Cluster](app, Clusters, id) }
+
+// Name is the cluster's unique name.
+func (c *Cluster) Name() string { return c.GetString(FieldName) }
+
+// Site names the place from which the cluster is synced. It is empty for the server's own.
+func (c *Cluster) Site() string { return c.GetString(FieldSite) }
+
+// Status is the cluster's status.
+func (c *Cluster) Status() ClusterStatus { return ClusterStatus(c.GetString(FieldStatus)) }
+
+// Endpoints are the Talos API addresses through which the cluster is reached.
+func (c *Cluster) Endpoints() []string { return jsonField[[]string](c.Record, FieldEndpoints) }
+
+// Nodes are the hosts that the talosconfig, or a person, names as members.
+func (c *Cluster) Nodes() []string { return jsonField[[]string](c.Record, FieldNodes) }
+
+// VIPs are the shared addresses that syncs have seen.
+func (c *Cluster) VIPs() []netip.Addr { return jsonField[[]netip.Addr](c.Record, FieldVIPs) }
+
+// SetVIPs replaces the shared addresses.
+func (c *Cluster) SetVIPs(vips []netip.Addr) { c.Set(FieldVIPs, orEmpty(vips)) }
+
+// Findings are those of the last sync.
+func (c *Cluster) Findings() []Finding { return jsonField[[]Finding](c.Record, FieldFindings) }
+
+// SetFindings replaces the findings.
+func (c *Cluster) SetFindings(findings []Finding) { c.Set(FieldFindings, orEmpty(findings)) }
+
+// SetHealth records what a sync concluded. A cluster marked for deletion stays so.
+func (c *Cluster) SetHealth(status ClusterStatus) {
+	if c.Status() != ClusterDeleting {
+		c.Set(FieldStatus, string(status))
+	}
+}

@@ -1,0 +1,64 @@
+package collections
+
+import (
+	"github.com/pocketbase/pocketbase/core"
+)
+
+// Lifecycle is what looking at a machine last established.
+type Lifecycle string
+
+// Values of a machine's lifecycle.
+const (
+	Maintenance Lifecycle = "maintenance" // booted, with no config
+	Provisioned Lifecycle = "provisioned" // some cluster's
+	Unreachable Lifecycle = "unreachable" // answered once, silent now
+	Unknown     Lifecycle = "unknown"     // added by hand, never answered
+)
+
+// MachineStatus is a machine's standing in its cluster.
+type MachineStatus string
+
+// Values of a machine's status.
+const (
+	Unassigned MachineStatus = "unassigned"
+	Pending    MachineStatus = "pending"
+	Ready      MachineStatus = "ready"
+	NotReady   MachineStatus = "not_ready"
+	Leaving    MachineStatus = "leaving"
+)
+
+// Values of a machine's role.
+const (
+	ControlPlane = "controlplane"
+	Worker       = "worker"
+)
+
+// Machine is one host in the inventory.
+type Machine struct{ core.BaseRecordProxy }
+
+// AsMachine wraps a record of the machines collection.
+func AsMachine(record *core.Record) *Machine { return wrap[Machine](record) }
+
+// NewMachine returns a machine that is not saved yet.
+func NewMachine(app core.App) (*Machine, error) { return blank[Machine](app, Machines) }
+
+// FindMachine loads a machine by id.
+func FindMachine(app core.App, id string) (*Machine, error) { return find[Machine](app, Machines, id) }
+
+// Lifecycle is the machine's lifecycle.
+func (m *Machine) Lifecycle() Lifecycle { return Lifecycle(m.GetString(FieldLifecycle)) }
+
+// Status is the machine's status.
+func (m *Machine) Status() MachineStatus { return MachineStatus(m.GetString(FieldStatus)) }
+
+// Labels are the labels that people gave the machine.
+func (m *Machine) Labels() map[string]string {
+	return jsonField[map[string]string](m.Record, FieldLabels)
+}
+
+// Release takes the machine out of its cluster, in the records only.
+func (m *Machine) Release() {
+	m.Set(FieldCluster, "")
+	m.Set(FieldRole, "")
+	m.Set(FieldStatus, string(Unassigned))
+}

@@ -1,0 +1,108 @@
+// Package collections gives typed access to Talos Manager's records. Names of
+// collections and fields are spelled here and in the migrations, nowhere else.
+package collections
+
+import _ "talos-manager/pb_migrations" // whoever uses the records needs their schema
+
+// Collection names.
+const (
+	Users    = "users"
+	Teams    = "teams"
+	Shares   = "shares"
+	Networks = "networks"
+	Clusters = "clusters"
+	Machines = "machines"
+	Runs     = "runs"
+)
+
+// Fields that several collections have.
+const (
+	FieldID           = "id"
+	FieldCreated      = "created"
+	FieldUpdated      = "updated"
+	FieldName         = "name"
+	FieldDescription  = "description"
+	FieldOwner        = "owner"
+	FieldSite         = "site"
+	FieldPort         = "port"
+	FieldRole         = "role"
+	FieldStatus       = "status"
+	FieldNetwork      = "network"
+	FieldCluster      = "cluster"
+	FieldMachine      = "machine"
+	FieldTalosVersion = "talos_version"
+	FieldACLView      = "acl_view"
+	FieldACLEdit      = "acl_edit"
+)
+
+// Fields of teams and shares.
+const (
+	FieldMembers = "members"
+	FieldUser    = "user"
+	FieldTeam    = "team"
+	FieldLevel   = "level"
+)
+
+// Fields of networks.
+const (
+	FieldCIDR        = "cidr"
+	FieldLastScanned = "last_scanned"
+)
+
+// Fields of clusters.
+const (
+	FieldTalosconfig        = "talosconfig"
+	FieldContext            = "context"
+	FieldClearTalosconfig   = "clear_talosconfig"
+	FieldHasTalosconfig     = "has_talosconfig"
+	FieldEndpoints          = "endpoints"
+	FieldNodes              = "nodes"
+	FieldKubernetesEndpoint = "kubernetes_endpoint"
+	FieldOperators          = "operators"
+	FieldCredentialExpires  = "credential_expires"
+	FieldCredentialRole     = "credential_role"
+	FieldCAFingerprint      = "ca_fingerprint"
+	FieldCAKeyID            = "ca_key_id"
+	FieldConnectionError    = "connection_error"
+	FieldKubernetesVersion  = "kubernetes_version"
+	FieldFindings           = "findings"
+	FieldVIPs               = "vips"
+	FieldLastSynced         = "last_synced"
+)
+
+// Fields of machines.
+const (
+	FieldAddress          = "address"
+	FieldHostname         = "hostname"
+	FieldNotes            = "notes"
+	FieldLabels           = "labels"
+	FieldAddresses        = "addresses"
+	FieldOverlayAddresses = "overlay_addresses"
+	FieldMACs             = "macs"
+	FieldUUID             = "uuid"
+	FieldSerial           = "serial"
+	FieldManufacturer     = "manufacturer"
+	FieldProduct          = "product"
+	FieldLifecycle        = "lifecycle"
+	FieldDuplicateUUID    = "duplicate_uuid"
+	FieldIssuerKeyID      = "issuer_key_id"
+	FieldCommonName       = "common_name"
+	FieldFirstSeen        = "first_seen"
+	FieldLastSeen         = "last_seen"
+	FieldLastProbed       = "last_probed"
+	FieldLastRun          = "last_run"
+)
+
+// Fields of runs.
+const (
+	FieldKind      = "kind"
+	FieldState     = "state"
+	FieldSequence  = "sequence"
+	FieldStartedBy = "started_by"
+	FieldFinished  = "finished"
+	FieldDone      = "done"
+	FieldTotal     = "total"
+	FieldCounts    = "counts"
+	FieldResults   = "results"
+	FieldError     = "error"
+)
