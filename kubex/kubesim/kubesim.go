@@ -1,0 +1,106 @@
+// Package kubesim simulates the part of the Kubernetes API that kubex calls.
+//
+// An API is a plain http.Handler. Whoever serves it supplies TLS and checks client certificates.
+package kubesim
+
+import (
+	"maps"
+	"net/http"
+	"net/netip"
+	"slices"
+	"sync"
+)
+
+// Node is the state of one simulated Kubernetes node.
+type Node struct {
+	Name, UUID, BootID string
+	// KubeletVersion defaults to the API's version.
+	KubeletVersion string
+	TalosVersion   string
+	// Addresses are served as internal addresses.
+	Addresses                     []netip.Addr
+	ControlPlane, Ready, Cordoned bool
+	// Labels are served besides those that a kubelet and Talos set.
+	Labels map[string]string
+}
+
+func (n Node) clone() Node {
+	n.Addresses = slices.Clone(n.Addresses)
+	n.Labels = maps.Clone(n.Labels)
+
+	return n
+}
+
+// API is one cluster's API server and its state. It is safe for concurrent use.
+type API struct {
+	version string
+	routes  *http.ServeMux
+
+	mu    sync.Mutex
+	nodes map[string]Node
+}
+
+// New returns an API without nodes that reports a version such as "v1.34.3".
+func New(version string) *API {
+	if version != "" && version[0] != 'v' {
+		version = "v" + version
+	}
+	api := &API{version: version, nodes: map[string]Node{}}
+	api.routes = api.newRoutes()
+
+	return api
+}
+
+// ServeHTTP answers a request to the Kubernetes API.
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	a.routes.ServeHTTP(w, r)
+}
+
+// PutNode adds a node, or replaces the one of that name.
+func (a *API) PutNode(node Node) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+
+	if node.KubeletVersion == "" {
+		node.KubeletVersion = a.version
+	}
+	a.nodes[node.Name] = node.clone()
+}
+
+// UpdateNode changes a node, and reports whether it exists. As in Kubernetes, the name cannot
+// change. The function must not call the API's methods.
+func (a *API) UpdateNode(name string, change func(*Node)) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+
+	node, ok := a.nodes[name]
+	if !ok {
+		return false
+	}
+	change(&node)
+	node.Name = name
+	a.nodes[name] = node.clone()
+
+	return true
+}
+
+// DeleteNode removes a node, if it exists.
+func (a *API) DeleteNode(name string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+
+	delete(a.nodes, name)
+}
+
+// Nodes returns a copy of every node, sorted by name.
+func (a *API) Nodes() []Node {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+
+	nodes := make([]Node, 0, len(a.nodes))
+	for _, name := range slices.Sorted(maps.Keys(a.nodes)) {
+		nodes = append(nodes, a.nodes[name].clone())
+	}
+
+	return nodes
+}

@@ -1,0 +1,51 @@
+package kubex
+
+import (
+	"context"
+	"net"
+	"net/http"
+)
+
+const maxResponseBytes = 32 << 20
+
+// transport replaces client-go's, which is cached for the life of the process with its
+// credential, and takes a proxy from the environment.
+type transport struct {
+	base  *http.Transport
+	close context.CancelFunc
+}
+
+func newTransport(opts Options, credential *Credential) *transport {
+	open, cancel := context.WithCancel(context.Background())
+
+	// net/http lets a dial and a handshake outlive their request, so both end with the transport.
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(open, cancel)()
+
+		conn, err := opts.Dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(open, func() { _ = conn.Close() })
+
+		return conn, nil
+	}
+
+	return &transport{base: &http.Transport{DialContext: dial, TLSClientConfig: credential.tlsConfig()}, close: cancel}
+}
+
+// RoundTrip names the client and bounds the answer, which client-go reads into memory whole.
+func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("User-Agent", "talos-manager")
+
+	response, err := t.base.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	response.Body = http.MaxBytesReader(nil, response.Body, maxResponseBytes)
+
+	return response, nil
+}
