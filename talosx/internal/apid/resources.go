@@ -1,0 +1,89 @@
+package apid
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	cosi "github.com/cosi-project/runtime/api/v1alpha1"
+	"github.com/cosi-project/runtime/pkg/resource"
+	"github.com/cosi-project/runtime/pkg/resource/protobuf"
+	"google.golang.org/grpc"
+)
+
+// A node in IPVS mode holds an address for every Kubernetes service, so honest lists can be long.
+const (
+	maxListItems = 20_000
+	maxListBytes = 16 << 20
+)
+
+var errTooMuch = errors.New("it sent more data than any real node does")
+
+// Get reads one resource.
+func Get[T resource.Resource](ctx context.Context, c *Conn, namespace, kind, id string) (T, error) {
+	return Call(ctx, c, func(ctx context.Context, channel grpc.ClientConnInterface) (T, error) {
+		reply, err := cosi.NewStateClient(channel).Get(ctx,
+			&cosi.GetRequest{Namespace: namespace, Type: kind, Id: id, Options: &cosi.GetOptions{}})
+		if err != nil {
+			var none T
+			return none, err
+		}
+		return decode[T](reply.GetResource(), kind)
+	})
+}
+
+// List reads all resources of a kind. Unlike COSI's own client, it stops at a list that never ends.
+func List[T resource.Resource](ctx context.Context, c *Conn, namespace, kind string) ([]T, error) {
+	return Call(ctx, c, func(ctx context.Context, channel grpc.ClientConnInterface) ([]T, error) {
+		stream, err := cosi.NewStateClient(channel).List(ctx,
+			&cosi.ListRequest{Namespace: namespace, Type: kind, Options: &cosi.ListOptions{}})
+		if err != nil {
+			return nil, err
+		}
+		return collect[T](stream.Recv, kind)
+	})
+}
+
+func collect[T resource.Resource](receive func() (*cosi.ListResponse, error), kind string) ([]T, error) {
+	var items []T
+	for size := 0; len(items) <= maxListItems && size <= maxListBytes; {
+		reply, err := receive()
+		if errors.Is(err, io.EOF) {
+			return items, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		item, err := decode[T](reply.GetResource(), kind)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+		size += reply.SizeVT()
+	}
+	return nil, errTooMuch
+}
+
+func decode[T resource.Resource](message *cosi.Resource, kind string) (item T, err error) {
+	// The decoders work by reflection and were not written for hostile input.
+	defer func() {
+		if recover() != nil {
+			err = fmt.Errorf("it sent a malformed %s", kind)
+		}
+	}()
+
+	wire, err := protobuf.Unmarshal(message)
+	if err != nil {
+		return item, fmt.Errorf("it sent a malformed %s: %w", kind, err)
+	}
+	decoded, err := protobuf.UnmarshalResource(wire)
+	if err != nil {
+		return item, fmt.Errorf("it sent a malformed %s: %w", kind, err)
+	}
+	item, ok := decoded.(T)
+	if !ok {
+		return item, fmt.Errorf("it sent something other than a %s", kind)
+	}
+	return item, nil
+}

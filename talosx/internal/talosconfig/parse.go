@@ -1,0 +1,163 @@
+// Package talosconfig reads talosconfig files. Machinery's own reader is not used:
+// it panics on some files, quotes others in its errors, and touches the home directory.
+//
+// Every error here is a fixed sentence, because any part of the input may be a secret.
+package talosconfig
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"talos-manager/talosx/textfile"
+)
+
+const (
+	maxSize = 1 << 20
+	// maxNodes bounds a file with its aliases expanded. A context takes about fifteen.
+	maxNodes = 20_000
+	// maxLayers allows for a base64 file, quoted, that a browser encodes once more.
+	maxLayers = 3
+)
+
+var (
+	errTooLarge   = errors.New("the file is over 1 MiB, far too large for a talosconfig")
+	errBinary     = errors.New("this is not a talosconfig: it is binary data, not text")
+	errBlank      = errors.New("the file is blank")
+	errSyntax     = errors.New("this is not a talosconfig: it is not valid YAML or JSON; check that it was copied whole")
+	errExpands    = errors.New("this is not a talosconfig: it has too many entries, or YAML aliases that expand without bound")
+	errNoContexts = errors.New("the talosconfig has no contexts")
+	errShape      = errors.New("the talosconfig is damaged: a key appears twice, or a value is of the wrong kind")
+	errUnknown    = errors.New("this is not a talosconfig: it has no contexts")
+)
+
+// File is a talosconfig with at least one context.
+type File struct {
+	Current string `yaml:"context"`
+	// Contexts may hold nil, for a name with nothing under it.
+	Contexts map[string]*Context `yaml:"contexts"`
+}
+
+// Context is one cluster's entry, unchecked.
+type Context struct {
+	Target    stringList     `yaml:"target,omitempty"` // what endpoints were once called
+	Endpoints stringList     `yaml:"endpoints"`
+	Nodes     stringList     `yaml:"nodes,omitempty"`
+	CA        string         `yaml:"ca"`
+	Crt       string         `yaml:"crt"`
+	Key       string         `yaml:"key"`
+	Auth      map[string]any `yaml:"auth,omitempty"`
+}
+
+// stringList also accepts a single value where a list belongs.
+type stringList []string
+
+func (l *stringList) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		*l = stringList{node.Value}
+		return nil
+	}
+	return node.Decode((*[]string)(l))
+}
+
+// Parse reads raw in any of the forms in which people have a talosconfig.
+func Parse(raw []byte) (*File, error) {
+	if len(raw) > maxSize {
+		return nil, errTooLarge
+	}
+	text, err := textfile.Decode(raw)
+	if err != nil {
+		return nil, errBinary
+	}
+	for range maxLayers {
+		inner, ok := unwrap(text)
+		if !ok {
+			break
+		}
+		if text, err = textfile.Decode(inner); err != nil {
+			return nil, errBinary
+		}
+	}
+	return parseText(text)
+}
+
+// parseText tries each reading of a paste, and reports the first error that tells more than "not YAML".
+func parseText(text string) (*File, error) {
+	if strings.HasPrefix(strings.TrimSpace(text), "-----BEGIN ") {
+		return nil, errPEM
+	}
+	var failure error
+	for _, reading := range readings(text) {
+		file, err := parseYAML(reading)
+		if err == nil || errors.Is(err, errExpands) {
+			return file, err
+		}
+		if failure == nil || errors.Is(failure, errSyntax) && !errors.Is(err, errBlank) && !errors.Is(err, errUnknown) {
+			failure = err
+		}
+	}
+	return nil, failure
+}
+
+// parseYAML returns the first document that is a talosconfig, or says what the documents are instead.
+func parseYAML(text string) (*File, error) {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	left := budget{nodes: maxNodes, bytes: 2 * maxSize}
+	failure := errBlank
+	for {
+		// Decoding into a Node expands no alias.
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return nil, failure
+		case err != nil:
+			return nil, errSyntax
+		case !left.spend(&document):
+			return nil, errExpands
+		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
+			continue
+		}
+		file, err := decodeDocument(document.Content[0])
+		if !errors.Is(err, errUnknown) {
+			return file, err
+		}
+		failure = err
+	}
+}
+
+func decodeDocument(root *yaml.Node) (*File, error) {
+	if err := identify(root); err != nil {
+		return nil, err
+	}
+	var file File
+	if root.Decode(&file) != nil {
+		return nil, errShape
+	}
+	if len(file.Contexts) == 0 {
+		return nil, errNoContexts
+	}
+	return &file, nil
+}
+
+// budget is how much a file may still expand to.
+type budget struct{ nodes, bytes int }
+
+// spend walks node as a decoder would, and reports whether the budget lasted.
+func (b *budget) spend(node *yaml.Node) bool {
+	b.nodes--
+	b.bytes -= len(node.Value)
+	if b.nodes < 0 || b.bytes < 0 {
+		return false
+	}
+	if node.Alias != nil {
+		return b.spend(node.Alias)
+	}
+	for _, child := range node.Content {
+		if !b.spend(child) {
+			return false
+		}
+	}
+	return true
+}

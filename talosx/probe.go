@@ -1,0 +1,126 @@
+package talosx
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/hex"
+	"net/netip"
+
+	"talos-manager/talosx/internal/apid"
+)
+
+// Mode is whether a host has a config.
+type Mode string
+
+// The modes of a host.
+const (
+	Maintenance Mode = "maintenance"
+	Provisioned Mode = "provisioned"
+)
+
+// Certificate is what a host's TLS certificate claims. A probe cannot verify it.
+type Certificate struct {
+	// CommonName is a provisioned node's FQDN.
+	CommonName string `json:"common_name"`
+	// IssuerKeyID, in hex, is the same on all nodes of a cluster.
+	IssuerKeyID string `json:"issuer_key_id"`
+	// Fingerprint is the hex SHA-256 of the certificate, which Talos reissues at least twice a day.
+	Fingerprint string `json:"fingerprint"`
+	// Addresses are the IP SANs, sorted, less 127.0.0.1 and ::1. They may include former addresses and VIPs.
+	Addresses []netip.Addr `json:"addresses,omitempty"`
+}
+
+// Host is what a Talos node tells a caller who has no credentials.
+type Host struct {
+	Mode        Mode        `json:"mode"`
+	Certificate Certificate `json:"certificate"`
+	// Node is set in maintenance mode only.
+	Node *Node `json:"node,omitempty"`
+}
+
+// Probe finds out whether address is a Talos node, over one TCP connection and with no credentials.
+// A resource that is missing or denied leaves its fields empty; a timeout is an error.
+func Probe(ctx context.Context, opts Options, address netip.AddrPort) (*Host, error) {
+	peer, err := greet(ctx, opts, address)
+	if err != nil {
+		return nil, err
+	}
+	defer peer.Close()
+
+	host := &Host{Certificate: describeCertificate(peer.Leaf)}
+	switch {
+	case peer.WantsCertificate && apid.IssuedByTalos(peer.Leaf):
+		host.Mode = Provisioned
+	case !peer.WantsCertificate && apid.IsMaintenance(peer.Leaf):
+		host.Mode = Maintenance
+		if host.Node, err = readBlankNode(ctx, peer); err != nil {
+			return nil, err
+		}
+	default:
+		return nil, apid.Errorf(apid.NotTalos, nil, "%s is not a Talos API: some other TLS service listens there", address)
+	}
+	return host, nil
+}
+
+// VerifyHost returns nil only if address proves in a handshake that it holds a certificate of the credential's CA.
+// That certificate's dates and names do not matter here, and the credential's own is not presented.
+func VerifyHost(ctx context.Context, opts Options, credential *Credential, address netip.AddrPort) error {
+	if !credential.hasKeys() {
+		return errNoCredential
+	}
+	peer, err := greet(ctx, opts, address)
+	if err != nil {
+		return err
+	}
+	defer peer.Close()
+
+	// Anyone can add another cluster's public CA to a file, so only the one that signed the credential counts.
+	return apid.CheckIssuer(address.String(), peer.Leaf, credential.keys().CA)
+}
+
+func greet(ctx context.Context, opts Options, address netip.AddrPort) (*apid.Peer, error) {
+	dialer, err := opts.dialer()
+	if err != nil {
+		return nil, err
+	}
+	return dialer.Greet(ctx, address.String())
+}
+
+func readBlankNode(ctx context.Context, peer *apid.Peer) (*Node, error) {
+	conn, err := peer.Conn()
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		peer.Close() // first, so that gRPC has no goodbye to wait on
+		_ = conn.Close()
+	}()
+
+	ctx, cancel := context.WithDeadline(ctx, peer.Deadline)
+	defer cancel()
+	return readNode(ctx, conn, Maintenance)
+}
+
+func describeCertificate(leaf *x509.Certificate) Certificate {
+	const maxKeyID = 64
+
+	var addresses []netip.Addr
+	for _, ip := range leaf.IPAddresses {
+		address, _ := netip.AddrFromSlice(ip)
+		if address = address.Unmap(); address != netip.AddrFrom4([4]byte{127, 0, 0, 1}) && address != netip.IPv6Loopback() {
+			addresses = append(addresses, address)
+		}
+	}
+	return Certificate{
+		CommonName:  apid.Clean(leaf.Subject.CommonName),
+		IssuerKeyID: hex.EncodeToString(atMost(leaf.AuthorityKeyId, maxKeyID)),
+		Fingerprint: fingerprint(leaf.Raw),
+		Addresses:   sortedAddresses(addresses),
+	}
+}
+
+func fingerprint(der []byte) string {
+	sum := sha256.Sum256(der)
+	return hex.EncodeToString(sum[:])
+}
