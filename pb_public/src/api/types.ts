@@ -1,0 +1,117 @@
+/** A PocketBase date, "2026-01-31 12:00:00.000Z", or "" for never. */
+export type Timestamp = string;
+
+/** What the signed-in user may do with a record. Admins are owners of everything. */
+export type Access = "owner" | "editor" | "viewer";
+
+interface BaseRecord {
+  id: string;
+  created: Timestamp;
+  updated: Timestamp;
+}
+
+export interface User extends BaseRecord {
+  email: string;
+  name: string;
+  role: "admin" | "member" | "viewer";
+}
+
+export interface Network extends BaseRecord {
+  name: string;
+  cidr: string;
+  description: string;
+  port: number;
+  site: string;
+  owner: string;
+  last_scanned: Timestamp;
+  access: Access;
+}
+
+export interface Finding {
+  code: string;
+  severity: "info" | "warning" | "error";
+  machine: string;
+  message: string;
+  remedy: string;
+}
+
+export interface Cluster extends BaseRecord {
+  name: string;
+  description: string;
+  context: string;
+  endpoints: string[] | null;
+  nodes: string[] | null;
+  kubernetes_endpoint: string;
+  site: string;
+  status: "pending" | "ready" | "degraded" | "deleting";
+  owner: string;
+  has_talosconfig: boolean;
+  credential_role: string;
+  credential_expires: Timestamp;
+  connection_error: string;
+  talos_version: string;
+  kubernetes_version: string;
+  findings: Finding[] | null;
+  last_synced: Timestamp;
+  access: Access;
+}
+
+export interface Machine extends BaseRecord {
+  network: string;
+  cluster: string;
+  address: string;
+  port: number;
+  hostname: string;
+  notes: string;
+  labels: Record<string, string> | null;
+  addresses: string[] | null;
+  macs: string[] | null;
+  uuid: string;
+  duplicate_uuid: boolean;
+  serial: string;
+  manufacturer: string;
+  product: string;
+  lifecycle: "maintenance" | "provisioned" | "unreachable" | "unknown";
+  role: "controlplane" | "worker" | "";
+  status: "unassigned" | "pending" | "ready" | "not_ready" | "leaving";
+  talos_version: string;
+  first_seen: Timestamp;
+  last_seen: Timestamp;
+  access: Access;
+  cluster_access: Access | "";
+  /** A relation that the user may not see is left out, though its id is set. */
+  expand?: { network?: Network; cluster?: Cluster };
+}
+
+export interface RunResult {
+  outcome: string;
+  machine: string;
+  address: string;
+  hostname: string;
+  detail: string;
+}
+
+export interface Run extends BaseRecord {
+  kind: "scan" | "sync";
+  network: string;
+  cluster: string;
+  state: "running" | "done" | "failed";
+  done: number;
+  total: number;
+  counts: Record<string, number> | null;
+  /** Up to 32 MiB: leave it out of `fields` unless it is shown. */
+  results?: RunResult[] | null;
+  error: string;
+  finished: Timestamp;
+}
+
+/** The record type of each collection that pages read. */
+export interface Collections {
+  users: User;
+  networks: Network;
+  clusters: Cluster;
+  machines: Machine;
+  runs: Run;
+}
+
+export type CollectionName = keyof Collections;

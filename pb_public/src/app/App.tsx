@@ -1,0 +1,58 @@
+import { MapPinOff } from "lucide-react";
+import { Link, Redirect, Route, Switch } from "wouter";
+import { UserContext, useServerInfo, useStoredUser } from "@/api/session";
+import { SetupPage } from "@/features/auth/SetupPage";
+import { SignInPage } from "@/features/auth/SignInPage";
+import { Page } from "@/ui/Page";
+import { Empty, Loading } from "@/ui/States";
+import { NoticeBanner } from "./Banners";
+import { routes } from "./routes";
+import { Shell } from "./Shell";
+
+export function App() {
+  const user = useStoredUser();
+  if (!user) return <SignedOut />;
+
+  return (
+    <UserContext key={user.id} value={user}>
+      <Shell>
+        <Switch>
+          {routes.map(({ path, page: Content }) => (
+            <Route key={path} path={path}>
+              <Content />
+            </Route>
+          ))}
+          <Route path="/">
+            <Redirect to="/networks" replace />
+          </Route>
+          <Route path="/setup">
+            <Redirect to="/" replace />
+          </Route>
+          <Route component={NotFound} />
+        </Switch>
+      </Shell>
+    </UserContext>
+  );
+}
+
+/** Leaves the address alone, so that a link leads to its page after sign-in. */
+function SignedOut() {
+  const info = useServerInfo();
+  if (!info.isFetched) return <Loading />;
+  return (
+    <>
+      <NoticeBanner />
+      {info.data?.needs_setup ? <SetupPage /> : <SignInPage />}
+    </>
+  );
+}
+
+function NotFound() {
+  return (
+    <Page title="Page not found">
+      <Empty icon={MapPinOff} title="Nothing is at this address">
+        Check the link, or <Link href="/">go to the first page</Link>.
+      </Empty>
+    </Page>
+  );
+}

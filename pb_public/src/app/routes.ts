@@ -1,0 +1,20 @@
+import { Boxes, type LucideIcon, Network, Server } from "lucide-react";
+import type { ComponentType } from "react";
+import { ClustersPage } from "@/features/clusters/ClustersPage";
+import { MachinesPage } from "@/features/machines/MachinesPage";
+import { NetworksPage } from "@/features/networks/NetworksPage";
+
+interface AppRoute {
+  /** A wouter pattern, such as "/machines/:id". */
+  path: string;
+  page: ComponentType;
+  /** Gives the page a place in the navigation bar. */
+  tab?: { label: string; icon: LucideIcon };
+}
+
+/** Every page behind sign-in, in the order of the navigation bar. */
+export const routes: AppRoute[] = [
+  { path: "/networks", page: NetworksPage, tab: { label: "Networks", icon: Network } },
+  { path: "/machines", page: MachinesPage, tab: { label: "Machines", icon: Server } },
+  { path: "/clusters", page: ClustersPage, tab: { label: "Clusters", icon: Boxes } },
+];

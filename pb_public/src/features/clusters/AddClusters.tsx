@@ -1,0 +1,110 @@
+import { useState } from "react";
+import { Link } from "wouter";
+import { saveRecord } from "@/api/records";
+import { startRun } from "@/features/runs/api";
+import { joinList, plural, splitList } from "@/lib/text";
+import { Button } from "@/ui/Button";
+import { Dialog, DialogActions } from "@/ui/Dialog";
+import { Form, Submit } from "@/ui/Form";
+import { AddedCard, ContextCard, type Draft } from "./ContextCard";
+import { TalosconfigInput } from "./TalosconfigInput";
+import { proposedContext, type Talosconfig } from "./talosconfig";
+
+/** Onboards one or several contexts of a talosconfig, and gives each its first sync. */
+export function AddClusters() {
+  const [file, setFile] = useState<Talosconfig>();
+  return (
+    <Dialog
+      wide
+      title="Add clusters"
+      description={
+        file
+          ? "Each context that you choose becomes a cluster. The others are not kept."
+          : "Provide a talosconfig. The server only ever reads your nodes with it."
+      }
+    >
+      {file ? (
+        <ChooseContexts file={file} onBack={() => setFile(undefined)} />
+      ) : (
+        <TalosconfigInput onRead={setFile} />
+      )}
+    </Dialog>
+  );
+}
+
+function initialDrafts(file: Talosconfig): Draft[] {
+  const proposed = proposedContext(file);
+  return file.contexts.map((context) => ({
+    context,
+    selected: context === proposed,
+    name: context.name,
+    endpoints: joinList(context.endpoints),
+  }));
+}
+
+function ChooseContexts({ file, onBack }: { file: Talosconfig; onBack: () => void }) {
+  const [drafts, setDrafts] = useState(() => initialDrafts(file));
+  const open = drafts.filter(({ cluster, context }) => !cluster && !context.problem);
+  const chosen = open.filter(({ selected }) => selected);
+  const anyAdded = drafts.some(({ cluster }) => cluster);
+
+  function update({ context }: Draft, change: Partial<Draft>) {
+    setDrafts((all) => all.map((one) => (one.context === context ? { ...one, ...change } : one)));
+  }
+
+  // Each context fails alone, and can be mended and sent again while the others sync.
+  async function onboard(draft: Draft) {
+    try {
+      const cluster = await saveRecord("clusters", undefined, {
+        name: draft.name,
+        talosconfig: file.content,
+        context: draft.context.name,
+        endpoints: splitList(draft.endpoints),
+      });
+      update(draft, { cluster, error: undefined });
+      update(draft, { runId: (await startRun("sync", cluster.id)).id });
+    } catch (error) {
+      update(draft, { error });
+    }
+  }
+
+  function selectAll() {
+    for (const draft of open) update(draft, { selected: true });
+  }
+
+  return (
+    <Form onSubmit={() => Promise.all(chosen.map(onboard))}>
+      {open.length > 1 && (
+        <div className="context-heading">
+          <span className="muted">{plural(drafts.length, "context")} in this file</span>
+          <Button small onClick={selectAll}>
+            Select all
+          </Button>
+        </div>
+      )}
+      {drafts.map((draft) =>
+        draft.cluster ? (
+          <AddedCard key={draft.context.name} draft={draft} cluster={draft.cluster} />
+        ) : (
+          <ContextCard
+            key={draft.context.name}
+            draft={draft}
+            onChange={(change) => update(draft, change)}
+          />
+        ),
+      )}
+      <DialogActions closeLabel={anyAdded ? "Close" : "Cancel"}>
+        {!anyAdded && <Button onClick={onBack}>Back</Button>}
+        {anyAdded && chosen.length === 0 ? (
+          <Link className="button" data-variant="primary" href="/machines">
+            View machines
+          </Link>
+        ) : (
+          <Submit disabled={chosen.length === 0}>
+            {chosen.length > 1 ? `Add ${chosen.length} clusters` : "Add cluster"}
+          </Submit>
+        )}
+      </DialogActions>
+    </Form>
+  );
+}

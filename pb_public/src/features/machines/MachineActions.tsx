@@ -1,0 +1,117 @@
+import { Copy, NotebookPen, Trash2, Unlink } from "lucide-react";
+import { canEdit } from "@/api/access";
+import { refresh, route } from "@/api/client";
+import { deleteRecord, saveRecord } from "@/api/records";
+import type { Machine } from "@/api/types";
+import { Confirm } from "@/ui/Confirm";
+import { Dialog, DialogActions, useCloseDialog, useOpenDialog } from "@/ui/Dialog";
+import { Form, type FormValues, Submit, TextArea } from "@/ui/Form";
+import { Menu } from "@/ui/Menu";
+import { toast } from "@/ui/Toast";
+import { machineName } from "./display";
+
+interface MachineProps {
+  machine: Machine;
+}
+
+async function copyAddress(address: string) {
+  try {
+    await navigator.clipboard.writeText(address);
+    toast(`Copied ${address}.`);
+  } catch {
+    // Pages served over plain HTTP have no clipboard.
+    toast(`The browser does not allow copying here. The address is ${address}.`, "bad");
+  }
+}
+
+export function MachineActions({ machine }: MachineProps) {
+  const open = useOpenDialog();
+  const assigned = machine.cluster !== "";
+  // An assigned machine is released or deleted only through its cluster.
+  const removable = canEdit(assigned ? machine.cluster_access : machine.access);
+
+  return (
+    <Menu
+      label={`Actions for ${machineName(machine)}`}
+      items={[
+        machine.address !== "" && {
+          label: "Copy address",
+          icon: Copy,
+          onSelect: () => copyAddress(machine.address),
+        },
+        canEdit(machine.access) && {
+          label: "Edit notes",
+          icon: NotebookPen,
+          onSelect: () => open(<EditNotes machine={machine} />),
+        },
+        assigned &&
+          removable && {
+            label: "Release",
+            icon: Unlink,
+            onSelect: () => open(<ReleaseMachine machine={machine} />),
+          },
+        removable && {
+          label: "Delete",
+          icon: Trash2,
+          danger: true,
+          onSelect: () => open(<DeleteMachine machine={machine} />),
+        },
+      ]}
+    />
+  );
+}
+
+function EditNotes({ machine }: MachineProps) {
+  const close = useCloseDialog();
+
+  async function save({ notes }: FormValues) {
+    await saveRecord("machines", machine.id, { notes });
+    close();
+  }
+
+  return (
+    <Dialog title={`Notes on ${machineName(machine)}`}>
+      <Form onSubmit={save}>
+        <TextArea label="Notes" name="notes" rows={5} optional defaultValue={machine.notes} />
+        <DialogActions>
+          <Submit>Save</Submit>
+        </DialogActions>
+      </Form>
+    </Dialog>
+  );
+}
+
+function ReleaseMachine({ machine }: MachineProps) {
+  async function release() {
+    await route(`/machines/${machine.id}/release`, { method: "POST" });
+    void refresh(["machines"]);
+  }
+
+  return (
+    <Confirm
+      title={`Release ${machineName(machine)}?`}
+      consequences={[
+        `Its record leaves ${machine.expand?.cluster?.name ?? "its cluster"} and becomes unassigned.`,
+        "The node is not touched. If it is still a member, the next sync assigns it again.",
+      ]}
+      action="Release"
+      done={`Released ${machineName(machine)}.`}
+      onConfirm={release}
+    />
+  );
+}
+
+function DeleteMachine({ machine }: MachineProps) {
+  return (
+    <Confirm
+      title={`Delete ${machineName(machine)}?`}
+      consequences={[
+        "Its record is deleted for good, with its notes and labels.",
+        "The node is not touched. If it still answers, the next scan or sync records it anew.",
+      ]}
+      action="Delete machine"
+      done={`Deleted ${machineName(machine)}.`}
+      onConfirm={() => deleteRecord("machines", machine.id)}
+    />
+  );
+}

@@ -1,0 +1,53 @@
+import { SearchX, Server } from "lucide-react";
+import { Link } from "wouter";
+import { useListParams } from "@/lib/useListParams";
+import { Page } from "@/ui/Page";
+import { RecordTable, useListPage } from "@/ui/RecordTable";
+import { Empty } from "@/ui/States";
+import { AddMachineButton } from "./AddMachine";
+import { machineColumns } from "./columns";
+import { MachineActions } from "./MachineActions";
+import { MachineFilters, machineFilter } from "./MachineFilters";
+
+export function MachinesPage() {
+  const params = useListParams();
+  const filter = machineFilter(params);
+  const machines = useListPage("machines", params, {
+    filter,
+    sort: "hostname",
+    thenBy: "address",
+    perPage: 50,
+    expand: "network,cluster",
+  });
+
+  return (
+    <Page
+      title="Machines"
+      description="Every Talos host that a scan or a sync has seen, and those added by hand."
+      actions={<AddMachineButton networkId={params.get("network")} />}
+    >
+      <MachineFilters params={params} />
+      <RecordTable
+        list={machines}
+        label="Machines"
+        noun="machine"
+        columns={machineColumns}
+        actions={(machine) => <MachineActions machine={machine} />}
+        empty={<NoMachines filtered={filter !== ""} />}
+      />
+    </Page>
+  );
+}
+
+function NoMachines({ filtered }: { filtered: boolean }) {
+  return filtered ? (
+    <Empty icon={SearchX} title="No machines match">
+      Try other words, or clear the filters.
+    </Empty>
+  ) : (
+    <Empty icon={Server} title="No machines yet">
+      They appear here once one of your <Link href="/networks">networks</Link> is scanned, or one of
+      your <Link href="/clusters">clusters</Link> is synced.
+    </Empty>
+  );
+}

@@ -1,0 +1,69 @@
+import "./machines.css";
+import type { Machine } from "@/api/types";
+import { Age } from "@/ui/Age";
+import { Badge, NoValue, Status } from "@/ui/Status";
+import { Cell, type Column } from "@/ui/Table";
+import { lifecycles, roles, statuses } from "./display";
+
+function Name({ machine: { hostname, address, notes } }: { machine: Machine }) {
+  return (
+    <>
+      <Cell detail={hostname && <span className="mono">{address}</span>}>
+        <strong className={hostname ? undefined : "mono"}>{hostname || address}</strong>
+      </Cell>
+      {notes && <div className="cell-detail">{notes}</div>}
+    </>
+  );
+}
+
+function Identity({ machine: { serial, uuid, product, duplicate_uuid } }: { machine: Machine }) {
+  if (!serial && !uuid) return <NoValue />;
+  return (
+    <>
+      <Cell
+        detail={
+          <span className="mono machine-uuid" title={uuid}>
+            {uuid}
+          </span>
+        }
+      >
+        <span className="mono" title={product}>
+          {serial}
+        </span>
+      </Cell>
+      {duplicate_uuid && <Badge tone="warning">Duplicate UUID</Badge>}
+    </>
+  );
+}
+
+/** The name of a network or cluster, which the user may not be allowed to see. */
+function Parent({ id, name }: { id: string; name?: string }) {
+  if (!id) return <NoValue />;
+  return name ?? <span className="muted">Not shared with you</span>;
+}
+
+// Never sort by a relation's name: the server would drop the machines whose relation is not shared.
+export const machineColumns: Column<Machine>[] = [
+  { header: "Machine", sort: "hostname", cell: (machine) => <Name machine={machine} /> },
+  { header: "Serial and UUID", sort: "serial", cell: (machine) => <Identity machine={machine} /> },
+  {
+    header: "Network",
+    cell: ({ network, expand }) => <Parent id={network} name={expand?.network?.name} />,
+  },
+  {
+    header: "Cluster",
+    cell: ({ cluster, role, expand }) => (
+      <Cell detail={roles[role]}>
+        <Parent id={cluster} name={expand?.cluster?.name} />
+      </Cell>
+    ),
+  },
+  { header: "Status", sort: "status", cell: ({ status }) => <Status {...statuses[status]} /> },
+  {
+    header: "Lifecycle",
+    sort: "lifecycle",
+    cell: ({ lifecycle }) => <Status {...lifecycles[lifecycle]} />,
+  },
+  { header: "Talos", cell: ({ talos_version }) => talos_version || <NoValue /> },
+  { header: "Last seen", sort: "last_seen", cell: ({ last_seen }) => <Age time={last_seen} /> },
+];

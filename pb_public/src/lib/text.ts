@@ -1,0 +1,14 @@
+/** "1 machine", "1,200 machines". */
+export function plural(count: number, noun: string): string {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Splits what was typed as a list, on commas and white space. */
+export function splitList(text = ""): string[] {
+  return text.split(/[\s,]+/).filter(Boolean);
+}
+
+/** The inverse of splitList. An empty JSON field arrives as null. */
+export function joinList(items: readonly string[] | null): string {
+  return (items ?? []).join(", ");
+}

@@ -1,0 +1,105 @@
+import "./Dialog.css";
+import { X } from "lucide-react";
+import { Dialog as Radix } from "radix-ui";
+import {
+  createContext,
+  Fragment,
+  type ReactElement,
+  type ReactNode,
+  use,
+  useRef,
+  useState,
+} from "react";
+import { Button } from "./Button";
+
+const OpenContext = createContext<(dialog: ReactElement) => void>(() => {});
+const CloseContext = createContext<() => void>(() => {});
+
+/** Returns the function that shows a dialog, in place of any that is open. */
+export function useOpenDialog() {
+  return use(OpenContext);
+}
+
+/** Returns the function that closes the dialog around the caller. */
+export function useCloseDialog() {
+  return use(CloseContext);
+}
+
+/** Holds the open dialog above the page, so that it outlives the table row that opened it. */
+export function DialogHost({ children }: { children: ReactNode }) {
+  const [shown, setShown] = useState<{ key: number; dialog: ReactElement }>();
+  const opened = useRef(0);
+
+  const open = (dialog: ReactElement) => setShown({ key: ++opened.current, dialog });
+  // A slow request may end after its dialog was dismissed: it must not close the next one.
+  const close = () => setShown((current) => (current === shown ? undefined : current));
+
+  return (
+    <OpenContext value={open}>
+      {children}
+      <CloseContext value={close}>
+        <Fragment key={shown?.key}>{shown?.dialog}</Fragment>
+      </CloseContext>
+    </OpenContext>
+  );
+}
+
+interface DialogProps {
+  title: string;
+  description?: ReactNode;
+  wide?: boolean;
+  children: ReactNode;
+}
+
+/** A modal dialog. Show it with useOpenDialog. Escape closes it and restores the focus. */
+export function Dialog({ title, description, wide, children }: DialogProps) {
+  const close = useCloseDialog();
+  const [opener] = useState(document.activeElement);
+
+  function restoreFocus(event: Event) {
+    event.preventDefault();
+    if (document.querySelector(".dialog")) return;
+    const target = opener?.isConnected ? opener : document.querySelector("main");
+    if (target instanceof HTMLElement) target.focus({ preventScroll: true });
+  }
+
+  return (
+    <Radix.Root open onOpenChange={close}>
+      <Radix.Portal>
+        {/* Radix's own overlay injects a style element, which the Content-Security-Policy forbids. */}
+        <div className="dialog-scrim">
+          <Radix.Content
+            className="dialog"
+            data-wide={wide}
+            onCloseAutoFocus={restoreFocus}
+            // A stray click must not throw away a half-filled form.
+            onInteractOutside={(event) => event.preventDefault()}
+            {...(description ? {} : { "aria-describedby": undefined })}
+          >
+            <div className="dialog-heading">
+              <Radix.Title>{title}</Radix.Title>
+              {description && (
+                <Radix.Description className="muted">{description}</Radix.Description>
+              )}
+            </div>
+            {children}
+            {/* Last, so that the focus starts on the first field. */}
+            <div className="dialog-dismiss">
+              <Button variant="ghost" small icon={X} aria-label="Dismiss" onClick={close} />
+            </div>
+          </Radix.Content>
+        </div>
+      </Radix.Portal>
+    </Radix.Root>
+  );
+}
+
+/** The row of buttons that ends a dialog, starting with one that closes it. */
+export function DialogActions(props: { closeLabel?: string; children?: ReactNode }) {
+  return (
+    <div className="dialog-actions">
+      <Button onClick={useCloseDialog()}>{props.closeLabel ?? "Cancel"}</Button>
+      {props.children}
+    </div>
+  );
+}
