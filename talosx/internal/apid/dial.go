@@ -43,7 +43,7 @@ func (d Dialer) Greet(ctx context.Context, address string) (*Peer, error) {
 		return nil, err
 	}
 	peer := &Peer{dialer: d, address: address, Deadline: time.Now().Add(d.CallTimeout)}
-	peer.conn = tls.Client(readingFrom{raw, io.LimitReader(raw, maxAnonymousBytes)}, &tls.Config{
+	peer.conn = tls.Client(readingFrom{raw, &cappedReader{raw, maxAnonymousBytes}}, &tls.Config{
 		MinVersion:         tls.VersionTLS13,
 		NextProtos:         []string{"h2"},
 		InsecureSkipVerify: true, //nolint:gosec // The certificate is what we came to see, and no secret is sent.
@@ -138,3 +138,18 @@ type readingFrom struct {
 }
 
 func (c readingFrom) Read(p []byte) (int, error) { return c.reader.Read(p) }
+
+// cappedReader is io.LimitReader with an error that says why the data ended.
+type cappedReader struct {
+	reader io.Reader
+	left   int
+}
+
+func (r *cappedReader) Read(p []byte) (int, error) {
+	if r.left <= 0 {
+		return 0, errTooMuch
+	}
+	n, err := r.reader.Read(p)
+	r.left -= n
+	return n, err
+}

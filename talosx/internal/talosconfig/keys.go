@@ -87,7 +87,7 @@ func readPEM(field, value string) ([]byte, error) {
 		return nil, fmt.Errorf("the talosconfig has no %s", field)
 	}
 	raw := []byte(value)
-	if !strings.Contains(value, "-----BEGIN ") {
+	if !isPEM(value) {
 		raw, _ = decodeBase64(value)
 	}
 	if block, _ := pem.Decode(raw); block == nil {

@@ -85,7 +85,7 @@ func Parse(raw []byte) (*File, error) {
 
 // parseText tries each reading of a paste, and reports the first error that tells more than "not YAML".
 func parseText(text string) (*File, error) {
-	if strings.HasPrefix(strings.TrimSpace(text), "-----BEGIN ") {
+	if isPEM(text) {
 		return nil, errPEM
 	}
 	var failure error

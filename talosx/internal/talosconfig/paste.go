@@ -23,8 +23,14 @@ func unwrap(text string) ([]byte, bool) {
 	if strings.HasPrefix(strings.TrimSpace(text), `"`) && json.Unmarshal([]byte(text), &quoted) == nil {
 		return []byte(quoted), true
 	}
+	// PEM's dashes and words are all in the URL-safe alphabet.
+	if isPEM(text) {
+		return nil, false
+	}
 	return decodeBase64(text)
 }
+
+func isPEM(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "-----BEGIN ") }
 
 // decodeBase64 reads either alphabet, wrapped or not, padded or not.
 func decodeBase64(text string) ([]byte, bool) {
