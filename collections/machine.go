@@ -1,6 +1,8 @@
 package collections
 
 import (
+	"net/netip"
+
 	"github.com/pocketbase/pocketbase/core"
 )
 
@@ -54,6 +56,17 @@ func (m *Machine) Status() MachineStatus { return MachineStatus(m.GetString(Fiel
 // Labels are the labels that people gave the machine.
 func (m *Machine) Labels() map[string]string {
 	return jsonField[map[string]string](m.Record, FieldLabels)
+}
+
+// MACs are the addresses of the machine's physical links.
+func (m *Machine) MACs() []string { return jsonField[[]string](m.Record, FieldMACs) }
+
+// Addresses are all the machine's own addresses.
+func (m *Machine) Addresses() []netip.Addr { return jsonField[[]netip.Addr](m.Record, FieldAddresses) }
+
+// OverlayAddresses are those of Addresses that belong to a tunnel, such as KubeSpan or Tailscale.
+func (m *Machine) OverlayAddresses() []netip.Addr {
+	return jsonField[[]netip.Addr](m.Record, FieldOverlayAddresses)
 }
 
 // Release takes the machine out of its cluster, in the records only.

@@ -15,6 +15,9 @@ const (
 	Runs     = "runs"
 )
 
+// RunSequence is a plain table whose one row counts the runs ever started.
+const RunSequence = "run_sequence"
+
 // Fields that several collections have.
 const (
 	FieldID           = "id"

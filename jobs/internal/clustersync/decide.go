@@ -1,0 +1,295 @@
+package clustersync
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"talos-manager/collections"
+	"talos-manager/jobs/internal/inventory"
+)
+
+// cluster is the synced cluster as it was when the sync began.
+type cluster struct {
+	ID          string
+	Site        string
+	Owner       string
+	IssuerKeyID string
+}
+
+// network is a network of the cluster's site.
+type network struct {
+	ID     string
+	Prefix netip.Prefix
+	Port   uint16
+	// Trusted means that its owner can edit the cluster, and so its machines.
+	Trusted bool
+}
+
+// records is what the database holds that bears on a sync.
+type records struct {
+	Cluster  cluster
+	Sequence int64
+	Networks []network
+	Machines []*inventory.Machine
+	// Proofs holds the hostname at each recorded address that was checked and
+	// showed a certificate of the cluster's CA.
+	Proofs map[netip.AddrPort]string
+	NewID  func() string
+}
+
+type decision struct {
+	records
+	*roster
+	observation Observation
+	taken       map[*inventory.Machine]bool
+
+	missing []*inventory.Machine
+	changes []inventory.Change
+	results []collections.Result
+}
+
+// newDecision matches the members to records, and decides nothing yet.
+func newDecision(known records, observation Observation, knownVIPs []netip.Addr) *decision {
+	d := &decision{records: known, roster: assemble(observation, knownVIPs), observation: observation, taken: map[*inventory.Machine]bool{}}
+	d.match()
+
+	return d
+}
+
+// wantedProofs lists the recorded addresses whose certificate would settle
+// something: whether a machine may be taken, or is still where a scan saw it.
+func (d *decision) wantedProofs() []netip.AddrPort {
+	var wanted []netip.AddrPort
+
+	for _, m := range d.members {
+		for _, machine := range m.claimed {
+			inDoubt := !d.mayTake(machine) || m.node != nil && machine.Probed && !d.isAt(m, machine)
+			if inDoubt && machine.Site == d.Cluster.Site && machine.Address.IsValid() {
+				wanted = append(wanted, machine.AddrPort())
+			}
+		}
+	}
+
+	return wanted
+}
+
+// mayTake keeps a cluster's word alone from taking over someone's machine.
+func (d *decision) mayTake(machine *inventory.Machine) bool {
+	_, proven := d.Proofs[machine.AddrPort()]
+
+	return machine.Cluster == d.Cluster.ID || machine.Editable || proven && machine.Site == d.Cluster.Site
+}
+
+// decide works out what the observation means for the inventory.
+func (d *decision) decide() {
+	for _, m := range d.members {
+		d.settle(m)
+	}
+
+	answering := map[inventory.Certificate]bool{}
+
+	for _, m := range d.members {
+		if m.node != nil && m.machine != nil {
+			answering[d.certificateOf(m)] = true
+		}
+	}
+
+	for _, machine := range d.Machines {
+		if !d.taken[machine] {
+			d.settleNonMember(machine, answering[machine.Certificate])
+		}
+	}
+}
+
+func (d *decision) settle(m *member) {
+	if m.node == nil && d.isStale(m) {
+		d.settleStale(m)
+
+		return
+	}
+
+	isHere := func(machine *inventory.Machine) bool { return machine.Cluster == d.Cluster.ID }
+	isElsewhere := func(machine *inventory.Machine) bool { return machine.Cluster != "" && !isHere(machine) }
+
+	own := slices.DeleteFunc(slices.Clone(m.claimed), func(machine *inventory.Machine) bool { return isElsewhere(machine) || !d.mayTake(machine) })
+	settledHere := slices.ContainsFunc(own, func(machine *inventory.Machine) bool { return isHere(machine) && machine.Hardware.Known() })
+
+	if i := slices.IndexFunc(m.claimed, isElsewhere); i >= 0 && !settledHere {
+		d.report(m, m.claimed[i].ID, collections.OutcomeElsewhere, "recorded in another cluster; release it there to have it here")
+
+		return
+	}
+
+	identified := func(machine *inventory.Machine) bool { return machine.Hardware.Known() || machine.Certificate.Known() }
+
+	switch {
+	case len(own) > 0:
+		d.adopt(m, own)
+	case slices.ContainsFunc(m.claimed, identified):
+		d.report(m, "", collections.OutcomeElsewhere,
+			"recorded as a machine that the cluster's owner cannot edit, and whose address shows no certificate of this cluster")
+	case m.node == nil && len(m.addresses) == 0:
+		d.report(m, "", collections.OutcomeStale, "listed, but "+m.silence)
+	default:
+		d.create(m)
+	}
+}
+
+// isStale reports whether a list still names a node that has been reset.
+func (d *decision) isStale(m *member) bool {
+	if len(m.claimed) == 0 {
+		return m.blank != nil
+	}
+
+	machine := m.claimed[0]
+	if m.blank != nil && !m.hardware().Compare(machine.Hardware).Conflicts() {
+		return true
+	}
+
+	rejoined := machine.Cluster == "" && machine.Certificate.Known() && machine.Certificate.IssuerKeyID != d.Cluster.IssuerKeyID
+
+	return machine.Lifecycle == collections.Maintenance || rejoined
+}
+
+func (d *decision) settleStale(m *member) {
+	const detail = "still listed, but it has been reset"
+
+	if len(m.claimed) == 0 || m.claimed[0].Cluster != d.Cluster.ID {
+		d.report(m, "", collections.OutcomeStale, detail)
+
+		return
+	}
+
+	change := inventory.Change{Before: m.claimed[0], After: *m.claimed[0]}
+	setReadiness(&change.After, false)
+
+	if m.blank != nil && change.Before.LastRun < d.Sequence && !m.hardware().Compare(change.Before.Hardware).Conflicts() {
+		change.After.LearnBlank(m.blank)
+		change.Contact = inventory.ThroughCluster
+	}
+
+	d.record(m, change, collections.OutcomeStale, detail)
+}
+
+func (d *decision) create(m *member) {
+	change := inventory.Change{After: inventory.Machine{ID: d.NewID()}}
+	change.After.Place = d.placeOf(m, nil)
+
+	d.join(m, &change, true)
+	d.record(m, change, collections.OutcomeCreated, m.silence)
+}
+
+// adopt makes one machine, the oldest, of the records that are this member.
+func (d *decision) adopt(m *member, own []*inventory.Machine) {
+	slices.SortFunc(own, inventory.OldestFirst)
+
+	change := inventory.Change{Before: own[0], After: *own[0]}
+	outcome, detail, newest := collections.OutcomeAssigned, m.silence, true
+
+	for i, machine := range own {
+		if machine.Cluster == d.Cluster.ID && (outcome != collections.OutcomeAlreadyHere || awaitsIntent(machine)) {
+			outcome, change.After.Membership = collections.OutcomeAlreadyHere, machine.Membership
+		}
+
+		if i > 0 {
+			change.Absorbs, detail = append(change.Absorbs, machine.ID), "merged with another record of the same host"
+		}
+
+		newest = newest && machine.LastRun < d.Sequence
+	}
+
+	// A later run's word on where and how the machine is stands, unless the
+	// records must be merged, or that run was a scan that learnt less.
+	current := newest || len(own) > 1 || m.node != nil && own[0].Lifecycle == collections.Provisioned && d.byCertificateAtAddress(m, own[0])
+
+	if current && m.node != nil {
+		change.After.Place = d.placeOf(m, own)
+	}
+
+	d.join(m, &change, current)
+	d.record(m, change, outcome, detail)
+}
+
+// join makes the machine this cluster's and, if current, writes what was seen of it.
+func (d *decision) join(m *member, change *inventory.Change, current bool) {
+	machine := &change.After
+	machine.Cluster = d.Cluster.ID
+
+	if m.node != nil || machine.Role == "" {
+		machine.Role = m.role()
+	}
+
+	setReadiness(machine, m.ready(d.observation.Kubernetes.Read))
+
+	switch {
+	case !current:
+	case m.node != nil:
+		machine.Learn(m.node)
+		machine.Lifecycle, machine.Certificate = collections.Provisioned, d.certificateOf(m)
+		change.Contact = inventory.ThroughCluster
+	default:
+		machine.Lifecycle = collections.Unreachable
+
+		if !machine.Hardware.Known() && !machine.Certificate.Known() {
+			machine.Hostname, machine.Certificate, machine.Addresses = m.hostname(), d.certificateOf(m), m.addresses
+		}
+	}
+}
+
+// settleNonMember reports the cluster's machines that no source lists. It also
+// corrects a record that a scan, going by address or name, took for a member
+// that has now shown other hardware.
+func (d *decision) settleNonMember(machine *inventory.Machine, mistaken bool) {
+	change := inventory.Change{Before: machine, After: *machine}
+
+	if mistaken && machine.Hardware.Known() && machine.LastRun < d.Sequence {
+		change.After.ForgetCertificate()
+		change.After.Lifecycle = collections.Unreachable
+	}
+
+	if machine.Cluster == d.Cluster.ID && machine.Status != collections.Pending {
+		setReadiness(&change.After, false)
+
+		d.missing = append(d.missing, machine)
+		d.results = append(d.results, machine.Result(collections.OutcomeMissing, "no longer a member; release it if it has left"))
+	}
+
+	if change.After.Differs(machine) {
+		d.changes = append(d.changes, change)
+	}
+}
+
+func awaitsIntent(machine *inventory.Machine) bool {
+	return machine.Status == collections.Pending || machine.Status == collections.Leaving
+}
+
+func setReadiness(machine *inventory.Machine, ready bool) {
+	switch {
+	case awaitsIntent(machine):
+	case ready:
+		machine.Status = collections.Ready
+	default:
+		machine.Status = collections.NotReady
+	}
+}
+
+func (d *decision) record(m *member, change inventory.Change, outcome collections.Outcome, detail string) {
+	m.machine, m.outcome = &change.After, outcome
+
+	result := change.After.Result(outcome, detail)
+	result.Hostname = cmp.Or(m.hostname(), result.Hostname)
+
+	d.changes = append(d.changes, change)
+	d.results = append(d.results, result)
+}
+
+// report notes a member for which no record is written.
+func (d *decision) report(m *member, machineID string, outcome collections.Outcome, detail string) {
+	m.outcome = outcome
+	address := bestAddress(m.addresses, nil, func(netip.Addr) bool { return true })
+
+	d.results = append(d.results, collections.Result{
+		Outcome: outcome, Machine: machineID, Address: inventory.AddressText(address), Hostname: m.hostname(), Detail: detail,
+	})
+}

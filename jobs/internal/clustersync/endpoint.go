@@ -1,0 +1,91 @@
+package clustersync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sourcegraph/conc"
+
+	"talos-manager/talosx"
+)
+
+// WithEndpoint dials all endpoints at once and calls use with the first control
+// plane that answers. If only workers answer, it is called with one of them.
+func WithEndpoint(ctx context.Context, options talosx.Options, credential *talosx.Credential, endpoints []string,
+	use func(*talosx.Client, *talosx.Node) error,
+) error {
+	type attempt struct {
+		client *talosx.Client
+		node   *talosx.Node
+		err    error
+	}
+
+	var tasks conc.WaitGroup
+	defer tasks.Wait()
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	attempts := make(chan attempt, len(endpoints))
+
+	for _, endpoint := range endpoints {
+		tasks.Go(func() {
+			client, err := talosx.Connect(options, credential, endpoint)
+			if err != nil {
+				attempts <- attempt{err: err}
+
+				return
+			}
+			defer client.Close() //nolint:errcheck // nothing is in flight
+
+			node, err := client.Node(ctx)
+			attempts <- attempt{client: client, node: node, err: err}
+
+			<-ctx.Done()
+		})
+	}
+
+	var (
+		failures []error
+		worker   attempt
+	)
+
+	for range endpoints {
+		switch a := <-attempts; {
+		case a.err != nil:
+			failures = append(failures, a.err)
+		case a.node.Role == talosx.ControlPlane:
+			return use(a.client, a.node)
+		default:
+			worker = a
+		}
+	}
+
+	if worker.client == nil {
+		return noEndpointError(failures)
+	}
+
+	return use(worker.client, worker.node)
+}
+
+// noEndpointError sums up why none of a cluster's endpoints answered. A refusal
+// of the credential comes first, since it says more than silence.
+func noEndpointError(failures []error) error {
+	if len(failures) == 0 {
+		return errors.New("the cluster has no endpoints: add the addresses of its control planes")
+	}
+
+	rank := func(err error) int {
+		return -slices.Index([]talosx.Failure{talosx.NotYetValid, talosx.Expired, talosx.WrongCA, talosx.Denied}, talosx.FailureOf(err))
+	}
+	slices.SortStableFunc(failures, func(a, b error) int { return rank(a) - rank(b) })
+
+	err := fmt.Errorf("no endpoint answered: %w", failures[0])
+	for _, failure := range failures[1:min(len(failures), 5)] {
+		err = fmt.Errorf("%w; %s", err, failure.Error())
+	}
+
+	return err
+}

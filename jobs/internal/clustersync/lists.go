@@ -1,0 +1,184 @@
+package clustersync
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"talos-manager/jobs/internal/inventory"
+	"talos-manager/kubex"
+	"talos-manager/talosx"
+)
+
+const kubernetesPort = "6443"
+
+// kubernetesAccess lives for one sync. The credential is never stored or logged.
+type kubernetesAccess struct {
+	credential *kubex.Credential
+	tried      string // the server that was asked first
+}
+
+// readLists starts reading what a newly met node knows of the others. The
+// caller holds the lock.
+func (o *observer) readLists(client *talosx.Client, node *talosx.Node) {
+	// Discovery may show a node only those of its own role, so one worker is asked too.
+	if node.Role != talosx.ControlPlane && o.metWorker {
+		return
+	}
+
+	o.tasks.Go(func() {
+		members, err := client.Members(o.ctx)
+		addToListing(o, &o.seen.Discovery, members, err, discoveryEntry)
+	})
+
+	if node.Role != talosx.ControlPlane {
+		o.metWorker = true
+
+		return
+	}
+
+	o.tasks.Go(func() {
+		members, err := client.EtcdMembers(o.ctx)
+		addToListing(o, &o.seen.Etcd, members, err, etcdEntry)
+	})
+
+	if o.controlPlanes = append(o.controlPlanes, node); len(o.controlPlanes) == 1 {
+		o.tasks.Go(func() { o.openKubernetes(client) })
+	}
+}
+
+// addToListing unites one node's list with the others', and asks its members.
+func addToListing[T any](o *observer, listing *Listing[T], items []T, err error, entryOf func(T) entry) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+
+	if err != nil {
+		if !listing.Read {
+			listing.Error = cmp.Or(listing.Error, err.Error())
+		}
+
+		return
+	}
+
+	listing.Read, listing.Error = true, ""
+
+	key := func(item T) string {
+		e := entryOf(item)
+
+		return strings.Join(slices.Concat(e.names, inventory.AddressTexts(e.addresses)), " ")
+	}
+
+	united := slices.Concat(listing.Items, items)
+	if len(items) <= maxMembers {
+		slices.SortStableFunc(united, func(a, b T) int { return strings.Compare(key(a), key(b)) })
+		united = slices.CompactFunc(united, func(a, b T) bool { return key(a) == key(b) })
+	}
+
+	if len(united) > maxMembers {
+		o.cancel(fmt.Errorf("the cluster lists more than %d members, which no real cluster has", maxMembers))
+
+		return
+	}
+
+	listing.Items = united
+
+	for _, item := range items {
+		member := entryOf(item)
+		if len(member.names) > 0 {
+			o.listed[shortNames(member.names)[0]] = true
+		}
+
+		o.tasks.Go(func() { o.reach(member) })
+	}
+}
+
+func (o *observer) openKubernetes(client *talosx.Client) {
+	credential, err := o.fetchKubernetesCredential(client)
+	if err != nil {
+		// An empty endpoint is filled by a later sync.
+		endpoint, _ := client.KubernetesEndpoint(o.ctx)
+
+		o.mu.Lock()
+		defer o.mu.Unlock()
+
+		o.seen.KubernetesEndpoint = endpoint
+		o.seen.KubernetesDenied = talosx.FailureOf(err) == talosx.Denied
+		o.seen.Kubernetes.Error = err.Error()
+
+		return
+	}
+
+	server := cmp.Or(o.KubernetesEndpoint, credential.Server)
+
+	o.mu.Lock()
+	o.seen.KubernetesEndpoint = credential.Server
+	o.kubernetes = kubernetesAccess{credential: credential, tried: server}
+	o.mu.Unlock()
+
+	o.readKubernetes(server)
+}
+
+func (o *observer) fetchKubernetesCredential(client *talosx.Client) (*kubex.Credential, error) {
+	kubeconfig, err := client.Kubeconfig(o.ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer clear(kubeconfig)
+
+	return kubex.ParseCredential(kubeconfig)
+}
+
+// retryKubernetes turns to the control planes, all at once, when the cluster's
+// own endpoint failed. No task may be running.
+func (o *observer) retryKubernetes() {
+	if o.seen.Kubernetes.Read {
+		return
+	}
+
+	if o.kubernetes.credential == nil {
+		o.seen.Kubernetes.Error = cmp.Or(o.seen.Kubernetes.Error, "no control plane answered")
+
+		return
+	}
+
+	var servers []string
+
+	for _, node := range o.controlPlanes {
+		address := bestAddress(node.Addresses, node.Overlay, func(address netip.Addr) bool { return slices.Contains(o.Recorded, address) })
+		if server := "https://" + net.JoinHostPort(address.String(), kubernetesPort); address.IsValid() && server != o.kubernetes.tried {
+			servers = append(servers, server)
+		}
+	}
+
+	for _, server := range servers {
+		o.tasks.Go(func() { o.readKubernetes(server) })
+	}
+}
+
+func (o *observer) readKubernetes(server string) {
+	client, err := kubex.Connect(kubex.Options{Dial: o.Options.Dial, Timeout: o.Options.CallTimeout}, o.kubernetes.credential, server)
+	if err != nil {
+		addToListing(o, &o.seen.Kubernetes, nil, err, kubernetesEntry)
+
+		return
+	}
+	defer client.Close()
+
+	nodes, err := client.Nodes(o.ctx)
+	addToListing(o, &o.seen.Kubernetes, nodes, err, kubernetesEntry)
+
+	if err != nil {
+		return
+	}
+
+	// Without it, the version of the last sync stands.
+	if version, err := client.Version(o.ctx); err == nil {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+
+		o.seen.KubernetesVersion = version
+	}
+}

@@ -1,0 +1,167 @@
+package clustersync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sourcegraph/conc"
+
+	"talos-manager/talosx"
+)
+
+const (
+	// maxMembers is Kubernetes's own limit. A longer list is no real cluster's.
+	maxMembers = 5000
+	// maxAsking bounds the nodes of one cluster that are being asked at once.
+	maxAsking = 128
+)
+
+// Request says which cluster to look at, and what is known of it.
+type Request struct {
+	Credential         *talosx.Credential
+	Options            talosx.Options
+	Endpoints          []string
+	Nodes              []string
+	KubernetesEndpoint string
+
+	// ControlPlanes are the known ones, which serve as endpoints too.
+	ControlPlanes []string
+	// Recorded are the addresses of the cluster's machines. They are preferred
+	// to a member's other addresses, and asked if no list covers the workers.
+	Recorded []netip.Addr
+	VIPs     []netip.Addr
+
+	// Progress, if set, is called as nodes are found and answer, one call at a time.
+	Progress func(done, total int)
+}
+
+// observer asks everything as early as it can, so that the dead cost one
+// timeout together rather than one each.
+type observer struct {
+	Request
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	tasks  conc.WaitGroup
+	asking chan struct{}
+
+	// gateway is the first control plane that answered directly. It is set, or
+	// known not to exist, once gatewayKnown is closed.
+	gateway      *talosx.Client
+	gatewayKnown chan struct{}
+	chooseOnce   sync.Once
+
+	mu            sync.Mutex
+	clients       []*talosx.Client
+	questions     map[string]*question
+	met           map[string]bool
+	controlPlanes []*talosx.Node
+	metWorker     bool
+	listed        map[string]bool
+	kubernetes    kubernetesAccess
+	seen          Observation
+}
+
+// Observe reads a cluster's members from every source, and asks each who it is.
+func Observe(ctx context.Context, request Request) (Observation, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+
+	o := &observer{
+		Request: request, ctx: ctx, cancel: cancel,
+		asking: make(chan struct{}, maxAsking), gatewayKnown: make(chan struct{}),
+		questions: map[string]*question{}, met: map[string]bool{}, listed: map[string]bool{},
+	}
+	defer o.closeClients()
+
+	endpoints := o.askEndpoints()
+	for _, node := range o.Nodes {
+		o.askNode(node)
+	}
+
+	o.tasks.Wait()
+
+	if ctx.Err() == nil && len(o.met) == 0 {
+		return Observation{}, noAnswer(endpoints)
+	}
+
+	o.retryKubernetes()
+	o.tasks.Wait()
+
+	if !o.seen.Kubernetes.Read {
+		for _, address := range o.Recorded {
+			o.askNode(address.String())
+		}
+
+		o.tasks.Wait()
+	}
+
+	if err := errors.Join(o.checkGateway(), context.Cause(ctx)); err != nil {
+		return Observation{}, err
+	}
+
+	// The order of arrival must not decide anything.
+	slices.SortFunc(o.seen.Answers, func(a, b Answer) int { return strings.Compare(a.Target, b.Target) })
+
+	return o.seen, nil
+}
+
+func (o *observer) askEndpoints() []*question {
+	var questions []*question
+
+	for _, endpoint := range slices.Concat(o.Endpoints, o.ControlPlanes) {
+		if q := o.askEndpoint(endpoint); !slices.Contains(questions, q) {
+			questions = append(questions, q)
+		}
+	}
+
+	o.tasks.Go(func() {
+		for _, q := range questions {
+			<-q.done
+		}
+
+		o.chooseGateway(nil)
+	})
+
+	return questions
+}
+
+func (o *observer) chooseGateway(client *talosx.Client) {
+	o.chooseOnce.Do(func() {
+		o.gateway = client
+		close(o.gatewayKnown)
+	})
+}
+
+// checkGateway makes sure that the silence of nodes is not their endpoint's own.
+func (o *observer) checkGateway() error {
+	silent := slices.ContainsFunc(o.seen.Answers, func(a Answer) bool { return !a.Endpoint && a.Error != "" })
+	if o.gateway == nil || !silent || o.ctx.Err() != nil {
+		return nil
+	}
+
+	if _, err := o.gateway.Node(o.ctx); err != nil {
+		return fmt.Errorf("the endpoint stopped answering during the sync: %w", err)
+	}
+
+	return nil
+}
+
+func (o *observer) closeClients() {
+	for _, client := range o.clients {
+		_ = client.Close() // nothing is in flight
+	}
+}
+
+func noAnswer(endpoints []*question) error {
+	failures := make([]error, len(endpoints))
+	for i, q := range endpoints {
+		failures[i] = q.err
+	}
+
+	return noEndpointError(failures)
+}

@@ -1,0 +1,254 @@
+package clustersync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/types"
+	"golang.org/x/mod/semver"
+
+	"talos-manager/collections"
+	"talos-manager/jobs/internal/inventory"
+	"talos-manager/jobs/internal/runs"
+)
+
+// Source is the way to a cluster.
+type Source interface {
+	// Observe is this package's Observe, with the source's credential and way to dial.
+	Observe(ctx context.Context, request Request) (Observation, error)
+	// Prove returns the hostname at each address that shows a certificate of the cluster's CA.
+	Prove(ctx context.Context, addresses []netip.AddrPort) map[netip.AddrPort]string
+}
+
+// Syncer runs syncs against an app's records.
+type Syncer struct {
+	App   core.App
+	Store *inventory.Store
+}
+
+// Work returns the body of a run that syncs a cluster from source.
+func (s *Syncer) Work(clusterID string, source Source) runs.Work {
+	return func(ctx context.Context, run *runs.Run) ([]collections.Result, error) {
+		record, err := collections.FindCluster(s.App, clusterID)
+		if err != nil {
+			return nil, err
+		}
+
+		request, err := RequestFor(s.App, record)
+		if err != nil {
+			return nil, err
+		}
+
+		request.Progress = run.Progress
+
+		observation, err := source.Observe(ctx, request)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
+			return nil, errors.Join(err, s.saveFailure(clusterID, err))
+		}
+
+		results, err := s.apply(ctx, record, run.Sequence(), observation, source)
+		if err == nil {
+			run.Progress(len(results), len(results))
+		}
+
+		return results, err
+	}
+}
+
+// RequestFor gathers what the records know of how to reach a cluster.
+func RequestFor(app core.App, record *collections.Cluster) (Request, error) {
+	request := Request{
+		Endpoints:          record.Endpoints(),
+		Nodes:              record.Nodes(),
+		KubernetesEndpoint: record.GetString(collections.FieldKubernetesEndpoint),
+		VIPs:               record.VIPs(),
+	}
+
+	machines, err := inventory.Load(app, inventory.Query{Cluster: record.Id})
+	if err != nil {
+		return Request{}, err
+	}
+
+	for _, machine := range machines {
+		if !machine.Address.IsValid() || machine.Lifecycle == collections.Maintenance {
+			continue
+		}
+
+		request.Recorded = append(request.Recorded, machine.Address)
+
+		if machine.Role == collections.ControlPlane {
+			request.ControlPlanes = append(request.ControlPlanes, machine.AddrPort().String())
+		}
+	}
+
+	return request, nil
+}
+
+func clusterOf(record *collections.Cluster) cluster {
+	return cluster{
+		ID:          record.Id,
+		Site:        record.Site(),
+		Owner:       record.GetString(collections.FieldOwner),
+		IssuerKeyID: record.GetString(collections.FieldCAKeyID),
+	}
+}
+
+func (s *Syncer) apply(ctx context.Context, record *collections.Cluster, sequence int64, observation Observation, source Source) ([]collections.Result, error) {
+	var proofs map[netip.AddrPort]string
+
+	prepare := func() (*decision, error) {
+		known, err := s.load(clusterOf(record), assemble(observation, record.VIPs()))
+		known.Sequence, known.Proofs = sequence, proofs
+
+		return newDecision(known, observation, record.VIPs()), err
+	}
+
+	// Proofs take the network, so they are gathered before it is this run's turn to write.
+	d, err := prepare()
+	if err != nil {
+		return nil, err
+	}
+
+	proofs = source.Prove(ctx, d.wantedProofs())
+
+	err = s.Store.Update(ctx, sequence, func() ([]inventory.Change, error) {
+		if d, err = prepare(); err != nil {
+			return nil, err
+		}
+
+		d.decide()
+
+		return d.changes, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	return d.results, s.updateCluster(record.Id, d.summarise)
+}
+
+func (s *Syncer) load(synced cluster, members *roster) (records, error) {
+	known := records{Cluster: synced, NewID: core.GenerateDefaultRandomId}
+
+	record, err := collections.FindCluster(s.App, synced.ID)
+	if err != nil {
+		return known, err
+	}
+
+	if clusterOf(record) != synced {
+		return known, errors.New("the cluster's CA, site or owner changed during the sync: sync it again")
+	}
+
+	query := inventory.Query{Cluster: synced.ID, Owner: synced.Owner, IssuerKeyIDs: []string{synced.IssuerKeyID}}
+
+	for _, m := range members.members {
+		query.Hardware = append(query.Hardware, m.hardware())
+		query.Addresses = append(query.Addresses, inventory.AddressTexts(m.addresses)...)
+		query.Addresses = append(query.Addresses, inventory.AddressTexts(m.reachedAt)...)
+	}
+
+	if known.Machines, err = inventory.Load(s.App, query); err != nil {
+		return known, err
+	}
+
+	known.Networks, err = s.loadNetworks(record, query.Addresses)
+
+	return known, err
+}
+
+// loadNetworks returns the networks of the cluster's site that hold any of the addresses.
+func (s *Syncer) loadNetworks(record *collections.Cluster, addresses []string) ([]network, error) {
+	all, err := s.App.FindAllRecords(collections.Networks, dbx.HashExp{collections.FieldSite: record.Site()})
+	if err != nil {
+		return nil, fmt.Errorf("load networks: %w", err)
+	}
+
+	parsed := make([]netip.Addr, len(addresses))
+	for i, address := range addresses {
+		parsed[i], _ = netip.ParseAddr(address)
+	}
+
+	var networks []network
+
+	for _, candidate := range all {
+		prefix, err := collections.AsNetwork(candidate).Prefix()
+		if err != nil || !slices.ContainsFunc(parsed, prefix.Contains) {
+			continue
+		}
+
+		// A network whose owner is gone is trusted with nothing.
+		owner, _ := s.App.FindRecordById(collections.Users, candidate.GetString(collections.FieldOwner))
+
+		networks = append(networks, network{
+			ID: candidate.Id, Prefix: prefix, Port: collections.AsNetwork(candidate).Port(), Trusted: collections.CanEdit(owner, record.Record),
+		})
+	}
+
+	return networks, nil
+}
+
+// summarise writes what the sync concluded about the cluster as a whole.
+func (d *decision) summarise(record *collections.Cluster) {
+	record.SetHealth(d.health())
+	record.SetFindings(d.findings())
+	record.SetVIPs(d.vips)
+	record.Set(collections.FieldConnectionError, "")
+	record.Set(collections.FieldLastSynced, types.NowDateTime())
+
+	for field, value := range map[string]string{
+		collections.FieldTalosVersion:      d.oldestTalosVersion(),
+		collections.FieldKubernetesVersion: d.observation.KubernetesVersion,
+	} {
+		if value != "" {
+			record.Set(field, value)
+		}
+	}
+
+	if record.GetString(collections.FieldKubernetesEndpoint) == "" {
+		record.Set(collections.FieldKubernetesEndpoint, d.observation.KubernetesEndpoint)
+	}
+}
+
+// oldestTalosVersion stands for the cluster: it is on a version once every node is.
+func (d *decision) oldestTalosVersion() string {
+	var oldest string
+
+	for _, m := range d.members {
+		if m.node != nil && m.node.Version != "" && (oldest == "" || semver.Compare(m.node.Version, oldest) < 0) {
+			oldest = m.node.Version
+		}
+	}
+
+	return oldest
+}
+
+// saveFailure leaves the machines as they are: a sync that could not look knows nothing of them.
+func (s *Syncer) saveFailure(clusterID string, failure error) error {
+	return s.updateCluster(clusterID, func(record *collections.Cluster) {
+		record.Set(collections.FieldConnectionError, runs.ErrorText(failure))
+
+		if record.Status() != collections.ClusterPending {
+			record.SetHealth(collections.ClusterDegraded)
+		}
+	})
+}
+
+func (s *Syncer) updateCluster(id string, change func(*collections.Cluster)) error {
+	return s.App.RunInTransaction(func(tx core.App) error {
+		record, err := collections.FindCluster(tx, id)
+		if err != nil {
+			return err
+		}
+
+		change(record)
+
+		return tx.Save(record)
+	})
+}

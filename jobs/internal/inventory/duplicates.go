@@ -1,0 +1,69 @@
+package inventory
+
+import (
+	"fmt"
+
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+	"talos-manager/talosx"
+)
+
+// flagDuplicates brings the flag up to date on every machine that has, or had
+// until now, one of the UUIDs that a run met.
+func flagDuplicates(app core.App, changes []Change) error {
+	var uuids []string
+
+	for _, change := range changes {
+		uuids = append(uuids, change.After.Hardware.UUID)
+		if change.Before != nil && change.Before.Hardware.UUID != change.After.Hardware.UUID {
+			uuids = append(uuids, change.Before.Hardware.UUID)
+		}
+	}
+
+	var rows []struct {
+		ID      string `db:"id"`
+		Claim   string `db:"claim"`
+		Flagged bool   `db:"flagged"`
+	}
+
+	err := app.DB().
+		Select(collections.FieldID, collections.FieldUUID+" AS claim", collections.FieldDuplicateUUID+" AS flagged").
+		From(collections.Machines).
+		Where(AnyOf(collections.FieldUUID, uuids)).
+		All(&rows)
+	if err != nil {
+		return fmt.Errorf("look for duplicate UUIDs: %w", err)
+	}
+
+	holders := map[string]int{}
+	for _, row := range rows {
+		holders[row.Claim]++
+	}
+
+	for _, row := range rows {
+		duplicate := holders[row.Claim] > 1 && talosx.UsableUUID(row.Claim)
+		if duplicate == row.Flagged {
+			continue
+		}
+
+		if err := setDuplicate(app, row.ID, duplicate); err != nil {
+			return fmt.Errorf("flag the duplicate UUID %s: %w", row.Claim, err)
+		}
+	}
+
+	return nil
+}
+
+func setDuplicate(app core.App, id string, duplicate bool) error {
+	return app.RunInTransaction(func(tx core.App) error {
+		machine, err := collections.FindMachine(tx, id)
+		if err != nil {
+			return err
+		}
+
+		machine.Set(collections.FieldDuplicateUUID, duplicate)
+
+		return tx.Save(machine)
+	})
+}

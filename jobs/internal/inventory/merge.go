@@ -1,0 +1,94 @@
+package inventory
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+)
+
+// absorb moves all that people attached to another record of the same host
+// into survivor, and deletes that record.
+func absorb(tx core.App, survivor *collections.Machine, id string) error {
+	younger, err := collections.FindMachine(tx, id)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+
+	mergeAnnotations(survivor, younger)
+
+	for _, field := range []string{collections.FieldFirstSeen, collections.FieldLastProbed} {
+		if survivor.GetDateTime(field).IsZero() {
+			survivor.Set(field, younger.GetDateTime(field))
+		}
+	}
+
+	if err := redirectReferences(tx, younger, survivor.Id); err != nil {
+		return err
+	}
+
+	// The host stays in its cluster, so this is no removal of a member.
+	younger.Release()
+
+	return tx.Delete(younger)
+}
+
+// mergeAnnotations keeps both notes and all labels. Where a label has two
+// values the survivor's stands, and the other goes into the notes.
+func mergeAnnotations(survivor, younger *collections.Machine) {
+	notes := slices.Compact([]string{survivor.GetString(collections.FieldNotes), younger.GetString(collections.FieldNotes)})
+
+	labels := map[string]string{}
+	maps.Copy(labels, survivor.Labels())
+
+	others := younger.Labels()
+	for _, key := range slices.Sorted(maps.Keys(others)) {
+		if kept, ok := labels[key]; !ok {
+			labels[key] = others[key]
+		} else if kept != others[key] {
+			notes = append(notes, fmt.Sprintf("A merged record had the label %s=%s.", key, others[key]))
+		}
+	}
+
+	notes = slices.DeleteFunc(notes, func(note string) bool { return note == "" })
+
+	survivor.Set(collections.FieldNotes, strings.Join(notes, "\n\n"))
+	survivor.Set(collections.FieldLabels, labels)
+}
+
+// redirectReferences points every relation to from at another machine. A row
+// that a unique index keeps from moving, since the survivor has its own, is
+// left to the deletion.
+func redirectReferences(tx core.App, from *collections.Machine, to string) error {
+	references, err := tx.FindCachedCollectionReferences(from.Collection())
+	if err != nil {
+		return fmt.Errorf("find references to machines: %w", err)
+	}
+
+	for collection, fields := range references {
+		if collection.IsView() {
+			continue
+		}
+
+		for _, field := range fields {
+			// replace also serves relations to several machines, which are JSON lists.
+			query := fmt.Sprintf("UPDATE OR IGNORE {{%s}} SET [[%[2]s]] = replace([[%[2]s]], {:from}, {:to}) WHERE instr([[%[2]s]], {:from}) > 0",
+				collection.Name, field.GetName())
+
+			if _, err := tx.DB().NewQuery(query).Bind(dbx.Params{"from": from.Id, "to": to}).Execute(); err != nil {
+				return fmt.Errorf("move references in %s: %w", collection.Name, err)
+			}
+		}
+	}
+
+	return nil
+}

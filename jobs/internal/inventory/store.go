@@ -1,0 +1,175 @@
+package inventory
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/types"
+
+	"talos-manager/collections"
+)
+
+// batchSize keeps other writers from waiting more than a moment.
+const batchSize = 100
+
+// Contact is how a run heard from a machine.
+type Contact int
+
+// Ways in which a run heard from a machine.
+const (
+	NoContact      Contact = iota
+	ThroughCluster         // it answered a sync
+	Direct                 // it answered a scan
+)
+
+// Change is what a run concluded about one record.
+type Change struct {
+	Before  *Machine // nil for a new machine
+	After   Machine
+	Absorbs []string // ids of younger records of the same host
+	Contact Contact
+}
+
+func (c Change) altersRecord() bool {
+	return c.Before == nil || len(c.Absorbs) > 0 || c.After.Differs(c.Before)
+}
+
+// Store writes what runs conclude.
+type Store struct {
+	app core.App
+	mu  sync.Mutex
+}
+
+// NewStore returns the store of app, which must have only one.
+func NewStore(app core.App) *Store { return &Store{app: app} }
+
+// Update calls decide and writes its changes as those of the run with this
+// sequence number. Runs take turns, or two of them could both create one host.
+func (s *Store) Update(ctx context.Context, sequence int64, decide func() ([]Change, error)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+
+	changes, err := decide()
+	if err != nil {
+		return err
+	}
+
+	for batch := range slices.Chunk(changes, batchSize) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+
+		if err := s.app.RunInTransaction(func(tx core.App) error { return writeBatch(tx, sequence, batch) }); err != nil {
+			return err
+		}
+	}
+
+	return flagDuplicates(s.app, changes)
+}
+
+func writeBatch(tx core.App, sequence int64, batch []Change) error {
+	now := types.NowDateTime()
+	ids := map[Contact][]string{}
+
+	for _, change := range batch {
+		ids[change.Contact] = append(ids[change.Contact], change.After.ID)
+
+		if !change.altersRecord() {
+			continue
+		}
+
+		if err := write(tx, change, now); err != nil {
+			return fmt.Errorf("save machine %s: %w", change.After.Label(), err)
+		}
+	}
+
+	// Plain SQL, so that an unchanged fleet sends no realtime events.
+	for contact, ids := range ids {
+		values := dbx.Params{
+			collections.FieldLastRun: dbx.NewExp("MAX([["+collections.FieldLastRun+"]], {:sequence})", dbx.Params{"sequence": sequence}),
+		}
+
+		if contact != NoContact {
+			values[collections.FieldLastSeen] = now.String()
+		}
+
+		if contact == Direct {
+			values[collections.FieldLastProbed] = now.String()
+		}
+
+		if _, err := tx.DB().Update(collections.Machines, values, AnyOf(collections.FieldID, ids)).Execute(); err != nil {
+			return fmt.Errorf("record when machines were seen: %w", err)
+		}
+	}
+
+	return nil
+}
+
+// write reloads the record and sets only what the run changed, so that what a
+// person did to it in the meantime stays.
+func write(tx core.App, change Change, now types.DateTime) error {
+	record, err := recordFor(tx, change)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil // deleted meanwhile; the next run finds the host anew
+	} else if err != nil {
+		return err
+	}
+
+	var before map[string]any
+
+	if change.Before != nil {
+		if machineOf(record).Membership != change.Before.Membership {
+			change.After.Membership = change.Before.Membership
+		}
+
+		before = change.Before.fields()
+	}
+
+	for field, value := range change.After.fields() {
+		if !reflect.DeepEqual(value, before[field]) {
+			record.Set(field, value)
+		}
+	}
+
+	for _, id := range change.Absorbs {
+		if err := absorb(tx, record, id); err != nil {
+			return err
+		}
+	}
+
+	if change.Contact != NoContact {
+		record.Set(collections.FieldLastSeen, now)
+
+		if record.GetDateTime(collections.FieldFirstSeen).IsZero() {
+			record.Set(collections.FieldFirstSeen, now)
+		}
+	}
+
+	return tx.Save(record)
+}
+
+func recordFor(tx core.App, change Change) (*collections.Machine, error) {
+	if change.Before != nil {
+		return collections.FindMachine(tx, change.Before.ID)
+	}
+
+	record, err := collections.NewMachine(tx)
+	if err != nil {
+		return nil, err
+	}
+
+	record.Id = change.After.ID
+
+	return record, nil
+}

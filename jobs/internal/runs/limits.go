@@ -1,0 +1,44 @@
+package runs
+
+import (
+	"syscall"
+
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// maxProbes stays under Linux's default neighbour table of 1,024 entries,
+	// which every connection attempt on a local subnet takes one of.
+	maxProbes = 512
+	maxSyncs  = 64
+	// socketsPerSync allows for a cluster's endpoints and its Kubernetes API.
+	socketsPerSync = 8
+)
+
+// Limits bound the network work of all runs together. Waiters are served in
+// turn, so a large scan slows a small one but never shuts it out.
+type Limits struct {
+	Probes *semaphore.Weighted
+	Syncs  *semaphore.Weighted
+}
+
+// NewLimits fits the limits into the process's file descriptors: half for
+// probes, a quarter for syncs, and the rest for browsers and the database.
+func NewLimits() Limits {
+	return Limits{
+		Probes: semaphore.NewWeighted(int64(ProbeLimit())),
+		Syncs:  semaphore.NewWeighted(int64(min(maxSyncs, max(1, descriptors()/4/socketsPerSync)))),
+	}
+}
+
+// ProbeLimit is how many addresses this process probes at once.
+func ProbeLimit() int { return min(maxProbes, max(1, descriptors()/2)) }
+
+func descriptors() int {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return 256 // the lowest common default
+	}
+
+	return int(min(limit.Cur, 1<<20))
+}

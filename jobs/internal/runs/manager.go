@@ -1,0 +1,114 @@
+// Package runs keeps the record of scans and syncs: one run at a time for each
+// network or cluster, with its progress and its report.
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+)
+
+// ErrStopped is the cause of runs that shutdown cuts off or prevents.
+var ErrStopped = errors.New("the server stopped before this run finished")
+
+// Target is what a run looks at.
+type Target struct {
+	Kind collections.RunKind
+	ID   string
+}
+
+// Work is the body of a run. It returns the report.
+type Work func(ctx context.Context, run *Run) ([]collections.Result, error)
+
+// Manager starts runs and ends them at shutdown.
+type Manager struct {
+	app    core.App
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	wg     sync.WaitGroup
+
+	mu     sync.Mutex
+	active map[Target]*Run
+}
+
+// NewManager returns a manager that records runs in app.
+func NewManager(app core.App) *Manager {
+	ctx, cancel := context.WithCancelCause(context.Background())
+
+	return &Manager{app: app, ctx: ctx, cancel: cancel, active: map[Target]*Run{}}
+}
+
+// Start begins work in the background, or returns the run that is already
+// under way for target. userID is empty for the schedule.
+func (m *Manager) Start(target Target, userID string, work Work) (*Run, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+
+	if m.ctx.Err() != nil {
+		return nil, ErrStopped
+	}
+
+	if run := m.active[target]; run != nil {
+		return run, nil
+	}
+
+	run, err := open(m.app, target, userID)
+	if err != nil {
+		return nil, fmt.Errorf("record the start of a %s: %w", target.Kind, err)
+	}
+
+	m.active[target] = run
+
+	m.wg.Go(func() {
+		results, failure := run.perform(m.ctx, work)
+
+		// Under the lock, whoever sees the run finished can start the next.
+		m.mu.Lock()
+		defer m.mu.Unlock()
+
+		run.finish(results, failure)
+		delete(m.active, target)
+	})
+
+	return run, nil
+}
+
+// Stop cancels all runs and waits until their records say so.
+func (m *Manager) Stop() {
+	m.mu.Lock()
+	m.cancel(ErrStopped)
+	m.mu.Unlock()
+
+	m.wg.Wait()
+}
+
+// FailAbandoned ends the runs that are recorded as running though nothing runs
+// them: those of a server that was killed, or whose end could not be saved.
+func (m *Manager) FailAbandoned() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+
+	records, err := m.app.FindAllRecords(collections.Runs, dbx.HashExp{collections.FieldState: string(collections.RunRunning)})
+	if err != nil {
+		return fmt.Errorf("find abandoned runs: %w", err)
+	}
+
+	for _, record := range records {
+		kind := collections.AsRun(record).Kind()
+		if run := m.active[Target{Kind: kind, ID: record.GetString(kind.TargetField())}]; run != nil && run.ID() == record.Id {
+			continue
+		}
+
+		if err := saveEnd(m.app, collections.AsRun(record), nil, ErrStopped); err != nil {
+			return fmt.Errorf("end abandoned run %s: %w", record.Id, err)
+		}
+	}
+
+	return nil
+}

@@ -1,0 +1,247 @@
+package scan
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"talos-manager/collections"
+	"talos-manager/jobs/internal/inventory"
+)
+
+// network is the scanned network as it was when the scan began.
+type network struct {
+	ID     string
+	Prefix netip.Prefix
+	Port   uint16
+	Site   string
+}
+
+// records is what the database holds that bears on a scan.
+type records struct {
+	Network  network
+	Sequence int64
+	Machines []*inventory.Machine
+	VIPs     map[string][]netip.Addr // by the issuer key id of their cluster
+	NewID    func() string
+}
+
+type decision struct {
+	records
+	taken map[*inventory.Machine]bool
+	// certified counts the hosts whose certificate lists an address.
+	certified map[netip.Addr]int
+
+	changes []inventory.Change
+	results []collections.Result
+}
+
+// decide works out what an observation means for the inventory.
+func decide(known records, observation Observation) ([]inventory.Change, []collections.Result) {
+	d := &decision{records: known, taken: map[*inventory.Machine]bool{}, certified: map[netip.Addr]int{}}
+
+	hosts := groupSightings(observation.Sightings, known.VIPs)
+	d.match(hosts)
+
+	answered := map[netip.Addr]bool{}
+
+	for _, h := range hosts {
+		for _, address := range h.Certificate.Addresses {
+			d.certified[address]++
+		}
+
+		for _, address := range h.answering {
+			answered[address] = true
+		}
+	}
+
+	for _, h := range hosts {
+		if h.machine != nil {
+			d.update(h)
+		} else if len(h.answering) > 0 {
+			d.create(h)
+		}
+	}
+
+	for _, machine := range d.Machines {
+		if !d.taken[machine] && d.Network.expects(machine) && machine.LastRun < d.Sequence {
+			reason := cmp.Or(observation.Silence[machine.Address], "no answer")
+			if answered[machine.Address] {
+				reason = "another machine answers at its address"
+			}
+
+			d.markSilent(machine, reason)
+		}
+	}
+
+	return d.changes, d.results
+}
+
+// expects reports whether a scan of the network would notice machine's silence.
+func (n network) expects(machine *inventory.Machine) bool {
+	return machine.Probed && machine.Network == n.ID && machine.Port == n.Port && n.Prefix.Contains(machine.Address)
+}
+
+// match pairs hosts with machines, the strongest evidence first across all
+// hosts, so that two machines that swapped addresses are not taken for each other.
+func (d *decision) match(hosts []*host) {
+	index := inventory.NewIndex(d.Machines, nil)
+	for _, h := range hosts {
+		h.candidates = index.Find(h.hardware.Keys(), h.certificate.Keys(), inventory.AddressTexts(h.answering))
+	}
+
+	same := func(h *host, m *inventory.Machine) bool { return h.likeness(m) == inventory.Same }
+	byAddress := func(h *host, m *inventory.Machine) bool {
+		return h.likeness(m) == inventory.Undecided && d.answersAt(h, m)
+	}
+
+	for _, fits := range []func(*host, *inventory.Machine) bool{
+		func(h *host, m *inventory.Machine) bool { return same(h, m) && d.answersAt(h, m) },
+		func(h *host, m *inventory.Machine) bool { return same(h, m) && d.staysPut(h, m) },
+		func(h *host, m *inventory.Machine) bool { return same(h, m) && d.mayMove(h, m) },
+		func(h *host, m *inventory.Machine) bool { return h.likeness(m) == inventory.Twin && d.answersAt(h, m) },
+		func(h *host, m *inventory.Machine) bool {
+			return byAddress(h, m) && m.Lifecycle != collections.Unreachable
+		},
+		byAddress,
+	} {
+		for _, h := range hosts {
+			for _, machine := range h.candidates {
+				if h.machine == nil && !d.taken[machine] && fits(h, machine) {
+					h.machine, d.taken[machine] = machine, true
+				}
+			}
+		}
+	}
+}
+
+// answersAt reports whether the host answered where machine is recorded.
+func (d *decision) answersAt(h *host, machine *inventory.Machine) bool {
+	return d.isLocal(machine) && machine.Port == d.Network.Port && slices.Contains(h.answering, machine.Address)
+}
+
+func (d *decision) isLocal(machine *inventory.Machine) bool {
+	return machine.Network == d.Network.ID || machine.Network == "" && machine.Site == d.Network.Site
+}
+
+// staysPut reports whether the host, by all that is known, also still answers
+// at machine's address in another network. That network's scan will tell.
+func (d *decision) staysPut(h *host, machine *inventory.Machine) bool {
+	if len(h.answering) == 0 {
+		return true // a VIP says nothing of where its holder is
+	}
+
+	return machine.Network != "" && machine.Network != d.Network.ID && machine.Probed &&
+		machine.Lifecycle != collections.Unreachable && h.claims(machine.Address)
+}
+
+// mayMove keeps a host that merely claims an identity from pulling someone
+// else's machine into this network. A member that is in no network yet joins
+// the one that holds an address which its cluster reported.
+func (d *decision) mayMove(h *host, machine *inventory.Machine) bool {
+	if machine.Network == d.Network.ID || machine.Editable {
+		return true
+	}
+
+	return d.isLocal(machine) && inventory.Overlap(h.answering, append([]netip.Addr{machine.Address}, machine.Addresses...))
+}
+
+func (d *decision) create(h *host) {
+	machine := inventory.Machine{
+		ID:         d.NewID(),
+		Place:      d.placeOf(h),
+		Membership: inventory.Membership{Status: collections.Unassigned},
+	}
+	h.learn(&machine.Facts, false)
+
+	d.record(inventory.Change{After: machine, Contact: inventory.Direct}, collections.OutcomeNew, string(machine.Lifecycle))
+}
+
+// placeOf prefers an address that no other host's certificate lists: one that
+// several have held is a VIP, though no sync has said so yet.
+func (d *decision) placeOf(h *host) inventory.Place {
+	address := slices.MinFunc(h.answering, func(a, b netip.Addr) int {
+		return cmp.Or(cmp.Compare(max(d.certified[a], 1), max(d.certified[b], 1)), a.Compare(b))
+	})
+
+	return inventory.Place{Network: d.Network.ID, Address: address, Port: d.Network.Port}
+}
+
+func (d *decision) update(h *host) {
+	before := h.machine
+
+	if d.staysPut(h, before) {
+		result := collections.Result{Outcome: collections.OutcomeUnchanged, Hostname: h.certificate.CommonName, Detail: "recorded at another of its addresses"}
+		if len(h.answering) > 0 {
+			result.Address = h.answering[0].String()
+		}
+
+		if before.Editable {
+			result.Machine = before.ID
+		}
+
+		d.results = append(d.results, result)
+
+		return
+	}
+
+	if before.LastRun > d.Sequence {
+		d.record(inventory.Change{Before: before, After: *before, Contact: inventory.Direct}, collections.OutcomeUnchanged, "a later run has seen it")
+
+		return
+	}
+
+	after := *before
+	after.Network = d.Network.ID
+
+	if !d.answersAt(h, before) {
+		after.Place = d.placeOf(h)
+	}
+
+	h.learn(&after.Facts, after.Address != before.Address)
+
+	change := inventory.Change{Before: before, After: after, Contact: inventory.Direct}
+
+	switch {
+	case after.Address != before.Address || before.Network != "" && before.Network != after.Network:
+		d.record(change, collections.OutcomeMoved, "was at "+inventory.AddressText(before.Address))
+	case after.Differs(before):
+		d.record(change, collections.OutcomeChanged, describeChange(before, &after))
+	default:
+		d.record(change, collections.OutcomeUnchanged, "")
+	}
+}
+
+func (d *decision) markSilent(machine *inventory.Machine, reason string) {
+	after := *machine
+	after.Lifecycle = collections.Unreachable
+
+	d.record(inventory.Change{Before: machine, After: after}, collections.OutcomeUnreachable, reason)
+}
+
+func (d *decision) record(change inventory.Change, outcome collections.Outcome, detail string) {
+	d.changes = append(d.changes, change)
+	d.results = append(d.results, change.After.Result(outcome, detail))
+}
+
+func describeChange(before, after *inventory.Machine) string {
+	var parts []string
+
+	for _, field := range []struct{ name, before, after string }{
+		{"lifecycle", string(before.Lifecycle), string(after.Lifecycle)},
+		{"hostname", before.Hostname, after.Hostname},
+		{"Talos", before.TalosVersion, after.TalosVersion},
+	} {
+		if field.before != field.after {
+			parts = append(parts, fmt.Sprintf("%s %s → %s", field.name, cmp.Or(field.before, "none"), cmp.Or(field.after, "none")))
+		}
+	}
+
+	if before.Network != after.Network {
+		parts = append(parts, "placed in this network")
+	}
+
+	return cmp.Or(strings.Join(parts, ", "), "its addresses or hardware changed")
+}

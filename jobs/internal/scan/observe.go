@@ -1,0 +1,154 @@
+// Package scan finds the Talos hosts of a network and brings the inventory up
+// to date with them. Observe touches no database, and decide no network.
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/sourcegraph/conc/pool"
+	"golang.org/x/sync/semaphore"
+
+	"talos-manager/jobs/internal/runs"
+	"talos-manager/talosx"
+)
+
+// Request says what to probe.
+type Request struct {
+	Prefix  netip.Prefix
+	Port    uint16
+	Options talosx.Options
+	// Expected are addresses of known machines. They get a second try.
+	Expected []netip.Addr
+	// Slots, if set, bounds this scan's probes together with other scans'.
+	Slots *semaphore.Weighted
+	// Progress, if set, is called after each address, one call at a time.
+	Progress func(done, total int)
+}
+
+// Sighting is a Talos host that answered at an address.
+type Sighting struct {
+	Address netip.Addr `json:"address"`
+	talosx.Host
+}
+
+// Observation is all that a scan saw.
+type Observation struct {
+	Sightings []Sighting `json:"sightings"`
+	// Silence says why expected addresses gave no sighting.
+	Silence map[netip.Addr]string `json:"silence,omitempty"`
+	// Responses counts the addresses that reacted at all, if only by refusing.
+	Responses int `json:"responses"`
+}
+
+// Observe probes every address of the prefix. It fails when it could not look,
+// since silence would then prove nothing.
+func Observe(ctx context.Context, request Request) (Observation, error) {
+	s := &sweep{Request: request, expected: map[netip.Addr]bool{}, total: Size(request.Prefix)}
+	s.Silence = map[netip.Addr]string{}
+
+	for _, address := range request.Expected {
+		s.expected[address] = true
+	}
+
+	s.report()
+
+	probes := pool.New().WithMaxGoroutines(runs.ProbeLimit()).WithContext(ctx).WithCancelOnError().WithFirstError()
+	for address := request.Prefix.Masked().Addr(); request.Prefix.Contains(address); address = address.Next() {
+		probes.Go(func(ctx context.Context) error { return s.visit(ctx, address) })
+	}
+
+	if err := probes.Wait(); err != nil {
+		return Observation{}, err
+	}
+
+	slices.SortFunc(s.Sightings, func(a, b Sighting) int { return a.Address.Compare(b.Address) })
+
+	return s.Observation, nil
+}
+
+// Size is the number of addresses in a network.
+func Size(prefix netip.Prefix) int { return 1 << (prefix.Addr().BitLen() - prefix.Bits()) }
+
+type sweep struct {
+	Request
+	expected map[netip.Addr]bool
+	total    int
+
+	mu   sync.Mutex
+	done int
+	Observation
+}
+
+func (s *sweep) visit(ctx context.Context, address netip.Addr) error {
+	host, err := s.probe(ctx, address)
+	if err != nil && (s.expected[address] || talosx.FailureOf(err) == talosx.Hung) {
+		host, err = s.probe(ctx, address)
+	}
+
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+
+	failure := talosx.FailureOf(err)
+	if err != nil && failure == talosx.CannotLook && !s.mayBeBroadcast(address, err) {
+		return fmt.Errorf("could not look at %s, so nothing was changed: %w", address, err)
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+
+	if err == nil {
+		s.Sightings = append(s.Sightings, Sighting{Address: address, Host: *host})
+	} else if s.expected[address] {
+		s.Silence[address] = err.Error()
+	}
+
+	if err == nil || (failure != talosx.Silent && failure != talosx.CannotLook) {
+		s.Responses++
+	}
+
+	s.done++
+	s.report()
+
+	return nil
+}
+
+func (s *sweep) probe(ctx context.Context, address netip.Addr) (*talosx.Host, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+
+	if s.Slots != nil {
+		if err := s.Slots.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer s.Slots.Release(1)
+	}
+
+	return talosx.Probe(ctx, s.Options, netip.AddrPortFrom(address, s.Port))
+}
+
+// mayBeBroadcast reports whether address is one that the system may refuse to
+// dial as if there were no route: the first or last of some subnet. A network
+// may be a slice of a larger subnet, so such addresses are probed all the same.
+func (s *sweep) mayBeBroadcast(address netip.Addr, err error) bool {
+	if s.total < 4 || s.expected[address] || !errors.Is(err, syscall.ENETUNREACH) && !errors.Is(err, syscall.EACCES) {
+		return false
+	}
+
+	low := address.As16()[15] & 0b11
+
+	return low == 0 || low == 0b11
+}
+
+func (s *sweep) report() {
+	if s.Progress != nil {
+		s.Progress(s.done, s.total)
+	}
+}

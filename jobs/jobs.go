@@ -1,0 +1,147 @@
+// Package jobs is the PocketBase plugin that does Talos Manager's work: it scans
+// networks and syncs clusters, on a schedule and on request. It only reads nodes.
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"log"
+	"net/netip"
+	"time"
+
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/hook"
+
+	"talos-manager/collections/vault"
+	"talos-manager/jobs/internal/clustersync"
+	"talos-manager/jobs/internal/inventory"
+	"talos-manager/jobs/internal/netguard"
+	"talos-manager/jobs/internal/runs"
+	"talos-manager/jobs/internal/scan"
+	"talos-manager/talosx"
+)
+
+// Default schedules, and the value that switches one off.
+const (
+	DefaultScanCron = "*/5 * * * *"
+	DefaultSyncCron = "*/10 * * * *"
+	CronOff         = "off"
+)
+
+const defaultCallTimeout = 10 * time.Second
+
+// stopPriority puts the end of the runs before PocketBase closes its server and database.
+const stopPriority = -10000
+
+// Config configures the plugin. Its zero value is what `serve` does by default.
+type Config struct {
+	// Dial opens every connection, beneath the guard. Nil means the system's dialer.
+	Dial talosx.DialFunc
+	// Lookup resolves names for the guard. Nil means the system's resolver.
+	Lookup func(ctx context.Context, host string) ([]netip.Addr, error)
+	// AllowTargets lists the only networks that may be dialled. Empty means
+	// every unicast address outside loopback and link-local.
+	AllowTargets []netip.Prefix
+
+	// ScanCron and SyncCron are cron expressions, or CronOff.
+	ScanCron, SyncCron string
+
+	// Key seals the talosconfigs. Without it the key is read from KeyFile, which
+	// by default lies beside the data directory and is made on first start.
+	Key, KeyFile string
+
+	// ConnectTimeout bounds a TCP connection attempt (3 s by default), and CallTimeout a call (10 s).
+	ConnectTimeout, CallTimeout time.Duration
+}
+
+// Service starts the work that requests ask for.
+type Service struct {
+	app     core.App
+	vault   *vault.Vault
+	guard   *netguard.Guard
+	options talosx.Options
+	limits  runs.Limits
+	runs    *runs.Manager
+	scanner *scan.Scanner
+	syncer  *clustersync.Syncer
+}
+
+// Register adds the plugin to app, which may be bootstrapped or not.
+func Register(app core.App, cfg Config) (*Service, error) {
+	guard := netguard.New(cfg.Dial, cfg.AllowTargets, cfg.Lookup)
+	store := inventory.NewStore(app)
+
+	s := &Service{
+		app:     app,
+		vault:   vault.New(vault.Config{Key: cfg.Key, KeyFile: cfg.KeyFile}),
+		guard:   guard,
+		options: talosx.Options{Dial: guard.Dial, ConnectTimeout: cfg.ConnectTimeout, CallTimeout: cmp.Or(cfg.CallTimeout, defaultCallTimeout)},
+		limits:  runs.NewLimits(),
+		runs:    runs.NewManager(app),
+		scanner: &scan.Scanner{App: app, Store: store},
+		syncer:  &clustersync.Syncer{App: app, Store: store},
+	}
+
+	if err := s.schedule(cfg); err != nil {
+		return nil, err
+	}
+
+	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
+		// Everything that needs no credential is served all the same.
+		if err := s.vault.Check(e.App); err != nil {
+			e.App.Logger().Error("The talosconfigs cannot be opened", "error", err)
+			log.Printf("The talosconfigs cannot be opened: %v", err)
+		}
+
+		if err := s.runs.FailAbandoned(); err != nil {
+			return err
+		}
+
+		return e.Next()
+	})
+
+	app.OnTerminate().Bind(&hook.Handler[*core.TerminateEvent]{
+		Priority: stopPriority,
+		Func: func(e *core.TerminateEvent) error {
+			e.App.Cron().Stop()
+			s.runs.Stop()
+
+			return e.Next()
+		},
+	})
+
+	return s, nil
+}
+
+// Vault holds the sealed talosconfigs.
+func (s *Service) Vault() *vault.Vault { return s.vault }
+
+// Refusal is an error that the caller can mend, worded for them.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+// Run is a scan or sync that has started.
+type Run struct{ run *runs.Run }
+
+// ID is the id of the run's record.
+func (r *Run) ID() string { return r.run.ID() }
+
+// Wait returns when the run has ended; its record says how. It fails only if ctx ends first.
+func (r *Run) Wait(ctx context.Context) error {
+	select {
+	case <-r.run.Finished():
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Service) start(target runs.Target, userID string, work runs.Work) (*Run, error) {
+	run, err := s.runs.Start(target, userID, work)
+	if err != nil {
+		return nil, err
+	}
+
+	return &Run{run: run}, nil
+}
