@@ -1,0 +1,107 @@
+// Package cli is the command line of talos-manager, a file a command.
+//
+// It owns the cobra root, because PocketBase's exits 0 on failure and opens a
+// database for every command.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/spf13/cobra"
+
+	"talos-manager/jobs"
+)
+
+// Config describes one invocation of the program.
+type Config struct {
+	// Args are the arguments after the program's name.
+	Args []string
+	// Version is what --version prints. The default comes from the build information.
+	Version string
+	// Stdout and Stderr default to those of the process.
+	Stdout, Stderr io.Writer
+	// Register adds the plugins to an app that is not bootstrapped yet. Only
+	// commands that need the database call it. It is required.
+	Register func(core.App, AppConfig) (*jobs.Service, error)
+}
+
+// AppConfig is what a command asks of the plugins.
+type AppConfig struct {
+	// Jobs configures scans, syncs and the vault.
+	Jobs jobs.Config
+	// Output receives the first-run link.
+	Output io.Writer
+	// Notice is a banner for every page.
+	Notice string
+}
+
+// Run runs the command that cfg.Args names, until it ends or ctx does. Printing
+// the error and choosing the exit code are left to the caller.
+func Run(ctx context.Context, cfg Config) error {
+	if cfg.Register == nil {
+		return errors.New("cli: Config.Register is required")
+	}
+	root := &cobra.Command{
+		Use:           "talos-manager",
+		Short:         "Keep an inventory of Talos Linux machines and clusters",
+		Version:       cmp.Or(cfg.Version, buildVersion()),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	requireSubcommand(root)
+	root.SetFlagErrorFunc(usageError)
+	root.SetOut(cmp.Or[io.Writer](cfg.Stdout, os.Stdout))
+	root.SetErr(cmp.Or[io.Writer](cfg.Stderr, os.Stderr))
+	// Given a nil slice, cobra would read os.Args.
+	root.SetArgs(append([]string{}, cfg.Args...))
+	root.AddCommand(
+		newServeCommand(cfg.Register),
+		newSuperuserCommand(cfg.Register),
+		newDemoCommand(cfg.Register),
+		newLabCommand(),
+		newScanCommand(),
+	)
+	return root.ExecuteContext(ctx)
+}
+
+// requireSubcommand makes a group of commands fail on a name that it does not
+// know. Left alone, cobra would print a nested group's help and succeed.
+func requireSubcommand(group *cobra.Command) {
+	group.Args = cobra.ArbitraryArgs
+	group.SuggestionsMinimumDistance = 2
+	group.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
+		}
+		return usageError(cmd, fmt.Errorf("unknown command %q", args[0]))
+	}
+}
+
+// noArguments is cobra.NoArgs, which would call a stray argument a command.
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return usageError(cmd, fmt.Errorf("unexpected argument %q", args[0]))
+	}
+	return nil
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

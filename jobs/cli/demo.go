@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+
+	"github.com/pocketbase/pocketbase/apis"
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/spf13/cobra"
+
+	"talos-manager/jobs/internal/demo"
+)
+
+// demoOptions come from flags alone: the variables belong to the real server.
+type demoOptions struct {
+	http string
+	dir  string
+}
+
+func newDemoCommand(register registerFunc) *cobra.Command {
+	var o demoOptions
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Try Talos Manager on a simulated fleet",
+		Long: `Run a server and a simulated fleet together, and print a sign-in.
+
+The demo listens on loopback, reaches nothing but its simulator, and starts afresh each time.`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			err := o.run(cmd, register)
+			if cmd.Context().Err() != nil {
+				return nil // An interrupted start has nothing to report or to keep.
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&o.http, "http", "", "loopback address to listen on (default "+defaultHTTP+", or a free port if that is taken)")
+	cmd.Flags().StringVar(&o.dir, "dir", "", "an empty directory, or that of an earlier demo (default: a temporary one)")
+	return cmd
+}
+
+func (o *demoOptions) run(cmd *cobra.Command, register registerFunc) error {
+	ctx := cmd.Context()
+	listener, address, err := o.listen(ctx)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	dir, release, err := claimScratchDir(o.dir, "demo")
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	d, err := demo.Start(dir)
+	if err != nil {
+		return err
+	}
+	defer d.Close()
+	app := core.NewBaseApp(core.BaseAppConfig{DataDir: d.DataDir()})
+	service, err := register(app, AppConfig{Jobs: d.Jobs(), Output: io.Discard, Notice: demo.Notice})
+	if err != nil {
+		return err
+	}
+	demo.Mute(app)
+	if err := open(app); err != nil {
+		return err
+	}
+	return serve(ctx, app, listener, apis.ServeConfig{HttpAddr: address}, func() error {
+		if err := d.Populate(ctx, app, service); err != nil {
+			return err
+		}
+		summary, err := d.Publish("http://" + address)
+		if err == nil {
+			printSignIn(cmd, summary)
+		}
+		return err
+	})
+}
+
+func (o *demoOptions) listen(ctx context.Context) (net.Listener, string, error) {
+	if o.http == "" {
+		if listener, address, err := listen(ctx, defaultHTTP); err == nil {
+			return listener, address, nil
+		}
+		return listen(ctx, "127.0.0.1:0")
+	}
+	host, port, _ := net.SplitHostPort(o.http)
+	if host == "localhost" {
+		host = "127.0.0.1" // A resolver could say otherwise.
+	}
+	if addr, err := netip.ParseAddr(host); err != nil || !addr.IsLoopback() {
+		return nil, "", fmt.Errorf("the demo listens on loopback only: --http must be like %s, not %q", defaultHTTP, o.http)
+	}
+	return listen(ctx, net.JoinHostPort(host, port))
+}
+
+func printSignIn(cmd *cobra.Command, s demo.Summary) {
+	cmd.Printf(`The Talos Manager demo is ready. Every machine in it is simulated.
+
+  Open      %s
+  Sign in   %s
+  Password  %s
+
+The same password serves for %s and %s.
+
+One network and one cluster are left for you to add:
+
+  Network      %s
+  Talosconfig  %s
+
+Press Ctrl-C to stop.
+`, s.URL, s.Users.Admin, s.Password, s.Users.Member, s.Users.Viewer, s.Spare.CIDR, s.Spare.Talosconfig)
+}

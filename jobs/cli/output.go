@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/spf13/cobra"
+)
+
+// format is the value of the -o flag.
+type format string
+
+const (
+	formatTable format = "table"
+	formatJSON  format = "json"
+)
+
+func addFormatFlag(cmd *cobra.Command, f *format) {
+	*f = formatTable
+	cmd.Flags().VarP(f, "output", "o", "output format")
+}
+
+func (f *format) Set(value string) error {
+	if format(value) != formatTable && format(value) != formatJSON {
+		return errors.New("choose table or json")
+	}
+	*f = format(value)
+	return nil
+}
+
+func (f *format) String() string { return string(*f) }
+
+func (*format) Type() string { return "table|json" }
+
+// print writes a result: the document as JSON, or the table.
+func (f *format) print(w io.Writer, document any, t table) error {
+	if *f == formatJSON {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(document)
+	}
+	return t.print(w)
+}
+
+type table struct {
+	header []string
+	rows   [][]string
+}
+
+func (t table) print(w io.Writer) error {
+	if len(t.rows) == 0 {
+		return nil
+	}
+	var text strings.Builder
+	for _, row := range append([][]string{t.header}, t.rows...) {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = cmp.Or(printable(cell), "-")
+		}
+		text.WriteString(strings.Join(cells, "\t") + "\n")
+	}
+	aligned := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	if _, err := io.WriteString(aligned, text.String()); err != nil {
+		return err
+	}
+	return aligned.Flush()
+}
+
+// printable keeps what a node says of itself from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return '?'
+	}, text)
+}
+
+func join[T fmt.Stringer](values []T, separator string) string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = value.String()
+	}
+	return strings.Join(texts, separator)
+}
+
+// count spells a number of things whose plural ends in s.
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

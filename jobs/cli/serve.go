@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"os"
+	"regexp"
+
+	"github.com/pocketbase/pocketbase/apis"
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/spf13/cobra"
+
+	"talos-manager/jobs"
+)
+
+const (
+	defaultHTTP = "127.0.0.1:8090"
+	// keyVariable has no flag, since other users can read a process's arguments.
+	keyVariable = variablePrefix + "KEY"
+)
+
+var domainPattern = regexp.MustCompile(`^([\pL\pN-]+\.)+\pL[\pL\pN-]*$`)
+
+type serveOptions struct {
+	app  core.BaseAppConfig
+	web  apis.ServeConfig
+	jobs jobs.Config
+}
+
+func newServeCommand(register registerFunc) *cobra.Command {
+	var o serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve [DOMAIN...]",
+		Short: "Run the server",
+		Long: `Run the server. The first start prints a link that creates the administrator.
+
+With domains, it listens on ports 80 and 443 and gets certificates from Let's Encrypt.
+Talosconfigs are sealed under $` + keyVariable + `, or else the key in --key-file.`,
+		Args: domainArguments,
+		RunE: func(cmd *cobra.Command, domains []string) error {
+			o.web.CertificateDomains = domains
+			o.jobs.Key = os.Getenv(keyVariable)
+			return o.run(cmd, register)
+		},
+	}
+	flags := cmd.Flags()
+	addDataFlags(flags, &o.app)
+	flags.BoolVar(&o.app.IsDev, "dev", false, "print logs to the console")
+	flags.DurationVar(&o.app.QueryTimeout, "query-timeout", core.DefaultQueryTimeout, "time limit of a database query")
+	flags.StringVar(&o.web.HttpAddr, "http", "", "address for HTTP (default "+defaultHTTP+"; 0.0.0.0:80 with domains)")
+	flags.StringVar(&o.web.HttpsAddr, "https", "", "address for HTTPS, to which HTTP then redirects (0.0.0.0:443 with domains)")
+	flags.StringSliceVar(&o.web.AllowedOrigins, "origins", []string{"*"}, "origins that may call the API from a browser")
+	flags.StringVar(&o.jobs.KeyFile, "key-file", "", "file with the key that seals talosconfigs (default: beside the data directory)")
+	flags.StringVar(&o.jobs.ScanCron, "scan-cron", "", "when to scan every network: a cron expression in UTC, or off (default every 5 minutes)")
+	flags.StringVar(&o.jobs.SyncCron, "sync-cron", "", "when to sync every cluster: a cron expression in UTC, or off (default every 10 minutes)")
+	flags.Var((*prefixList)(&o.jobs.AllowTargets), "allow-targets",
+		"the only addresses that the server may dial (default: unicast, except loopback and link-local)")
+	addTimeoutFlags(flags, &o.jobs.ConnectTimeout, &o.jobs.CallTimeout)
+	bindEnvironment(cmd)
+	return cmd
+}
+
+// domainArguments catches a flag's value that went astray, as in an unquoted
+// cron expression, which would otherwise open ports 80 and 443 to everyone.
+func domainArguments(cmd *cobra.Command, args []string) error {
+	for _, arg := range args {
+		if !domainPattern.MatchString(arg) {
+			return usageError(cmd, fmt.Errorf("argument %q is not a domain name", arg))
+		}
+	}
+	return nil
+}
+
+func (o *serveOptions) run(cmd *cobra.Command, register registerFunc) error {
+	// Whatever can be refused is refused before the data directory is touched.
+	app := core.NewBaseApp(o.app)
+	if _, err := register(app, AppConfig{Jobs: o.jobs, Output: cmd.OutOrStdout()}); err != nil {
+		return err
+	}
+	address := o.mainAddress()
+	listener, bound, err := listen(cmd.Context(), *address)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }()
+	*address = bound
+
+	if err := makeDataDir(app.DataDir()); err != nil {
+		return err
+	}
+	// A second server would take the runs of the first for cut off, and fail them.
+	unlock, err := lockDir(app.DataDir())
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	if err := open(app); err != nil {
+		return err
+	}
+	return serve(cmd.Context(), app, listener, o.web, func() error {
+		cmd.Printf("Talos Manager is serving at %s\n", o.url())
+		return nil
+	})
+}
+
+// mainAddress fills in the default addresses, and points at the one that
+// serves the application.
+func (o *serveOptions) mainAddress() *string {
+	if len(o.web.CertificateDomains) > 0 {
+		o.web.HttpAddr = cmp.Or(o.web.HttpAddr, "0.0.0.0:80")
+		o.web.HttpsAddr = cmp.Or(o.web.HttpsAddr, "0.0.0.0:443")
+	}
+	o.web.HttpAddr = cmp.Or(o.web.HttpAddr, defaultHTTP)
+	if o.web.HttpsAddr != "" {
+		return &o.web.HttpsAddr
+	}
+	return &o.web.HttpAddr
+}
+
+func (o *serveOptions) url() string {
+	scheme, address := "http://", o.web.HttpAddr
+	if o.web.HttpsAddr != "" {
+		scheme, address = "https://", o.web.HttpsAddr
+	}
+	host, port, _ := net.SplitHostPort(address)
+	if len(o.web.CertificateDomains) > 0 {
+		host = o.web.CertificateDomains[0]
+	}
+	return scheme + net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port)
+}

@@ -1,0 +1,93 @@
+package demo
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"talos-manager/talosx/talossim"
+)
+
+const (
+	// maxHosts fill the largest network that can be scanned.
+	maxHosts = 1<<16 - firstHost - 1
+	// maxClusters keeps the arithmetic of addresses in range.
+	maxClusters = 10_000
+)
+
+// LabConfig describes a lab. Errors name the flags that its fields come from.
+type LabConfig struct {
+	// Dir receives talosconfig and lab.json. It must exist.
+	Dir                    string
+	Clusters, Nodes, Blank int
+	TalosVersion           string
+	// Block is where the lab listens. The zero value picks a free one.
+	Block netip.Prefix
+}
+
+// Validate reports what would keep the lab from starting on any machine.
+func (c LabConfig) Validate() error {
+	switch {
+	case c.Clusters < 0 || c.Clusters > maxClusters:
+		return fmt.Errorf("--clusters must be between 0 and %d", maxClusters)
+	case c.Clusters > 0 && (c.Nodes < 1 || c.Nodes > maxHosts):
+		return fmt.Errorf("--nodes must be between 1 and %d", maxHosts)
+	case c.Blank < 0 || c.Blank > maxHosts:
+		return fmt.Errorf("--blank must be between 0 and %d", maxHosts)
+	case c.Clusters == 0 && c.Blank == 0:
+		return errors.New("the lab would be empty: give --clusters or --blank")
+	}
+	if err := c.validateBlock(); err != nil {
+		return err
+	}
+	return validateVersion(c.TalosVersion)
+}
+
+func (c LabConfig) validateBlock() error {
+	needed := c.blockBits()
+	switch {
+	case needed < loopback.Bits():
+		return fmt.Errorf("that many --clusters and --nodes do not fit in %s", loopback)
+	case !c.Block.IsValid():
+		return nil
+	case !loopback.Contains(c.Block.Addr()) || c.Block.Bits() < loopback.Bits():
+		return fmt.Errorf("--block must lie in %s", loopback)
+	case c.Block.Bits() > needed:
+		return fmt.Errorf("--block %s is too small: this lab needs a /%d", c.Block, needed)
+	}
+	return nil
+}
+
+// validateVersion asks the simulator, which alone knows what it can play.
+func validateVersion(version string) error {
+	fleet := talossim.New(talossim.Config{})
+	defer fleet.Close()
+	if _, err := fleet.AddNode(talossim.NodeSpec{Version: version}); err != nil {
+		return fmt.Errorf("--talos-version: %w", err)
+	}
+	return nil
+}
+
+// hosts counts those of each network: a cluster's, and last the blank machines'.
+func (c LabConfig) hosts() []int {
+	hosts := slices.Repeat([]int{c.Nodes}, c.Clusters)
+	if c.Blank > 0 {
+		hosts = append(hosts, c.Blank)
+	}
+	return hosts
+}
+
+// blockBits is the length of the smallest block that holds the lab.
+func (c LabConfig) blockBits() int {
+	_, length := layOut(loopback.Addr(), c.hosts())
+	return length
+}
+
+// controlPlanes leaves every cluster of two or more nodes a worker.
+func (c LabConfig) controlPlanes() int {
+	if c.Nodes > 3 {
+		return 3
+	}
+	return 1
+}

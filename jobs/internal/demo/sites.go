@@ -1,0 +1,91 @@
+package demo
+
+import (
+	"fmt"
+	"net/netip"
+
+	"talos-manager/collections"
+	"talos-manager/talosx/talossim"
+)
+
+// A site is one network of the demo, with a cluster and some blank machines.
+type site struct {
+	network, description string
+	prefix               netip.Prefix
+	cluster, purpose     string
+	version              string
+
+	controlPlanes, workers, blank int
+	vip                           bool
+	degraded                      bool // its last worker is not ready
+
+	owner  string // the role of the user who added it
+	shared bool   // with the team
+}
+
+// Where a site's hosts start in its network.
+const (
+	vipHost           = 10
+	firstControlPlane = 11
+	firstWorker       = 21
+	firstBlank        = 101
+)
+
+// added are in the inventory when the demo starts.
+var added = []site{
+	{
+		network: "Frankfurt rack 4", description: "Simulated production rack", prefix: netip.MustParsePrefix("127.10.1.0/24"),
+		cluster: "production", purpose: "Simulated: customer-facing services", version: "v1.13.9",
+		controlPlanes: 3, workers: 3, blank: 2, vip: true,
+		owner: collections.RoleAdmin, shared: true,
+	},
+	{
+		network: "Amsterdam lab", description: "Simulated test bench", prefix: netip.MustParsePrefix("127.10.2.0/24"),
+		cluster: "staging", purpose: "Simulated: release candidates", version: "v1.12.6",
+		controlPlanes: 1, workers: 2, blank: 1, degraded: true,
+		owner: collections.RoleMember,
+	},
+}
+
+// spare is left for the newcomer to add.
+var spare = site{
+	prefix:  netip.MustParsePrefix("127.10.3.0/24"),
+	cluster: "edge", version: "v1.11.5",
+	controlPlanes: 1, workers: 2, blank: 1,
+}
+
+// boot adds the site's machines to fleet, and returns its cluster's talosconfig.
+func (s site) boot(fleet *talossim.Fleet) ([]byte, error) {
+	base := s.prefix.Addr()
+	spec := talossim.ClusterSpec{
+		Name:          s.cluster,
+		TalosVersion:  s.version,
+		ControlPlanes: nodesFrom(offset(base, firstControlPlane), s.controlPlanes),
+		Workers:       nodesFrom(offset(base, firstWorker), s.workers),
+	}
+	if s.vip {
+		spec.VIP = offset(base, vipHost).String()
+	}
+	cluster, err := fleet.AddCluster(spec)
+	if err != nil {
+		return nil, fmt.Errorf("simulate %s: %w", s.cluster, err)
+	}
+	if s.degraded {
+		cluster.Workers()[s.workers-1].SetReady(false)
+	}
+	for _, blank := range nodesFrom(offset(base, firstBlank), s.blank) {
+		if _, err := fleet.AddNode(blank); err != nil {
+			return nil, fmt.Errorf("simulate a blank machine: %w", err)
+		}
+	}
+	return talossim.Talosconfig(cluster)
+}
+
+// nodesFrom describes n machines at consecutive addresses.
+func nodesFrom(first netip.Addr, n int) []talossim.NodeSpec {
+	specs := make([]talossim.NodeSpec, n)
+	for i := range specs {
+		specs[i].Address = offset(first, i).String()
+	}
+	return specs
+}
