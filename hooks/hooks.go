@@ -1,0 +1,41 @@
+// Package hooks is the PocketBase plugin that answers requests: it guards the
+// records, takes talosconfigs in, and serves the routes and the web interface.
+package hooks
+
+import (
+	"errors"
+	"io"
+	"os"
+
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/onboard"
+	"talos-manager/hooks/internal/routes"
+	"talos-manager/jobs"
+	"talos-manager/pb_public"
+)
+
+// Config configures the plugin.
+type Config struct {
+	// Jobs does the work that requests ask for. It is required.
+	Jobs *jobs.Service
+	// Output receives the link that creates the first admin. The default is standard output.
+	Output io.Writer
+	// Notice is shown as a banner on every page, also before sign-in.
+	Notice string
+}
+
+// Register adds the plugin to app, before or after the app is bootstrapped.
+func Register(app core.App, config Config) error {
+	if config.Jobs == nil {
+		return errors.New("hooks: Config.Jobs is required")
+	}
+	if config.Output == nil {
+		config.Output = os.Stdout
+	}
+	access.Bind(app)
+	onboard.Bind(app, config.Jobs)
+	routes.Bind(app, routes.Config{Jobs: config.Jobs, Output: config.Output, Notice: config.Notice, Frontend: pb_public.Dist()})
+	return nil
+}

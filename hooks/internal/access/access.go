@@ -1,0 +1,95 @@
+// Package access keeps the records consistent: access lists, the fields that
+// people may write, validation, guards and cascades. API rules decide who may
+// touch a record; what is here holds for everyone, the dashboard included.
+package access
+
+import (
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+)
+
+// Bind attaches the package's hooks to app.
+func Bind(app core.App) {
+	written := []string{collections.Teams, collections.Networks, collections.Clusters, collections.Machines}
+	app.OnRecordCreateRequest(written...).BindFunc(admitRequest)
+	app.OnRecordUpdateRequest(written...).BindFunc(admitRequest)
+
+	beforeSave(app, collections.Users, prepareUser)
+	beforeSave(app, collections.Teams, prepareTeam)
+	beforeSave(app, collections.Shares, checkShare)
+	beforeSave(app, collections.Networks, prepareNetwork)
+	beforeSave(app, collections.Clusters, prepareCluster)
+	beforeSave(app, collections.Machines, prepareMachine)
+
+	beforeDelete(app, collections.Users, guardUserDeletion)
+	beforeDelete(app, collections.Networks, guardNetworkDeletion)
+	beforeDelete(app, collections.Clusters, releaseMachines)
+
+	bindAccessLists(app)
+	bindLevels(app)
+	bindFilterGuard(app)
+}
+
+// step checks or completes a record in the transaction that writes it.
+type step func(txApp core.App, record *core.Record) error
+
+func beforeSave(app core.App, collection string, do step) {
+	app.OnRecordCreate(collection).BindFunc(before(do))
+	app.OnRecordUpdate(collection).BindFunc(before(do))
+}
+
+func beforeDelete(app core.App, collection string, do step) {
+	app.OnRecordDelete(collection).BindFunc(before(do))
+}
+
+func before(do step) func(*core.RecordEvent) error {
+	return func(e *core.RecordEvent) error {
+		return Atomically(e, func() error {
+			if err := do(e.App, e.Record); err != nil {
+				return err
+			}
+			return e.Next()
+		})
+	}
+}
+
+// Atomically runs write with e.App in a transaction. A record that a person
+// sent is first brought up to date, so that their save carries their own
+// changes only and reverts nothing that a job wrote since it was loaded.
+func Atomically(e *core.RecordEvent, write func() error) error {
+	outer := e.App
+	defer func() { e.App = outer }()
+
+	return outer.RunInTransaction(func(txApp core.App) error {
+		e.App = txApp
+		if RequestOf(e.Record) != nil && !e.Record.IsNew() {
+			if err := rebase(txApp, e.Record); err != nil {
+				return err
+			}
+		}
+		return write()
+	})
+}
+
+// rebase makes the stored row the record's original, and keeps its changes.
+func rebase(txApp core.App, record *core.Record) error {
+	stored, err := txApp.FindRecordById(record.Collection(), record.Original().Id)
+	if err != nil {
+		return err
+	}
+	changes := map[string]any{}
+	for _, field := range record.Collection().Fields.FieldNames() {
+		if Changed(record, field) {
+			changes[field] = record.GetRaw(field)
+		}
+		record.SetRaw(field, stored.GetRaw(field))
+	}
+	if err := record.PostScan(); err != nil {
+		return err
+	}
+	for field, value := range changes {
+		record.SetRaw(field, value)
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package access
+
+import (
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+)
+
+// placement is what people write of a machine until it answers for itself.
+var placement = []string{collections.FieldNetwork, collections.FieldAddress, collections.FieldPort, collections.FieldHostname}
+
+func hasAnswered(machine *core.Record) bool {
+	return !machine.IsNew() && collections.AsMachine(machine.Original()).Lifecycle() != collections.Unknown
+}
+
+func placementIsFixed(field string) error {
+	return Invalid(field, "This machine has answered, so its %s comes from scans and syncs.", field)
+}
+
+// prepareMachine checks what people write. Jobs answer for their own saves.
+func prepareMachine(txApp core.App, machine *core.Record) error {
+	if RequestOf(machine) == nil {
+		return nil
+	}
+	if err := normaliseLabels(machine); err != nil {
+		return err
+	}
+	if machine.IsNew() {
+		for field, value := range initial[collections.Machines] {
+			machine.Set(field, value)
+		}
+		startLists(machine, collections.FieldAddresses, collections.FieldOverlayAddresses, collections.FieldMACs)
+	}
+
+	changed := firstChanged(machine, placement...)
+	switch {
+	case changed == "" && !machine.IsNew():
+		return nil
+	case hasAnswered(machine): // while the request was on its way
+		return placementIsFixed(changed)
+	default:
+		trim(machine, collections.FieldHostname)
+		return place(txApp, machine)
+	}
+}
+
+func normaliseLabels(machine *core.Record) error {
+	if plain(machine.GetRaw(collections.FieldLabels)) == nil {
+		machine.Set(collections.FieldLabels, map[string]string{})
+		return nil
+	}
+	var labels map[string]any
+	if err := machine.UnmarshalJSONField(collections.FieldLabels, &labels); err != nil {
+		return Invalid(collections.FieldLabels, `Labels are an object of strings, such as {"rack": "a1"}.`)
+	}
+	for name, value := range labels {
+		if strings.TrimSpace(name) == "" {
+			return Invalid(collections.FieldLabels, "A label needs a name.")
+		}
+		if _, ok := value.(string); !ok {
+			return Invalid(collections.FieldLabels, "The value of the label %.60q must be a string.", name)
+		}
+	}
+	return nil
+}
+
+// place checks the network, address and port of a hand-added machine.
+func place(txApp core.App, machine *core.Record) error {
+	network, err := collections.FindNetwork(txApp, machine.GetString(collections.FieldNetwork))
+	if err != nil {
+		return Invalid(collections.FieldNetwork, "A machine that is added by hand needs an existing network.")
+	}
+	prefix, err := network.Prefix()
+	if err != nil {
+		return err
+	}
+	text := strings.TrimSpace(machine.GetString(collections.FieldAddress))
+	address, err := netip.ParseAddr(strings.Trim(text, "[]"))
+	if err != nil || address.Zone() != "" {
+		return Invalid(collections.FieldAddress, "%.60q is not an IP address. Give one in %s, without a port or a mask.", text, prefix)
+	}
+	address = address.Unmap()
+	if !prefix.Contains(address) {
+		return Invalid(collections.FieldAddress, "%s is outside the network %q (%s).", address, network.Name(), prefix)
+	}
+	machine.Set(collections.FieldAddress, address.String())
+	if machine.GetFloat(collections.FieldPort) == 0 {
+		machine.Set(collections.FieldPort, network.Port())
+	}
+	if firstChanged(machine, collections.FieldNetwork, collections.FieldAddress, collections.FieldPort) == "" {
+		return nil
+	}
+	return checkAddressIsFree(txApp, machine)
+}
+
+func checkAddressIsFree(txApp core.App, machine *core.Record) error {
+	address := machine.GetString(collections.FieldAddress)
+	count, err := txApp.CountRecords(collections.Machines, otherThan(machine),
+		dbx.HashExp{
+			collections.FieldNetwork: machine.GetString(collections.FieldNetwork),
+			collections.FieldPort:    machine.GetInt(collections.FieldPort),
+		},
+		dbx.Or(dbx.HashExp{collections.FieldAddress: address}, dbx.Like(collections.FieldAddresses, strconv.Quote(address))),
+	)
+	if err != nil || count == 0 {
+		return err
+	}
+	return Invalid(collections.FieldAddress, "A machine is already recorded at %s in this network.", address)
+}

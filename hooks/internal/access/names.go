@@ -1,0 +1,52 @@
+package access
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+)
+
+func trim(record *core.Record, fields ...string) {
+	for _, field := range fields {
+		record.Set(field, strings.TrimSpace(record.GetString(field)))
+	}
+}
+
+// otherThan leaves a record's own row out of a query.
+func otherThan(record *core.Record) dbx.Expression {
+	return dbx.Not(dbx.HashExp{collections.FieldID: record.Original().Id})
+}
+
+// checkNameIsFree compares in Go, since SQLite ignores the case of ASCII letters only.
+func checkNameIsFree(txApp core.App, resource *core.Record) error {
+	if !Changed(resource, collections.FieldName) {
+		return nil
+	}
+	collection := resource.Collection().Name
+	var taken []string
+	err := txApp.DB().Select(collections.FieldName).From(collection).Where(otherThan(resource)).Column(&taken)
+	if err != nil {
+		return err
+	}
+	name := resource.GetString(collections.FieldName)
+	for _, other := range taken {
+		if strings.EqualFold(other, name) {
+			return Invalid(collections.FieldName, "A %s named %q already exists (names are unique, ignoring case).", targets[collection], name)
+		}
+	}
+	return nil
+}
+
+// Describe names the network or cluster that stands in the way of saving
+// record, unless the person who is saving may not see it.
+func Describe(obstacle, record *core.Record) string {
+	kind := targets[obstacle.Collection().Name]
+	if request := RequestOf(record); request != nil && !collections.CanView(request.Auth, obstacle) {
+		return "a " + kind + " that is not shared with you"
+	}
+	return fmt.Sprintf("the %s %q", kind, obstacle.GetString(collections.FieldName))
+}

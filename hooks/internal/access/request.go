@@ -1,0 +1,165 @@
+package access
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+)
+
+// requestKey is where a record carries its request down to the save hooks.
+const requestKey = "@request"
+
+// writable lists what people write. Any field that is not here, one added
+// later too, belongs to jobs and hooks.
+var writable = map[string][]string{
+	collections.Teams: {collections.FieldName, collections.FieldMembers, collections.FieldOwner},
+	collections.Networks: {
+		collections.FieldName, collections.FieldCIDR, collections.FieldDescription,
+		collections.FieldPort, collections.FieldSite, collections.FieldOwner,
+	},
+	collections.Clusters: {
+		collections.FieldName, collections.FieldDescription, collections.FieldSite, collections.FieldOwner,
+		collections.FieldTalosconfig, collections.FieldContext, collections.FieldClearTalosconfig,
+		collections.FieldEndpoints, collections.FieldNodes, collections.FieldKubernetesEndpoint,
+		collections.FieldOperators,
+	},
+	collections.Machines: {collections.FieldNotes, collections.FieldLabels},
+}
+
+// initial holds the values with which hooks start a record; sending them is harmless.
+var initial = map[string]map[string]string{
+	collections.Clusters: {collections.FieldStatus: string(collections.ClusterPending)},
+	collections.Machines: {
+		collections.FieldLifecycle: string(collections.Unknown),
+		collections.FieldStatus:    string(collections.Unassigned),
+	},
+}
+
+// RequestOf returns the API request that is saving record, or nil when the
+// program itself saves it.
+func RequestOf(record *core.Record) *core.RequestInfo {
+	request, _ := record.GetRaw(requestKey).(*core.RequestInfo)
+	return request
+}
+
+// Changed reports whether a field differs from its stored value. Key order
+// does not count, nor does the difference between null and an empty list.
+func Changed(record *core.Record, field string) bool {
+	return !reflect.DeepEqual(plain(record.GetRaw(field)), plain(record.Original().GetRaw(field)))
+}
+
+// plain reduces a field's value to what a client would read.
+func plain(value any) any {
+	var decoded any
+	if encoded, err := json.Marshal(value); err != nil || json.Unmarshal(encoded, &decoded) != nil {
+		return value
+	}
+	switch v := reflect.ValueOf(decoded); v.Kind() {
+	case reflect.Slice, reflect.Map, reflect.String:
+		if v.Len() == 0 {
+			return nil
+		}
+	default:
+	}
+	return decoded
+}
+
+// admitRequest looks at the record and not at the body, so modifiers such as
+// "field+" are already applied and cannot slip past.
+func admitRequest(e *core.RecordRequestEvent) error {
+	request, err := e.RequestInfo()
+	if err != nil {
+		return err
+	}
+	if err := guardFields(e); err != nil {
+		return err
+	}
+	if e.Record.IsNew() && e.Collection.Fields.GetByName(collections.FieldOwner) != nil {
+		fillOwner(e)
+	}
+	e.Record.SetRaw(requestKey, request)
+	e.Record.Hide(requestKey)
+	return e.Next()
+}
+
+// guardFields refuses changes to fields that are not for people. In an old copy
+// of the record such differences are the jobs' doing, so they are dropped.
+func guardFields(e *core.RecordRequestEvent) error {
+	var body map[string]any
+	if err := e.BindBody(&body); err != nil {
+		return e.BadRequestError("Failed to read the submitted data.", nil)
+	}
+	copiedAt, isCopy := body[collections.FieldUpdated].(string)
+	original := e.Record.Original()
+	isOldCopy := isCopy && copiedAt != original.GetString(collections.FieldUpdated)
+
+	for _, field := range e.Collection.Fields {
+		name := field.GetName()
+		if !Changed(e.Record, name) || mayWrite(e.Record, name) {
+			continue
+		}
+		// These change without a change of the record's date.
+		drifts := field.GetHidden() || name == collections.FieldLastSeen || name == collections.FieldLastProbed
+		if !isOldCopy && (!isCopy || !drifts) {
+			return notWritable(e.Record, name)
+		}
+		e.Record.SetRaw(name, original.GetRaw(name))
+	}
+	return nil
+}
+
+func mayWrite(record *core.Record, field string) bool {
+	collection := record.Collection().Name
+	if field == collections.FieldID || slices.Contains(writable[collection], field) {
+		return true
+	}
+	if start, ok := initial[collection][field]; ok && record.IsNew() && record.GetString(field) == start {
+		return true
+	}
+	switch collection {
+	case collections.Clusters:
+		return field == collections.FieldStatus && (isDeleting(record) || isDeleting(record.Original()))
+	case collections.Machines:
+		return slices.Contains(placement, field) && !hasAnswered(record)
+	default:
+		return false
+	}
+}
+
+func notWritable(record *core.Record, field string) error {
+	switch collection := record.Collection().Name; {
+	case collection == collections.Clusters && field == collections.FieldStatus:
+		return Invalid(field, "A cluster's status comes from syncing; people set and unset only %q.", collections.ClusterDeleting)
+	case collection == collections.Machines && slices.Contains(placement, field):
+		return placementIsFixed(field)
+	default:
+		return Invalid(field, "The field %s is written by Talos Manager and cannot be set by hand.", field)
+	}
+}
+
+// fillOwner makes the creator the owner. A dashboard superuser is no user, so
+// the user with the same email stands in; without one, the owner must be given.
+func fillOwner(e *core.RecordRequestEvent) {
+	if e.Record.GetString(collections.FieldOwner) != "" {
+		return
+	}
+	if !e.HasSuperuserAuth() {
+		e.Record.Set(collections.FieldOwner, e.Auth.Id)
+	} else if user, err := e.App.FindAuthRecordByEmail(collections.Users, e.Auth.Email()); err == nil {
+		e.Record.Set(collections.FieldOwner, user.Id)
+	}
+}
+
+// firstChanged returns the first of the fields that changed, or "".
+func firstChanged(record *core.Record, fields ...string) string {
+	for _, field := range fields {
+		if Changed(record, field) {
+			return field
+		}
+	}
+	return ""
+}

@@ -1,0 +1,166 @@
+package onboard
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/types"
+
+	"talos-manager/collections"
+	"talos-manager/hooks/internal/access"
+	"talos-manager/talosx"
+)
+
+const kubernetesPort = "6443"
+
+// normaliseAddresses rewrites the addresses that this save changes.
+func normaliseAddresses(cluster *collections.Cluster) error {
+	if err := normaliseList(cluster.Record, collections.FieldEndpoints, talosx.NormalizeEndpoints); err != nil {
+		return err
+	}
+	if err := normaliseList(cluster.Record, collections.FieldNodes, talosx.NormalizeNodes); err != nil {
+		return err
+	}
+	if !access.Changed(cluster.Record, collections.FieldKubernetesEndpoint) {
+		return nil
+	}
+	endpoint, err := kubernetesURL(cluster.GetString(collections.FieldKubernetesEndpoint))
+	if err != nil {
+		return access.Invalid(collections.FieldKubernetesEndpoint, "%s", err)
+	}
+	cluster.Set(collections.FieldKubernetesEndpoint, endpoint)
+	return nil
+}
+
+// normaliseList accepts a list of strings, or one string with commas.
+func normaliseList(record *core.Record, field string, normalise func([]string) ([]string, error)) error {
+	var list []string
+	if raw, _ := record.GetRaw(field).(types.JSONRaw); len(raw) > 0 && record.UnmarshalJSONField(field, &list) != nil {
+		list = make([]string, 1)
+		if record.UnmarshalJSONField(field, &list[0]) != nil {
+			return access.Invalid(field, "The %s must be a list of addresses.", field)
+		}
+	}
+	list, err := normalise(list)
+	if err != nil {
+		return access.Invalid(field, "%s", err)
+	}
+	record.Set(field, append([]string{}, list...))
+	return nil
+}
+
+// kubernetesURL completes a bare host to an https URL on Kubernetes' usual port.
+func kubernetesURL(text string) (string, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return "", nil
+	}
+	if address, err := netip.ParseAddr(text); err == nil {
+		text = net.JoinHostPort(address.String(), kubernetesPort)
+	}
+	bare := !strings.Contains(text, "://")
+	if bare {
+		text = "https://" + text
+	}
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.User != nil || parsed.RawQuery != "" || !validPort(parsed.Port()) {
+		return "", errors.New("the Kubernetes endpoint must be an https URL, such as https://192.0.2.10:6443")
+	}
+	if bare && parsed.Port() == "" {
+		parsed.Host = net.JoinHostPort(parsed.Hostname(), kubernetesPort)
+	}
+	return strings.TrimSuffix(parsed.String(), "/"), nil
+}
+
+func validPort(port string) bool {
+	number, err := strconv.ParseUint(port, 10, 16)
+	return port == "" || err == nil && number > 0
+}
+
+// fileEndpoints are a context's endpoints without the placeholder that older
+// versions of talosctl wrote: loopback with no port.
+func fileEndpoints(credential *talosx.Credential) ([]string, error) {
+	return talosx.NormalizeEndpoints(slices.DeleteFunc(slices.Clone(credential.Endpoints), func(endpoint string) bool {
+		endpoint = strings.ToLower(strings.Trim(endpoint, " []"))
+		return endpoint == "127.0.0.1" || endpoint == "::1" || endpoint == "localhost"
+	}))
+}
+
+func fileNodes(credential *talosx.Credential) ([]string, error) {
+	return talosx.NormalizeNodes(credential.Nodes)
+}
+
+func lacksEndpoints(cluster *collections.Cluster) bool {
+	return cluster.Site() == "" && len(cluster.Endpoints()) == 0
+}
+
+// fillAddresses takes endpoints and nodes from the file, unless people gave them.
+func (in *intake) fillAddresses(app core.App) error {
+	previous := in.previous(app)
+	if err := in.fill(collections.FieldEndpoints, (*collections.Cluster).Endpoints, fileEndpoints, previous); err != nil {
+		return err
+	}
+	if err := in.fill(collections.FieldNodes, (*collections.Cluster).Nodes, fileNodes, previous); err != nil {
+		return err
+	}
+	if !lacksEndpoints(in.cluster) {
+		return nil
+	}
+	problem := "names no endpoints"
+	if len(in.credential.Endpoints) > 0 {
+		problem = "names only a loopback address, which is likely a placeholder"
+	}
+	return access.Invalid(collections.FieldEndpoints,
+		"The talosconfig %s. Give the addresses of the control planes (the Talos API on port %d, not Kubernetes on %s).",
+		problem, talosx.DefaultPort, kubernetesPort)
+}
+
+// fill settles one list. A stored list that the previous file did not supply
+// was somebody's choice, and outlives a renewal of the certificate.
+func (in *intake) fill(
+	field string, ofCluster func(*collections.Cluster) []string, ofFile func(*talosx.Credential) ([]string, error), previous *talosx.Credential,
+) error {
+	if in.given(field) && len(ofCluster(in.cluster)) > 0 {
+		return nil
+	}
+	stored := ofCluster(collections.AsCluster(in.cluster.Original()))
+	chosen := len(stored) > 0
+	if previous != nil {
+		supplied, _ := ofFile(previous) // an unusable list was not the source
+		chosen = chosen && !slices.Equal(stored, supplied)
+	}
+
+	list, err := ofFile(in.credential)
+	switch {
+	case len(stored) > 0 && len(list) == 0, chosen && !in.changesCA() && !in.given(field):
+		list = stored
+	case err != nil:
+		return access.Invalid(field, "The talosconfig's %s cannot be used, so give others: %s", field, err)
+	}
+	in.cluster.Set(field, append([]string{}, list...))
+	return nil
+}
+
+func (in *intake) changesCA() bool {
+	stored := in.cluster.GetString(collections.FieldCAFingerprint)
+	return stored != "" && stored != in.credential.CAFingerprint()
+}
+
+// previous is the credential being replaced, or nil if none can be read.
+func (in *intake) previous(app core.App) *talosx.Credential {
+	sealed, err := in.service.Vault().Open(app, in.cluster.Id)
+	if err != nil {
+		return nil
+	}
+	config, err := talosx.ParseTalosconfig(sealed)
+	if err != nil {
+		return nil
+	}
+	credential, _ := config.Credential("")
+	return credential
+}

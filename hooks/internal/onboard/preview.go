@@ -1,0 +1,60 @@
+package onboard
+
+import (
+	"time"
+
+	"github.com/pocketbase/pocketbase/tools/types"
+
+	"talos-manager/talosx"
+)
+
+// Preview describes a talosconfig, so that a person can choose among its contexts.
+type Preview struct {
+	Current  string    `json:"current"`
+	Contexts []Context `json:"contexts"`
+}
+
+// Context is what is no secret of one context.
+type Context struct {
+	Name           string         `json:"name"`
+	Endpoints      []string       `json:"endpoints"`
+	Nodes          []string       `json:"nodes"`
+	Role           string         `json:"role"`
+	Expires        types.DateTime `json:"expires"`
+	Problem        string         `json:"problem"` // empty if the context is usable
+	NeedsEndpoints bool           `json:"needs_endpoints"`
+}
+
+// Inspect reads a talosconfig. It stores nothing and dials nothing.
+func Inspect(file []byte) (Preview, error) {
+	config, err := talosx.ParseTalosconfig(file)
+	if err != nil {
+		return Preview{}, unusable(err)
+	}
+	preview := Preview{Current: config.Current()}
+	for _, name := range config.Contexts() {
+		preview.Contexts = append(preview.Contexts, inspectContext(config, name))
+	}
+	return preview, nil
+}
+
+func inspectContext(config *talosx.Talosconfig, name string) Context {
+	context := Context{Name: name, Endpoints: []string{}, Nodes: []string{}}
+	credential, err := config.Credential(name)
+	if err != nil {
+		context.Problem = err.Error()
+		return context
+	}
+	if err := credential.ValidAt(time.Now()); err != nil {
+		context.Problem = err.Error()
+	}
+	// Addresses that cannot be used are left out, and asked for.
+	endpoints, _ := fileEndpoints(credential)
+	nodes, _ := fileNodes(credential)
+	context.Endpoints = append(context.Endpoints, endpoints...)
+	context.Nodes = append(context.Nodes, nodes...)
+	context.NeedsEndpoints = len(endpoints) == 0
+	context.Role = role(credential)
+	context.Expires, _ = types.ParseDateTime(credential.NotAfter) // a time always parses
+	return context
+}

@@ -1,0 +1,86 @@
+package routes
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+	"talos-manager/jobs"
+)
+
+// startRun starts or joins the scan or sync of a record of the collection.
+func startRun(collection string, start func(targetID, userID string) (*jobs.Run, error)) func(*core.RequestEvent) error {
+	return func(e *core.RequestEvent) error {
+		target, err := findVisible(e, e.App, collection)
+		if err != nil {
+			return err
+		}
+		if err := demandEdit(e, e.App, target, "Scanning and syncing need editor access."); err != nil {
+			return err
+		}
+		wait, err := strconv.ParseBool(cmp.Or(e.Request.URL.Query().Get("wait"), "false"))
+		if err != nil {
+			return e.BadRequestError("The parameter wait is true or false.", nil)
+		}
+
+		userID := e.Auth.Id
+		if e.HasSuperuserAuth() {
+			userID = ""
+		}
+		run, err := start(target.Id, userID)
+		if refusal, ok := errors.AsType[jobs.Refusal](err); ok {
+			return e.BadRequestError(refusal.Error(), nil)
+		}
+		if err != nil {
+			return e.InternalServerError("The run could not be started.", err)
+		}
+		return respondWithRun(e, run, wait)
+	}
+}
+
+func respondWithRun(e *core.RequestEvent, run *jobs.Run, wait bool) error {
+	if wait {
+		// A large scan outlasts the server's write timeout. Writers without one need no lifting.
+		_ = http.NewResponseController(e.Response).SetWriteDeadline(time.Time{})
+		if err := run.Wait(e.Request.Context()); err != nil {
+			return e.Error(http.StatusServiceUnavailable, "The request ended before the run did.", err)
+		}
+	}
+	record, err := collections.FindRun(e.App, run.ID())
+	if err != nil {
+		return err
+	}
+	return respond(e, record.Record)
+}
+
+// release takes a machine out of its cluster. No node is touched.
+func release(e *core.RequestEvent) error {
+	var machine *core.Record
+	err := e.App.RunInTransaction(func(txApp core.App) (err error) {
+		if machine, err = findVisible(e, txApp, collections.Machines); err != nil {
+			return err
+		}
+		clusterID := machine.GetString(collections.FieldCluster)
+		if clusterID == "" {
+			return demandEdit(e, txApp, machine, "Releasing a machine needs editor access.")
+		}
+		cluster, err := collections.FindCluster(txApp, clusterID)
+		if err != nil {
+			return err
+		}
+		if err := demandEdit(e, txApp, cluster.Record, "Releasing a machine needs editor access to its cluster."); err != nil {
+			return err
+		}
+		collections.AsMachine(machine).Release()
+		return txApp.Save(machine)
+	})
+	if err != nil {
+		return err
+	}
+	return respond(e, machine)
+}

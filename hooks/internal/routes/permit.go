@@ -1,0 +1,51 @@
+package routes
+
+import (
+	"database/sql"
+	"errors"
+	"net/http"
+
+	"github.com/pocketbase/pocketbase/apis"
+	"github.com/pocketbase/pocketbase/core"
+)
+
+// findVisible loads the record that the path names. One that the caller may
+// not see is as good as missing.
+func findVisible(e *core.RequestEvent, app core.App, collection string) (*core.Record, error) {
+	record, err := app.FindRecordById(collection, e.Request.PathValue("id"))
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, e.NotFoundError("", nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := demand(e, app, record, record.Collection().ViewRule, e.NotFoundError("", nil)); err != nil {
+		return nil, err
+	}
+	return record, nil
+}
+
+// demandEdit is a 403 with that reason unless the caller may update record.
+func demandEdit(e *core.RequestEvent, app core.App, record *core.Record, reason string) error {
+	return demand(e, app, record, record.Collection().UpdateRule, e.ForbiddenError(reason, nil))
+}
+
+// demand asks an API rule about the caller alone: an action's body is no update.
+func demand(e *core.RequestEvent, app core.App, record *core.Record, rule *string, denial error) error {
+	allowed, err := app.CanAccessRecord(record, &core.RequestInfo{Auth: e.Auth, Context: core.RequestInfoContextDefault}, rule)
+	if err != nil {
+		return e.InternalServerError("", err)
+	}
+	if !allowed {
+		return denial
+	}
+	return nil
+}
+
+// respond sends a record as the collection's own routes would.
+func respond(e *core.RequestEvent, record *core.Record) error {
+	if err := apis.EnrichRecord(e, record); err != nil {
+		return err
+	}
+	return e.JSON(http.StatusOK, record)
+}

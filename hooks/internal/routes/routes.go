@@ -1,0 +1,84 @@
+// Package routes serves what is not a collection: the actions under
+// /api/talos, the first-run setup, and the web interface.
+package routes
+
+import (
+	"io"
+	"io/fs"
+	"net/http"
+
+	"github.com/pocketbase/pocketbase/apis"
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+	"talos-manager/hooks/internal/onboard"
+	"talos-manager/jobs"
+)
+
+// Config is what the routes need. Only Notice may be left out.
+type Config struct {
+	Jobs     *jobs.Service
+	Output   io.Writer
+	Notice   string
+	Frontend fs.FS
+}
+
+// Bind adds the routes when app starts to serve.
+func Bind(app core.App, config Config) {
+	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
+		site, err := newFrontend(config.Frontend)
+		if err != nil {
+			return err
+		}
+		e.Router.GET("/{path...}", site.serve).Bind(apis.Gzip(), apis.SkipSuccessActivityLog())
+
+		first := &setup{}
+		public := e.Router.Group("/api/talos")
+		public.GET("/info", config.info)
+		public.POST("/setup", first.complete)
+
+		api := public.Group("").Bind(apis.RequireAuth(collections.Users, core.CollectionNameSuperusers))
+		api.GET("/status", config.status)
+		api.POST("/talosconfig/contexts", listContexts)
+		api.POST("/networks/{id}/scan", startRun(collections.Networks, config.Jobs.Scan))
+		api.POST("/clusters/{id}/sync", startRun(collections.Clusters, config.Jobs.Sync))
+		api.POST("/machines/{id}/release", release)
+
+		e.InstallerFunc = nil // the setup link takes its place
+		if err := e.Next(); err != nil {
+			return err
+		}
+		return first.offer(e, config.Output)
+	})
+}
+
+func (c Config) info(e *core.RequestEvent) error {
+	needed, err := needsSetup(e.App)
+	if err != nil {
+		return err
+	}
+	return e.JSON(http.StatusOK, map[string]any{"needs_setup": needed, "notice": c.Notice})
+}
+
+func (c Config) status(e *core.RequestEvent) error {
+	keyError := ""
+	if err := c.Jobs.Vault().Check(e.App); err != nil {
+		keyError = err.Error()
+	}
+	return e.JSON(http.StatusOK, map[string]any{"key_error": keyError})
+}
+
+func listContexts(e *core.RequestEvent) error {
+	var body struct {
+		Talosconfig string `json:"talosconfig" form:"talosconfig"`
+	}
+	if err := e.BindBody(&body); err != nil {
+		// The cause is left out: it would be logged, and may quote the body.
+		return e.BadRequestError(`Send the file's text as {"talosconfig": "…"}.`, nil)
+	}
+	preview, err := onboard.Inspect([]byte(body.Talosconfig))
+	if err != nil {
+		return err
+	}
+	return e.JSON(http.StatusOK, preview)
+}
