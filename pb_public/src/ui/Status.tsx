@@ -1,7 +1,7 @@
 import "./Status.css";
 import {
   CircleCheck,
-  CircleDashed,
+  CircleMinus,
   CircleX,
   Info,
   type LucideIcon,
@@ -12,7 +12,7 @@ import type { ReactNode } from "react";
 export type Tone = "neutral" | "info" | "good" | "warning" | "bad";
 
 export const toneIcons: Record<Tone, LucideIcon> = {
-  neutral: CircleDashed,
+  neutral: CircleMinus,
   info: Info,
   good: CircleCheck,
   warning: TriangleAlert,

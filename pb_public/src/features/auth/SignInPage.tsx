@@ -13,7 +13,7 @@ async function submit({ email = "", password = "" }: FormValues) {
 
 export function SignInPage() {
   return (
-    <AuthCard title="Sign in" description="No account yet? An administrator can make you one.">
+    <AuthCard title="Sign in" description="No account yet? Ask an administrator.">
       <Form onSubmit={submit}>
         <TextField label="Email" name="email" type="email" autoComplete="username" autoFocus />
         <TextField

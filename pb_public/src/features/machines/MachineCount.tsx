@@ -15,7 +15,7 @@ interface MachineCountProps {
 function breakdown(by: MachineCountProps["by"], machines: Machine[]): string {
   const part = (label: string, matches: (machine: Machine) => boolean) => {
     const count = machines.filter(matches).length;
-    return count > 0 && `${count} ${label}`;
+    return count > 0 && `${count}\u00a0${label}`;
   };
   return [
     by === "network"

@@ -23,7 +23,7 @@ function Identity({ machine: { serial, uuid, product, duplicate_uuid } }: { mach
       <Cell
         detail={
           <span className="mono machine-uuid" title={uuid}>
-            {uuid}
+            <bdi dir="ltr">{uuid}</bdi>
           </span>
         }
       >
