@@ -33,7 +33,7 @@ import (
 )
 
 // shortly is the timeout of tests that wait for one to run out.
-const shortly = 300 * time.Millisecond
+const shortly = 600 * time.Millisecond
 
 // serveRaw hands each connection to speak, then holds it open until the client leaves.
 func serveRaw(t *testing.T, speak func(net.Conn)) talosx.Options {

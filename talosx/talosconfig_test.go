@@ -39,6 +39,8 @@ func ordinaryForms(t testing.TB, k keys) map[string]string {
 		"byte-order mark":        "\ufeff" + file,
 		"UTF-16 from PowerShell": powershell,
 		"JSON":                   string(asJSON),
+		"JSON with an emoji":     `{"note": "\ud83d\ude80",` + string(asJSON[1:]),
+		"tabs among spaces":      strings.ReplaceAll(file, "        ", "\t"),
 		"JSON in a fence":        "```json\n" + string(asJSON) + "\n```\n",
 		"quoted by a tool":       fmt.Sprintf("%q\n", file),
 		"indented":               indent("    "),

@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// tab is as wide as in a terminal, which matters where tabs and spaces are mixed.
+const tab = "        "
+
 var (
 	// Web pages and chat programs put these into what is copied from them.
 	invisibles = strings.NewReplacer("\u00a0", " ", "\u200b", "", "\ufeff", "", "\x1a", "")
@@ -46,12 +49,22 @@ func readings(text string) []string {
 	trimmed := slices.Concat(lines[:1], dedent(lines[1:]))
 
 	var all []string
-	for _, reading := range [][]string{dedent(lines), trimmed, excerpt(lines)} {
+	for _, reading := range [][]string{dedent(lines), trimmed, excerpt(lines), {plainJSON(text)}} {
 		if joined := strings.Join(reading, "\n"); !slices.Contains(all, joined) {
 			all = append(all, joined)
 		}
 	}
 	return all
+}
+
+// plainJSON rewrites JSON without the escaped surrogate pairs that YAML cannot read. Other text gives "".
+func plainJSON(text string) string {
+	var value any
+	if json.Unmarshal([]byte(text), &value) != nil {
+		return ""
+	}
+	plain, _ := json.Marshal(value) // what was decoded can be encoded
+	return string(plain)
 }
 
 // dedent removes the indentation that all lines share, and turns what is left of it into spaces.
@@ -65,7 +78,7 @@ func dedent(lines []string) []string {
 	dedented := make([]string, len(lines))
 	for i, line := range lines {
 		indent := indentOf(line)
-		dedented[i] = strings.ReplaceAll(line[min(max(margin, 0), indent):indent], "\t", "    ") + line[indent:]
+		dedented[i] = strings.ReplaceAll(line[min(max(margin, 0), indent):indent], "\t", tab) + line[indent:]
 	}
 	return dedented
 }
