@@ -1,0 +1,277 @@
+package talossim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/blang/semver/v4"
+
+	"talos-manager/kubex/kubesim"
+)
+
+// ClusterSpec describes a cluster. Only Name is required.
+type ClusterSpec struct {
+	Name string
+	// TalosVersion is the default of its nodes. KubernetesVersion defaults to one that it supports.
+	TalosVersion, KubernetesVersion string
+	// ControlPlanes defaults to a single node.
+	ControlPlanes, Workers []NodeSpec
+	// VIP is an address that one living control plane holds, once the cluster is bootstrapped.
+	VIP string
+	// KubernetesEndpoint is the URL in kubeconfigs. It defaults to port 6443 of the VIP, or else
+	// of the first control plane's first address, and does not follow a move.
+	KubernetesEndpoint string
+	// CertSANs are further names and addresses for the nodes' certificates.
+	CertSANs []string
+	// Discovery defaults to DiscoveryOn.
+	Discovery Discovery
+	// NotBootstrapped leaves etcd and Kubernetes waiting for Cluster.Bootstrap.
+	NotBootstrapped bool
+	// RegisterWithFQDN names Kubernetes Nodes with their domain.
+	RegisterWithFQDN bool
+	// NoRBAC makes every certificate an administrator's, on nodes up to Talos 1.11.
+	NoRBAC bool
+}
+
+// Cluster is a set of provisioned nodes that share their secrets.
+type Cluster struct {
+	fleet             *Fleet
+	name              string
+	talos             release
+	kubernetesVersion string
+	endpoint          *url.URL
+	certSANs          []string
+	registerWithFQDN  bool
+	noRBAC            bool
+	vip               netip.Addr
+	pki               *clusterPKI
+	api               *kubesim.API
+
+	// The rest is guarded by the fleet's lock.
+	nodes          []*Node
+	controlPlanes  []*Node
+	joins          int
+	joinsByRole    map[Role]int
+	bootstrapped   bool
+	kubernetesDown bool
+	vipHolder      *Node
+	discovery      Discovery
+	staleMembers   []member
+	staleEtcd      []etcdMember
+}
+
+// AddCluster makes the machines of spec and provisions them. On error the fleet is unchanged.
+func (f *Fleet) AddCluster(spec ClusterSpec) (*Cluster, error) {
+	c, err := f.newCluster(spec)
+	if err != nil {
+		return nil, fmt.Errorf("cluster %q: %w", spec.Name, err)
+	}
+	if err := f.change(func() error {
+		if c.vip.IsValid() {
+			if err := f.checkVacant(c.vip); err != nil {
+				return err
+			}
+			f.vips[c.vip] = c
+		}
+		err := c.populate(spec)
+		if err != nil {
+			delete(f.vips, c.vip)
+			c.touchControlPlanes()
+			for _, n := range c.nodes {
+				n.unplug()
+			}
+		}
+
+		return err
+	}); err != nil {
+		return nil, fmt.Errorf("cluster %q: %w", spec.Name, err)
+	}
+
+	return c, nil
+}
+
+func (f *Fleet) newCluster(spec ClusterSpec) (*Cluster, error) {
+	if spec.Name == "" {
+		return nil, errors.New("a name is required")
+	}
+	c := &Cluster{
+		fleet: f, name: spec.Name, certSANs: slices.Clone(spec.CertSANs), registerWithFQDN: spec.RegisterWithFQDN,
+		noRBAC: spec.NoRBAC, joinsByRole: map[Role]int{}, bootstrapped: !spec.NotBootstrapped, discovery: spec.Discovery,
+	}
+
+	var err error
+	if c.talos, err = parseRelease(spec.TalosVersion); err != nil {
+		return nil, err
+	}
+	version, err := semver.ParseTolerant(cmp.Or(spec.KubernetesVersion, c.talos.defaultKubernetes()))
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a Kubernetes version", spec.KubernetesVersion)
+	}
+	c.kubernetesVersion = "v" + version.String()
+	c.api = kubesim.New(c.kubernetesVersion)
+	if spec.VIP != "" {
+		if c.vip, err = parseAddress(spec.VIP); err != nil {
+			return nil, err
+		}
+	}
+	if spec.KubernetesEndpoint != "" {
+		if c.endpoint, err = url.Parse(spec.KubernetesEndpoint); err != nil || c.endpoint.Scheme != "https" || c.endpoint.Host == "" {
+			return nil, fmt.Errorf("the Kubernetes endpoint %q is not an https URL", spec.KubernetesEndpoint)
+		}
+	}
+	c.pki, err = newClusterPKI()
+
+	return c, err
+}
+
+func (c *Cluster) populate(spec ClusterSpec) error {
+	if len(spec.ControlPlanes) == 0 {
+		spec.ControlPlanes = []NodeSpec{{}}
+	}
+	for i, nodeSpec := range slices.Concat(spec.ControlPlanes, spec.Workers) {
+		nodeSpec.Version = cmp.Or(nodeSpec.Version, c.talos.tag)
+		n, err := c.fleet.build(nodeSpec)
+		if err != nil {
+			return err
+		}
+		role := Worker
+		if i < len(spec.ControlPlanes) {
+			role = ControlPlane
+		}
+		c.admit(n, role, nodeSpec.Hostname)
+	}
+	if c.endpoint == nil {
+		host := cmp.Or(c.vip, c.nodes[0].addresses[0])
+		c.endpoint = &url.URL{Scheme: "https", Host: netip.AddrPortFrom(host, kubernetesPort).String()}
+	}
+
+	return c.fleet.syncSockets()
+}
+
+// Name is the cluster's name, which is also its talosconfig context.
+func (c *Cluster) Name() string { return c.name }
+
+// KubernetesEndpoint is the server URL in the cluster's kubeconfigs.
+func (c *Cluster) KubernetesEndpoint() string { return c.endpoint.String() }
+
+// Kubernetes is the cluster's Kubernetes API, for tests to inspect and edit.
+func (c *Cluster) Kubernetes() *kubesim.API { return c.api }
+
+// Nodes lists the members, dead ones too, in order of joining. ClusterSpec's control planes come first.
+func (c *Cluster) Nodes() []*Node {
+	return read(c.fleet, func() []*Node { return slices.Clone(c.nodes) })
+}
+
+// ControlPlanes lists the members that are control planes.
+func (c *Cluster) ControlPlanes() []*Node {
+	return read(c.fleet, func() []*Node { return slices.Clone(c.controlPlanes) })
+}
+
+// Workers lists the members that are workers.
+func (c *Cluster) Workers() []*Node {
+	return read(c.fleet, func() []*Node {
+		return slices.DeleteFunc(slices.Clone(c.nodes), func(n *Node) bool { return n.role != Worker })
+	})
+}
+
+// Join provisions a node that is in maintenance. With hostname "", it keeps its name or is given one.
+func (c *Cluster) Join(n *Node, role Role, hostname string) error {
+	return c.fleet.change(func() error {
+		if err := c.fleet.checkPresent(n); err != nil {
+			return err
+		}
+		if role != ControlPlane && role != Worker {
+			return fmt.Errorf("unknown role %q", role)
+		}
+		if n.cluster != nil {
+			return fmt.Errorf("%s is already a member of %q: reset it first", n.hostname, n.cluster.name)
+		}
+		c.admit(n, role, cmp.Or(hostname, n.hostname))
+
+		return nil
+	})
+}
+
+// Bootstrap starts etcd and Kubernetes in a cluster that was made NotBootstrapped.
+func (c *Cluster) Bootstrap() {
+	c.fleet.apply(func() {
+		if c.bootstrapped {
+			return
+		}
+		c.bootstrapped = true
+		for _, n := range c.nodes {
+			c.register(n)
+			n.settle()
+		}
+	})
+}
+
+// SetKubernetesDown stops or starts the Kubernetes API on every control plane.
+func (c *Cluster) SetKubernetesDown(down bool) {
+	c.fleet.apply(func() {
+		c.kubernetesDown = down
+		c.touchControlPlanes()
+	})
+}
+
+func (c *Cluster) touchControlPlanes() {
+	c.fleet.touch(c.vip)
+	for _, n := range c.controlPlanes {
+		c.fleet.touch(n.ownAddresses()...)
+	}
+}
+
+func (c *Cluster) admit(n *Node, role Role, hostname string) {
+	c.joins++
+	c.joinsByRole[role]++
+	kind := "worker"
+	if role == ControlPlane {
+		kind = "cp"
+		c.controlPlanes = append(c.controlPlanes, n)
+	}
+	c.nodes = append(c.nodes, n)
+
+	n.hostname = cmp.Or(hostname, fmt.Sprintf("%s-%s-%d", hostnameLabel(c.name), kind, c.joinsByRole[role]))
+	n.membership = membership{
+		cluster: c, role: role, ordinal: c.joins,
+		discoveryID: n.hardware.seed.base62(fmt.Sprint("identity", n.boots)),
+	}
+	n.installed = true
+	c.register(n)
+	n.boot()
+}
+
+func (c *Cluster) release(n *Node, spec ResetSpec) {
+	if spec.StayInDiscovery {
+		c.staleMembers = append(c.staleMembers, n.member())
+	}
+	if spec.StayInEtcd && n.role == ControlPlane && c.bootstrapped {
+		c.staleEtcd = append(c.staleEtcd, n.etcdMember())
+	}
+	c.abandonKubernetesNode(n)
+	if spec.DeleteKubernetesNode {
+		c.api.DeleteNode(n.nodename())
+	}
+
+	isNode := func(other *Node) bool { return other == n }
+	c.nodes = slices.DeleteFunc(c.nodes, isNode)
+	c.controlPlanes = slices.DeleteFunc(c.controlPlanes, isNode)
+	n.membership = membership{}
+	c.electVIP()
+}
+
+// hostnameLabel makes a cluster's name fit into a hostname.
+func hostnameLabel(name string) string {
+	return strings.Map(func(r rune) rune {
+		if ('a' <= r && r <= 'z') || ('0' <= r && r <= '9') {
+			return r
+		}
+
+		return '-'
+	}, strings.ToLower(name))
+}

@@ -1,0 +1,177 @@
+package talossim
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/tls"
+	"crypto/x509/pkix"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"talos-manager/kubex/kubesim"
+)
+
+const unauthorized = `{"kind":"Status","apiVersion":"v1","metadata":{},"status":"Failure",` +
+	`"message":"Unauthorized","reason":"Unauthorized","code":401}`
+
+const kubeconfigFormat = `apiVersion: v1
+kind: Config
+clusters:
+- name: %[1]q
+  cluster:
+    server: %[3]s
+    certificate-authority-data: %[4]s
+users:
+- name: %[2]q
+  user:
+    client-certificate-data: %[5]s
+    client-key-data: %[6]s
+contexts:
+- context:
+    cluster: %[1]q
+    namespace: default
+    user: %[2]q
+  name: %[2]q
+current-context: %[2]q
+`
+
+type connKey struct{}
+
+func (f *Fleet) newKubernetesServer() *http.Server {
+	return &http.Server{
+		Handler:           http.HandlerFunc(f.serveKubernetes),
+		ReadHeaderTimeout: time.Minute,
+		ErrorLog:          log.New(io.Discard, "", 0), // failed handshakes are what tests are after
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
+			if secured, ok := c.(*tls.Conn); ok {
+				c = secured.NetConn()
+			}
+
+			return context.WithValue(ctx, connKey{}, c)
+		},
+	}
+}
+
+func (f *Fleet) serveKubernetes(w http.ResponseWriter, r *http.Request) {
+	f.count(f.kubeCalls, r.Method+" "+r.URL.Path)
+	c, ok := r.Context().Value(connKey{}).(*conn)
+	if !ok || len(r.TLS.VerifiedChains) == 0 {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusUnauthorized)
+		_, _ = io.WriteString(w, unauthorized)
+
+		return
+	}
+	if err := c.node.stall(r.Context(), true); err != nil {
+		w.WriteHeader(http.StatusServiceUnavailable)
+
+		return
+	}
+	c.cluster.api.ServeHTTP(w, r)
+}
+
+// secureKubernetes wraps c in the TLS of its node's API server.
+func secureKubernetes(c *conn) net.Conn {
+	return tls.Server(c, &tls.Config{MinVersion: tls.VersionTLS12, GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		ca, err := c.cluster.pki.kubernetes()
+		if err != nil {
+			return nil, err
+		}
+		s := read(c.fleet, c.node.subject)
+		s.commonName = "kube-apiserver"
+		s.names = append(s.names, c.cluster.endpoint.Hostname(), "localhost", "127.0.0.1",
+			"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local")
+		cert, err := c.node.kubernetesCerts.get(s, ca)
+		if err != nil {
+			return nil, err
+		}
+
+		return &tls.Config{
+			MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}, Certificates: []tls.Certificate{*cert},
+			ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: ca.pool,
+		}, nil
+	}})
+}
+
+// Kubeconfig mints an administrator's kubeconfig, the same as the Talos API hands out.
+func (c *Cluster) Kubeconfig() ([]byte, error) {
+	ca, err := c.pki.kubernetes()
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	crt, key, err := ca.issueClient(pkix.Name{CommonName: "admin", Organization: []string{"system:masters"}}, now, now.Add(year))
+	if err != nil {
+		return nil, err
+	}
+	encode := base64.StdEncoding.EncodeToString
+
+	return fmt.Appendf(nil, kubeconfigFormat, c.name, "admin@"+c.name, c.endpoint, encode(ca.pem.Crt), encode(crt), encode(key)), nil
+}
+
+func (c *Cluster) kubeconfigArchive() ([]byte, error) {
+	kubeconfig, err := c.Kubeconfig()
+	if err != nil {
+		return nil, err
+	}
+	var archive bytes.Buffer
+	zipped := gzip.NewWriter(&archive)
+	files := tar.NewWriter(zipped)
+	if err := files.WriteHeader(&tar.Header{Name: "kubeconfig", Mode: 0o600, Size: int64(len(kubeconfig)), ModTime: time.Now()}); err != nil {
+		return nil, err
+	}
+	_, err = files.Write(kubeconfig)
+	err = errors.Join(err, files.Close(), zipped.Close())
+
+	return archive.Bytes(), err
+}
+
+func (n *Node) inKubernetes() bool { return n.cluster != nil && n.cluster.bootstrapped }
+
+func (n *Node) servesKubernetes() bool {
+	return n.role == ControlPlane && n.inKubernetes() && !n.cluster.kubernetesDown
+}
+
+// register creates the node's Kubernetes Node, as its kubelet does on starting.
+func (c *Cluster) register(n *Node) {
+	if !c.bootstrapped {
+		return
+	}
+	node := kubesim.Node{
+		Name: n.nodename(), KubeletVersion: c.kubernetesVersion, ControlPlane: n.role == ControlPlane,
+		Labels: map[string]string{"kubernetes.io/hostname": n.nodename(), "kubernetes.io/os": "linux", "kubernetes.io/arch": n.hardware.arch},
+	}
+	n.report(&node)
+	c.api.PutNode(node)
+}
+
+// publish leaves alone what a test or a client did to the Node: a cordon, labels, deleting it.
+func (c *Cluster) publish(n *Node) {
+	// A machine that is gone for good may have a successor of the same name.
+	c.api.UpdateNode(n.nodename(), func(node *kubesim.Node) {
+		if !n.unplugged || node.BootID == n.bootID() {
+			n.report(node)
+		}
+	})
+}
+
+func (n *Node) report(node *kubesim.Node) {
+	node.Ready = n.alive() && !n.notReady
+	if n.alive() || node.BootID == "" {
+		node.UUID, node.BootID, node.TalosVersion = n.hardware.uuid, n.bootID(), n.release.tag
+		node.Addresses = []netip.Addr{n.addresses[0]}
+	}
+}
+
+func (c *Cluster) abandonKubernetesNode(n *Node) {
+	c.api.UpdateNode(n.nodename(), func(node *kubesim.Node) { node.Ready = false })
+}

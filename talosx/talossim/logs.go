@@ -1,0 +1,149 @@
+package talossim
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/siderolabs/talos/pkg/machinery/api/common"
+	"github.com/siderolabs/talos/pkg/machinery/api/machine"
+	"github.com/siderolabs/talos/pkg/machinery/constants"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
+)
+
+const (
+	logChunkSize = 1024
+	// logLength is more than a client's usual tail of 200, so that cutting it is put to the test.
+	logLength = 300
+)
+
+func (n *Node) logIDs() []string {
+	ids := []string{"controller-runtime", "dns-resolve-cache", "early-startup", "kernel"}
+	for _, s := range n.services() {
+		if s.running {
+			ids = append(ids, s.id)
+		}
+	}
+
+	return ids
+}
+
+func (machineService) LogsContainers(ctx context.Context, _ *emptypb.Empty) (*machine.LogsContainersResponse, error) {
+	return &machine.LogsContainersResponse{Messages: []*machine.LogsContainer{{Ids: answer(ctx, (*Node).logIDs)}}}, nil
+}
+
+func (machineService) Logs(req *machine.LogsRequest, stream grpc.ServerStreamingServer[common.Data]) error {
+	switch req.GetNamespace() {
+	case "":
+		return status.Error(codes.InvalidArgument, "namespace can't be empty")
+	case constants.SystemContainerdNamespace:
+	default:
+		return fmt.Errorf("container %q not found", req.GetId())
+	}
+	lines := answer(stream.Context(), func(n *Node) []string { return n.log(req.GetId()) })
+	if lines == nil {
+		return fmt.Errorf("log %q was not registered", req.GetId())
+	}
+	if tail := int(req.GetTailLines()); tail >= 0 && tail < len(lines) {
+		lines = lines[len(lines)-tail:]
+	}
+	for chunk := range slices.Chunk([]byte(strings.Join(lines, "")), logChunkSize) {
+		if err := stream.Send(&common.Data{Bytes: chunk}); err != nil {
+			return err
+		}
+	}
+
+	return follow(stream.Context(), req.GetFollow())
+}
+
+func (machineService) Dmesg(req *machine.DmesgRequest, stream grpc.ServerStreamingServer[common.Data]) error {
+	if !req.GetTail() { // which means: skip all that is there
+		for _, record := range answer(stream.Context(), (*Node).kernelLog) {
+			if err := stream.Send(&common.Data{Bytes: []byte(record)}); err != nil {
+				return err
+			}
+		}
+	}
+
+	return follow(stream.Context(), req.GetFollow())
+}
+
+func follow(ctx context.Context, wanted bool) error {
+	if !wanted {
+		return nil
+	}
+	<-ctx.Done()
+
+	return status.FromContextError(ctx.Err()).Err()
+}
+
+// logTime spreads a log's lines over the moments before the node came up.
+func (n *Node) logTime(line int) time.Time {
+	return n.bootedAt.Add(time.Duration(line-logLength) * 37 * time.Millisecond).UTC()
+}
+
+// log is nil for a service that has not run.
+func (n *Node) log(id string) []string {
+	if !slices.Contains(n.logIDs(), id) {
+		return nil
+	}
+	if id == "kernel" {
+		return n.kernelLog()
+	}
+	lines := make([]string, logLength)
+	for i := range lines {
+		lines[i] = n.logLine(id, i) + "\n"
+	}
+	if slices.Contains(n.fault.UnhealthyServices, id) {
+		lines = append(lines, "health check failed: "+healthFailure+"\n")
+	}
+
+	return lines
+}
+
+// logLine has each service's own format: with colour codes, as JSON, or without any time.
+func (n *Node) logLine(id string, i int) string {
+	at := n.logTime(i)
+	const millis = "2006-01-02T15:04:05.000Z"
+	switch id {
+	case "controller-runtime", "dns-resolve-cache":
+		return fmt.Sprintf("%s \x1b[34mINFO\x1b[0m reconciled {\"component\": %q, \"pass\": %d}", at.Format(millis), id, i)
+	case "etcd", "containerd", "cri":
+		return fmt.Sprintf(`{"level":"info","ts":%q,"msg":"finished scheduled compaction","revision":%d}`, at.Format(millis), 1000+i)
+	case "kubelet":
+		return fmt.Sprintf(`{"ts":%d,"caller":"kubelet/kubelet.go:2541","msg":"SyncLoop (PLEG)","node":%q,"event":%d}`, at.UnixMilli(), n.nodename(), i)
+	case "udevd":
+		return fmt.Sprintf("%s: Device processed (SEQNUM=%d, ACTION=change)", n.hardware.disks[0].Name, 1000+i)
+	default:
+		return fmt.Sprintf("%s [talos] service[%s](Running): health check %d successful", at.Format("2006/01/02 15:04:05.000000"), id, i)
+	}
+}
+
+// kernelLog has one entry for each record. A record may hold several lines.
+func (n *Node) kernelLog() []string {
+	var records []string
+	add := func(facility, priority, format string, args ...any) {
+		at := n.logTime(len(records)).Format(time.RFC3339Nano)
+		records = append(records, fmt.Sprintf("%s: %7s: [%s]: %s\n", facility, priority, at, fmt.Sprintf(format, args...)))
+	}
+	add("kern", "notice", "Linux version 6.18.9-talos (@buildkitsandbox) #1 SMP")
+	add("kern", "info", "Command line: talos.platform=metal console=tty0 init_on_alloc=1 slab_nomerge pti=on")
+	add("kern", "info", "smp: Brought up 1 node, %d CPUs", n.hardware.threads)
+	for i := 0; len(records) < logLength-10; i++ {
+		add("kern", "info", "pci 0000:%02x:%02x.0: enabling device (0000 -> 0002)\n SUBSYSTEM=pci", i/32, i%32)
+	}
+	add("kern", "info", "%s: Link is Up", cardName(0))
+	add("user", "warning", "[talos] [initramfs] booting Talos %s", n.release.tag)
+	if n.cluster == nil {
+		add("user", "warning", "[talos] entering maintenance service")
+	} else {
+		add("user", "warning", "[talos] boot sequence: done")
+	}
+
+	return records
+}

@@ -1,0 +1,59 @@
+package talossim
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/blang/semver/v4"
+)
+
+// Talos 1.x minor versions at which behaviour changes.
+const (
+	oldestMinor              = 8
+	newestMinor              = 14
+	minorReadersSeeEtcd      = 9
+	minorVersionResource     = 10
+	minorDirectoryVolumes    = 10
+	minorAlwaysRBAC          = 12
+	minorUnifiedAPI          = 13 // maintenance mode is served by the ordinary apid
+	minorBootIDResource      = 14
+	patchSecretSpecsInTwelve = 9
+	patchSecretSpecsAfter    = 4
+)
+
+// release is a Talos version.
+type release struct {
+	tag          string
+	minor, patch uint64
+}
+
+func parseRelease(text string) (release, error) {
+	v, err := semver.ParseTolerant(cmp.Or(text, DefaultTalosVersion))
+	if err != nil || v.Major != 1 || v.Minor < oldestMinor || v.Minor > newestMinor {
+		return release{}, fmt.Errorf("cannot simulate Talos %q: use a version from v1.%d to v1.%d", text, oldestMinor, newestMinor)
+	}
+
+	return release{tag: "v" + v.String(), minor: v.Minor, patch: v.Patch}, nil
+}
+
+// hidesKubernetesSpecs reports whether the API server's and the kubelet's specs are sensitive,
+// which they became in v1.12.9 and v1.13.4.
+func (r release) hidesKubernetesSpecs() bool {
+	switch r.minor {
+	case 12:
+		return r.patch >= patchSecretSpecsInTwelve
+	case 13:
+		return r.patch >= patchSecretSpecsAfter
+	default:
+		return r.minor > 13
+	}
+}
+
+// defaultKubernetes is a Kubernetes version that this Talos supports.
+func (r release) defaultKubernetes() string {
+	if r.minor >= 12 {
+		return DefaultKubernetesVersion
+	}
+
+	return fmt.Sprintf("v1.%d.2", r.minor+23)
+}
