@@ -1,7 +1,7 @@
 // Package pb_migrations holds the schema: collections, indexes and API rules.
 // Importing it registers the migrations, which PocketBase applies in the order
 // of their file names. A released migration never changes; add another.
-package pb_migrations //nolint:revive,staticcheck // PocketBase's conventional name.
+package pb_migrations
 
 import (
 	"fmt"
