@@ -78,6 +78,8 @@ func (nodeCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentials.Auth
 
 	secured := tls.Server(c, cfg)
 	if err := secured.HandshakeContext(context.Background()); err != nil {
+		c.linger()
+
 		return nil, nil, err
 	}
 	s := session{endpoint: c.node, cluster: c.cluster, roles: role.MakeSet(role.Reader)}

@@ -42,6 +42,23 @@ func (c *conn) drop() error {
 	return c.Conn.Close()
 }
 
+// linger lets the client read the alert that ended a handshake. Closing with its first request
+// unread would reset the connection, which a real node was not seen to do but a network may.
+func (c *conn) linger() {
+	tcp, ok := c.Conn.(*net.TCPConn)
+	if !ok {
+		return
+	}
+	if read(c.fleet, func() bool { return c.node.fault.ResetAfterAlert }) {
+		_ = tcp.SetLinger(0)
+
+		return
+	}
+	_ = tcp.CloseWrite()
+	_ = tcp.SetReadDeadline(time.Now().Add(preambleTimeout))
+	_, _ = io.Copy(io.Discard, tcp)
+}
+
 // mappedConn is the client's end of a connection to the gateway. It names the simulated peer.
 type mappedConn struct {
 	net.Conn

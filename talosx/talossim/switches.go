@@ -17,6 +17,9 @@ type Fault struct {
 	Firewalled bool
 	// HangHandshake accepts connections and never starts TLS.
 	HangHandshake bool
+	// ResetAfterAlert resets the connection on rejecting a certificate, so that the client may see
+	// a broken pipe in place of the reason.
+	ResetAfterAlert bool
 	// Hang completes TLS and answers no call.
 	Hang bool
 	// HangMethods never answers these calls, given by short name such as "EtcdMemberList" or "List".
