@@ -43,27 +43,3 @@ test("a network with machines shows its last report and cannot be deleted", asyn
   await expect(dialog).toContainText(`still has ${machines.length} machines`);
   await expect(button(dialog, "Delete network")).toBeDisabled();
 });
-
-test("a scan shows its progress until the report takes its place", async ({ page, api, visit }) => {
-  await api.create("networks", { name: "wide", cidr: "127.200.0.0/24" });
-  // The simulator answers at once, so the first reading of the run is turned back to its middle.
-  let midway = true;
-  await page.route("**/api/collections/runs/records/*", async (route) => {
-    if (!midway) return route.continue();
-    const run = await (await route.fetch()).json();
-    await route.fulfill({ json: { ...run, state: "running", done: 64, total: 254 } });
-  });
-  await visit("/networks");
-
-  await button(row(page, "wide"), "Scan now").click();
-  const dialog = page.getByRole("dialog");
-  await expect(dialog).toContainText("64 of 254 addresses");
-  await expect(dialog.getByRole("progressbar")).toHaveAttribute("value", "64");
-
-  midway = false;
-  await api.send(
-    "POST",
-    `/talos/networks/${(await api.first("networks", "name = 'wide'")).id}/scan`,
-  );
-  await expect(dialog).toContainText("No Talos host was seen");
-});

@@ -1,21 +1,7 @@
 import { readFileSync } from "node:fs";
-import path from "node:path";
-import { Api } from "./support/api";
 import { expect, test } from "./support/fixtures";
-import type { Program } from "./support/program";
+import { email, password, serve, setUp, setupLink } from "./support/server";
 import { button, openTab, row, signIn, submit } from "./support/ui";
-
-const email = "root@example.com";
-const password = "a long enough password";
-
-function serve(dir: string, address = "127.0.0.1:0"): string[] {
-  const quiet = ["--scan-cron", "off", "--sync-cron", "off"];
-  return ["serve", "--http", address, "--dir", path.join(dir, "data"), ...quiet];
-}
-
-async function setupLink(server: Program): Promise<URL> {
-  return new URL(await server.until(() => /http:\S+\/setup#\S+/.exec(server.output)?.[0]));
-}
 
 test("the first start's link creates the administrator, once", async ({ page, scratch, start }) => {
   const link = await setupLink(start(serve(scratch)));
@@ -49,18 +35,14 @@ test("an open page outlives a restart, and says that the key is wrong", async ({
   start,
 }) => {
   const server = start(serve(scratch), { TALOS_MANAGER_KEY: "a1".repeat(32) });
-  const link = await setupLink(server);
-  await page.request.post(`${link.origin}/api/talos/setup`, {
-    data: { token: link.hash.slice(1), email, password },
-  });
-  const api = await Api.signIn(link.origin, email, password);
+  const { url, api } = await setUp(server);
   // With a site, the server stores the talosconfig and dials nothing.
   const talosconfig = readFileSync(demo.spare.talosconfig, "utf8");
   await api.create("clusters", { name: "far", site: "harbour", talosconfig });
 
   const keyError = page.getByRole("region", { name: "Key error" });
   const interrupted = page.getByRole("region", { name: "Connection" });
-  await page.goto(`${link.origin}/clusters`);
+  await page.goto(`${url.origin}/clusters`);
   await signIn(page, email, password);
   await expect(row(page, "far")).toBeVisible();
   await expect(keyError).toBeHidden();
@@ -68,7 +50,7 @@ test("an open page outlives a restart, and says that the key is wrong", async ({
   await server.stop();
   await expect(interrupted).toBeVisible();
 
-  start(serve(scratch, link.host), { TALOS_MANAGER_KEY: "b2".repeat(32) });
+  start(serve(scratch, url.host), { TALOS_MANAGER_KEY: "b2".repeat(32) });
   await expect(keyError).toBeVisible();
   await expect(interrupted).toBeHidden();
   await expect(row(page, "far")).toBeVisible();

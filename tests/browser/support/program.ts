@@ -37,6 +37,12 @@ export class Program {
     throw new Error(`talos-manager did not come up:\n${this.output}`);
   }
 
+  /** Suspends the process meanwhile: its sockets still accept, but nothing answers. */
+  async whileFrozen(meanwhile: () => Promise<void>): Promise<void> {
+    this.child.kill("SIGSTOP");
+    await meanwhile().finally(() => this.child.kill("SIGCONT"));
+  }
+
   async stop(): Promise<void> {
     this.child.kill("SIGTERM");
     await this.closed;

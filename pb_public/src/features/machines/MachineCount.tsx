@@ -1,3 +1,4 @@
+import "./machines.css";
 import { Link } from "wouter";
 import { useAll, where } from "@/api/records";
 import type { Machine } from "@/api/types";
@@ -39,7 +40,9 @@ export function MachineCount({ by, id, among }: MachineCountProps) {
   if (machines.length === 0) return <span className="muted">None</span>;
   return (
     <Cell detail={breakdown(by, machines)}>
-      <Link href={`/machines?${by}=${id}`}>{plural(machines.length, "machine")}</Link>
+      <Link className="machine-count" href={`/machines?${by}=${id}`}>
+        {plural(machines.length, "machine")}
+      </Link>
     </Cell>
   );
 }

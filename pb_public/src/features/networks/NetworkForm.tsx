@@ -1,7 +1,7 @@
 import { saveRecord } from "@/api/records";
 import type { Network } from "@/api/types";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
-import { FieldRow, Form, type FormValues, Submit, TextField } from "@/ui/Form";
+import { Form, type FormValues, Submit, TextField } from "@/ui/Form";
 import { toast } from "@/ui/Toast";
 
 export const DEFAULT_PORT = 50000;
@@ -23,25 +23,22 @@ export function NetworkForm({ network }: { network?: Network }) {
     >
       <Form onSubmit={save}>
         <TextField label="Name" name="name" defaultValue={network?.name} />
-        <FieldRow>
-          <TextField
-            label="CIDR"
-            name="cidr"
-            mono
-            placeholder="192.0.2.0/24"
-            hint="Up to 65,536 addresses."
-            defaultValue={network?.cidr}
-          />
-          <TextField
-            label="Port"
-            name="port"
-            type="number"
-            min={1}
-            max={65535}
-            hint="Of the Talos API."
-            defaultValue={network?.port ?? DEFAULT_PORT}
-          />
-        </FieldRow>
+        <TextField
+          label="CIDR"
+          name="cidr"
+          mono
+          placeholder="192.0.2.0/24"
+          hint="Up to 65,536 addresses."
+          defaultValue={network?.cidr}
+        />
+        <TextField
+          label="Talos API port"
+          name="port"
+          type="number"
+          min={1}
+          max={65535}
+          defaultValue={network?.port ?? DEFAULT_PORT}
+        />
         <TextField
           label="Description"
           name="description"
