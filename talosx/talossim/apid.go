@@ -26,7 +26,6 @@ func (f *Fleet) newTalosServer() *grpc.Server {
 		grpc.Creds(nodeCredentials{credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS13})}),
 		grpc.UnaryInterceptor(f.serveUnary),
 		grpc.StreamInterceptor(f.serveStream),
-		grpc.SharedWriteBuffer(true),
 		// With a handler of our own, calls to any other service are counted and authorized too.
 		grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
 			method, _ := grpc.MethodFromServerStream(stream)

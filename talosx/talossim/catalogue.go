@@ -88,7 +88,7 @@ func namespaceResources(*Node) (items []resource.Resource) {
 
 func resourceTypes() []meta.ResourceDefinitionProvider {
 	return []meta.ResourceDefinitionProvider{
-		new(meta.Namespace), new(meta.ResourceDefinition), bootIDExtension{},
+		new(meta.Namespace), new(meta.ResourceDefinition), new(bootIDExtension),
 		new(block.Device), new(block.DiscoveredVolume), new(block.DiscoveryRefreshRequest), new(block.DiscoveryRefreshStatus),
 		new(block.Disk), new(block.MountRequest), new(block.MountStatus), new(block.SwapStatus), new(block.Symlink),
 		new(block.SystemDisk), new(block.UserDiskConfigStatus), new(block.VolumeConfig), new(block.VolumeLifecycle),

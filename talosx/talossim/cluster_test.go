@@ -185,3 +185,27 @@ func TestABadSpecIsExplainedAndLeavesNothingBehind(t *testing.T) {
 	}
 	l.addNode(talossim.NodeSpec{Address: vacant, ExtraAddresses: []string{vip}})
 }
+
+func TestKubernetesFollowsChangesToANode(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, talossim.ClusterSpec{RegisterWithFQDN: true})
+	l.cp2.SetReady(false)
+	l.worker.SetHostname("store.site.example")
+	l.worker.SetUUID(talossim.OnesUUID)
+	require.NoError(t, l.worker.SetVersion("1.14.0"))
+
+	assert.Equal(t, map[string]bool{"lab-cp-1": true, "lab-cp-2": false, "lab-worker-1": false, "store.site.example": true}, l.readiness())
+	renamed := l.cluster.Kubernetes().Nodes()[3]
+	assert.Equal(t, talossim.OnesUUID, renamed.UUID)
+	assert.Equal(t, "v1.14.0", renamed.TalosVersion)
+}
+
+func TestOldVersionsHaveOnlyPartitionVolumes(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, talossim.ClusterSpec{TalosVersion: "v1.9.6"})
+	assert.Equal(t, []string{"META", "STATE"}, l.ids(l.insecure(blank), "runtime", "VolumeStatuses.block"))
+	assert.Equal(t, []string{"EPHEMERAL", "META", "STATE"}, l.ids(l.admin(cp1), "runtime", "VolumeStatuses.block"))
+
+	require.NoError(t, l.cp1.SetVersion("v1.10.9"))
+	assert.Contains(t, l.ids(l.admin(cp1), "runtime", "VolumeStatuses.block"), "/var/log")
+}
