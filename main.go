@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/pocketbase/pocketbase/core"
@@ -24,7 +25,7 @@ func main() {
 	context.AfterFunc(ctx, stop)
 
 	if err := cli.Run(ctx, cli.Config{Args: os.Args[1:], Version: version, Register: register}); err != nil {
-		fmt.Fprintln(os.Stderr, "talos-manager:", err)
+		fmt.Fprintln(os.Stderr, "talos-manager:", strings.ReplaceAll(err.Error(), "\n", "; "))
 		os.Exit(1)
 	}
 }

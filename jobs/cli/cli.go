@@ -55,7 +55,6 @@ func Run(ctx context.Context, cfg Config) error {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	requireSubcommand(root)
 	root.SetFlagErrorFunc(usageError)
 	root.SetOut(cmp.Or[io.Writer](cfg.Stdout, os.Stdout))
 	root.SetErr(cmp.Or[io.Writer](cfg.Stderr, os.Stderr))
@@ -68,12 +67,19 @@ func Run(ctx context.Context, cfg Config) error {
 		newLabCommand(),
 		newScanCommand(),
 	)
+	root.InitDefaultCompletionCmd()
+	requireSubcommand(root)
 	return root.ExecuteContext(ctx)
 }
 
-// requireSubcommand makes a group of commands fail on a name that it does not
-// know. Left alone, cobra would print a nested group's help and succeed.
+// requireSubcommand makes a group of commands, and those within it, fail on an
+// unknown name. Left alone, cobra would print a nested group's help and succeed.
 func requireSubcommand(group *cobra.Command) {
+	for _, command := range group.Commands() {
+		if command.HasSubCommands() && !command.Runnable() {
+			requireSubcommand(command)
+		}
+	}
 	group.Args = cobra.ArbitraryArgs
 	group.SuggestionsMinimumDistance = 2
 	group.RunE = func(cmd *cobra.Command, args []string) error {

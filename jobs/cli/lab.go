@@ -58,7 +58,7 @@ func runLab(cmd *cobra.Command, cfg demo.LabConfig) error {
 	}
 	defer lab.Close()
 
-	cmd.Printf(`The lab is listening: %s of %s and %s, all simulated.
+	cmd.Printf(`The lab is listening: %s, %s and %s, all simulated.
 
   Networks     %s
   Talosconfig  %s
@@ -66,7 +66,7 @@ func runLab(cmd *cobra.Command, cfg demo.LabConfig) error {
 
 A server needs: --allow-targets %s
 Press Ctrl-C to stop.
-`, count(cfg.Clusters, "cluster"), count(cfg.Nodes, "node"), count(cfg.Blank, "blank machine"),
+`, count(cfg.Clusters, "cluster"), count(cfg.Clusters*cfg.Nodes, "cluster node"), count(cfg.Blank, "blank machine"),
 		abridge(lab.Networks), lab.TalosconfigPath(), lab.SummaryPath(), lab.AllowTargets)
 	<-cmd.Context().Done()
 	return nil

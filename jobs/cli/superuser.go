@@ -18,7 +18,6 @@ func newSuperuserCommand(register registerFunc) *cobra.Command {
 	)
 	group := pocketbase.NewSuperuserCommand(app)
 	group.Short = "Manage the superusers of PocketBase's dashboard"
-	requireSubcommand(group)
 	addDataFlags(group.PersistentFlags(), &cfg)
 	bindEnvironment(group)
 

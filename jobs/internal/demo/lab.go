@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -46,12 +47,21 @@ func StartLab(ctx context.Context, cfg LabConfig) (*Lab, error) {
 	l.fleet = talossim.New(talossim.Config{Listen: true})
 	if err := l.boot(ctx); err != nil {
 		l.Close()
-		if errors.Is(err, syscall.EMFILE) {
-			err = fmt.Errorf("%w; raise `ulimit -n` or start a smaller lab", err)
-		}
-		return nil, err
+		return nil, explain(err)
 	}
 	return l, nil
+}
+
+// explain reports one node that could not listen, of what may be thousands, with the remedy.
+func explain(err error) error {
+	first, ok := errors.AsType[*net.OpError](err)
+	switch {
+	case ok && errors.Is(first, syscall.EMFILE):
+		return fmt.Errorf("%w; raise `ulimit -n` or start a smaller lab", first)
+	case ok && errors.Is(first, syscall.EADDRINUSE):
+		return fmt.Errorf("%w; choose other addresses with --block", first)
+	}
+	return err
 }
 
 // TalosconfigPath is the file that has a context for each cluster.
