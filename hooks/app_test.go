@@ -127,10 +127,11 @@ func (a *testApp) account(collection string, fields object) client {
 func (c client) send(method, path string, body any, header http.Header) *http.Response {
 	t := c.app.t
 	t.Helper()
-	encoded, err := json.Marshal(body)
-	require.NoError(t, err)
-	if body == nil {
-		encoded = nil
+	encoded, isRaw := body.([]byte)
+	if body != nil && !isRaw {
+		var err error
+		encoded, err = json.Marshal(body)
+		require.NoError(t, err)
 	}
 	request, err := http.NewRequestWithContext(t.Context(), method, c.app.url+path, bytes.NewReader(encoded))
 	require.NoError(t, err)

@@ -89,7 +89,7 @@ func admitRequest(e *core.RecordRequestEvent) error {
 // guardFields refuses changes to fields that are not for people. In an old copy
 // of the record such differences are the jobs' doing, so they are dropped.
 func guardFields(e *core.RecordRequestEvent) error {
-	var body map[string]any
+	body := map[string]any{}
 	if err := e.BindBody(&body); err != nil {
 		return e.BadRequestError("Failed to read the submitted data.", nil)
 	}

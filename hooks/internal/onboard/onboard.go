@@ -21,6 +21,8 @@ func Bind(app core.App, service *jobs.Service) {
 	const early = -10
 	app.OnRecordCreate(collections.Clusters).Bind(&hook.Handler[*core.RecordEvent]{Func: save, Priority: early})
 	app.OnRecordUpdate(collections.Clusters).Bind(&hook.Handler[*core.RecordEvent]{Func: save, Priority: early})
+	app.OnRecordCreateRequest(collections.Clusters).BindFunc(acceptUpload)
+	app.OnRecordUpdateRequest(collections.Clusters).BindFunc(acceptUpload)
 	bindQueryLogGuard(app)
 }
 
