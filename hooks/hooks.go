@@ -22,6 +22,8 @@ type Config struct {
 	Jobs *jobs.Service
 	// Output receives the link that creates the first admin. The default is standard output.
 	Output io.Writer
+	// URL is the server's address in that link. The default is its listener's, over HTTP.
+	URL string
 	// Notice is shown as a banner on every page, also before sign-in.
 	Notice string
 }
@@ -36,6 +38,6 @@ func Register(app core.App, config Config) error {
 	}
 	access.Bind(app)
 	onboard.Bind(app, config.Jobs)
-	routes.Bind(app, routes.Config{Jobs: config.Jobs, Output: config.Output, Notice: config.Notice, Frontend: pb_public.Dist()})
+	routes.Bind(app, routes.Config{Jobs: config.Jobs, Output: config.Output, URL: config.URL, Notice: config.Notice, Frontend: pb_public.Dist()})
 	return nil
 }

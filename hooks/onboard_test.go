@@ -144,6 +144,14 @@ func TestMissingOrPlaceholderEndpointsAreAskedFor(t *testing.T) {
 	assert.Equal(t, "https://[::1]:6443", owner.update("clusters", id, object{"kubernetes_endpoint": "::1"}).ok()["kubernetes_endpoint"])
 }
 
+func TestLoopbackWithAPortIsAForwardedEndpointAndNoPlaceholder(t *testing.T) {
+	t.Parallel()
+	app := newApp(t)
+	file := app.talosconfig(app.addCluster("prod", "127.2.0.1"), spec{Endpoints: []string{"127.0.0.1:50000"}})
+	cluster := app.user("member").create("clusters", object{"name": "prod", "talosconfig": file}).ok()
+	assert.Equal(t, []any{"127.0.0.1"}, cluster["endpoints"])
+}
+
 func TestRenewalFollowsTheFileButKeepsAddressesThatPeopleChose(t *testing.T) {
 	t.Parallel()
 	app := newApp(t)

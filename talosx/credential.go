@@ -21,6 +21,8 @@ type Credential struct {
 	// and NormalizeEndpoints or NormalizeNodes says what is wrong with it.
 	Endpoints []string `json:"endpoints"`
 	Nodes     []string `json:"nodes"`
+	// Placeholder means that the file's endpoints are all loopback with no port, as older versions of talosctl wrote them.
+	Placeholder bool `json:"placeholder"`
 	// Roles are like "os:admin" and "os:reader".
 	Roles     []string  `json:"roles"`
 	NotBefore time.Time `json:"not_before"`

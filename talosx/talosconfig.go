@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"talos-manager/talosx/internal/talosconfig"
 )
@@ -64,13 +65,14 @@ func (t *Talosconfig) Credential(context string) (*Credential, error) {
 
 	leaf := keys.Client.Leaf
 	return &Credential{
-		Context:   name,
-		Endpoints: normalizedIfValid(NormalizeEndpoints, slices.Concat(chosen.Endpoints, chosen.Target)),
-		Nodes:     normalizedIfValid(NormalizeNodes, chosen.Nodes),
-		Roles:     slices.Sorted(slices.Values(leaf.Subject.Organization)),
-		NotBefore: leaf.NotBefore,
-		NotAfter:  leaf.NotAfter,
-		keys:      func() *talosconfig.Keys { return keys },
+		Context:     name,
+		Endpoints:   normalizedIfValid(NormalizeEndpoints, slices.Concat(chosen.Endpoints, chosen.Target)),
+		Placeholder: arePlaceholders(slices.Concat(chosen.Endpoints, chosen.Target)),
+		Nodes:       normalizedIfValid(NormalizeNodes, chosen.Nodes),
+		Roles:       slices.Sorted(slices.Values(leaf.Subject.Organization)),
+		NotBefore:   leaf.NotBefore,
+		NotAfter:    leaf.NotAfter,
+		keys:        func() *talosconfig.Keys { return keys },
 	}, nil
 }
 
@@ -80,4 +82,10 @@ func normalizedIfValid(normalize func([]string) ([]string, error), entries []str
 		return normalized
 	}
 	return slices.Clone(entries)
+}
+
+func arePlaceholders(endpoints []string) bool {
+	return len(endpoints) > 0 && !slices.ContainsFunc(endpoints, func(endpoint string) bool {
+		return !slices.Contains([]string{"127.0.0.1", "::1", "localhost"}, strings.ToLower(strings.Trim(endpoint, " []")))
+	})
 }

@@ -38,6 +38,8 @@ type AppConfig struct {
 	Jobs jobs.Config
 	// Output receives the first-run link.
 	Output io.Writer
+	// URL is the address in that link, where the listener does not tell it.
+	URL string
 	// Notice is a banner for every page.
 	Notice string
 }

@@ -75,10 +75,14 @@ func domainArguments(cmd *cobra.Command, args []string) error {
 func (o *serveOptions) run(cmd *cobra.Command, register registerFunc) error {
 	// Whatever can be refused is refused before the data directory is touched.
 	app := core.NewBaseApp(o.app)
-	if _, err := register(app, AppConfig{Jobs: o.jobs, Output: cmd.OutOrStdout()}); err != nil {
+	address := o.mainAddress()
+	cfg := AppConfig{Jobs: o.jobs, Output: cmd.OutOrStdout()}
+	if o.web.HttpsAddr != "" {
+		cfg.URL = o.url()
+	}
+	if _, err := register(app, cfg); err != nil {
 		return err
 	}
-	address := o.mainAddress()
 	listener, bound, err := listen(cmd.Context(), *address)
 	if err != nil {
 		return err

@@ -82,13 +82,11 @@ func validPort(port string) bool {
 	return port == "" || err == nil && number > 0
 }
 
-// fileEndpoints are a context's endpoints without the placeholder that older
-// versions of talosctl wrote: loopback with no port.
 func fileEndpoints(credential *talosx.Credential) ([]string, error) {
-	return talosx.NormalizeEndpoints(slices.DeleteFunc(slices.Clone(credential.Endpoints), func(endpoint string) bool {
-		endpoint = strings.ToLower(strings.Trim(endpoint, " []"))
-		return endpoint == "127.0.0.1" || endpoint == "::1" || endpoint == "localhost"
-	}))
+	if credential.Placeholder {
+		return nil, nil
+	}
+	return talosx.NormalizeEndpoints(credential.Endpoints)
 }
 
 func fileNodes(credential *talosx.Credential) ([]string, error) {
@@ -112,7 +110,7 @@ func (in *intake) fillAddresses(app core.App) error {
 		return nil
 	}
 	problem := "names no endpoints"
-	if len(in.credential.Endpoints) > 0 {
+	if in.credential.Placeholder {
 		problem = "names only a loopback address, which is likely a placeholder"
 	}
 	return access.Invalid(collections.FieldEndpoints,

@@ -3,6 +3,7 @@
 package routes
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
 	"net/http"
@@ -15,10 +16,11 @@ import (
 	"talos-manager/jobs"
 )
 
-// Config is what the routes need. Only Notice may be left out.
+// Config is what the routes need. Only URL and Notice may be left out.
 type Config struct {
 	Jobs     *jobs.Service
 	Output   io.Writer
+	URL      string
 	Notice   string
 	Frontend fs.FS
 }
@@ -48,7 +50,7 @@ func Bind(app core.App, config Config) {
 		if err := e.Next(); err != nil {
 			return err
 		}
-		return first.offer(e, config.Output)
+		return first.offer(e.App, cmp.Or(config.URL, baseURL(e)), config.Output)
 	})
 }
 

@@ -34,13 +34,13 @@ func needsSetup(app core.App) (bool, error) {
 
 // offer prints the link. The token is its fragment, which browsers do not send
 // and so no log holds.
-func (s *setup) offer(e *core.ServeEvent, output io.Writer) error {
-	if needed, err := needsSetup(e.App); err != nil || !needed {
+func (s *setup) offer(app core.App, url string, output io.Writer) error {
+	if needed, err := needsSetup(app); err != nil || !needed {
 		return err
 	}
 	s.token = rand.Text()
 	_, err := fmt.Fprintf(output, "Create the first administrator with this link. It works once, until the server stops:\n\n  %s/setup#%s\n\n",
-		baseURL(e), s.token)
+		url, s.token)
 	return err
 }
 
