@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,6 +56,21 @@ func TestANodeInTwoNetworksStaysInTheFirstWhileItAnswersThere(t *testing.T) {
 	assert.Equal(t, annex, r.Member.Machine(before.ID).Network)
 }
 
+func TestAProvisionedNodeChangesNetworkThoughItsCertificateKeepsTheOldAddress(t *testing.T) {
+	r := newRack(t)
+	annex, cluster := r.Member.AddNetwork(annexCIDR), r.BootCluster(pair())
+	r.scan()
+	before := r.byAddress(idOf)
+	require.NoError(t, cluster.Workers()[0].Move(annexSpot))
+
+	r.Member.Scan(annex)
+	r.scan()
+	r.Member.Scan(annex)
+
+	assert.Equal(t, map[string]string{cp1: before[cp1], annexSpot: before[worker1]}, r.byAddress(idOf))
+	assert.Equal(t, "provisioned", r.Member.MachineAt(annexSpot).Lifecycle)
+}
+
 func withVIP() talossim.ClusterSpec {
 	spec := trio()
 	spec.VIP = vip
@@ -93,6 +109,20 @@ func TestAfterASyncAVIPIsNobodysAddressAndItsMovingMovesNoMachine(t *testing.T) 
 			assert.Equal(t, []string{vip}, r.Member.Cluster(id).VIPs)
 		})
 	}
+}
+
+func TestANodeThatAnswersOnlyAtTheVIPDoesNotMoveThere(t *testing.T) {
+	r := newRack(t)
+	cluster, id := r.onboard(withVIP())
+	r.scan()
+	r.sync(id)
+	before := r.byAddress(idOf)
+	r.Dialer.Fail(syscall.EHOSTUNREACH, cluster.VIPHolder().Address()+talosPort)
+
+	r.scan()
+	assert.Equal(t, before, r.byAddress(idOf))
+	r.sync(id)
+	assert.Equal(t, before, r.byAddress(idOf))
 }
 
 func TestAVIPThatKubernetesReportsAsANodesAddressIsNotTaken(t *testing.T) {

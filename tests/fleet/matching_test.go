@@ -56,6 +56,26 @@ func TestMembersThatSwapAddressesKeepTheirRecords(t *testing.T) {
 	assert.Equal(t, want, r.byAddress(idOf))
 }
 
+func TestARenamedMemberEndsAsOneRecordWhicheverJobSeesItFirst(t *testing.T) {
+	for kind, route := range routes {
+		t.Run(kind, func(t *testing.T) {
+			r := newRack(t)
+			cluster, id := r.onboard(pair())
+			r.scan()
+			r.sync(id)
+			before, worker := r.byAddress(idOf), cluster.Workers()[0]
+			worker.SetHostname("renamed") // its old Kubernetes Node stays behind
+
+			r.Member.Finish(route(r, id))
+			r.sync(id)
+
+			assert.Equal(t, before, r.byAddress(idOf))
+			machine := r.Member.MachineAt(worker1)
+			assert.Equal(t, []string{"renamed", "ready"}, []string{machine.Hostname, machine.Status})
+		})
+	}
+}
+
 func TestAMemberOutsideEveryNetworkJoinsOneWhenItIsScanned(t *testing.T) {
 	r := newRack(t)
 	_, id := r.onboard(talossim.ClusterSpec{Name: "prod", ControlPlanes: harness.Nodes(annexSpot)})
