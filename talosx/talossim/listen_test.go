@@ -12,7 +12,7 @@ import (
 	"talos-manager/talosx/talossim"
 )
 
-func TestListeningFollowsTheNode(t *testing.T) {
+func TestIntegrationListeningFollowsTheNode(t *testing.T) {
 	const first, second = "127.77.240.1", "127.77.240.2"
 	dial := func(host string) error {
 		c, err := new(net.Dialer).DialContext(t.Context(), "tcp", host+":50000")
