@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"testing"
 
 	"github.com/pocketbase/pocketbase/core"
@@ -141,13 +142,13 @@ func Get[T any](u *User, collection, id string) T {
 func List[T any](u *User, collection string) []T {
 	u.h.t.Helper()
 
-	var page struct {
-		Items      []T
-		TotalItems int
-	}
-	query := url.Values{"perPage": {"1000"}, "sort": {"@rowid"}}
+	// The total is no guide: it is counted apart from the page, while jobs may be writing.
+	const perPage = 1000
+
+	var page struct{ Items []T }
+	query := url.Values{"perPage": {strconv.Itoa(perPage)}, "sort": {"@rowid"}, "skipTotal": {"1"}}
 	u.Do(http.MethodGet, Records(collection)+"?"+query.Encode(), nil).Into(&page)
-	require.Len(u.h.t, page.Items, page.TotalItems, "more than one page")
+	require.Less(u.h.t, len(page.Items), perPage, "more than one page")
 
 	return page.Items
 }
