@@ -37,6 +37,8 @@ type Host struct {
 	Certificate Certificate `json:"certificate"`
 	// Node is set in maintenance mode only.
 	Node *Node `json:"node,omitempty"`
+	// Snapshot is set by Inspect, in maintenance mode only.
+	Snapshot *Snapshot `json:"snapshot,omitempty"`
 }
 
 // Probe finds out whether address is a Talos node, over one TCP connection and with no credentials.
