@@ -33,6 +33,7 @@ const (
 	FieldNetwork      = "network"
 	FieldCluster      = "cluster"
 	FieldMachine      = "machine"
+	FieldMembers      = "members"
 	FieldTalosVersion = "talos_version"
 	FieldACLView      = "acl_view"
 	FieldACLEdit      = "acl_edit"
@@ -40,10 +41,9 @@ const (
 
 // Fields of teams and shares.
 const (
-	FieldMembers = "members"
-	FieldUser    = "user"
-	FieldTeam    = "team"
-	FieldLevel   = "level"
+	FieldUser  = "user"
+	FieldTeam  = "team"
+	FieldLevel = "level"
 )
 
 // Fields of networks.
@@ -90,6 +90,9 @@ const (
 	FieldDuplicateUUID    = "duplicate_uuid"
 	FieldIssuerKeyID      = "issuer_key_id"
 	FieldCommonName       = "common_name"
+	FieldCPUThreads       = "cpu_threads"
+	FieldMemorySize       = "memory_size"
+	FieldDiskSize         = "disk_size"
 	FieldFirstSeen        = "first_seen"
 	FieldLastSeen         = "last_seen"
 	FieldLastProbed       = "last_probed"

@@ -35,6 +35,7 @@ func createClusters(app core.App) error {
 		&core.TextField{Name: "kubernetes_version"},
 		&core.JSONField{Name: "vips"},
 		&core.JSONField{Name: "findings", MaxSize: 8 << 20},
+		&core.JSONField{Name: "members", MaxSize: 8 << 20},
 		&core.DateField{Name: "last_synced"},
 	)
 	clusters.Fields.Add(accessListFields()...)

@@ -32,13 +32,19 @@ func createMachines(app core.App) error {
 		choiceField("role", "controlplane", "worker"),
 		choiceField("status", "unassigned", "pending", "ready", "not_ready", "leaving"),
 		&core.TextField{Name: "talos_version"},
+		&core.NumberField{Name: "cpu_threads", OnlyInt: true},
+		&core.NumberField{Name: "memory_size", OnlyInt: true},
+		&core.NumberField{Name: "disk_size", OnlyInt: true},
 		&core.DateField{Name: "first_seen"},
 		&core.DateField{Name: "last_seen"},
 		&core.DateField{Name: "last_probed"},
 		&core.NumberField{Name: "last_run", Hidden: true, OnlyInt: true},
 	)
 	// Addresses are not unique: a displaced machine keeps its last one.
-	for _, column := range []string{"network", "cluster", "address", "uuid", "hostname"} {
+	for _, column := range []string{
+		"network", "cluster", "address", "uuid", "hostname",
+		"lifecycle", "status", "role", "talos_version", "last_seen", "cpu_threads", "memory_size", "disk_size",
+	} {
 		machines.AddIndex("idx_machines_"+column, false, column, "")
 	}
 	machines.AddIndex("idx_machines_certificate", false, "issuer_key_id, common_name", "")

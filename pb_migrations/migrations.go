@@ -11,13 +11,15 @@ import (
 
 // Fixed ids let a relation name its target without a lookup.
 const (
-	usersID    = "_pb_users_auth_"
-	teamsID    = "talos_teams"
-	sharesID   = "talos_shares"
-	networksID = "talos_networks"
-	clustersID = "talos_clusters"
-	machinesID = "talos_machines"
-	runsID     = "talos_runs"
+	usersID     = "_pb_users_auth_"
+	teamsID     = "talos_teams"
+	sharesID    = "talos_shares"
+	networksID  = "talos_networks"
+	clustersID  = "talos_clusters"
+	machinesID  = "talos_machines"
+	runsID      = "talos_runs"
+	snapshotsID = "talos_snapshots"
+	eventsID    = "talos_events"
 )
 
 const (

@@ -28,6 +28,8 @@ const (
 	editsCluster = "cluster." + edits
 	ownsCluster  = "cluster." + owns
 	noCluster    = `cluster = ""`
+
+	viewsMachine = "(machine." + viewsNetwork + " || machine." + viewsCluster + ")"
 )
 
 func allOf(conditions ...string) string { return "(" + strings.Join(conditions, " && ") + ")" }

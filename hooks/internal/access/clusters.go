@@ -27,7 +27,7 @@ func prepareCluster(txApp core.App, record *core.Record) error {
 		return Forbidden(collections.FieldOperators, "Only the cluster's owner or an admin chooses its operators.")
 	}
 	if record.IsNew() {
-		startLists(record, collections.FieldEndpoints, collections.FieldNodes, collections.FieldVIPs, collections.FieldFindings)
+		startLists(record, collections.FieldEndpoints, collections.FieldNodes, collections.FieldVIPs, collections.FieldFindings, collections.FieldMembers)
 	}
 
 	unmarked := RequestOf(record) != nil && isDeleting(record.Original()) && !isDeleting(record)

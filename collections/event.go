@@ -1,0 +1,40 @@
+package collections
+
+import "github.com/pocketbase/pocketbase/core"
+
+// Events is the append-only collection of what happened.
+const Events = "events"
+
+// Fields of events.
+const (
+	FieldAction      = "action"
+	FieldMessage     = "message"
+	FieldActor       = "actor"
+	FieldActorName   = "actor_name"
+	FieldSubject     = "subject"
+	FieldSubjectID   = "subject_id"
+	FieldSubjectName = "subject_name"
+	FieldClusterOnly = "cluster_only"
+	FieldBefore      = "before"
+	FieldAfter       = "after"
+)
+
+// Action says what kind of thing an event tells of.
+type Action string
+
+// Values of an event's action.
+const (
+	ActionMachineCreated   Action = "machine.created"
+	ActionMachineMoved     Action = "machine.moved"
+	ActionMachineLifecycle Action = "machine.lifecycle"
+	ActionMachineCluster   Action = "machine.cluster"
+	ActionMachineVersion   Action = "machine.version"
+	ActionMachineHostname  Action = "machine.hostname"
+	ActionMachineHardware  Action = "machine.hardware"
+)
+
+// Event is one thing that someone did or that a job saw.
+type Event struct{ core.BaseRecordProxy }
+
+// NewEvent returns an event that is not saved yet.
+func NewEvent(app core.App) (*Event, error) { return blank[Event](app, Events) }
