@@ -62,6 +62,7 @@ type Service struct {
 	options talosx.Options
 	limits  runs.Limits
 	runs    *runs.Manager
+	store   *inventory.Store
 	scanner *scan.Scanner
 	syncer  *clustersync.Syncer
 }
@@ -78,6 +79,7 @@ func Register(app core.App, cfg Config) (*Service, error) {
 		options: talosx.Options{Dial: guard.Dial, ConnectTimeout: cfg.ConnectTimeout, CallTimeout: cmp.Or(cfg.CallTimeout, defaultCallTimeout)},
 		limits:  runs.NewLimits(),
 		runs:    runs.NewManager(app),
+		store:   store,
 		scanner: &scan.Scanner{App: app, Store: store},
 		syncer:  &clustersync.Syncer{App: app, Store: store},
 	}

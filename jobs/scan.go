@@ -21,7 +21,7 @@ func (s *Service) Scan(networkID, userID string) (*Run, error) {
 		return nil, Refusal(fmt.Sprintf("This network is at the site %q, out of the server's reach. Run `talos-manager scan --site %s` there.", site, site))
 	}
 
-	return s.start(runs.Target{Kind: collections.KindScan, ID: networkID}, userID, s.scanner.Work(networkID, s.observeNetwork))
+	return s.start(runs.Target{Kind: collections.KindScan, ID: networkID}, userID, s.scanner.Work(networkID, s.observeNetwork, scan.StillAnswers(s.options)))
 }
 
 func (s *Service) observeNetwork(ctx context.Context, request scan.Request) (scan.Observation, error) {

@@ -95,11 +95,11 @@ func (o *observer) identify(client *talosx.Client, answer *Answer) (err error) {
 		defer func() { <-o.asking }()
 	}
 
-	if answer.Node, err = client.Node(o.ctx); err == nil {
+	if answer.Node, answer.Snapshot, err = client.Inspect(o.ctx); err == nil {
 		return nil
 	}
 
-	answer.Node = nil
+	answer.Node, answer.Snapshot = nil, nil
 
 	switch talosx.FailureOf(err) {
 	case talosx.CannotLook:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"time"
 
 	"talos-manager/collections"
 	"talos-manager/jobs/internal/inventory"
@@ -15,6 +16,9 @@ type cluster struct {
 	Site        string
 	Owner       string
 	IssuerKeyID string
+
+	Endpoints         []string
+	CredentialExpires time.Time
 }
 
 // network is a network of the cluster's site.
@@ -222,10 +226,15 @@ func (d *decision) join(m *member, change *inventory.Change, current bool) {
 
 	setReadiness(machine, m.ready(d.observation.Kubernetes.Read))
 
+	if current {
+		change.Reading = m.reading(d.Cluster.ID, machine.Role, d.observation.Kubernetes)
+	}
+
 	switch {
 	case !current:
 	case m.node != nil:
 		machine.Learn(m.node)
+		machine.Capacity.Learn(m.snapshot)
 		machine.Lifecycle, machine.Certificate = collections.Provisioned, d.certificateOf(m)
 		change.Contact = inventory.ThroughCluster
 	default:

@@ -85,6 +85,10 @@ func addToListing[T any](o *observer, listing *Listing[T], items []T, err error,
 
 	listing.Items = united
 
+	if o.skipListed {
+		return
+	}
+
 	for _, item := range items {
 		member := entryOf(item)
 		if len(member.names) > 0 {

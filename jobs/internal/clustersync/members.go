@@ -16,9 +16,10 @@ import (
 type member struct {
 	entry
 
-	node    *talosx.Node // nil unless it answered as a member
-	blank   *talosx.Node // what answered at its address in maintenance mode
-	silence string       // why it did not answer
+	node     *talosx.Node // nil unless it answered as a member
+	snapshot *talosx.Snapshot
+	blank    *talosx.Node // what answered at its address in maintenance mode
+	silence  string       // why it did not answer
 	// reachedAt are addresses at which it answered without listing them, as behind NAT.
 	reachedAt []netip.Addr
 
@@ -75,7 +76,7 @@ func (r *roster) addAnswers(answers []Answer) {
 
 		m := byNode[nodeKey(answer.Node)]
 		if m == nil {
-			m = &member{node: answer.Node}
+			m = &member{node: answer.Node, snapshot: answer.Snapshot}
 			byNode[nodeKey(answer.Node)] = m
 			r.members = append(r.members, m)
 			r.extend(m, nodeEntry(answer.Node))

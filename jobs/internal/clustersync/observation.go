@@ -42,6 +42,8 @@ type Answer struct {
 	Node  *talosx.Node `json:"node,omitempty"`  // it answered as a member
 	Blank *talosx.Node `json:"blank,omitempty"` // it answered in maintenance mode
 	Error string       `json:"error,omitempty"`
+
+	Snapshot *talosx.Snapshot `json:"snapshot,omitempty"` // of Node
 }
 
 // address is the target's address, unless it is a name.

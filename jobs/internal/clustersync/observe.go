@@ -38,6 +38,9 @@ type Request struct {
 
 	// Progress, if set, is called as nodes are found and answer, one call at a time.
 	Progress func(done, total int)
+
+	// skipListed asks only Nodes and the endpoints, not the members that the lists name.
+	skipListed bool
 }
 
 // observer asks everything as early as it can, so that the dead cost one

@@ -97,6 +97,9 @@ func clusterOf(record *collections.Cluster) cluster {
 		Site:        record.Site(),
 		Owner:       record.GetString(collections.FieldOwner),
 		IssuerKeyID: record.GetString(collections.FieldCAKeyID),
+
+		Endpoints:         record.Endpoints(),
+		CredentialExpires: record.GetDateTime(collections.FieldCredentialExpires).Time(),
 	}
 }
 
@@ -142,7 +145,7 @@ func (s *Syncer) load(synced cluster, members *roster) (records, error) {
 		return known, err
 	}
 
-	if clusterOf(record) != synced {
+	if now := clusterOf(record); now.IssuerKeyID != synced.IssuerKeyID || now.Site != synced.Site || now.Owner != synced.Owner {
 		return known, errors.New("the cluster's CA, site or owner changed during the sync: sync it again")
 	}
 

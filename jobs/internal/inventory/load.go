@@ -38,24 +38,20 @@ func Load(app core.App, query Query) ([]*Machine, error) {
 	machines := make([]*Machine, len(records))
 
 	for i, record := range records {
-		machine := machineOf(collections.AsMachine(record))
-		network := parents.get(collections.Networks, machine.Network)
-		cluster := parents.get(collections.Clusters, machine.Cluster)
-
-		machine.Editable = collections.IsAdmin(owner) || collections.CanEdit(owner, network) || collections.CanEdit(owner, cluster)
-
-		if network != nil {
-			machine.Site = network.GetString(collections.FieldSite)
-		} else if cluster != nil {
-			machine.Site = cluster.GetString(collections.FieldSite)
-		}
-
-		machines[i] = machine
+		machines[i] = parents.describe(collections.AsMachine(record), owner)
 	}
 
 	slices.SortFunc(machines, OldestFirst)
 
 	return machines, parents.err
+}
+
+// Describe is Load for a record at hand.
+func Describe(app core.App, record *collections.Machine) (*Machine, error) {
+	parents := parents{app: app, loaded: map[string]*core.Record{}}
+	machine := parents.describe(record, nil)
+
+	return machine, parents.err
 }
 
 func (q Query) expression() dbx.Expression {
@@ -105,6 +101,22 @@ type parents struct {
 	app    core.App
 	loaded map[string]*core.Record
 	err    error
+}
+
+func (p *parents) describe(record *collections.Machine, owner *core.Record) *Machine {
+	machine := machineOf(record)
+	network := p.get(collections.Networks, machine.Network)
+	cluster := p.get(collections.Clusters, machine.Cluster)
+
+	machine.Editable = collections.IsAdmin(owner) || collections.CanEdit(owner, network) || collections.CanEdit(owner, cluster)
+
+	if network != nil {
+		machine.Site = network.GetString(collections.FieldSite)
+	} else if cluster != nil {
+		machine.Site = cluster.GetString(collections.FieldSite)
+	}
+
+	return machine
 }
 
 func (p *parents) get(collection, id string) *core.Record {

@@ -50,6 +50,7 @@ type Facts struct {
 	Manufacturer string
 	Product      string
 	TalosVersion string
+	Capacity     Capacity
 }
 
 // Membership is a machine's standing in a cluster.
@@ -122,6 +123,9 @@ func (m *Machine) fields() map[string]any {
 		collections.FieldManufacturer:     m.Manufacturer,
 		collections.FieldProduct:          m.Product,
 		collections.FieldTalosVersion:     m.TalosVersion,
+		collections.FieldCPUThreads:       m.Capacity.CPUThreads,
+		collections.FieldMemorySize:       m.Capacity.MemorySize,
+		collections.FieldDiskSize:         m.Capacity.DiskSize,
 		collections.FieldCluster:          m.Cluster,
 		collections.FieldRole:             m.Role,
 		collections.FieldStatus:           string(m.Status),
@@ -154,6 +158,11 @@ func machineOf(record *collections.Machine) *Machine {
 			Manufacturer: record.GetString(collections.FieldManufacturer),
 			Product:      record.GetString(collections.FieldProduct),
 			TalosVersion: record.GetString(collections.FieldTalosVersion),
+			Capacity: Capacity{
+				CPUThreads: record.GetInt(collections.FieldCPUThreads),
+				MemorySize: uint64(record.GetFloat(collections.FieldMemorySize)),
+				DiskSize:   uint64(record.GetFloat(collections.FieldDiskSize)),
+			},
 		},
 		Membership: Membership{
 			Cluster: record.GetString(collections.FieldCluster),

@@ -35,6 +35,7 @@ type Change struct {
 	After   Machine
 	Absorbs []string // ids of younger records of the same host
 	Contact Contact
+	Reading *Reading // nil if the run did not try to take a snapshot
 }
 
 func (c Change) altersRecord() bool {
@@ -78,6 +79,19 @@ func (s *Store) Update(ctx context.Context, sequence int64, decide func() ([]Cha
 	return flagDuplicates(s.app, changes)
 }
 
+// Refresh writes what was read of one machine outside any run. It is dropped
+// if a run has changed the machine since it was loaded.
+func (s *Store) Refresh(ctx context.Context, change Change) error {
+	return s.Update(ctx, 0, func() ([]Change, error) {
+		record, err := collections.FindMachine(s.app, change.Before.ID)
+		if err != nil || machineOf(record).Differs(change.Before) {
+			return nil, err
+		}
+
+		return []Change{change}, nil
+	})
+}
+
 func writeBatch(tx core.App, sequence int64, batch []Change) error {
 	now := types.NowDateTime()
 	ids := map[Contact][]string{}
@@ -113,7 +127,7 @@ func writeBatch(tx core.App, sequence int64, batch []Change) error {
 		}
 	}
 
-	return nil
+	return writeReadings(tx, batch, now)
 }
 
 // write reloads the record and sets only what the run changed, so that what a

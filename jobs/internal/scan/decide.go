@@ -25,6 +25,7 @@ type records struct {
 	Sequence int64
 	Machines []*inventory.Machine
 	VIPs     map[string][]netip.Addr // by the issuer key id of their cluster
+	Vacated  map[string]bool         // machines that no longer answer at their address in another network
 	NewID    func() string
 }
 
@@ -38,13 +39,19 @@ type decision struct {
 	results []collections.Result
 }
 
-// decide works out what an observation means for the inventory.
-func decide(known records, observation Observation) ([]inventory.Change, []collections.Result) {
+// newDecision matches the hosts to records, and decides nothing yet.
+func newDecision(known records, observation Observation) (*decision, []*host) {
 	d := &decision{records: known, taken: map[*inventory.Machine]bool{}, certified: map[netip.Addr]int{}}
 
 	hosts := groupSightings(observation.Sightings, known.VIPs)
 	d.match(hosts)
 
+	return d, hosts
+}
+
+// decide works out what an observation means for the inventory.
+func decide(known records, observation Observation) ([]inventory.Change, []collections.Result) {
+	d, hosts := newDecision(known, observation)
 	answered := map[netip.Addr]bool{}
 
 	for _, h := range hosts {
@@ -127,14 +134,14 @@ func (d *decision) isLocal(machine *inventory.Machine) bool {
 }
 
 // staysPut reports whether the host, by all that is known, also still answers
-// at machine's address in another network. That network's scan will tell.
+// at machine's address in another network.
 func (d *decision) staysPut(h *host, machine *inventory.Machine) bool {
 	if len(h.answering) == 0 {
 		return true // a VIP says nothing of where its holder is
 	}
 
 	return machine.Network != "" && machine.Network != d.Network.ID && machine.Probed &&
-		machine.Lifecycle != collections.Unreachable && h.claims(machine.Address)
+		machine.Lifecycle != collections.Unreachable && h.claims(machine.Address) && !d.Vacated[machine.ID]
 }
 
 // mayMove keeps a host that merely claims an identity from pulling someone
@@ -156,7 +163,7 @@ func (d *decision) create(h *host) {
 	}
 	h.learn(&machine.Facts, false)
 
-	d.record(inventory.Change{After: machine, Contact: inventory.Direct}, collections.OutcomeNew, string(machine.Lifecycle))
+	d.record(inventory.Change{After: machine, Contact: inventory.Direct, Reading: h.reading()}, collections.OutcomeNew, string(machine.Lifecycle))
 }
 
 // placeOf prefers an address that no other host's certificate lists: one that
@@ -202,7 +209,7 @@ func (d *decision) update(h *host) {
 
 	h.learn(&after.Facts, after.Address != before.Address)
 
-	change := inventory.Change{Before: before, After: after, Contact: inventory.Direct}
+	change := inventory.Change{Before: before, After: after, Contact: inventory.Direct, Reading: h.reading()}
 
 	switch {
 	case after.Address != before.Address || before.Network != "" && before.Network != after.Network:

@@ -112,6 +112,7 @@ func (h *host) likeness(machine *inventory.Machine) inventory.Likeness {
 func (h *host) learn(facts *inventory.Facts, moved bool) {
 	if h.Mode == talosx.Maintenance {
 		facts.LearnBlank(h.Node)
+		facts.Capacity.Learn(h.Snapshot)
 
 		return
 	}
@@ -124,4 +125,13 @@ func (h *host) learn(facts *inventory.Facts, moved bool) {
 	if len(facts.Addresses) == 0 || moved && !inventory.Overlap(h.answering, facts.Addresses) {
 		facts.Addresses, facts.Overlay = h.answering, nil
 	}
+}
+
+// reading is nil for a provisioned host, which tells a scan next to nothing.
+func (h *host) reading() *inventory.Reading {
+	if h.Snapshot == nil {
+		return nil
+	}
+
+	return inventory.ReadingOf("", h.Snapshot)
 }

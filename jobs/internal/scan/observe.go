@@ -25,6 +25,8 @@ type Request struct {
 	Options talosx.Options
 	// Expected are addresses of known machines. They get a second try.
 	Expected []netip.Addr
+	// Snapshots asks blank nodes for everything, not only for who they are.
+	Snapshots bool
 	// Slots, if set, bounds this scan's probes together with other scans'.
 	Slots *semaphore.Weighted
 	// Progress, if set, is called after each address, one call at a time.
@@ -129,6 +131,10 @@ func (s *sweep) probe(ctx context.Context, address netip.Addr) (*talosx.Host, er
 			return nil, err
 		}
 		defer s.Slots.Release(1)
+	}
+
+	if s.Snapshots {
+		return talosx.Inspect(ctx, s.Options, netip.AddrPortFrom(address, s.Port))
 	}
 
 	return talosx.Probe(ctx, s.Options, netip.AddrPortFrom(address, s.Port))

@@ -23,8 +23,9 @@ type Scanner struct {
 	Store *inventory.Store
 }
 
-// Work returns the body of a run that scans a network by observe.
-func (s *Scanner) Work(networkID string, observe Observer) runs.Work {
+// Work returns the body of a run that scans a network by observe. recheck is nil
+// if the server cannot reach the network.
+func (s *Scanner) Work(networkID string, observe Observer, recheck Recheck) runs.Work {
 	return func(ctx context.Context, run *runs.Run) ([]collections.Result, error) {
 		scanned, _, err := loadNetwork(s.App, networkID)
 		if err != nil {
@@ -36,12 +37,17 @@ func (s *Scanner) Work(networkID string, observe Observer) runs.Work {
 			return nil, err
 		}
 
-		observation, err := observe(ctx, Request{Prefix: scanned.Prefix, Port: scanned.Port, Expected: expected, Progress: run.Progress})
+		observation, err := observe(ctx, Request{Prefix: scanned.Prefix, Port: scanned.Port, Expected: expected, Snapshots: true, Progress: run.Progress})
 		if err != nil {
 			return nil, err
 		}
 
-		return s.apply(ctx, scanned, run.Sequence(), observation)
+		vacated, err := s.findVacated(ctx, scanned, observation, recheck)
+		if err != nil {
+			return nil, err
+		}
+
+		return s.apply(ctx, scanned, run.Sequence(), observation, vacated)
 	}
 }
 
@@ -73,7 +79,7 @@ func (s *Scanner) expectedAddresses(scanned network) ([]netip.Addr, error) {
 	return expected, nil
 }
 
-func (s *Scanner) apply(ctx context.Context, scanned network, sequence int64, observation Observation) ([]collections.Result, error) {
+func (s *Scanner) apply(ctx context.Context, scanned network, sequence int64, observation Observation, vacated map[string]bool) ([]collections.Result, error) {
 	var results []collections.Result
 
 	err := s.Store.Update(ctx, sequence, func() (changes []inventory.Change, err error) {
@@ -82,7 +88,7 @@ func (s *Scanner) apply(ctx context.Context, scanned network, sequence int64, ob
 			return nil, err
 		}
 
-		known.Sequence = sequence
+		known.Sequence, known.Vacated = sequence, vacated
 		changes, results = decide(known, observation)
 
 		return changes, nil
