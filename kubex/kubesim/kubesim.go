@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Node is the state of one simulated Kubernetes node.
@@ -22,11 +23,30 @@ type Node struct {
 	ControlPlane, Ready, Cordoned bool
 	// Labels are served besides those that a kubelet and Talos set.
 	Labels map[string]string
+	// Taints are served besides those that Kubernetes puts on a node that is cordoned or not ready.
+	Taints []Taint
+	// Conditions are served besides a healthy kubelet's, or in place of the one of their type.
+	Conditions []Condition
+	// Since is when the kubelet's conditions last changed.
+	Since time.Time
+
+	// Architecture defaults to "amd64".
+	Architecture, KernelVersion, ContainerRuntime string
+	// CPUMillis and Memory, in bytes, are what is allocatable.
+	CPUMillis, Memory int64
 }
+
+// Taint keeps pods off a node. Effect is "NoSchedule", "PreferNoSchedule" or "NoExecute".
+type Taint struct{ Key, Value, Effect string }
+
+// Condition is one aspect of a node's health. Status is "True", "False" or "Unknown".
+type Condition struct{ Type, Status, Reason, Message string }
 
 func (n Node) clone() Node {
 	n.Addresses = slices.Clone(n.Addresses)
 	n.Labels = maps.Clone(n.Labels)
+	n.Taints = slices.Clone(n.Taints)
+	n.Conditions = slices.Clone(n.Conditions)
 
 	return n
 }

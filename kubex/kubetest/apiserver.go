@@ -43,8 +43,8 @@ func StartAPIServer(t testing.TB) *Server {
 		"--bind-address=127.0.0.1", "--secure-port="+ports[2],
 		// Kubernetes refuses to publish a loopback address as its own endpoint.
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
-		// These two would make it dial addresses that a test's objects name.
-		"--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
+		// Webhooks would make it dial addresses that a test's objects name, and no controller is there to lift a new node's taint.
+		"--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook,TaintNodesByCondition",
 		"--service-cluster-ip-range=127.255.0.0/24",
 		"--tls-cert-file="+file("server.crt", keys.server.certPEM), "--tls-private-key-file="+serverKey,
 		"--client-ca-file="+file("ca.crt", keys.ca.certPEM), "--authorization-mode=RBAC",

@@ -59,6 +59,7 @@ type Cluster struct {
 	joinsByRole    map[Role]int
 	bootstrapped   bool
 	kubernetesDown bool
+	etcdLeaderless bool
 	vipHolder      *Node
 	discovery      Discovery
 	staleMembers   []member

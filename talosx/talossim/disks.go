@@ -41,6 +41,35 @@ func checkDisks(disks []Disk) error {
 	return nil
 }
 
+// AddDisk plugs a further disk into the running node.
+func (n *Node) AddDisk(disk Disk) error {
+	return n.fleet.change(func() error {
+		disks := append(slices.Clone(n.hardware.disks), disk)
+		if err := checkDisks(disks); err != nil {
+			return err
+		}
+		n.hardware.disks = disks
+
+		return nil
+	})
+}
+
+// RemoveDisk pulls out any disk but the first, which is Talos's.
+func (n *Node) RemoveDisk(name string) error {
+	return n.fleet.change(func() error {
+		i := slices.IndexFunc(n.hardware.disks, func(d Disk) bool { return d.Name == name })
+		switch i {
+		case -1:
+			return fmt.Errorf("the node has no disk %q", name)
+		case 0:
+			return fmt.Errorf("disk %q is the one for Talos, and cannot be removed", name)
+		}
+		n.hardware.disks = slices.Delete(slices.Clone(n.hardware.disks), i, i+1)
+
+		return nil
+	})
+}
+
 // blockDevices has, besides the disks, the loop device of Talos's own image and any CD-ROM drive.
 func (n *Node) blockDevices() []block.DiskSpec {
 	device := func(name string, size uint64) block.DiskSpec {

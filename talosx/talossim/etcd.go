@@ -2,6 +2,7 @@ package talossim
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"google.golang.org/protobuf/types/known/emptypb"
 )
+
+const noLeader = "etcdserver: no leader"
 
 type etcdMember struct {
 	id       uint64
@@ -25,6 +28,14 @@ func (n *Node) etcdMember() etcdMember {
 	}
 }
 
+// SetEtcdLeaderless takes etcd's leader away, or lets it elect one again. Without one, only the status
+// call is answered: the member list fails, and the alarm list hangs.
+func (c *Cluster) SetEtcdLeaderless(leaderless bool) {
+	c.fleet.apply(func() { c.etcdLeaderless = leaderless })
+}
+
+func (n *Node) lacksEtcdLeader() bool { return n.role == ControlPlane && n.cluster.etcdLeaderless }
+
 // askEtcd derives a reply from a control plane's etcd. Before bootstrap it waits for as long as the caller does.
 func askEtcd[T any](ctx context.Context, api string, derive func(*Node, *Cluster) *T) ([]*T, error) {
 	c, err := controlPlaneOf(ctx, api)
@@ -39,6 +50,9 @@ func askEtcd[T any](ctx context.Context, api string, derive func(*Node, *Cluster
 }
 
 func (machineService) EtcdMemberList(ctx context.Context, _ *machine.EtcdMemberListRequest) (*machine.EtcdMemberListResponse, error) {
+	if answer(ctx, (*Node).lacksEtcdLeader) {
+		return nil, errors.New(noLeader)
+	}
 	messages, err := askEtcd(ctx, "member list", func(_ *Node, c *Cluster) *machine.EtcdMembers {
 		members := slices.Clone(c.staleEtcd)
 		for _, n := range c.controlPlanes {
@@ -67,7 +81,9 @@ func (machineService) EtcdStatus(ctx context.Context, _ *emptypb.Empty) (*machin
 			MemberId: n.etcdMember().id, IsLearner: n.fault.EtcdLearner, ProtocolVersion: "3.6.5", StorageVersion: "3.6.0",
 			DbSize: size, DbSizeInUse: size / 2, RaftTerm: 2, RaftIndex: 48211, RaftAppliedIndex: 48211,
 		}
-		if i := slices.IndexFunc(c.controlPlanes, func(n *Node) bool { return n.alive() && !n.fault.EtcdLearner }); i >= 0 {
+		if c.etcdLeaderless {
+			s.Errors = []string{noLeader}
+		} else if i := slices.IndexFunc(c.controlPlanes, func(n *Node) bool { return n.alive() && !n.fault.EtcdLearner }); i >= 0 {
 			s.Leader = c.controlPlanes[i].etcdMember().id
 		}
 		for _, alarm := range c.etcdAlarms() {
@@ -81,6 +97,10 @@ func (machineService) EtcdStatus(ctx context.Context, _ *emptypb.Empty) (*machin
 }
 
 func (machineService) EtcdAlarmList(ctx context.Context, _ *emptypb.Empty) (*machine.EtcdAlarmListResponse, error) {
+	asked := callOf(ctx).node
+	if err := asked.waitFor(ctx, func() bool { return !asked.lacksEtcdLeader() }); err != nil {
+		return nil, err
+	}
 	messages, err := askEtcd(ctx, "etcd alarm list", func(_ *Node, c *Cluster) *machine.EtcdAlarm {
 		return &machine.EtcdAlarm{MemberAlarms: c.etcdAlarms()}
 	})

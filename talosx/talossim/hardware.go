@@ -128,6 +128,11 @@ func newHardware(index int, spec NodeSpec) hardware {
 	return h
 }
 
+// usableKiB is less than what is fitted, of which firmware and the kernel keep some.
+func (h hardware) usableKiB() uint64 {
+	return uint64(h.modules) * uint64(h.moduleMiB) * 1024 / 100 * 96
+}
+
 func (h hardware) serialOf(part string) string { return strings.ToUpper(h.seed.hex("serial "+part, 5)) }
 
 // mac counts up from card to card. Three bytes would collide in a fleet of thousands, so the

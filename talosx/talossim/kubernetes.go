@@ -148,7 +148,14 @@ func (c *Cluster) register(n *Node) {
 	}
 	node := kubesim.Node{
 		Name: n.nodename(), KubeletVersion: c.kubernetesVersion, ControlPlane: n.role == ControlPlane,
-		Labels: map[string]string{"kubernetes.io/hostname": n.nodename(), "kubernetes.io/os": "linux", "kubernetes.io/arch": n.hardware.arch},
+		Labels:       map[string]string{"kubernetes.io/hostname": n.nodename(), "kubernetes.io/os": "linux", "kubernetes.io/arch": n.hardware.arch},
+		Architecture: n.hardware.arch, Since: time.Now(),
+		// Talos keeps a little of each for itself.
+		CPUMillis: int64(n.hardware.threads)*1000 - 50, Memory: int64(n.hardware.usableKiB())<<10 - 612*mebibyte,
+		Conditions: []kubesim.Condition{{Type: "NetworkUnavailable", Status: "False", Reason: "FlannelIsUp", Message: "Flannel is running on this node"}},
+	}
+	if node.ControlPlane {
+		node.Taints = []kubesim.Taint{{Key: "node-role.kubernetes.io/control-plane", Effect: "NoSchedule"}}
 	}
 	n.report(&node)
 	c.api.PutNode(node)
@@ -165,13 +172,29 @@ func (c *Cluster) publish(n *Node) {
 }
 
 func (n *Node) report(node *kubesim.Node) {
-	node.Ready = n.alive() && !n.notReady
+	if ready := n.alive() && !n.notReady; ready != node.Ready {
+		node.Ready, node.Since = ready, time.Now()
+	}
 	if n.alive() || node.BootID == "" {
 		node.UUID, node.BootID, node.TalosVersion = n.hardware.uuid, n.bootID(), n.release.tag
+		node.KernelVersion, node.ContainerRuntime = n.release.kernel(), "containerd://"+n.release.containerd()
 		node.Addresses = []netip.Addr{n.addresses[0]}
 	}
 }
 
 func (c *Cluster) abandonKubernetesNode(n *Node) {
 	c.api.UpdateNode(n.nodename(), func(node *kubesim.Node) { node.Ready = false })
+}
+
+// EditKubernetesNode changes the node's Kubernetes Node, such as its taints, conditions or labels,
+// and reports whether there is one.
+func (n *Node) EditKubernetesNode(change func(*kubesim.Node)) bool {
+	c := n.Cluster()
+
+	return c != nil && c.api.UpdateNode(n.KubernetesName(), change)
+}
+
+// SetKubeletVersion changes the version, like "v1.33.1", that the node's kubelet reports. It reports whether one runs.
+func (n *Node) SetKubeletVersion(version string) bool {
+	return n.EditKubernetesNode(func(node *kubesim.Node) { node.KubeletVersion = version })
 }

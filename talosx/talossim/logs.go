@@ -1,8 +1,10 @@
 package talossim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +23,18 @@ const (
 	// logLength is more than a client's usual tail of 200, so that cutting it is put to the test.
 	logLength = 300
 )
+
+// AppendLog adds lines, exactly as given, to the log of a service or of the "kernel", until the next boot.
+func (n *Node) AppendLog(service string, lines ...string) {
+	n.edit(func() {
+		if n.extraLog == nil {
+			n.extraLog = map[string][]string{}
+		}
+		for _, line := range lines {
+			n.extraLog[service] = append(n.extraLog[service], line+"\n")
+		}
+	})
+}
 
 func (n *Node) logIDs() []string {
 	ids := []string{"controller-runtime", "dns-resolve-cache", "early-startup", "kernel"}
@@ -52,29 +66,33 @@ func (machineService) Logs(req *machine.LogsRequest, stream grpc.ServerStreaming
 	if tail := int(req.GetTailLines()); tail >= 0 && tail < len(lines) {
 		lines = lines[len(lines)-tail:]
 	}
-	for chunk := range slices.Chunk([]byte(strings.Join(lines, "")), logChunkSize) {
-		if err := stream.Send(&common.Data{Bytes: chunk}); err != nil {
-			return err
-		}
-	}
 
-	return follow(stream.Context(), req.GetFollow())
+	return sendLog(stream, slices.Collect(slices.Chunk([]byte(strings.Join(lines, "")), logChunkSize)), req.GetFollow())
 }
 
 func (machineService) Dmesg(req *machine.DmesgRequest, stream grpc.ServerStreamingServer[common.Data]) error {
+	var records [][]byte
 	if !req.GetTail() { // which means: skip all that is there
 		for _, record := range answer(stream.Context(), (*Node).kernelLog) {
-			if err := stream.Send(&common.Data{Bytes: []byte(record)}); err != nil {
-				return err
-			}
+			records = append(records, []byte(record))
 		}
 	}
 
-	return follow(stream.Context(), req.GetFollow())
+	return sendLog(stream, records, req.GetFollow())
 }
 
-func follow(ctx context.Context, wanted bool) error {
-	if !wanted {
+func sendLog(stream grpc.ServerStreamingServer[common.Data], messages [][]byte, follow bool) error {
+	ctx := stream.Context()
+	left := cmp.Or(answer(ctx, func(n *Node) int { return max(n.fault.BreakLogsAfter, 0) }), math.MaxInt)
+	for _, message := range messages {
+		if err := stream.Send(&common.Data{Bytes: message[:min(len(message), left)]}); err != nil {
+			return err
+		}
+		if left -= len(message); left < 0 {
+			return status.Error(codes.Unavailable, "error reading from server: EOF")
+		}
+	}
+	if !follow {
 		return nil
 	}
 	<-ctx.Done()
@@ -103,7 +121,7 @@ func (n *Node) log(id string) []string {
 		lines = append(lines, "health check failed: "+healthFailure+"\n")
 	}
 
-	return lines
+	return append(lines, n.extraLog[id]...)
 }
 
 // logLine has each service's own format: with colour codes, as JSON, or without any time.
@@ -131,7 +149,7 @@ func (n *Node) kernelLog() []string {
 		at := n.logTime(len(records)).Format(time.RFC3339Nano)
 		records = append(records, fmt.Sprintf("%s: %7s: [%s]: %s\n", facility, priority, at, fmt.Sprintf(format, args...)))
 	}
-	add("kern", "notice", "Linux version 6.18.9-talos (@buildkitsandbox) #1 SMP")
+	add("kern", "notice", "Linux version %s (@buildkitsandbox) #1 SMP", n.release.kernel())
 	add("kern", "info", "Command line: talos.platform=metal console=tty0 init_on_alloc=1 slab_nomerge pti=on")
 	add("kern", "info", "smp: Brought up 1 node, %d CPUs", n.hardware.threads)
 	for i := 0; len(records) < logLength-10; i++ {
@@ -143,6 +161,9 @@ func (n *Node) kernelLog() []string {
 		add("user", "warning", "[talos] entering maintenance service")
 	} else {
 		add("user", "warning", "[talos] boot sequence: done")
+	}
+	for _, line := range n.extraLog["kernel"] {
+		add("kern", "info", "%s", strings.TrimSuffix(line, "\n"))
 	}
 
 	return records

@@ -65,8 +65,7 @@ func (machineService) Hostname(ctx context.Context, _ *emptypb.Empty) (*machine.
 
 func (machineService) Memory(ctx context.Context, _ *emptypb.Empty) (*machine.MemoryResponse, error) {
 	return &machine.MemoryResponse{Messages: []*machine.Memory{{Meminfo: answer(ctx, func(n *Node) *machine.MemInfo {
-		// In KiB. Firmware and the kernel keep some of what is fitted.
-		total := uint64(n.hardware.modules) * uint64(n.hardware.moduleMiB) * 1024 / 100 * 96
+		total := n.hardware.usableKiB()
 		used := uint64(200 << 10)
 		if n.cluster != nil {
 			used = total / 100 * (20 + n.hardware.seed.number("memory")%40)

@@ -89,7 +89,9 @@ type Node struct {
 
 	boots     int
 	bootedAt  time.Time
-	everHeld  []netip.Prefix // since boot
+	everHeld  []netip.Prefix      // since boot
+	extraLog  map[string][]string // by service, since boot
+	staged    bool                // a saved configuration awaits the next boot
 	unplugged bool
 	fault     Fault
 

@@ -14,6 +14,7 @@ const (
 	minorReadersSeeEtcd      = 9
 	minorVersionResource     = 10
 	minorDirectoryVolumes    = 10
+	minorPersistentConfig    = 10
 	minorAlwaysRBAC          = 12
 	minorUnifiedAPI          = 13 // maintenance mode is served by the ordinary apid
 	minorBootIDResource      = 14
@@ -56,4 +57,22 @@ func (r release) defaultKubernetes() string {
 	}
 
 	return fmt.Sprintf("v1.%d.2", r.minor+23)
+}
+
+// kernel is a Linux version of the series that this Talos ships.
+func (r release) kernel() string {
+	series := "6.18"
+	switch {
+	case r.minor <= 8:
+		series = "6.6"
+	case r.minor <= 11:
+		series = "6.12"
+	}
+
+	return fmt.Sprintf("%s.%d-talos", series, 2*r.minor+r.patch)
+}
+
+// containerd is a made-up version that rises with Talos's.
+func (r release) containerd() string {
+	return fmt.Sprintf("2.%d.%d", (r.minor-oldestMinor)/2, r.patch/2)
 }

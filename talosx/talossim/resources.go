@@ -143,21 +143,21 @@ func versions(n *Node) []resource.Resource {
 
 // extensionStatuses are numbered, not named. The schematic poses as the last extension.
 func extensionStatuses(n *Node) (items []resource.Resource) {
-	add := func(name, version, author string) {
+	add := func(name, version, author, description string) {
 		id := strconv.Itoa(len(items))
 		items = append(items, with(runtime.NewExtensionStatus(runtime.NamespaceName, id), extensions.Layer{
 			Image: id + ".sqsh",
 			Metadata: extensions.Metadata{
-				Name: name, Version: version, Author: author,
+				Name: name, Version: version, Author: author, Description: description,
 				Compatibility: extensions.Compatibility{Talos: extensions.Constraint{Version: ">= v1.0.0"}},
 			},
 		}))
 	}
 	for _, e := range n.extensions {
-		add(e.Name, e.Version, "Sidero Labs")
+		add(e.Name, e.Version, "Sidero Labs", "Adds "+e.Name+" to the system.")
 	}
 	if n.schematic != "" {
-		add("schematic", n.schematic, "Image Factory")
+		add("schematic", n.schematic, "Image Factory", "Names the schematic from which this image was built.")
 	}
 
 	return items

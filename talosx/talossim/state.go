@@ -69,7 +69,7 @@ func (c call) resources(kind resource.Kind) ([]resource.Resource, error) {
 		return nil, err
 	}
 	if kind.Type() == config.MachineConfigType {
-		if items, err = machineConfigs(n); err != nil {
+		if items, err = machineConfigs(n, idOf(kind)); err != nil {
 			return nil, err
 		}
 	}
@@ -87,6 +87,15 @@ func (c call) resources(kind resource.Kind) ([]resource.Resource, error) {
 	}
 
 	return items, nil
+}
+
+// idOf is the one id that a request is for, or "" for a list.
+func idOf(kind resource.Kind) resource.ID {
+	if ptr, ok := kind.(resource.Pointer); ok {
+		return ptr.ID()
+	}
+
+	return ""
 }
 
 func (c call) derive(kind resource.Kind) ([]resource.Resource, error) {

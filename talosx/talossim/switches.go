@@ -35,6 +35,8 @@ type Fault struct {
 	EtcdNoSpace bool
 	// EtcdLearner makes this node's etcd member a learner.
 	EtcdLearner bool
+	// BreakLogsAfter ends every log stream with an error after this many bytes, if it has more.
+	BreakLogsAfter int
 }
 
 // ResetSpec says what a reset leaves behind. The zero value is Talos's graceful reset of the STATE
@@ -208,7 +210,7 @@ func (n *Node) edit(edit func()) {
 func (n *Node) boot() {
 	n.boots++
 	n.bootedAt = time.Now()
-	n.everHeld = nil
+	n.everHeld, n.extraLog, n.staged = nil, nil, false
 	n.settle()
 }
 
