@@ -11,6 +11,8 @@ const outdates: Record<string, string[]> = {
   clusters: ["clusters", "machines"],
   machines: ["machines"],
   runs: ["runs"],
+  snapshots: ["snapshots"],
+  events: ["events"],
   users: ["users"],
   // No event announces the records that a change of access hides or reveals.
   shares: [EVERYTHING],

@@ -3,6 +3,7 @@ import { canEdit } from "@/api/access";
 import { refresh, route } from "@/api/client";
 import { deleteRecord, saveRecord } from "@/api/records";
 import type { Machine } from "@/api/types";
+import { useLeave } from "@/lib/useLeave";
 import { Confirm } from "@/ui/Confirm";
 import { Dialog, DialogActions, useCloseDialog, useOpenDialog } from "@/ui/Dialog";
 import { Form, type FormValues, Submit, TextArea } from "@/ui/Form";
@@ -61,7 +62,7 @@ export function MachineActions({ machine }: MachineProps) {
   );
 }
 
-function EditNotes({ machine }: MachineProps) {
+export function EditNotes({ machine }: MachineProps) {
   const close = useCloseDialog();
 
   async function save({ notes }: FormValues) {
@@ -84,7 +85,7 @@ function EditNotes({ machine }: MachineProps) {
 function ReleaseMachine({ machine }: MachineProps) {
   async function release() {
     await route(`/machines/${machine.id}/release`, { method: "POST" });
-    void refresh(["machines"]);
+    void refresh(["machines", "snapshots", "events"]);
   }
 
   return (
@@ -102,6 +103,7 @@ function ReleaseMachine({ machine }: MachineProps) {
 }
 
 function DeleteMachine({ machine }: MachineProps) {
+  const leave = useLeave("/machines", machine.id);
   return (
     <Confirm
       title={`Delete ${machineName(machine)}?`}
@@ -111,7 +113,7 @@ function DeleteMachine({ machine }: MachineProps) {
       ]}
       action="Delete machine"
       done={`Deleted ${machineName(machine)}.`}
-      onConfirm={() => deleteRecord("machines", machine.id)}
+      onConfirm={() => deleteRecord("machines", machine.id).then(leave)}
     />
   );
 }

@@ -1,0 +1,43 @@
+import { useMutation } from "@tanstack/react-query";
+import { RefreshCw } from "lucide-react";
+import { refresh, route } from "@/api/client";
+import type { Machine } from "@/api/types";
+import { lifecycles, machineName, roles, statuses } from "@/features/machines/display";
+import { MachineActions } from "@/features/machines/MachineActions";
+import { Button } from "@/ui/Button";
+import { Status } from "@/ui/Status";
+import { toast, toastError } from "@/ui/Toast";
+import { dotted } from "./parts";
+import { canRefresh } from "./reach";
+
+export function MachineHeader({ machine }: { machine: Machine }) {
+  const { hostname, address, cluster, role, lifecycle, talos_version } = machine;
+  const retake = useMutation({
+    mutationFn: () => route(`/machines/${machine.id}/snapshot`, { method: "POST" }),
+    onSuccess: () => toast(`Refreshed ${machineName(machine)}.`),
+    onError: toastError,
+    // An unchanged snapshot sends no event, and a failure is recorded in its sections.
+    onSettled: () => refresh(["snapshots", "machines", "events"]),
+  });
+
+  return (
+    <>
+      <div className="machine-title">
+        <h1 title={machineName(machine)}>{machineName(machine)}</h1>
+        <div className="machine-summary">
+          {(!cluster || lifecycle !== "provisioned") && <Status {...lifecycles[lifecycle]} />}
+          {cluster && <Status {...statuses[machine.status]} />}
+          <span className="muted">
+            {dotted(hostname && address, roles[role], talos_version && `Talos ${talos_version}`)}
+          </span>
+        </div>
+      </div>
+      {canRefresh(machine) && (
+        <Button icon={RefreshCw} busy={retake.isPending} onClick={() => retake.mutate()}>
+          Refresh
+        </Button>
+      )}
+      <MachineActions machine={machine} />
+    </>
+  );
+}
