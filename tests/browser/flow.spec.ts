@@ -11,7 +11,7 @@ test("a newcomer defines a network, scans it, provides a talosconfig, syncs and 
   const dialog = page.getByRole("dialog");
   const urls: string[] = [];
   page.on("request", (request) => urls.push(decodeURIComponent(request.url())));
-  await visit("/", "member");
+  await visit("/networks", "member");
   await expect(page.getByRole("region", { name: "Notice" })).toContainText(/simulated/i);
 
   await button(page, "Add network").click();

@@ -1,38 +1,45 @@
-import AxeBuilder from "@axe-core/playwright";
-import type { Page } from "@playwright/test";
 import { expect, test } from "./support/fixtures";
-import { button, field, openTab, row } from "./support/ui";
-
-async function expectUsable(page: Page) {
-  const { violations } = await new AxeBuilder({ page }).analyze();
-  const grave = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  expect(grave.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
-
-  const tooWide = await page.evaluate(() =>
-    [...document.querySelectorAll("html, main .table, .dialog")]
-      .filter((element) => element.scrollWidth > element.clientWidth)
-      .map((element) => element.className || element.tagName),
-  );
-  expect(tooWide).toEqual([]);
-}
+import { button, field, openSection, openTab, row, rows } from "./support/ui";
+import { expectUsable } from "./support/usable";
 
 for (const [colorScheme, width] of [
   ["light", 1100],
   ["dark", 375],
 ] as const) {
   test(`pages are accessible and fit, ${colorScheme} at ${width} px`, async ({ page, visit }) => {
+    const check = async (table: string) => {
+      await expect(page.getByRole("table", { name: table })).toBeVisible();
+      await expectUsable(page);
+    };
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 800 });
     await visit("/");
-
-    for (const tab of ["Networks", "Machines", "Clusters"]) {
-      await openTab(page, tab);
-      await expect(page.getByRole("table", { name: tab })).toBeVisible();
-      await expectUsable(page);
-    }
-    await button(page, "Sync").first().click();
-    await expect(page.getByRole("table", { name: "Results" })).toBeVisible();
+    await expect(page.getByRole("link", { name: /blank machines/ })).toBeVisible();
     await expectUsable(page);
+
+    await button(page, "Search").click();
+    await expect(page.getByRole("option").first()).toBeVisible();
+    await expectUsable(page);
+    await page.keyboard.press("Escape");
+
+    await openTab(page, "Machines");
+    await field(page, "Search machines").fill("127");
+    await check("Machines");
+
+    for (const [list, ...tables] of [
+      ["Networks", "Addresses", "Machines", "Scans"],
+      ["Clusters", "Members", "Machines", "Syncs"],
+    ] as const) {
+      await openTab(page, list);
+      await check(list);
+      await rows(page).getByRole("link").first().click();
+      for (const table of tables) {
+        if (table !== tables[0]) await openSection(page, table);
+        await check(table);
+      }
+    }
+    await button(page, "Sync").click();
+    await check("Results");
   });
 }
 
@@ -69,11 +76,15 @@ test("a chosen theme overrides the system's, and is remembered", async ({ page, 
   await expect(body).not.toHaveCSS("background-color", light);
 });
 
-test("ages tick while a page stays open", async ({ page, visit }) => {
+test("ages tick, and give their exact time on hover and focus", async ({ page, visit }) => {
   await page.clock.install();
   await visit("/networks");
   const age = page.getByRole("table").locator("time").first();
   await expect(age).toHaveAttribute("title", /\d:\d\d:\d\d/);
+  await age.focus();
+  await page.keyboard.press("Shift+Tab");
+  await page.keyboard.press("Tab");
+  await expect(page.getByRole("tooltip")).toHaveText(/\d:\d\d:\d\d/);
 
   await page.clock.fastForward("03:00:30");
   await expect(age).toHaveText("3 hours ago");

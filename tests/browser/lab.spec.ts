@@ -26,7 +26,7 @@ const test = base.extend<{ lab: Lab }>({
 
     const server = start([...serve(scratch), "--allow-targets", summary.allow_targets]);
     const { url, api } = await setUp(server);
-    await page.goto(url.origin);
+    await page.goto(`${url.origin}/networks`);
     await signIn(page, email, password);
     await provide({ ...summary, program, api, talosconfig: read("talosconfig") });
   },

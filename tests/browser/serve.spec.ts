@@ -15,9 +15,11 @@ test("the first start's link creates the administrator, once", async ({ page, sc
   await expect(page.getByRole("alert")).toHaveText("The two passwords differ.");
   await create({ "Repeat the password": password });
 
-  await expect(page.getByRole("heading", { name: "No networks yet" })).toBeVisible();
-  await expect(page).toHaveURL(`${link.origin}/networks`);
+  await expect(page.getByRole("heading", { name: "Start with a network" })).toBeVisible();
+  await expect(page).toHaveURL(`${link.origin}/`);
   await expect(button(page, "Add network")).toBeVisible();
+  await openTab(page, "Networks");
+  await expect(page.getByRole("heading", { name: "No networks yet" })).toBeVisible();
   await openTab(page, "Machines");
   await expect(page.getByRole("heading", { name: "No machines yet" })).toBeVisible();
   await openTab(page, "Clusters");

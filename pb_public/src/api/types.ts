@@ -1,3 +1,5 @@
+import type { HistoryEvent } from "./events";
+
 /** A PocketBase date, "2026-01-31 12:00:00.000Z", or "" for never. */
 export type Timestamp = string;
 
@@ -35,6 +37,25 @@ export interface Finding {
   remedy: string;
 }
 
+/** Whether a source lists a node. */
+export type Presence = "yes" | "no" | "unknown" | "n/a";
+
+/** A node as the last sync saw it. */
+export interface Member {
+  machine: string;
+  hostname: string;
+  address: string;
+  role: Machine["role"];
+  talos_version: string;
+  kubelet_version: string;
+  outcome: string;
+  answered: boolean;
+  ready: boolean;
+  discovery: Presence;
+  kubernetes: Presence;
+  etcd: Presence;
+}
+
 export interface Cluster extends BaseRecord {
   name: string;
   description: string;
@@ -52,6 +73,7 @@ export interface Cluster extends BaseRecord {
   talos_version: string;
   kubernetes_version: string;
   findings: Finding[] | null;
+  members: Member[] | null;
   last_synced: Timestamp;
   access: Access;
 }
@@ -75,6 +97,10 @@ export interface Machine extends BaseRecord {
   role: "controlplane" | "worker" | "";
   status: "unassigned" | "pending" | "ready" | "not_ready" | "leaving";
   talos_version: string;
+  cpu_threads: number;
+  memory_size: number;
+  disk_size: number;
+  last_probed: Timestamp;
   first_seen: Timestamp;
   last_seen: Timestamp;
   access: Access;
@@ -112,6 +138,7 @@ export interface Collections {
   clusters: Cluster;
   machines: Machine;
   runs: Run;
+  events: HistoryEvent;
 }
 
 export type CollectionName = keyof Collections;

@@ -22,9 +22,6 @@ export function App() {
               <Content />
             </Route>
           ))}
-          <Route path="/">
-            <Redirect to="/networks" replace />
-          </Route>
           <Route path="/setup">
             <Redirect to="/" replace />
           </Route>
@@ -51,7 +48,7 @@ function NotFound() {
   return (
     <Page title="Page not found">
       <Empty icon={MapPinOff} title="Nothing is at this address">
-        Check the link, or <Link href="/">go to the first page</Link>.
+        Check the link, or <Link href="/">go to the home page</Link>.
       </Empty>
     </Page>
   );

@@ -1,9 +1,10 @@
 import "./Shell.css";
-import { ChevronDown, LogOut, Monitor, Moon, Sun } from "lucide-react";
+import { ChevronDown, House, LogOut, Monitor, Moon, Sun } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link, useLocation } from "wouter";
 import { useRealtime } from "@/api/realtime";
 import { signOut, useSessionRenewal, useUser } from "@/api/session";
+import { PaletteButton } from "@/features/palette/PaletteButton";
 import { Button } from "@/ui/Button";
 import { DialogHost } from "@/ui/Dialog";
 import { Menu } from "@/ui/Menu";
@@ -12,6 +13,11 @@ import { Banner, KeyErrorBanner, NoticeBanner } from "./Banners";
 import { ErrorBoundary } from "./ErrorBoundary";
 import { routes } from "./routes";
 import { chooseTheme, storedTheme, type Theme } from "./theme";
+
+const pages = [
+  { href: "/", label: "Home", icon: House },
+  ...routes.flatMap(({ path, tab }) => (tab ? { href: path, ...tab } : [])),
+];
 
 /** The frame around every page behind sign-in. */
 export function Shell({ children }: { children: ReactNode }) {
@@ -33,6 +39,9 @@ export function Shell({ children }: { children: ReactNode }) {
           </Link>
           <Navigation location={location} />
           <div className="shell-menus">
+            <DialogHost>
+              <PaletteButton pages={pages} />
+            </DialogHost>
             <ThemeMenu />
             <AccountMenu />
           </div>

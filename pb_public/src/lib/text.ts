@@ -12,3 +12,6 @@ export function splitList(text = ""): string[] {
 export function joinList(items: readonly string[] | null): string {
   return (items ?? []).join(", ");
 }
+
+/** Orders versions by their numbers, so that v1.9 comes before v1.10. */
+export const compareVersions = new Intl.Collator("en", { numeric: true }).compare;

@@ -45,9 +45,10 @@ export function Menu({ label, items, trigger, heading }: MenuProps) {
       <DropdownMenu.Portal>
         <DropdownMenu.Content className="menu" align="end" sideOffset={4} onCloseAutoFocus={act}>
           {heading && <DropdownMenu.Label className="menu-heading">{heading}</DropdownMenu.Label>}
-          {offered.map((item) => (
+          {offered.map((item, index) => (
             <DropdownMenu.Item
-              key={item.label}
+              // biome-ignore lint/suspicious/noArrayIndexKey: labels may repeat, and items hold no state
+              key={index}
               className="menu-item"
               data-tone={item.danger ? "bad" : "neutral"}
               onSelect={() => {

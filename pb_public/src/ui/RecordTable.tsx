@@ -16,6 +16,7 @@ interface ListOptions {
   perPage: number;
   filter?: string;
   expand?: string;
+  fields?: string;
 }
 
 interface ListPage<Row> {

@@ -26,6 +26,11 @@ export async function openTab(page: Page, name: string) {
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
 }
 
+/** Opens a tab of a network's or cluster's page. */
+export async function openSection(page: Page, name: string) {
+  await page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name }).click();
+}
+
 export function rows(scope: Scope): Locator {
   return scope.getByRole("table").locator("tbody tr");
 }

@@ -4,6 +4,7 @@ import { deleteRecord, saveRecord, useCount, where } from "@/api/records";
 import type { Cluster } from "@/api/types";
 import { RunButton, RunDialog } from "@/features/runs/RunDialog";
 import { plural } from "@/lib/text";
+import { useLeave } from "@/lib/useLeave";
 import { Confirm } from "@/ui/Confirm";
 import { useOpenDialog } from "@/ui/Dialog";
 import { Menu } from "@/ui/Menu";
@@ -100,6 +101,7 @@ function ClearTalosconfig({ cluster: { id, name } }: ClusterProps) {
 }
 
 function DeleteCluster({ cluster: { id, name, has_talosconfig } }: ClusterProps) {
+  const leave = useLeave("/clusters", id);
   const count = useCount("machines", where("cluster = {:id}", { id })).data;
   const machines = count === undefined ? "its machines" : plural(count, "machine");
   return (
@@ -113,7 +115,7 @@ function DeleteCluster({ cluster: { id, name, has_talosconfig } }: ClusterProps)
       ]}
       action="Delete cluster"
       done={`Deleted ${name}.`}
-      onConfirm={() => deleteRecord("clusters", id)}
+      onConfirm={() => deleteRecord("clusters", id).then(leave)}
     />
   );
 }

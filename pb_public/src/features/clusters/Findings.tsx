@@ -1,4 +1,6 @@
 import "./clusters.css";
+import type { ReactNode } from "react";
+import { Link } from "wouter";
 import { useRecord } from "@/api/records";
 import type { Finding } from "@/api/types";
 import { Loaded } from "@/ui/States";
@@ -11,9 +13,9 @@ const severities: Record<Finding["severity"], StatusProps> = {
 };
 
 /** The findings, gravest first. */
-function bySeverity(findings: Finding[] | null): Finding[] {
+function bySeverity<Item extends Finding>(findings: Item[]): Item[] {
   const order = Object.keys(severities);
-  return (findings ?? []).toSorted((a, b) => order.indexOf(a.severity) - order.indexOf(b.severity));
+  return findings.toSorted((a, b) => order.indexOf(a.severity) - order.indexOf(b.severity));
 }
 
 /** A cluster's current findings, each with its remedy. Renders nothing if there are none. */
@@ -25,17 +27,28 @@ export function ClusterFindings({ clusterId }: { clusterId: string }) {
   );
 }
 
-export function Findings({ findings }: { findings: Finding[] | null }) {
+interface FindingsProps<Item> {
+  findings: Item[] | null;
+  /** Says where a finding comes from, in a list that spans the fleet. */
+  source?: (finding: Item) => ReactNode;
+}
+
+export function Findings<Item extends Finding>({ findings, source }: FindingsProps<Item>) {
   if (!findings?.length) return null;
   return (
     <ul className="findings card" aria-label="Findings">
-      {bySeverity(findings).map(({ code, severity, machine, message, remedy }) => (
-        <li key={`${code} ${machine} ${message}`}>
-          <Status {...severities[severity]} />
+      {bySeverity(findings).map((finding, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: two clusters may have the very same finding
+        <li key={index}>
+          <Status {...severities[finding.severity]} />
           <div>
-            <p>{message}</p>
-            <p className="muted">{remedy}</p>
+            <p>{finding.message}</p>
+            <p className="muted">{finding.remedy}</p>
           </div>
+          <span className="finding-links">
+            {source?.(finding)}
+            {finding.machine && <Link href={`/machines/${finding.machine}`}>View machine</Link>}
+          </span>
         </li>
       ))}
     </ul>

@@ -1,4 +1,5 @@
 import { Clock, Flag } from "lucide-react";
+import { Link } from "wouter";
 import type { Cluster } from "@/api/types";
 import { MachineCount } from "@/features/machines/MachineCount";
 import { RunActivity } from "@/features/runs/RunDialog";
@@ -37,7 +38,8 @@ function Health({ cluster }: { cluster: Cluster }) {
   );
 }
 
-function Credential({ cluster }: { cluster: Cluster }) {
+/** The role of a cluster's certificate, and when it expires. */
+export function Credential({ cluster }: { cluster: Cluster }) {
   if (!cluster.has_talosconfig) return <Status tone="warning" label="No talosconfig" />;
   const left = parseTime(cluster.credential_expires).getTime() - Date.now();
   const expiry = (
@@ -59,9 +61,12 @@ export function clusterColumns(clusters: Cluster[]): Column<Cluster>[] {
     {
       header: "Cluster",
       sort: "name",
-      cell: ({ name, description, site }) => (
+      cell: ({ id, name, description, site }) => (
         <Cell detail={description}>
-          <strong>{name}</strong> {site && <Badge>Site: {site}</Badge>}
+          <Link href={`/clusters/${id}`}>
+            <strong>{name}</strong>
+          </Link>{" "}
+          {site && <Badge>Site: {site}</Badge>}
         </Cell>
       ),
     },

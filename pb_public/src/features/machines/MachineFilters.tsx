@@ -1,78 +1,92 @@
 import "./machines.css";
-import { Search } from "lucide-react";
-import { allOf, useAll, where } from "@/api/records";
+import { ChevronDown, Circle, CircleDot, Search, X } from "lucide-react";
 import type { ListParams } from "@/lib/useListParams";
-import { Button } from "@/ui/Button";
-import { lifecycles } from "./display";
+import { Button, TextButton } from "@/ui/Button";
+import { Menu } from "@/ui/Menu";
+import { type Facet, useFacets } from "./filters";
 
-const searched = ["hostname", "address", "addresses", "macs", "serial", "uuid"];
-const matched = ["network", "cluster", "lifecycle"];
-
-/** The server-side filter for the parameters in the URL; "" if there are none. */
-export function machineFilter(params: ListParams): string {
-  const text = params.get("q").trim();
-  return allOf(
-    text && where(searched.map((field) => `${field} ~ {:text}`).join(" || "), { text }),
-    ...matched.map((field) => {
-      const value = params.get(field);
-      return value && where(`${field} = {:value}`, { value });
-    }),
-  );
-}
-
+/** The search field, a menu for each facet, and a removable chip for each filter in force. */
 export function MachineFilters({ params }: { params: ListParams }) {
-  const networks = useAll("networks", { fields: "id,name", sort: "name" });
-  const clusters = useAll("clusters", { fields: "id,name", sort: "name" });
-  const lifecycleChoices = Object.entries(lifecycles).map(([id, { label }]) => ({
-    id,
-    name: label,
-  }));
-
+  const facets = useFacets();
   return (
-    <search className="machine-filters row">
-      <div className="machine-search">
-        <Search />
-        <input
-          type="search"
-          className="control"
-          aria-label="Search machines"
-          placeholder="Hostname, address, MAC, serial or UUID"
-          value={params.get("q")}
-          onChange={(event) => params.set("q", event.target.value)}
-        />
+    <search className="machine-filters">
+      <div className="row">
+        <div className="machine-search">
+          <Search />
+          <input
+            type="search"
+            className="control"
+            aria-label="Search machines"
+            aria-keyshortcuts="/"
+            placeholder="Hostname, address, MAC, serial or UUID"
+            value={params.get("q")}
+            onChange={(event) => params.set("q", event.target.value)}
+          />
+        </div>
+        {facets.map((facet) => (
+          <FacetMenu key={facet.name} facet={facet} params={params} />
+        ))}
       </div>
-      <Choice params={params} name="network" choices={networks.data} />
-      <Choice params={params} name="cluster" choices={clusters.data} />
-      <Choice params={params} name="lifecycle" choices={lifecycleChoices} />
-      {machineFilter(params) && (
-        <Button variant="ghost" onClick={params.clear}>
-          Clear filters
-        </Button>
-      )}
+      <Chips facets={facets} params={params} />
     </search>
   );
 }
 
-interface ChoiceProps {
-  params: ListParams;
-  name: string;
-  choices?: { id: string; name: string }[];
+function FacetMenu({ facet, params }: { facet: Facet; params: ListParams }) {
+  return (
+    <Menu
+      label={`Filter by ${facet.label.toLowerCase()}`}
+      trigger={
+        <Button small>
+          {facet.label} <ChevronDown />
+        </Button>
+      }
+      items={facet.choices.map(({ id, name }) => ({
+        label: name,
+        icon: params.get(facet.name) === id ? CircleDot : Circle,
+        onSelect: () => params.set(facet.name, id),
+      }))}
+    />
+  );
 }
 
-function Choice({ params, name, choices = [] }: ChoiceProps) {
+function Chips({ facets, params }: { facets: Facet[]; params: ListParams }) {
+  const chips = [{ name: "q", label: "Search", choices: [] }, ...facets].filter(({ name }) =>
+    params.get(name),
+  );
+  if (chips.length === 0) return null;
+
+  // The button that was pressed goes away, and must not take the keyboard's place with it.
+  const keepFocus = () => document.querySelector("main")?.focus({ preventScroll: true });
   return (
-    <select
-      className="control"
-      aria-label={`Filter by ${name}`}
-      value={params.get(name)}
-      onChange={(event) => params.set(name, event.target.value)}
-    >
-      <option value="">Any {name}</option>
-      {choices.map((choice) => (
-        <option key={choice.id} value={choice.id}>
-          {choice.name}
-        </option>
-      ))}
-    </select>
+    <div className="row">
+      {chips.map(({ name, label, choices }) => {
+        const value = params.get(name);
+        const text = `${label}: ${choices.find(({ id }) => id === value)?.name ?? value}`;
+        return (
+          <button
+            key={name}
+            type="button"
+            className="machine-chip"
+            data-tone="info"
+            aria-label={`Remove ${text}`}
+            onClick={() => {
+              params.set(name, "");
+              keepFocus();
+            }}
+          >
+            {text} <X />
+          </button>
+        );
+      })}
+      <TextButton
+        onClick={() => {
+          params.clear();
+          keepFocus();
+        }}
+      >
+        Clear filters
+      </TextButton>
+    </div>
   );
 }

@@ -2,23 +2,16 @@ import { SearchX, Server } from "lucide-react";
 import { Link } from "wouter";
 import { useListParams } from "@/lib/useListParams";
 import { Page } from "@/ui/Page";
-import { RecordTable, useListPage } from "@/ui/RecordTable";
 import { Empty } from "@/ui/States";
 import { AddMachineButton } from "./AddMachine";
 import { machineColumns } from "./columns";
-import { MachineActions } from "./MachineActions";
-import { MachineFilters, machineFilter } from "./MachineFilters";
+import { machineFilter } from "./filters";
+import { MachineFilters } from "./MachineFilters";
+import { MachineTable } from "./MachineTable";
 
 export function MachinesPage() {
   const params = useListParams();
   const filter = machineFilter(params);
-  const machines = useListPage("machines", params, {
-    filter,
-    sort: "hostname",
-    thenBy: "address",
-    perPage: 50,
-    expand: "network,cluster",
-  });
 
   return (
     <Page
@@ -27,12 +20,9 @@ export function MachinesPage() {
       actions={<AddMachineButton networkId={params.get("network")} />}
     >
       <MachineFilters params={params} />
-      <RecordTable
-        list={machines}
-        label="Machines"
-        noun="machine"
+      <MachineTable
+        filter={filter}
         columns={machineColumns}
-        actions={(machine) => <MachineActions machine={machine} />}
         empty={<NoMachines filtered={filter !== ""} />}
       />
     </Page>

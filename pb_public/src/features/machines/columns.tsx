@@ -1,15 +1,18 @@
 import "./machines.css";
+import { Link } from "wouter";
 import type { Machine } from "@/api/types";
 import { Age } from "@/ui/Age";
 import { Badge, NoValue, Status } from "@/ui/Status";
 import { Cell, type Column } from "@/ui/Table";
 import { lifecycles, roles, statuses } from "./display";
 
-function Name({ machine: { hostname, address, notes } }: { machine: Machine }) {
+function Name({ machine: { id, hostname, address, notes } }: { machine: Machine }) {
   return (
     <>
       <Cell detail={hostname && <span className="mono">{address}</span>}>
-        <strong className={hostname ? undefined : "mono"}>{hostname || address}</strong>
+        <Link href={`/machines/${id}`}>
+          <strong className={hostname ? undefined : "mono"}>{hostname || address || id}</strong>
+        </Link>
       </Cell>
       {notes && <div className="cell-detail">{notes}</div>}
     </>
@@ -37,9 +40,10 @@ function Identity({ machine: { serial, uuid, product, duplicate_uuid } }: { mach
 }
 
 /** The name of a network or cluster, which the user may not be allowed to see. */
-function Parent({ id, name }: { id: string; name?: string }) {
+export function Parent({ list, id, name }: { list: string; id: string; name?: string }) {
   if (!id) return <NoValue />;
-  return name ?? <span className="muted">Not shared with you</span>;
+  if (!name) return <span className="muted">Not shared with you</span>;
+  return <Link href={`${list}/${id}`}>{name}</Link>;
 }
 
 // Never sort by a relation's name: the server would drop the machines whose relation is not shared.
@@ -48,13 +52,15 @@ export const machineColumns: Column<Machine>[] = [
   { header: "Serial and UUID", sort: "serial", cell: (machine) => <Identity machine={machine} /> },
   {
     header: "Network",
-    cell: ({ network, expand }) => <Parent id={network} name={expand?.network?.name} />,
+    cell: ({ network, expand }) => (
+      <Parent list="/networks" id={network} name={expand?.network?.name} />
+    ),
   },
   {
     header: "Cluster",
     cell: ({ cluster, role, expand }) => (
       <Cell detail={roles[role]}>
-        <Parent id={cluster} name={expand?.cluster?.name} />
+        <Parent list="/clusters" id={cluster} name={expand?.cluster?.name} />
       </Cell>
     ),
   },
@@ -64,6 +70,10 @@ export const machineColumns: Column<Machine>[] = [
     sort: "lifecycle",
     cell: ({ lifecycle }) => <Status {...lifecycles[lifecycle]} />,
   },
-  { header: "Talos", cell: ({ talos_version }) => talos_version || <NoValue /> },
+  {
+    header: "Talos",
+    sort: "talos_version",
+    cell: ({ talos_version }) => talos_version || <NoValue />,
+  },
   { header: "Last seen", sort: "last_seen", cell: ({ last_seen }) => <Age time={last_seen} /> },
 ];

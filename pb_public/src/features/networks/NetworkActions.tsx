@@ -5,6 +5,7 @@ import { deleteRecord, useCount, where } from "@/api/records";
 import type { Network } from "@/api/types";
 import { RunButton, RunDialog } from "@/features/runs/RunDialog";
 import { plural } from "@/lib/text";
+import { useLeave } from "@/lib/useLeave";
 import { Confirm } from "@/ui/Confirm";
 import { useOpenDialog } from "@/ui/Dialog";
 import { Menu } from "@/ui/Menu";
@@ -42,6 +43,7 @@ export function NetworkActions({ network }: { network: Network }) {
 }
 
 function DeleteNetwork({ network: { id, name, cidr } }: { network: Network }) {
+  const leave = useLeave("/networks", id);
   const machines = useCount("machines", where("network = {:id}", { id })).data ?? 0;
   return (
     <Confirm
@@ -50,7 +52,7 @@ function DeleteNetwork({ network: { id, name, cidr } }: { network: Network }) {
       action="Delete network"
       done={`Deleted ${name}.`}
       disabled={machines > 0}
-      onConfirm={() => deleteRecord("networks", id)}
+      onConfirm={() => deleteRecord("networks", id).then(leave)}
     >
       {machines > 0 && (
         <Callout tone="warning">

@@ -1,4 +1,5 @@
 import { Network as NetworkIcon, Plus } from "lucide-react";
+import { Link } from "wouter";
 import { canCreate } from "@/api/access";
 import { useUser } from "@/api/session";
 import type { Network } from "@/api/types";
@@ -21,9 +22,12 @@ function columns(networks: Network[]): Column<Network>[] {
     {
       header: "Network",
       sort: "name",
-      cell: ({ name, description, site }) => (
+      cell: ({ id, name, description, site }) => (
         <Cell detail={description}>
-          <strong>{name}</strong> {site && <Badge>Site: {site}</Badge>}
+          <Link href={`/networks/${id}`}>
+            <strong>{name}</strong>
+          </Link>{" "}
+          {site && <Badge>Site: {site}</Badge>}
         </Cell>
       ),
     },

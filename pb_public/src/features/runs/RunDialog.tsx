@@ -11,7 +11,7 @@ import { startRun, useActiveRun, useLastRunId } from "./api";
 import { runWords } from "./outcomes";
 import { RunReport } from "./RunReport";
 
-interface RunTargetProps {
+export interface RunTargetProps {
   kind: Run["kind"];
   /** The network that is scanned, or the cluster that is synced. */
   target: { id: string; name: string };

@@ -3,9 +3,15 @@ import { collection, refresh, route } from "@/api/client";
 import { useAll, useRecord, where } from "@/api/records";
 import type { Run } from "@/api/types";
 
-const WITHOUT_RESULTS = "id,kind,network,cluster,state,done,total,counts,error,created,finished";
+export const WITHOUT_RESULTS =
+  "id,kind,network,cluster,state,done,total,counts,error,created,finished";
 
 const targets = { scan: "network", sync: "cluster" } as const;
+
+/** The filter for the runs on a network or cluster. */
+export function runsOf(kind: Run["kind"], targetId: string): string {
+  return where(`${targets[kind]} = {:targetId}`, { targetId });
+}
 
 /** Starts a scan of a network or a sync of a cluster, or joins the one that is running. */
 export async function startRun(kind: Run["kind"], targetId: string): Promise<Run> {
@@ -26,7 +32,7 @@ export function useRun(id: string) {
 
 /** The id of the newest run on a network or cluster; null if there was none. */
 export function useLastRunId(kind: Run["kind"], targetId: string) {
-  const filter = where(`${targets[kind]} = {:targetId}`, { targetId });
+  const filter = runsOf(kind, targetId);
   return useQuery({
     // Not under "runs": a scheduled run must not replace the report that someone is reading.
     queryKey: ["last-run", kind, targetId],

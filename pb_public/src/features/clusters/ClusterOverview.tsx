@@ -1,0 +1,88 @@
+import type { Cluster, Member } from "@/api/types";
+import { RunActivity } from "@/features/runs/RunDialog";
+import { joinList } from "@/lib/text";
+import { Age } from "@/ui/Age";
+import { Panel, PanelNote, Tiles } from "@/ui/Panel";
+import { Callout, NoValue, Status } from "@/ui/Status";
+import { Cell } from "@/ui/Table";
+import { Credential, clusterStatuses } from "./columns";
+import { Findings } from "./Findings";
+import { Members } from "./Members";
+import { VersionCounts } from "./VersionCounts";
+
+function talosVersions(members: Member[]) {
+  const counts = new Map<string, number>();
+  for (const { talos_version: version } of members)
+    counts.set(version, (counts.get(version) ?? 0) + 1);
+  return Object.fromEntries(counts);
+}
+
+function Summary({ cluster }: { cluster: Cluster }) {
+  const members = (cluster.members ?? []).filter(({ outcome }) => outcome !== "missing");
+  const ready = members.filter((member) => member.ready && member.answered).length;
+  return (
+    <Tiles
+      tiles={{
+        Status: (
+          <Cell
+            detail={members.length > 0 && `${ready} of ${members.length} ready at the last sync`}
+          >
+            <Status {...clusterStatuses[cluster.status]} />
+          </Cell>
+        ),
+        Talos: (
+          <div className="row">
+            <VersionCounts counts={talosVersions(members)} />
+          </div>
+        ),
+        Kubernetes: (
+          <Cell detail={cluster.kubernetes_endpoint}>
+            {cluster.kubernetes_version || <NoValue />}
+          </Cell>
+        ),
+        Credential: <Credential cluster={cluster} />,
+        "Last synced": (
+          <RunActivity kind="sync" target={cluster}>
+            <Cell detail={cluster.site && `From site ${cluster.site}`}>
+              <Age time={cluster.last_synced} />
+            </Cell>
+          </RunActivity>
+        ),
+      }}
+    />
+  );
+}
+
+/** A cluster's key facts, its findings and its members. */
+export function ClusterOverview({ cluster }: { cluster: Cluster }) {
+  const endpoints = joinList(cluster.endpoints);
+  return (
+    <>
+      {cluster.connection_error && (
+        <Callout tone="bad">
+          <strong>The last sync could not read this cluster.</strong> {cluster.connection_error}
+        </Callout>
+      )}
+      <Summary cluster={cluster} />
+      <Panel title="Findings">
+        {cluster.findings?.length ? (
+          <Findings findings={cluster.findings} />
+        ) : (
+          <PanelNote>
+            {cluster.last_synced && !cluster.connection_error ? (
+              <Status tone="good" label="The last sync found nothing wrong" />
+            ) : (
+              "Nothing is known until a sync succeeds."
+            )}
+          </PanelNote>
+        )}
+      </Panel>
+      <Panel
+        title="Members"
+        aside={endpoints && <span className="muted">Endpoints: {endpoints}</span>}
+      >
+        <Members cluster={cluster} />
+      </Panel>
+    </>
+  );
+}

@@ -1,0 +1,47 @@
+import { useState } from "react";
+import { Link } from "wouter";
+import { Findings } from "@/features/clusters/Findings";
+import { TextButton } from "@/ui/Button";
+import { Panel, PanelNote } from "@/ui/Panel";
+import { Status } from "@/ui/Status";
+import type { Concern, Overview } from "./overview";
+
+const AT_FIRST = 5;
+
+function Source({
+  concern: { cluster, cluster_name, network, network_name },
+}: {
+  concern: Concern;
+}) {
+  if (cluster_name) return <Link href={`/clusters/${cluster}`}>{cluster_name}</Link>;
+  return network_name && <Link href={`/networks/${network}`}>{network_name}</Link>;
+}
+
+/** What is wrong anywhere in the fleet, worst first. */
+export function Attention({ overview: { attention, attention_total } }: { overview: Overview }) {
+  const [expanded, setExpanded] = useState(false);
+  const toggle = attention.length > AT_FIRST && (
+    <TextButton aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
+      {expanded ? "Show fewer" : `Show ${attention.length - AT_FIRST} more`}
+    </TextButton>
+  );
+  return (
+    <Panel title="Needs attention" aside={toggle}>
+      {attention.length === 0 && (
+        <PanelNote>
+          <Status tone="good" label="Nothing needs attention" />
+        </PanelNote>
+      )}
+      <Findings
+        findings={expanded ? attention : attention.slice(0, AT_FIRST)}
+        source={(concern) => <Source concern={concern} />}
+      />
+      {expanded && attention_total > attention.length && (
+        <p className="muted">
+          These are the worst {attention.length} of {attention_total.toLocaleString("en")}. Each
+          cluster's page lists all of its own.
+        </p>
+      )}
+    </Panel>
+  );
+}

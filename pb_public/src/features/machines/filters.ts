@@ -1,0 +1,109 @@
+import { useQuery } from "@tanstack/react-query";
+import { collection } from "@/api/client";
+import { allOf, useAll, where } from "@/api/records";
+import { compareVersions } from "@/lib/text";
+import { DAY_MS } from "@/lib/time";
+import type { ListParams } from "@/lib/useListParams";
+import { lifecycles, roles, statuses } from "./display";
+
+const MINUTE_MS = 60_000;
+
+const searched = ["hostname", "address", "addresses", "macs", "serial", "uuid"];
+
+/** The field that each URL parameter must equal. */
+const matched = {
+  network: "network",
+  cluster: "cluster",
+  lifecycle: "lifecycle",
+  status: "status",
+  role: "role",
+  version: "talos_version",
+};
+
+const within = "last_seen >= {:time}";
+const before = "last_seen != '' && last_seen < {:time}";
+const periods = [
+  { id: "1h", name: "Within an hour", filter: within, age: 60 * MINUTE_MS },
+  { id: "24h", name: "Within a day", filter: within, age: DAY_MS },
+  { id: "over-24h", name: "Over a day ago", filter: before, age: DAY_MS },
+  { id: "over-7d", name: "Over a week ago", filter: before, age: 7 * DAY_MS },
+  { id: "over-30d", name: "Over 30 days ago", filter: before, age: 30 * DAY_MS },
+  { id: "never", name: "Never", filter: "last_seen = ''", age: 0 },
+];
+
+/** Matches part of a hostname, address, MAC, serial or UUID. */
+export function machineSearch(text: string): string {
+  if (!text) return "";
+  const fields = searched.map((field) => `${field} ~ {:text}`).join(" || ");
+  // Switches and asset lists often write a MAC with dashes.
+  return where(`${fields} || macs ~ {:mac}`, { text, mac: text.replaceAll("-", ":") });
+}
+
+function seenFilter(id: string): string {
+  const period = periods.find((candidate) => candidate.id === id);
+  if (!period) return "";
+  // The filter is part of a query's key, so it must not change with every render.
+  const now = Math.floor(Date.now() / MINUTE_MS) * MINUTE_MS;
+  return where(period.filter, { time: new Date(now - period.age) });
+}
+
+/** The server-side filter for the parameters in the URL; "" if there are none. */
+export function machineFilter(params: ListParams): string {
+  return allOf(
+    machineSearch(params.get("q").trim()),
+    seenFilter(params.get("seen")),
+    ...Object.entries(matched).map(([name, field]) => {
+      const value = params.get(name);
+      return value && where(`${field} = {:value}`, { value });
+    }),
+  );
+}
+
+/** The Talos versions on record, newest first. Each request skips past those already known. */
+async function talosVersions(signal: AbortSignal): Promise<string[]> {
+  const perPage = 200;
+  const versions = new Set<string>();
+  for (let last = ""; ; ) {
+    const { items } = await collection("machines").getList(1, perPage, {
+      filter: where("talos_version > {:last}", { last }),
+      sort: "talos_version",
+      fields: "talos_version",
+      skipTotal: true,
+      signal,
+    });
+    for (const { talos_version } of items) {
+      versions.add(talos_version);
+      last = talos_version;
+    }
+    if (items.length < perPage) return [...versions].sort(compareVersions).reverse();
+  }
+}
+
+/** One way to narrow the table. */
+export interface Facet {
+  /** The URL parameter. */
+  name: string;
+  label: string;
+  choices: { id: string; name: string }[];
+}
+
+export function useFacets(): Facet[] {
+  const networks = useAll("networks", { fields: "id,name", sort: "name" }).data ?? [];
+  const clusters = useAll("clusters", { fields: "id,name", sort: "name" }).data ?? [];
+  const { data: versions = [] } = useQuery({
+    queryKey: ["machines", "versions"],
+    queryFn: ({ signal }) => talosVersions(signal),
+  });
+  const labelled = (states: Record<string, { label: string }>) =>
+    Object.entries(states).map(([id, { label }]) => ({ id, name: label }));
+  const roleChoices = Object.entries(roles).flatMap(([id, name]) => (id ? { id, name } : []));
+  return [
+    { name: "network", label: "Network", choices: networks },
+    { name: "cluster", label: "Cluster", choices: clusters },
+    { name: "lifecycle", label: "Lifecycle", choices: labelled(lifecycles) },
+    { name: "status", label: "Status", choices: labelled(statuses) },
+    { name: "role", label: "Role", choices: roleChoices },
+    { name: "version", label: "Version", choices: versions.map((id) => ({ id, name: id })) },
+    { name: "seen", label: "Last seen", choices: periods },
+  ];
+}
