@@ -68,6 +68,8 @@ func Run(ctx context.Context, cfg Config) error {
 		newDemoCommand(cfg.Register),
 		newLabCommand(),
 		newScanCommand(),
+		newSyncCommand(),
+		newCheckCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	requireSubcommand(root)

@@ -37,6 +37,9 @@ func bindEnvironment(cmd *cobra.Command) {
 }
 
 func variableFor(flag *pflag.Flag) string {
+	if flag.Name == serverFlag {
+		return variablePrefix + "URL"
+	}
 	return variablePrefix + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 }
 

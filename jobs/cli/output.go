@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
 )
 
 // format is the value of the -o flag.
@@ -19,6 +20,7 @@ type format string
 const (
 	formatTable format = "table"
 	formatJSON  format = "json"
+	formatYAML  format = "yaml"
 )
 
 func addFormatFlag(cmd *cobra.Command, f *format) {
@@ -27,25 +29,40 @@ func addFormatFlag(cmd *cobra.Command, f *format) {
 }
 
 func (f *format) Set(value string) error {
-	if format(value) != formatTable && format(value) != formatJSON {
-		return errors.New("choose table or json")
+	switch format(value) {
+	case formatTable, formatJSON, formatYAML:
+		*f = format(value)
+	case "text":
+		*f = formatTable
+	default:
+		return errors.New("choose table, json or yaml")
 	}
-	*f = format(value)
 	return nil
 }
 
 func (f *format) String() string { return string(*f) }
 
-func (*format) Type() string { return "table|json" }
+func (*format) Type() string { return "table|json|yaml" }
 
-// print writes a result: the document as JSON, or the table.
-func (f *format) print(w io.Writer, document any, t table) error {
-	if *f == formatJSON {
+// printer is a result as people read it.
+type printer interface{ print(w io.Writer) error }
+
+// print writes a result: the document as JSON or YAML, or the text.
+func (f *format) print(w io.Writer, document any, text printer) error {
+	switch *f {
+	case formatJSON:
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(document)
+	case formatYAML:
+		encoded, err := yaml.Marshal(document)
+		if err == nil {
+			_, err = w.Write(encoded)
+		}
+		return err
+	default:
+		return text.print(w)
 	}
-	return t.print(w)
 }
 
 type table struct {

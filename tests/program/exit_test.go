@@ -43,7 +43,7 @@ func TestBadInputFailsWithOneLineAndLeavesNothing(t *testing.T) {
 		"scan --cidr 127.0.0.0/8":             "65,536",
 		"scan --cidr 127.0.0.1 --port 0":      "--port",
 		"scan --cidr 127.0.0.1 --port 70000":  "--port",
-		"scan --cidr 127.0.0.1 -o xml":        "table or json",
+		"scan --cidr 127.0.0.1 -o xml":        "table, json or yaml",
 		"lab --dir d --clusters -1":           "--clusters",
 		"lab --dir d --nodes 0":               "--nodes",
 		"lab --dir d --block 192.0.2.0/24":    "127.0.0.0/8",

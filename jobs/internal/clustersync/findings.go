@@ -2,11 +2,14 @@ package clustersync
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"time"
 
 	"talos-manager/collections"
 )
+
+// credentialNotice is how long before its end a certificate is reported.
+const credentialNotice = 30 * 24 * time.Hour
 
 // findings collects what deserves attention.
 type findings []collections.Finding
@@ -15,17 +18,33 @@ func (f *findings) add(code string, severity collections.Severity, machine, mess
 	*f = append(*f, collections.Finding{Code: code, Severity: severity, Machine: machine, Message: message, Remedy: remedy})
 }
 
+// Unverified reports whether a finding's code means that something could not be read, so that other findings may be missing.
+func Unverified(code string) bool {
+	return slices.Contains([]string{
+		"kubernetes_denied", "kubernetes_unreachable", "etcd_unreadable", "discovery_unreadable",
+		"members_incomplete", "node_unreachable", "node_unread", "versions_unknown",
+	}, code)
+}
+
 // findings lists what the sync found amiss, the most severe first.
 func (d *decision) findings() []collections.Finding {
 	var f findings
 
 	d.checkSources(&f)
+	d.checkEndpoints(&f)
+	d.checkCredential(&f, time.Now())
+	d.checkEtcd(&f)
+	d.checkVersions(&f)
+	d.checkUUIDs(&f)
 
 	for _, m := range d.members {
 		d.checkOutcome(&f, m)
+		d.checkRemains(&f, m)
 
 		if m.node != nil {
 			d.checkAgreement(&f, m)
+			m.checkPending(&f)
+			d.checkUnread(&f, m)
 		}
 	}
 
@@ -80,49 +99,31 @@ func (d *decision) checkSources(f *findings) {
 	}
 }
 
-func (d *decision) checkOutcome(f *findings, m *member) {
-	switch {
-	case m.outcome == collections.OutcomeElsewhere:
-		f.add("member_elsewhere", collections.SeverityWarning, "",
-			m.label()+" is a member, but its machine is recorded in another cluster or is someone else's.",
-			"Have it released from the other cluster, or have its network shared with this cluster's owner, and sync again.")
-	case m.outcome == collections.OutcomeStale:
-		f.add("member_stale", collections.SeverityWarning, m.machineID(),
-			m.label()+" is still listed, but has been reset or replaced.",
-			"Remove what is left of it from Kubernetes and etcd. Discovery forgets it within 30 minutes.")
-	case m.node == nil:
-		f.add("node_unreachable", collections.SeverityError, m.machineID(),
-			m.label()+" does not answer: "+m.silence, "Check its power and network. If it is gone for good, remove it from the cluster.")
-	case !m.ready(d.observation.Kubernetes.Read):
-		f.add("node_not_ready", collections.SeverityError, m.machineID(),
-			m.label()+" is not Ready.", "Read its conditions and the kubelet's log.")
+// checkEndpoints looks at the endpoints that people gave, not at the control planes that stand in for them.
+func (d *decision) checkEndpoints(f *findings) {
+	for _, answer := range d.observation.Answers {
+		if !answer.Endpoint || !slices.Contains(d.Cluster.Endpoints, answer.Target) {
+			continue
+		}
+
+		switch {
+		case slices.Contains(d.vips, answer.address()):
+			f.add("endpoint_is_vip", collections.SeverityWarning, "",
+				"The endpoint "+answer.Target+" is a VIP. It depends on etcd, so it is gone just when the cluster needs repair.",
+				"Replace it with the control planes' own addresses in the cluster's endpoints.")
+		case answer.Node == nil:
+			f.add("endpoint_dead", collections.SeverityWarning, "",
+				"The endpoint "+answer.Target+" does not answer as a member: "+answer.Error,
+				"Bring it back, or remove it from the cluster's endpoints.")
+		}
 	}
 }
 
-// checkAgreement says where the sources disagree about a member that answers.
-func (d *decision) checkAgreement(f *findings, m *member) {
-	seen := d.observation
-	controlPlane := m.role() == collections.ControlPlane
-
-	if m.discovery == nil && len(seen.Discovery.Items) > 0 {
-		f.add("not_in_discovery", collections.SeverityWarning, m.machineID(),
-			m.label()+" answers as a member, but discovery does not list it.", "Check that it can reach the discovery service.")
-	}
-
-	if m.kubernetes == nil && seen.Kubernetes.Read {
-		f.add("not_in_kubernetes", collections.SeverityWarning, m.machineID(),
-			m.label()+" answers as a member, but Kubernetes has no Node for it.", "Read the kubelet's log to see why it does not register.")
-	}
-
-	if m.etcd == nil && controlPlane && seen.Etcd.Read {
-		f.add("not_in_etcd", collections.SeverityWarning, m.machineID(),
-			m.label()+" is a control plane, but no member of etcd.", "Read its etcd log to see why it does not join.")
-	}
-
-	if m.kubernetes != nil && m.kubernetes.ControlPlane != controlPlane {
-		f.add("role_mismatch", collections.SeverityWarning, m.machineID(),
-			fmt.Sprintf("Talos reports %s as a %s, but its Node's control-plane label says otherwise.", m.label(), m.role()),
-			"Correct the node-role.kubernetes.io/control-plane label.")
+func (d *decision) checkCredential(f *findings, now time.Time) {
+	if expires := d.Cluster.CredentialExpires; !expires.IsZero() && expires.Sub(now) < credentialNotice {
+		f.add("credential_expiring", collections.SeverityWarning, "",
+			"The talosconfig's certificate expires on "+expires.UTC().Format(time.DateOnly)+".",
+			"Make a new one with `talosctl config new` while this one works, and replace the cluster's talosconfig.")
 	}
 }
 

@@ -3,8 +3,10 @@ package demo
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"talos-manager/collections"
+	"talos-manager/kubex/kubesim"
 	"talos-manager/talosx/talossim"
 )
 
@@ -17,7 +19,10 @@ type site struct {
 
 	controlPlanes, workers, blank int
 	vip                           bool
-	degraded                      bool // its last worker is not ready
+	degraded                      bool // its last worker is not ready, and was left cordoned
+
+	// extensions are on every node of the cluster, and workerExtensions on its workers too.
+	extensions, workerExtensions []talossim.Extension
 
 	owner  string // the role of the user who added it
 	shared bool   // with the team
@@ -37,13 +42,16 @@ var added = []site{
 		network: "Frankfurt rack 4", description: "Simulated production rack", prefix: netip.MustParsePrefix("127.10.1.0/24"),
 		cluster: "production", purpose: "Simulated: customer-facing services", version: "v1.13.9",
 		controlPlanes: 3, workers: 3, blank: 2, vip: true,
-		owner: collections.RoleAdmin, shared: true,
+		extensions:       []talossim.Extension{{Name: "intel-ucode", Version: "20250812"}},
+		workerExtensions: []talossim.Extension{{Name: "iscsi-tools", Version: "v0.2.0"}, {Name: "util-linux-tools", Version: "2.41.1"}},
+		owner:            collections.RoleAdmin, shared: true,
 	},
 	{
 		network: "Amsterdam lab", description: "Simulated test bench", prefix: netip.MustParsePrefix("127.10.2.0/24"),
 		cluster: "staging", purpose: "Simulated: release candidates", version: "v1.12.6",
 		controlPlanes: 1, workers: 2, blank: 1, degraded: true,
-		owner: collections.RoleMember,
+		extensions: []talossim.Extension{{Name: "qemu-guest-agent", Version: "10.1.0"}},
+		owner:      collections.RoleMember,
 	},
 }
 
@@ -60,8 +68,8 @@ func (s site) boot(fleet *talossim.Fleet) ([]byte, error) {
 	spec := talossim.ClusterSpec{
 		Name:          s.cluster,
 		TalosVersion:  s.version,
-		ControlPlanes: nodesFrom(offset(base, firstControlPlane), s.controlPlanes),
-		Workers:       nodesFrom(offset(base, firstWorker), s.workers),
+		ControlPlanes: nodesFrom(offset(base, firstControlPlane), s.controlPlanes, s.extensions...),
+		Workers:       nodesFrom(offset(base, firstWorker), s.workers, slices.Concat(s.extensions, s.workerExtensions)...),
 	}
 	if s.vip {
 		spec.VIP = offset(base, vipHost).String()
@@ -71,7 +79,9 @@ func (s site) boot(fleet *talossim.Fleet) ([]byte, error) {
 		return nil, fmt.Errorf("simulate %s: %w", s.cluster, err)
 	}
 	if s.degraded {
-		cluster.Workers()[s.workers-1].SetReady(false)
+		worker := cluster.Workers()[s.workers-1]
+		worker.SetReady(false)
+		worker.EditKubernetesNode(func(node *kubesim.Node) { node.Cordoned = true })
 	}
 	for _, blank := range nodesFrom(offset(base, firstBlank), s.blank) {
 		if _, err := fleet.AddNode(blank); err != nil {
@@ -82,10 +92,11 @@ func (s site) boot(fleet *talossim.Fleet) ([]byte, error) {
 }
 
 // nodesFrom describes n machines at consecutive addresses.
-func nodesFrom(first netip.Addr, n int) []talossim.NodeSpec {
+func nodesFrom(first netip.Addr, n int, extensions ...talossim.Extension) []talossim.NodeSpec {
 	specs := make([]talossim.NodeSpec, n)
 	for i := range specs {
 		specs[i].Address = offset(first, i).String()
+		specs[i].Extensions = extensions
 	}
 	return specs
 }

@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"talos-manager/jobs/internal/remote"
+)
+
+const serverFlag = "server"
+
+// addRemoteFlags adds the flags of every command that calls a server. Call it
+// first, so that the command's other flags get no variables.
+func addRemoteFlags(cmd *cobra.Command, cfg *remote.Config) {
+	cmd.Flags().StringVar(&cfg.Server, serverFlag, "", "URL of the server")
+	cmd.Flags().StringVar(&cfg.Token, "token", "", "a user's token; prefer the variable, which other users cannot read")
+	bindEnvironment(cmd)
+}
+
+func newRemoteClient(cmd *cobra.Command, cfg remote.Config) (*remote.Client, error) {
+	switch {
+	case cfg.Server == "":
+		return nil, usageError(cmd, errors.New("give the server's URL in --server or "+variablePrefix+"URL"))
+	case cfg.Token == "":
+		return nil, usageError(cmd, errors.New("give a token in --token or "+variablePrefix+"TOKEN"))
+	}
+	return remote.New(cfg)
+}

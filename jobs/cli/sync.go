@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/sourcegraph/conc/iter"
+	"github.com/spf13/cobra"
+
+	"talos-manager/collections"
+	"talos-manager/jobs/internal/remote"
+)
+
+// maxSyncs bounds the syncs that a command awaits at once.
+const maxSyncs = 32
+
+type syncOptions struct {
+	remote remote.Config
+	format format
+}
+
+// syncReport is what `sync -o json` prints.
+type syncReport struct {
+	Clusters []syncedCluster `json:"clusters"`
+}
+
+type syncedCluster struct {
+	clusterSummary
+	Run     string                      `json:"run"`
+	Counts  map[collections.Outcome]int `json:"counts"`
+	Results []collections.Result        `json:"results"`
+
+	findings []collections.Finding
+}
+
+// clusterSummary has a status and versions only if the sync succeeded, and otherwise an error.
+type clusterSummary struct {
+	ID                string                    `json:"id"`
+	Name              string                    `json:"name"`
+	Synced            bool                      `json:"synced"`
+	Error             string                    `json:"error"`
+	Status            collections.ClusterStatus `json:"status"`
+	TalosVersion      string                    `json:"talos_version"`
+	KubernetesVersion string                    `json:"kubernetes_version"`
+}
+
+func newSyncCommand() *cobra.Command {
+	var o syncOptions
+	cmd := &cobra.Command{
+		Use:     "sync [CLUSTER...]",
+		Short:   "Have the server sync clusters",
+		Long:    "Have the server sync clusters, given by name or id, and print the outcome. With none, it syncs all that you may.",
+		Example: "  talos-manager sync production --server https://talos.example.com",
+		RunE:    o.run,
+	}
+	addRemoteFlags(cmd, &o.remote)
+	addFormatFlag(cmd, &o.format)
+	return cmd
+}
+
+func (o *syncOptions) run(cmd *cobra.Command, names []string) error {
+	client, err := newRemoteClient(cmd, o.remote)
+	if err != nil {
+		return err
+	}
+	clusters, err := chooseClusters(cmd, client, names)
+	if err != nil {
+		return err
+	}
+	if len(names) == 0 {
+		clusters = leaveOut(cmd, clusters, "at a site or without a talosconfig", func(c remote.Cluster) bool { return c.Site != "" || !c.HasTalosconfig })
+	}
+
+	report := syncReport{Clusters: syncAll(cmd, client, clusters)}
+	if cmd.Context().Err() != nil {
+		return errors.New("interrupted; the server finishes the syncs that have started")
+	}
+	if err := o.format.print(cmd.OutOrStdout(), report, report.table()); err != nil {
+		return err
+	}
+
+	var failures []error
+	for _, cluster := range report.Clusters {
+		if !cluster.Synced {
+			failures = append(failures, errors.New(printable(cluster.failure())))
+		}
+	}
+	cmd.PrintErrf("Synced %d of %s.\n", len(clusters)-len(failures), count(len(clusters), "cluster"))
+	return errors.Join(failures...)
+}
+
+// chooseClusters finds the named clusters, or else all that the caller may sync.
+// The error names each one that it did not find; the others are returned all the same.
+func chooseClusters(cmd *cobra.Command, client *remote.Client, names []string) ([]remote.Cluster, error) {
+	visible, err := client.Clusters(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	if len(names) == 0 {
+		return leaveOut(cmd, visible, "that you may only view", func(c remote.Cluster) bool { return !c.Editable() }), nil
+	}
+
+	var chosen []remote.Cluster
+	var unknown []error
+	for _, name := range names {
+		cluster, err := remote.Pick(visible, "cluster", name)
+		if err != nil {
+			unknown = append(unknown, err)
+		} else if !slices.ContainsFunc(chosen, func(c remote.Cluster) bool { return c.ID == cluster.ID }) {
+			chosen = append(chosen, cluster)
+		}
+	}
+	return chosen, errors.Join(unknown...)
+}
+
+// leaveOut drops some clusters, and says so.
+func leaveOut(cmd *cobra.Command, clusters []remote.Cluster, which string, drop func(remote.Cluster) bool) []remote.Cluster {
+	var kept []remote.Cluster
+	var dropped []string
+	for _, cluster := range clusters {
+		if drop(cluster) {
+			dropped = append(dropped, cluster.Name)
+		} else {
+			kept = append(kept, cluster)
+		}
+	}
+	if len(dropped) > 0 {
+		cmd.PrintErrf("Leaving out %s %s: %s.\n", count(len(dropped), "cluster"), which, printable(strings.Join(dropped, ", ")))
+	}
+	return kept
+}
+
+// syncAll syncs clusters side by side, and keeps their order.
+func syncAll(cmd *cobra.Command, client *remote.Client, clusters []remote.Cluster) []syncedCluster {
+	if len(clusters) == 0 {
+		return []syncedCluster{}
+	}
+	meter := newProgress(cmd.ErrOrStderr(), "Syncing clusters")
+	defer meter.clear()
+	meter.update(0, len(clusters))
+
+	var done atomic.Int64
+	return iter.Mapper[remote.Cluster, syncedCluster]{MaxGoroutines: maxSyncs}.Map(clusters, func(cluster *remote.Cluster) syncedCluster {
+		synced := syncedCluster{
+			clusterSummary: clusterSummary{ID: cluster.ID, Name: cluster.Name},
+			Counts:         map[collections.Outcome]int{},
+			Results:        []collections.Result{},
+		}
+		if err := synced.sync(cmd.Context(), client); err != nil {
+			synced.Error = err.Error()
+		}
+		meter.update(int(done.Add(1)), len(clusters))
+		return synced
+	})
+}
+
+func (c *syncedCluster) sync(ctx context.Context, client *remote.Client) error {
+	run, err := client.Sync(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if c.Run = run.ID; run.State != collections.RunDone {
+		return errors.New(run.Error)
+	}
+	record, err := remote.Get[remote.Cluster](ctx, client, collections.Clusters, c.ID)
+	if err != nil {
+		return err
+	}
+	c.Synced, c.Counts, c.Results = true, run.Counts, run.Results
+	c.Status, c.TalosVersion, c.KubernetesVersion, c.findings = record.Status, record.TalosVersion, record.KubernetesVersion, record.Findings
+	return nil
+}
+
+func (c clusterSummary) failure() string { return c.Name + " was not synced: " + c.Error }
+
+func (r syncReport) table() table {
+	t := table{header: []string{"CLUSTER", "SYNC", "STATUS", "TALOS", "KUBERNETES", "FINDINGS", "MACHINES"}}
+	for _, c := range r.Clusters {
+		state, findings := collections.RunFailed, ""
+		if c.Synced {
+			state, findings = collections.RunDone, strconv.Itoa(len(c.findings))
+		}
+		var outcomes []string
+		for _, outcome := range collections.KindSync.Outcomes() {
+			if n := c.Counts[outcome]; n > 0 {
+				outcomes = append(outcomes, fmt.Sprintf("%d %s", n, strings.ReplaceAll(string(outcome), "_", " ")))
+			}
+		}
+		t.rows = append(t.rows, []string{c.Name, string(state), string(c.Status), c.TalosVersion, c.KubernetesVersion, findings, strings.Join(outcomes, ", ")})
+	}
+	return t
+}

@@ -1,0 +1,103 @@
+package clustersync
+
+import (
+	"net/netip"
+
+	"talos-manager/collections"
+	"talos-manager/jobs/internal/inventory"
+)
+
+// presence says whether a source lists a member.
+type presence string
+
+const (
+	present       presence = "yes"
+	absent        presence = "no"
+	unknown       presence = "unknown"
+	notApplicable presence = "n/a"
+)
+
+// matrixRow holds one node against each source.
+type matrixRow struct {
+	Machine        string              `json:"machine"`
+	Hostname       string              `json:"hostname"`
+	Address        string              `json:"address"`
+	Role           string              `json:"role"`
+	TalosVersion   string              `json:"talos_version"`
+	KubeletVersion string              `json:"kubelet_version"`
+	Outcome        collections.Outcome `json:"outcome"`
+	Answered       bool                `json:"answered"`
+	Ready          bool                `json:"ready"`
+	Discovery      presence            `json:"discovery"`
+	Kubernetes     presence            `json:"kubernetes"`
+	Etcd           presence            `json:"etcd"`
+}
+
+// matrix has a row for each member, and then for each of the cluster's machines that is none.
+func (d *decision) matrix() []matrixRow {
+	rows := make([]matrixRow, 0, len(d.members)+len(d.missing))
+
+	for _, m := range d.members {
+		rows = append(rows, d.withSources(d.rowOf(m), m))
+	}
+
+	for _, machine := range d.missing {
+		rows = append(rows, d.withSources(matrixRow{
+			Machine: machine.ID, Hostname: machine.Hostname, Address: inventory.AddressText(machine.Address),
+			Role: machine.Role, TalosVersion: machine.TalosVersion, Outcome: collections.OutcomeMissing,
+		}, &member{}))
+	}
+
+	return rows
+}
+
+func (d *decision) rowOf(m *member) matrixRow {
+	row := matrixRow{
+		Machine: m.machineID(), Hostname: m.hostname(), Role: m.role(), Outcome: m.outcome,
+		Address:  inventory.AddressText(bestAddress(m.addresses, nil, func(netip.Addr) bool { return true })),
+		Answered: m.node != nil, Ready: m.ready(d.observation.Kubernetes.Read),
+	}
+
+	if m.machine != nil {
+		row.Address, row.TalosVersion = inventory.AddressText(m.machine.Address), m.machine.TalosVersion
+	}
+
+	if m.node != nil {
+		row.TalosVersion = m.node.Version
+	}
+
+	if m.kubernetes != nil {
+		row.KubeletVersion = m.kubernetes.KubeletVersion
+	}
+
+	return row
+}
+
+func (d *decision) withSources(row matrixRow, m *member) matrixRow {
+	seen := d.observation
+
+	row.Discovery = presenceIn(seen.Discovery.Read, m.discovery != nil)
+	row.Kubernetes = presenceIn(seen.Kubernetes.Read, m.kubernetes != nil)
+	row.Etcd = presenceIn(seen.Etcd.Read, m.etcd != nil)
+
+	if seen.Discovery.Read && len(seen.Discovery.Items) == 0 {
+		row.Discovery = notApplicable
+	}
+
+	if m.etcd == nil && row.Role != collections.ControlPlane {
+		row.Etcd = notApplicable
+	}
+
+	return row
+}
+
+func presenceIn(read, listed bool) presence {
+	switch {
+	case listed:
+		return present
+	case read:
+		return absent
+	default:
+		return unknown
+	}
+}

@@ -1,0 +1,98 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"talos-manager/collections"
+)
+
+const pageSize = 200
+
+// Record is what every record has. The types given to List embed it.
+type Record struct {
+	ID string `json:"id"`
+}
+
+func (r Record) id() string { return r.ID }
+
+// Named is a record with a unique name. The types given to Pick embed it.
+type Named struct {
+	Record
+	Name string `json:"name"`
+}
+
+func (n Named) name() string { return n.Name }
+
+type (
+	record interface{ id() string }
+	named  interface {
+		record
+		name() string
+	}
+)
+
+func recordsPath(collection string) string { return "/api/collections/" + collection + "/records" }
+
+// Get reads one record by its id.
+func Get[T any](ctx context.Context, c *Client, collection, id string) (T, error) {
+	var item T
+
+	err := c.Do(ctx, http.MethodGet, recordsPath(collection)+"/"+url.PathEscape(id), nil, &item)
+
+	return item, err
+}
+
+// List reads all the records that the caller may see and that match filter, which may be empty.
+func List[T record](ctx context.Context, c *Client, collection, filter string) ([]T, error) {
+	var all []T
+
+	// Pages follow the last id, not a number, so that a deletion meanwhile hides no other record.
+	for after := ""; ; after = all[len(all)-1].id() {
+		condition := collections.FieldID + " > " + strconv.Quote(after)
+		if filter != "" {
+			condition += " && (" + filter + ")"
+		}
+
+		query := url.Values{"filter": {condition}, "sort": {collections.FieldID}, "perPage": {strconv.Itoa(pageSize)}, "skipTotal": {"true"}}
+
+		var page struct {
+			Items []T `json:"items"`
+		}
+
+		if err := c.Do(ctx, http.MethodGet, recordsPath(collection)+"?"+query.Encode(), nil, &page); err != nil {
+			return nil, err
+		}
+
+		all = append(all, page.Items...)
+
+		switch {
+		case len(page.Items) == 0:
+			// A bad token gets an empty list, too.
+			return all, c.Verify(ctx)
+		case len(page.Items) < pageSize:
+			return all, nil
+		}
+	}
+}
+
+// Pick finds a record by its id, or else by its name in any case. The noun names it in the error.
+func Pick[T named](items []T, noun, nameOrID string) (T, error) {
+	i := slices.IndexFunc(items, func(item T) bool { return item.id() == nameOrID })
+	if i < 0 {
+		i = slices.IndexFunc(items, func(item T) bool { return strings.EqualFold(item.name(), nameOrID) })
+	}
+
+	if i < 0 {
+		var none T
+
+		return none, fmt.Errorf("%s %q %w: it does not exist, or is not shared with you", noun, nameOrID, ErrNotFound)
+	}
+
+	return items[i], nil
+}

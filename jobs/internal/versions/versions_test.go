@@ -1,0 +1,38 @@
+package versions
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestEachTalosVersionSupportsSixKubernetesMinors(t *testing.T) {
+	t.Parallel()
+
+	for minor, first := range map[int]int{8: 26, 9: 27, 10: 28, 11: 29, 12: 30, 13: 31, 14: 32} {
+		talos := fmt.Sprintf("v1.%d.4", minor)
+		for offset, want := range map[int]Support{-1: Unsupported, 0: Supported, 5: Supported, 6: Unsupported} {
+			kubernetes := fmt.Sprintf("v1.%d.3", first+offset)
+			assert.Equal(t, want, KubernetesOn(talos, kubernetes), "%s on %s", kubernetes, talos)
+		}
+	}
+
+	assert.Equal(t, Supported, KubernetesOn("1.14.0-rc.1", "1.32.0-alpha.1+build"))
+}
+
+func TestWhatTheTableLacksIsUnknownNotUnsupported(t *testing.T) {
+	t.Parallel()
+
+	for _, pair := range [][2]string{{"v1.15.0", "v1.36.0"}, {"v2.0.0", "v1.36.0"}, {"v1.1.0", "v1.24.0"}, {"", "v1.35.0"}, {"v1.13.9", "latest"}} {
+		assert.Equal(t, Unknown, KubernetesOn(pair[0], pair[1]), pair)
+	}
+}
+
+func TestVersionsAreOrderedByNumber(t *testing.T) {
+	t.Parallel()
+
+	assert.Negative(t, Compare("v1.9.6", "1.10.0"))
+	assert.Negative(t, Compare("v1.14.0-rc.1", "v1.14.0"))
+	assert.Zero(t, Compare("v1.35.2+build", "1.35.2\n"))
+}
