@@ -3,6 +3,7 @@ package collections
 import (
 	"net/netip"
 
+	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
 )
 
@@ -44,6 +45,13 @@ func AsCluster(record *core.Record) *Cluster { return wrap[Cluster](record) }
 
 // FindCluster loads a cluster by id.
 func FindCluster(app core.App, id string) (*Cluster, error) { return find[Cluster](app, Clusters, id) }
+
+// ClusterName reads a cluster's name without loading its members and findings.
+func ClusterName(app core.App, id string) (name string, err error) {
+	err = app.DB().Select(FieldName).From(Clusters).Where(dbx.HashExp{FieldID: id}).Row(&name)
+
+	return name, err
+}
 
 // Name is the cluster's unique name.
 func (c *Cluster) Name() string { return c.GetString(FieldName) }

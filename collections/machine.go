@@ -1,6 +1,7 @@
 package collections
 
 import (
+	"cmp"
 	"net/netip"
 
 	"github.com/pocketbase/pocketbase/core"
@@ -46,6 +47,11 @@ func NewMachine(app core.App) (*Machine, error) { return blank[Machine](app, Mac
 
 // FindMachine loads a machine by id.
 func FindMachine(app core.App, id string) (*Machine, error) { return find[Machine](app, Machines, id) }
+
+// Label is what people call the machine: its hostname, or else its address.
+func (m *Machine) Label() string {
+	return cmp.Or(m.GetString(FieldHostname), m.GetString(FieldAddress), m.Id)
+}
 
 // Lifecycle is the machine's lifecycle.
 func (m *Machine) Lifecycle() Lifecycle { return Lifecycle(m.GetString(FieldLifecycle)) }

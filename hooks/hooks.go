@@ -1,5 +1,6 @@
 // Package hooks is the PocketBase plugin that answers requests: it guards the
-// records, takes talosconfigs in, and serves the routes and the web interface.
+// records, keeps their history, takes talosconfigs in, and serves the routes
+// and the web interface.
 package hooks
 
 import (
@@ -10,7 +11,9 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/history"
 	"talos-manager/hooks/internal/onboard"
+	"talos-manager/hooks/internal/overview"
 	"talos-manager/hooks/internal/routes"
 	"talos-manager/jobs"
 	"talos-manager/pb_public"
@@ -37,6 +40,8 @@ func Register(app core.App, config Config) error {
 		config.Output = os.Stdout
 	}
 	access.Bind(app)
+	history.Bind(app)
+	overview.Bind(app, config.Jobs)
 	onboard.Bind(app, config.Jobs)
 	routes.Bind(app, routes.Config{Jobs: config.Jobs, Output: config.Output, URL: config.URL, Notice: config.Notice, Frontend: pb_public.Dist()})
 	return nil

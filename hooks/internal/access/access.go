@@ -28,6 +28,7 @@ func Bind(app core.App) {
 
 	bindAccessLists(app)
 	bindLevels(app)
+	bindSnapshots(app)
 	bindFilterGuard(app)
 }
 

@@ -8,15 +8,18 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 	"github.com/pocketbase/pocketbase/tools/search"
 	"github.com/pocketbase/pocketbase/tools/subscriptions"
+
+	"talos-manager/collections"
 )
 
 const (
 	backRelation        = "_via_"
 	backRelationRefusal = "Filtering and sorting by back-relations (_via_) is for superusers only."
+	capacityRefusal     = `Only admins filter and sort clusters' machines by CPU, memory or disk. Add && cluster = "" to the filter.`
 )
 
-// bindFilterGuard refuses back-relations in filters and sorts. Whether one
-// matches tells a caller about records that were never shared with them.
+// bindFilterGuard refuses the filters and sorts whose matching would tell a
+// caller about what was never shared with them.
 func bindFilterGuard(app core.App) {
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
 		e.Router.BindFunc(guardQuery)
@@ -27,9 +30,8 @@ func bindFilterGuard(app core.App) {
 
 func guardQuery(e *core.RequestEvent) error {
 	query := e.Request.URL.Query()
-	if !e.HasSuperuserAuth() &&
-		(usesBackRelation(query.Get(search.FilterQueryParam)) || strings.Contains(query.Get(search.SortQueryParam), backRelation)) {
-		return e.ForbiddenError(backRelationRefusal, nil)
+	if err := checkQuery(e, query.Get(search.FilterQueryParam), query.Get(search.SortQueryParam)); err != nil {
+		return err
 	}
 	return e.Next()
 }
@@ -39,39 +41,79 @@ func guardSubscriptions(e *core.RealtimeSubscribeRequestEvent) error {
 	decoder := subscriptions.NewDefaultClient()
 	decoder.Subscribe(e.Subscriptions...)
 	for _, options := range decoder.Subscriptions() {
-		if !e.HasSuperuserAuth() && usesBackRelation(options.Query[search.FilterQueryParam]) {
-			return e.ForbiddenError(backRelationRefusal, nil)
+		if err := checkQuery(e.RequestEvent, options.Query[search.FilterQueryParam], ""); err != nil {
+			return err
 		}
 	}
 	return e.Next()
 }
 
-// usesBackRelation lets the marker pass in quoted text, which people search for.
-func usesBackRelation(filter string) bool {
-	if !strings.Contains(filter, backRelation) {
-		return false
+func checkQuery(e *core.RequestEvent, filter, sort string) error {
+	uses := func(marker string) bool { return strings.Contains(sort, marker) || filterUses(filter, marker) }
+
+	if !e.HasSuperuserAuth() && uses(backRelation) {
+		return e.ForbiddenError(backRelationRefusal, nil)
 	}
-	if len(filter) > search.MaxFilterLength {
-		return true
+	for _, field := range capacityFields {
+		// Through a relation, the filter's cluster would not be the machine's.
+		if uses(field) && !collections.IsAdmin(e.Auth) && (uses("."+field) || !excludesMembers(filter)) {
+			return e.ForbiddenError(capacityRefusal, nil)
+		}
 	}
-	groups, err := fexpr.Parse(filter)
-	return err != nil || namesBackRelation(groups)
+	return nil
 }
 
-func namesBackRelation(node any) bool {
+// parseFilter gives nil for a filter that is too long or malformed.
+func parseFilter(filter string) []fexpr.ExprGroup {
+	if len(filter) > search.MaxFilterLength {
+		return nil
+	}
+	groups, err := fexpr.Parse(filter)
+	if err != nil {
+		return nil
+	}
+	return groups
+}
+
+// filterUses lets the marker pass in quoted text, which people search for.
+func filterUses(filter, marker string) bool {
+	if !strings.Contains(filter, marker) {
+		return false
+	}
+	groups := parseFilter(filter)
+	return groups == nil || names(groups, marker)
+}
+
+func names(node any, marker string) bool {
 	switch node := node.(type) {
 	case []fexpr.ExprGroup:
-		return slices.ContainsFunc(node, func(group fexpr.ExprGroup) bool { return namesBackRelation(group.Item) })
+		return slices.ContainsFunc(node, func(group fexpr.ExprGroup) bool { return names(group.Item, marker) })
 	case fexpr.ExprGroup:
-		return namesBackRelation(node.Item)
+		return names(node.Item, marker)
 	case fexpr.Expr:
-		return namesBackRelation([]fexpr.Token{node.Left, node.Right})
+		return names([]fexpr.Token{node.Left, node.Right}, marker)
 	case []fexpr.Token:
 		return slices.ContainsFunc(node, func(token fexpr.Token) bool {
 			// Meta holds a function's arguments.
-			return namesBackRelation(token.Meta) || token.Type != fexpr.TokenText && strings.Contains(token.Literal, backRelation)
+			return names(token.Meta, marker) || token.Type != fexpr.TokenText && strings.Contains(token.Literal, marker)
 		})
 	default:
 		return false
 	}
+}
+
+// excludesMembers reports whether a filter is cluster = "", joined to any others by && alone.
+func excludesMembers(filter string) bool {
+	excludes := false
+	for _, group := range parseFilter(filter) {
+		if group.Join == fexpr.JoinOr {
+			return false
+		}
+		if expr, ok := group.Item.(fexpr.Expr); ok && expr.Op == fexpr.SignEq &&
+			expr.Left.Type == fexpr.TokenIdentifier && expr.Left.Literal == collections.FieldCluster &&
+			expr.Right.Type == fexpr.TokenText && expr.Right.Literal == "" {
+			excludes = true
+		}
+	}
+	return excludes
 }

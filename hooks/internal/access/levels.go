@@ -54,6 +54,7 @@ func addMachineLevels(e *core.RecordEnrichEvent) error {
 	e.Record.WithCustomData(true)
 	e.Record.Set(collections.FieldAccess, level)
 	e.Record.Set(collections.FieldClusterAccess, cluster)
+	maskCapacity(e.Record, cluster)
 	return e.Next()
 }
 

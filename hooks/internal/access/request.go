@@ -39,6 +39,9 @@ var initial = map[string]map[string]string{
 	},
 }
 
+// drifting fields, like hidden ones, may differ in a copy that has the record's own date.
+var drifting = append([]string{collections.FieldLastSeen, collections.FieldLastProbed, collections.FieldFindings}, capacityFields...)
+
 // RequestOf returns the API request that is saving record, or nil when the
 // program itself saves it.
 func RequestOf(record *core.Record) *core.RequestInfo {
@@ -102,8 +105,7 @@ func guardFields(e *core.RecordRequestEvent) error {
 		if !Changed(e.Record, name) || mayWrite(e.Record, name) {
 			continue
 		}
-		// These change without a change of the record's date.
-		drifts := field.GetHidden() || name == collections.FieldLastSeen || name == collections.FieldLastProbed
+		drifts := field.GetHidden() || slices.Contains(drifting, name)
 		if !isOldCopy && (!isCopy || !drifts) {
 			return notWritable(e.Record, name)
 		}

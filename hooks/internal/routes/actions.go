@@ -33,14 +33,22 @@ func startRun(collection string, start func(targetID, userID string) (*jobs.Run,
 			userID = ""
 		}
 		run, err := start(target.Id, userID)
-		if refusal, ok := errors.AsType[jobs.Refusal](err); ok {
-			return e.BadRequestError(refusal.Error(), nil)
-		}
 		if err != nil {
-			return e.InternalServerError("The run could not be started.", err)
+			return jobError(e, err, "The run could not be started.")
 		}
 		return respondWithRun(e, run, wait)
 	}
+}
+
+// jobError passes on the errors that are meant for people. Any other is a 500 with the fallback.
+func jobError(e *core.RequestEvent, err error, fallback string) error {
+	if refusal, ok := errors.AsType[jobs.Refusal](err); ok {
+		return e.BadRequestError(refusal.Error(), nil)
+	}
+	if unavailable, ok := errors.AsType[jobs.Unavailable](err); ok {
+		return e.Error(http.StatusBadGateway, unavailable.Error(), nil)
+	}
+	return e.InternalServerError(fallback, err)
 }
 
 func respondWithRun(e *core.RequestEvent, run *jobs.Run, wait bool) error {

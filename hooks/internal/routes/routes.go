@@ -13,6 +13,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/onboard"
+	"talos-manager/hooks/internal/overview"
 	"talos-manager/jobs"
 )
 
@@ -45,6 +46,10 @@ func Bind(app core.App, config Config) {
 		api.POST("/networks/{id}/scan", startRun(collections.Networks, config.Jobs.Scan))
 		api.POST("/clusters/{id}/sync", startRun(collections.Clusters, config.Jobs.Sync))
 		api.POST("/machines/{id}/release", release)
+		api.GET("/machines/{id}/snapshot", snapshot)
+		api.POST("/machines/{id}/snapshot", config.refresh)
+		api.GET("/machines/{id}/logs", config.logs)
+		api.GET("/overview", overview.Handler(config.Jobs))
 
 		e.InstallerFunc = nil // the setup link takes its place
 		if err := e.Next(); err != nil {

@@ -1,0 +1,51 @@
+package access
+
+import (
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+)
+
+// capacityFields are a machine's figures from its snapshot, whose rule they follow.
+var capacityFields = []string{collections.FieldCPUThreads, collections.FieldMemorySize, collections.FieldDiskSize}
+
+func bindSnapshots(app core.App) {
+	refuse := func(e *core.RecordRequestEvent) error {
+		return e.ForbiddenError("Snapshots come from scans, syncs and Refresh, and cannot be written by hand.", nil)
+	}
+	app.OnRecordCreateRequest(collections.Snapshots).BindFunc(refuse)
+	app.OnRecordUpdateRequest(collections.Snapshots).BindFunc(refuse)
+
+	app.OnRecordUpdate(collections.Machines).BindFunc(before(dropClusterSnapshot))
+	app.OnRecordEnrich(collections.Snapshots).BindFunc(func(e *core.RecordEnrichEvent) error {
+		e.Record.Set(collections.FieldSections, collections.AsSnapshot(e.Record).Sections())
+		return e.Next()
+	})
+}
+
+// dropClusterSnapshot keeps what a cluster's certificate read from following a machine out of it.
+func dropClusterSnapshot(txApp core.App, machine *core.Record) error {
+	left := machine.Original().GetString(collections.FieldCluster)
+	if left == "" || left == machine.GetString(collections.FieldCluster) {
+		return nil
+	}
+	snapshot, err := collections.FindSnapshotOf(txApp, machine.Id)
+	if err != nil || snapshot.GetString(collections.FieldCluster) != left {
+		return ignoreMissing(err)
+	}
+	for _, field := range capacityFields {
+		if !Changed(machine, field) { // or else it was just read anew
+			machine.Set(field, 0)
+		}
+	}
+	return txApp.Delete(snapshot)
+}
+
+// maskCapacity makes a member's figures unknown to those without access to its cluster.
+func maskCapacity(machine *core.Record, clusterLevel string) {
+	if machine.GetString(collections.FieldCluster) != "" && clusterLevel == "" {
+		for _, field := range capacityFields {
+			machine.Set(field, 0)
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+	"talos-manager/jobs"
+)
+
+// followed are the fields of a machine whose changes are events.
+var followed = []struct {
+	field, noun string
+	action      collections.Action
+	// A member tells these only to its cluster's certificate.
+	needsCertificate bool
+}{
+	{collections.FieldAddress, "address", collections.ActionMachineMoved, false},
+	{collections.FieldLifecycle, "lifecycle", collections.ActionMachineLifecycle, false},
+	{collections.FieldHostname, "hostname", collections.ActionMachineHostname, true},
+	{collections.FieldTalosVersion, "Talos version", collections.ActionMachineVersion, true},
+}
+
+func machineCreated(txApp core.App, before, machine *core.Record) ([]entry, error) {
+	message := "found"
+	if collections.AsMachine(machine).Lifecycle() == collections.Unknown {
+		message = "added"
+	}
+	if address := machine.GetString(collections.FieldAddress); address != "" {
+		message += " at " + address
+	}
+	created := entry{
+		machine: machine, action: collections.ActionMachineCreated, message: message,
+		after: valuesOf(machine, collections.FieldAddress, collections.FieldLifecycle),
+	}
+	joined, err := clusterChanges(txApp, before, machine)
+	return append([]entry{created}, joined...), err
+}
+
+func machineChanges(txApp core.App, before, machine *core.Record) ([]entry, error) {
+	var entries []entry
+	for _, f := range followed {
+		from, to := before.GetString(f.field), machine.GetString(f.field)
+		if from == to {
+			continue
+		}
+		change := entry{
+			machine: machine, action: f.action, message: describeChange(f.noun, from, to),
+			before: valuesOf(before, f.field), after: valuesOf(machine, f.field),
+		}
+		if f.needsCertificate {
+			change.onlyFor = cmp.Or(readThrough(machine), readThrough(before))
+		}
+		entries = append(entries, change)
+	}
+	moves, err := clusterChanges(txApp, before, machine)
+	return append(entries, moves...), err
+}
+
+// readThrough is the cluster whose certificate reads the machine, or "".
+func readThrough(machine *core.Record) string {
+	if !jobs.UsesCluster(collections.AsMachine(machine)) {
+		return ""
+	}
+	return machine.GetString(collections.FieldCluster)
+}
+
+func describeChange(noun, from, to string) string {
+	switch {
+	case from == "":
+		return fmt.Sprintf("%s is %s", noun, to)
+	case to == "":
+		return fmt.Sprintf("%s is no longer %s", noun, from)
+	default:
+		return fmt.Sprintf("%s changed from %s to %s", noun, from, to)
+	}
+}
+
+// clusterChanges tells of leaving and of joining apart, each to those who may know that cluster's name.
+func clusterChanges(txApp core.App, before, machine *core.Record) ([]entry, error) {
+	from, to := before.GetString(collections.FieldCluster), machine.GetString(collections.FieldCluster)
+	if from == to {
+		return nil, nil
+	}
+	var entries []entry
+	for _, step := range []struct{ verb, from, to string }{{"left", from, ""}, {"joined", "", to}} {
+		id := cmp.Or(step.from, step.to)
+		if id == "" {
+			continue
+		}
+		name, err := collections.ClusterName(txApp, id)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry{
+			machine: machine, action: collections.ActionMachineCluster, onlyFor: id,
+			message: fmt.Sprintf("%s the cluster %s", step.verb, name),
+			before:  map[string]string{collections.FieldCluster: step.from},
+			after:   map[string]string{collections.FieldCluster: step.to},
+		})
+	}
+	return entries, nil
+}
+
+func valuesOf(record *core.Record, fields ...string) map[string]string {
+	values := map[string]string{}
+	for _, field := range fields {
+		values[field] = record.GetString(field)
+	}
+	return values
+}

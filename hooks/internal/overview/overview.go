@@ -1,0 +1,123 @@
+// Package overview sums up the fleet as one person may see it, and tells which
+// syncs are overdue.
+package overview
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+	"talos-manager/jobs"
+)
+
+const maxAttention = 200
+
+type overview struct {
+	Counts struct {
+		Networks    int                           `json:"networks"`
+		Clusters    int                           `json:"clusters"`
+		Machines    int                           `json:"machines"`
+		ByLifecycle map[collections.Lifecycle]int `json:"by_lifecycle"`
+	} `json:"counts"`
+	Capacity struct {
+		Assigned capacity `json:"assigned"`
+		Blank    capacity `json:"blank"`
+	} `json:"capacity"`
+	Attention      []concern  `json:"attention"`
+	AttentionTotal int        `json:"attention_total"`
+	Versions       []versions `json:"versions"`
+}
+
+type capacity struct {
+	Machines   int     `json:"machines"`
+	CPUThreads float64 `json:"cpu_threads"`
+	MemorySize float64 `json:"memory_size"`
+	DiskSize   float64 `json:"disk_size"`
+	// Unknown counts the machines without figures.
+	Unknown int `json:"unknown"`
+}
+
+type versions struct {
+	Cluster           string         `json:"cluster"`
+	Name              string         `json:"name"`
+	Status            string         `json:"status"`
+	Talos             map[string]int `json:"talos"`
+	KubernetesVersion string         `json:"kubernetes_version"`
+}
+
+// Bind adds an overdue sync to a cluster's findings when the record is read:
+// a sync that does not happen writes nothing.
+func Bind(app core.App, service *jobs.Service) {
+	app.OnRecordEnrich(collections.Clusters).BindFunc(func(e *core.RecordEnrichEvent) error {
+		cluster := collections.AsCluster(e.Record)
+		if finding, overdue := service.SyncOverdue(cluster); overdue && !slices.Contains(cluster.Findings(), finding) {
+			findings := append(cluster.Findings(), finding)
+			slices.SortStableFunc(findings, worstFirst)
+			cluster.SetFindings(findings)
+		}
+		return e.Next()
+	})
+}
+
+// Handler serves the caller's overview.
+func Handler(service *jobs.Service) func(*core.RequestEvent) error {
+	return func(e *core.RequestEvent) error {
+		seen, err := load(e.App, e.Auth)
+		if err != nil {
+			return fmt.Errorf("load the overview: %w", err)
+		}
+		overdue, err := service.Overdue()
+		if err != nil {
+			return err
+		}
+		result := seen.summarise()
+		concerns := seen.concerns(overdue)
+		result.Attention, result.AttentionTotal = concerns[:min(len(concerns), maxAttention)], len(concerns)
+		return e.JSON(http.StatusOK, result)
+	}
+}
+
+func (f *fleet) summarise() overview {
+	result := overview{Versions: []versions{}}
+	result.Counts.Networks, result.Counts.Clusters = len(f.networks), len(f.clusters)
+	result.Counts.ByLifecycle = map[collections.Lifecycle]int{
+		collections.Maintenance: 0, collections.Provisioned: 0, collections.Unreachable: 0, collections.Unknown: 0,
+	}
+
+	talos := map[string]map[string]int{}
+	for _, cluster := range f.clusters {
+		talos[cluster.ID] = map[string]int{}
+		result.Versions = append(result.Versions, versions{
+			Cluster: cluster.ID, Name: cluster.Name, Status: cluster.Status, Talos: talos[cluster.ID], KubernetesVersion: cluster.Version,
+		})
+	}
+
+	for _, g := range f.groups {
+		result.Counts.Machines += g.Machines
+		result.Counts.ByLifecycle[g.Lifecycle] += g.Machines
+
+		switch counts, shared := talos[g.Cluster]; {
+		case shared:
+			result.Capacity.Assigned.add(g)
+			if g.Version != "" && g.Lifecycle != collections.Maintenance {
+				counts[g.Version] += g.Machines
+			}
+		case g.Cluster != "": // its figures were read with the certificate of a cluster that the caller cannot see
+			result.Capacity.Assigned.add(group{Machines: g.Machines, Unknown: g.Machines})
+		case g.Lifecycle == collections.Maintenance:
+			result.Capacity.Blank.add(g)
+		}
+	}
+	return result
+}
+
+func (c *capacity) add(g group) {
+	c.Machines += g.Machines
+	c.CPUThreads += g.Threads
+	c.MemorySize += g.Memory
+	c.DiskSize += g.Disk
+	c.Unknown += g.Unknown
+}
