@@ -201,6 +201,7 @@ func (s *Syncer) loadNetworks(record *collections.Cluster, addresses []string) (
 func (d *decision) summarise(record *collections.Cluster) {
 	record.SetHealth(d.health())
 	record.SetFindings(d.findings())
+	record.Set(collections.FieldMembers, d.matrix())
 	record.SetVIPs(d.vips)
 	record.Set(collections.FieldConnectionError, "")
 	record.Set(collections.FieldLastSynced, types.NowDateTime())
