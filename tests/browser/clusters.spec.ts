@@ -76,7 +76,7 @@ test("a sync's report gives each finding with its remedy", async ({ page, api, v
   const recorded = (await api.first("clusters", `id = '${id}'`)).findings;
   for (const { message, remedy } of recorded as { message: string; remedy: string }[]) {
     await expect(findings).toContainText(message);
-    await expect(findings).toContainText(remedy);
+    await expect(findings).toContainText(remedy.replaceAll("`", ""));
   }
 });
 

@@ -23,7 +23,7 @@ test("the home page leads from a concern to its cluster's findings, members and 
 
   await expect(page).toHaveURL(new RegExp(`/clusters/${cluster.id}$`));
   for (const { remedy } of cluster.findings as { remedy: string }[]) {
-    await expect(panel("Findings")).toContainText(remedy);
+    await expect(panel("Findings")).toContainText(remedy.replaceAll("`", ""));
   }
   for (const { hostname } of members)
     await expect(panel("Members")).toContainText(String(hostname));

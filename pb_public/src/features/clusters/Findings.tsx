@@ -27,6 +27,14 @@ export function ClusterFindings({ clusterId }: { clusterId: string }) {
   );
 }
 
+/** Sets what stands between backticks as code. */
+function withCode(text: string): ReactNode[] {
+  return text.split(/`([^`]+)`/).map((part, index) =>
+    // biome-ignore lint/suspicious/noArrayIndexKey: the parts of a sentence never move
+    index % 2 ? <code key={index}>{part}</code> : part,
+  );
+}
+
 interface FindingsProps<Item> {
   findings: Item[] | null;
   /** Says where a finding comes from, in a list that spans the fleet. */
@@ -43,7 +51,7 @@ export function Findings<Item extends Finding>({ findings, source }: FindingsPro
           <Status {...severities[finding.severity]} />
           <div>
             <p>{finding.message}</p>
-            <p className="muted">{finding.remedy}</p>
+            <p className="muted">{withCode(finding.remedy)}</p>
           </div>
           <span className="finding-links">
             {source?.(finding)}
