@@ -43,7 +43,7 @@ func createMachines(app core.App) error {
 	// Addresses are not unique: a displaced machine keeps its last one.
 	for _, column := range []string{
 		"network", "cluster", "address", "uuid", "hostname",
-		"lifecycle", "status", "role", "talos_version", "last_seen", "cpu_threads", "memory_size", "disk_size",
+		"serial", "lifecycle", "status", "role", "talos_version", "last_seen",
 	} {
 		machines.AddIndex("idx_machines_"+column, false, column, "")
 	}

@@ -102,16 +102,21 @@ func names(node any, marker string) bool {
 	}
 }
 
-// excludesMembers reports whether a filter is cluster = "", joined to any others by && alone.
+// clusterless holds the values of fields that only machines in no cluster have.
+var clusterless = map[string]string{collections.FieldCluster: "", collections.FieldStatus: string(collections.Unassigned)}
+
+// excludesMembers reports whether a filter demands one of those values, joined to the rest by && alone.
 func excludesMembers(filter string) bool {
 	excludes := false
 	for _, group := range parseFilter(filter) {
 		if group.Join == fexpr.JoinOr {
 			return false
 		}
-		if expr, ok := group.Item.(fexpr.Expr); ok && expr.Op == fexpr.SignEq &&
-			expr.Left.Type == fexpr.TokenIdentifier && expr.Left.Literal == collections.FieldCluster &&
-			expr.Right.Type == fexpr.TokenText && expr.Right.Literal == "" {
+		expr, ok := group.Item.(fexpr.Expr)
+		if !ok || expr.Op != fexpr.SignEq || expr.Left.Type != fexpr.TokenIdentifier || expr.Right.Type != fexpr.TokenText {
+			continue
+		}
+		if value, ok := clusterless[expr.Left.Literal]; ok && expr.Right.Literal == value {
 			excludes = true
 		}
 	}

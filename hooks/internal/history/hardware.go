@@ -91,10 +91,23 @@ func compareDisks(before, after talosx.Disks) []entry {
 }
 
 func compareLinks(before, after talosx.Network) []entry {
-	virtual := func(link talosx.Link) bool { return !link.Physical }
-	return compareParts("link", slices.DeleteFunc(before.Links, virtual), slices.DeleteFunc(after.Links, virtual), func(link talosx.Link) part {
+	return compareParts("link", cardsOf(before), cardsOf(after), func(link talosx.Link) part {
 		return part{Name: link.Name, Identity: link.MAC}
 	})
+}
+
+// cardsOf lists the physical links. A bond gives its members its own MAC, which then identifies none.
+func cardsOf(network talosx.Network) (cards []talosx.Link) {
+	for _, link := range network.Links {
+		if !link.Physical {
+			continue
+		}
+		if slices.ContainsFunc(network.Links, func(other talosx.Link) bool { return other.Kind == "bond" && other.MAC == link.MAC }) {
+			link.MAC = ""
+		}
+		cards = append(cards, link)
+	}
+	return cards
 }
 
 func details(model, size string) string { return strings.TrimPrefix(model+", "+size, ", ") }

@@ -60,4 +60,7 @@ func TestOnlyPhysicalLinksAreHardware(t *testing.T) {
 	after := talosx.Network{Links: []talosx.Link{{Name: "enp1s0", MAC: "a", Physical: true, State: "down"}, {Name: "veth2"}}}
 
 	assert.Equal(t, []string{"link eth1 is gone"}, messages(compareLinks(before, after)))
+
+	bonded := []talosx.Link{{Name: "bond0", Kind: "bond", MAC: "a"}, {Name: "eth0", MAC: "a", Physical: true}, {Name: "eth1", MAC: "a", Physical: true}}
+	assert.Empty(t, compareLinks(before, talosx.Network{Links: bonded}))
 }
