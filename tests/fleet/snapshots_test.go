@@ -63,7 +63,7 @@ func (r rack) neighbour() *harness.User {
 func (r rack) listen(t *testing.T, u *harness.User, topics ...string) func() []string {
 	t.Helper()
 
-	response, err := (&http.Client{Timeout: harness.Patience}).Get(r.URL + "/api/realtime") //nolint:bodyclose // The cleanup closes it.
+	response, err := (&http.Client{Timeout: harness.Patience}).Get(r.URL + "/api/realtime")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
 	lines := bufio.NewReader(response.Body)
