@@ -10,7 +10,8 @@ import { dotted, Note } from "./parts";
 const SLACK = 0.02;
 
 export function DisksView({ data }: { data: SectionData["disks"] }) {
-  const disks = data.disks ?? [];
+  const rank = (disk: Disk) => Number(disk.cdrom) - Number(disk.system);
+  const disks = [...(data.disks ?? [])].sort((a, b) => rank(a) - rank(b));
   const volumes = data.volumes ?? [];
   const diskless = volumes.filter((volume) => !disks.some(({ name }) => name === volume.disk));
   return (
@@ -55,7 +56,7 @@ function DiskCard({ disk, volumes }: { disk: Disk; volumes: Volume[] }) {
         {disk.read_only && <Badge>Read-only</Badge>}
         <span className="muted">
           {dotted(
-            disk.model || "Unknown model",
+            disk.model,
             disk.transport,
             disk.cdrom ? "optical" : disk.rotational && "rotational",
             disk.serial && `serial ${disk.serial}`,

@@ -3,13 +3,15 @@ import { formatMemory } from "@/lib/size";
 import { plural } from "@/lib/text";
 import { NoValue } from "@/ui/Status";
 import { Cell } from "@/ui/Table";
-import { Facts, known, knownId, Listing } from "./parts";
+import { dotted, Facts, known, knownId, Listing } from "./parts";
 
 function megahertz(speed: number) {
   return known(speed && `${speed} MHz`);
 }
 
 export function HardwareView({ data }: { data: Hardware }) {
+  const threads = data.cpu_threads ? plural(data.cpu_threads, "thread") : "CPU unknown";
+  const memory = data.memory_size ? formatMemory(data.memory_size) : "memory unknown";
   return (
     <>
       <Facts
@@ -17,8 +19,7 @@ export function HardwareView({ data }: { data: Hardware }) {
           Manufacturer: data.manufacturer,
           Product: data.product,
           Serial: knownId(data.serial),
-          CPU: data.cpu_threads && plural(data.cpu_threads, "thread"),
-          Memory: data.memory_size && formatMemory(data.memory_size),
+          "CPU and memory": dotted(threads, memory),
         }}
       />
       {data.from_os && (

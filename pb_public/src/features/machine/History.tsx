@@ -14,7 +14,7 @@ export function History({ machine }: { machine: Machine }) {
   const [page, setPage] = useState(1);
   const events = usePage("events", page, PER_PAGE, {
     filter: where("machine = {:id}", { id: machine.id }),
-    sort: "-created,-id",
+    sort: "-created,-@rowid",
   });
   return (
     <Loaded query={events}>

@@ -43,7 +43,9 @@ export function KubernetesView({ data }: { data: KubernetesNode }) {
       />
       <Listing
         label="Conditions"
-        rows={data.conditions}
+        rows={[...(data.conditions ?? [])].sort(
+          (a, b) => Number(b.type === "Ready") - Number(a.type === "Ready"),
+        )}
         none="Its conditions are unknown: the kubelet has reported none."
         columns={[
           { header: "Condition", cell: ({ type }) => <strong>{type}</strong> },

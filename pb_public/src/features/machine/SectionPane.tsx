@@ -77,7 +77,8 @@ export function SectionPane({ base, wanted, header, sections }: SectionPaneProps
             href={`${base}/${id}`}
             aria-current={id === current ? "location" : undefined}
             onClick={() => {
-              jump(id);
+              // Others jump once the URL has changed, so that Back returns to where the reader was.
+              if (id === current) jump(id);
               elementOf(id)?.focus({ preventScroll: true });
             }}
           >

@@ -30,6 +30,5 @@ export function obstacle(machine: Machine): string {
 }
 
 export function canRefresh(machine: Machine): boolean {
-  const access = usesCluster(machine) ? machine.cluster_access : machine.access;
-  return canEdit(access) && obstacle(machine) === "";
+  return canEdit(machine.access) && obstacle(machine) === "";
 }
