@@ -38,7 +38,7 @@ func WithEndpoint(ctx context.Context, options talosx.Options, credential *talos
 
 				return
 			}
-			defer client.Close() //nolint:errcheck // nothing is in flight
+			defer client.Close()
 
 			node, err := client.Node(ctx)
 			attempts <- attempt{client: client, node: node, err: err}

@@ -99,7 +99,7 @@ func (c *Capacity) Learn(snapshot *talosx.Snapshot) {
 	}
 
 	if hardware := snapshot.Hardware.Data; hardware != nil {
-		c.CPUThreads, c.MemorySize = int(hardware.CPUThreads), min(hardware.MemorySize, maxSize)
+		c.CPUThreads, c.MemorySize = hardware.CPUThreads, min(hardware.MemorySize, maxSize)
 	}
 
 	if disks := snapshot.Disks.Data; disks != nil {

@@ -114,7 +114,7 @@ func (c *Client) send(ctx context.Context, method, path string, body, reply any)
 	if err != nil {
 		return fmt.Errorf("cannot reach the server %s: %w", c.server.Redacted(), errors.Unwrap(err))
 	}
-	defer response.Body.Close() //nolint:errcheck // only read
+	defer response.Body.Close()
 
 	decoder := json.NewDecoder(io.LimitReader(response.Body, maxReplySize))
 	if response.StatusCode >= http.StatusMultipleChoices {
