@@ -130,9 +130,11 @@ func TestAddressesAreSplitAndOrderedAndUnknownIsNotReady(t *testing.T) {
 
 	nodes, err := connect(t, server).Nodes(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, []kubex.Node{{Addresses: []netip.Addr{
+	require.Len(t, nodes, 1)
+	assert.False(t, nodes[0].Ready)
+	assert.Equal(t, []netip.Addr{
 		netip.MustParseAddr("192.0.2.5"), netip.MustParseAddr("2001:db8::5"), netip.MustParseAddr("198.51.100.5"),
-	}}}, nodes)
+	}, nodes[0].Addresses)
 }
 
 // Not parallel: klog's logger is the process's.

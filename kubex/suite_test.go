@@ -78,13 +78,20 @@ func (b backend) readsNodes(t *testing.T) {
 
 	nodes, err := connect(t, b.Server).Nodes(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, []kubex.Node{
-		{
-			Name: "cp-1", UUID: "4c4c4544-0042-3510-8056-b4c04f4b3732", KubeletVersion: "v1.34.3",
-			Addresses: dualStack, ControlPlane: true, Ready: true,
-		},
-		{Name: "worker-1", KubeletVersion: "v1.33.1", Cordoned: true},
-	}, nodes)
+	require.Len(t, nodes, 2)
+	controlPlane, worker := nodes[0], nodes[1]
+
+	assert.Equal(t, []any{"cp-1", "4c4c4544-0042-3510-8056-b4c04f4b3732", "v1.34.3", dualStack, true, true, false}, summary(controlPlane))
+	assert.Equal(t, []any{"worker-1", "", "v1.33.1", []netip.Addr(nil), false, false, true}, summary(worker))
+
+	assert.Contains(t, worker.Taints, kubex.Taint{Key: "node.kubernetes.io/unschedulable", Effect: "NoSchedule"})
+	assert.Equal(t, "worker-1", worker.Labels["kubernetes.io/hostname"])
+	assert.EqualValues(t, 110, worker.Allocatable.Pods)
+	assert.Greater(t, len(worker.Conditions), 1, "every condition, not only Ready")
+}
+
+func summary(node kubex.Node) []any {
+	return []any{node.Name, node.UUID, node.KubeletVersion, node.Addresses, node.ControlPlane, node.Ready, node.Cordoned}
 }
 
 func (b backend) readsEveryPage(t *testing.T) {

@@ -72,9 +72,9 @@ func (r *networkResources) ownAddresses() (own, overlay []netip.Addr) {
 			foreign[address] = true
 		}
 	}
-	wireguard := map[string]bool{}
+	kinds := map[string]string{}
 	for _, link := range r.links {
-		wireguard[link.Metadata().ID()] = link.TypedSpec().Kind == network.LinkKindWireguard
+		kinds[link.Metadata().ID()] = link.TypedSpec().Kind
 	}
 
 	for _, status := range r.addresses {
@@ -83,12 +83,16 @@ func (r *networkResources) ownAddresses() (own, overlay []netip.Addr) {
 			continue
 		}
 		own = append(own, address)
-		if wireguard[link] || hasAnyPrefix(link, overlayLinks) {
+		if isOverlay(link, kinds[link]) {
 			overlay = append(overlay, address)
 		}
 	}
 	own = sortedAddresses(own)
 	return own, sortedAddresses(slices.DeleteFunc(overlay, func(a netip.Addr) bool { return !slices.Contains(own, a) }))
+}
+
+func isOverlay(link, kind string) bool {
+	return kind == network.LinkKindWireguard || hasAnyPrefix(link, overlayLinks)
 }
 
 func hasAnyPrefix(name string, prefixes []string) bool {

@@ -45,4 +45,5 @@ func (c *Client) Via(node string) *Client { return &Client{conn: c.conn.Via(node
 func (c *Client) Close() error { return c.conn.Close() }
 
 // Node reads the node's identity and state, all in one round trip. It needs os:reader.
+// A resource type that the node lacks or denies leaves its fields empty.
 func (c *Client) Node(ctx context.Context) (*Node, error) { return readNode(ctx, c.conn, Provisioned) }

@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	machineapi "github.com/siderolabs/talos/pkg/machinery/api/machine"
@@ -63,8 +62,13 @@ func (c *Client) Members(ctx context.Context) ([]Member, error) {
 }
 
 // EtcdMembers lists the members of etcd. On a worker it is Unsupported, and before bootstrap it is Hung.
+// Without a leader it fails.
 func (c *Client) EtcdMembers(ctx context.Context) ([]EtcdMember, error) {
-	reply, err := apid.Call(ctx, c.conn, func(ctx context.Context, channel grpc.ClientConnInterface) (*machineapi.EtcdMemberListResponse, error) {
+	return readEtcdMembers(ctx, c.conn)
+}
+
+func readEtcdMembers(ctx context.Context, conn *apid.Conn) ([]EtcdMember, error) {
+	reply, err := apid.Call(ctx, conn, func(ctx context.Context, channel grpc.ClientConnInterface) (*machineapi.EtcdMemberListResponse, error) {
 		// Asked locally, the node need not find or reach the other members first.
 		return machineapi.NewMachineServiceClient(channel).EtcdMemberList(ctx, &machineapi.EtcdMemberListRequest{QueryLocal: true})
 	})
@@ -75,7 +79,7 @@ func (c *Client) EtcdMembers(ctx context.Context) ([]EtcdMember, error) {
 	for _, message := range atMost(reply.GetMessages(), 1) {
 		for _, member := range atMost(message.GetMembers(), maxEtcdMembers) {
 			members = append(members, EtcdMember{
-				ID:        strconv.FormatUint(member.GetId(), 16),
+				ID:        etcdID(member.GetId()),
 				Hostname:  apid.Clean(member.GetHostname()),
 				Learner:   member.GetIsLearner(),
 				Addresses: addressesIn(slices.Concat(member.GetPeerUrls(), member.GetClientUrls())),

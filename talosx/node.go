@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/cosi-project/runtime/pkg/resource"
 	machineapi "github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"github.com/siderolabs/talos/pkg/machinery/config/machine"
 	"github.com/siderolabs/talos/pkg/machinery/resources/config"
@@ -13,9 +12,6 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/resources/k8s"
 	"github.com/siderolabs/talos/pkg/machinery/resources/network"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
-	"github.com/sourcegraph/conc/pool"
-	"google.golang.org/grpc"
-	"google.golang.org/protobuf/types/known/emptypb"
 
 	"talos-manager/talosx/internal/apid"
 )
@@ -55,68 +51,121 @@ type Node struct {
 	VIPs []netip.Addr `json:"vips,omitempty"`
 }
 
-// nodeResources are the answers that make up a Node. Any may be missing.
-type nodeResources struct {
-	networkResources
-	version     string
-	system      *hardware.SystemInformation
-	hostname    *network.HostnameStatus
-	status      *runtime.MachineStatus
-	machineType *config.MachineType
-	nodename    *k8s.Nodename
+// nodeAnswers are the answers that make up a Node. A snapshot reuses them.
+type nodeAnswers struct {
+	version      *answer[*machineapi.Version]
+	system       *answer[*hardware.SystemInformation]
+	hostname     *answer[*network.HostnameStatus]
+	status       *answer[*runtime.MachineStatus]
+	machineType  *answer[*config.MachineType]
+	nodename     *answer[*k8s.Nodename]
+	links        *answer[[]*network.LinkStatus]
+	addresses    *answer[[]*network.AddressStatus]
+	requested    *answer[[]*network.AddressSpec]
+	inKubernetes *answer[*network.NodeAddress]
 }
 
 func readNode(ctx context.Context, conn *apid.Conn, mode Mode) (*Node, error) {
-	ctx, cancel := conn.WithTimeout(ctx)
-	defer cancel()
-
-	var r nodeResources
-	b := &batch{conn: conn, anonymous: mode == Maintenance, pool: pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()}
-	b.run(func(ctx context.Context) (err error) {
-		r.version, err = readVersion(ctx, conn)
-		return err
-	})
-	get(b, &r.system, hardware.NamespaceName, hardware.SystemInformationType, hardware.SystemInformationID)
-	get(b, &r.hostname, network.NamespaceName, network.HostnameStatusType, network.HostnameID)
-	get(b, &r.status, runtime.NamespaceName, runtime.MachineStatusType, runtime.MachineStatusID)
-	list(b, &r.links, network.NamespaceName, network.LinkStatusType)
-	list(b, &r.addresses, network.NamespaceName, network.AddressStatusType)
-	if mode == Provisioned {
-		get(b, &r.machineType, config.NamespaceName, config.MachineTypeType, config.MachineTypeID)
-		get(b, &r.nodename, k8s.NamespaceName, k8s.NodenameType, k8s.NodenameID)
-		get(b, &r.inKubernetes, network.NamespaceName, network.NodeAddressType,
-			network.FilteredNodeAddressID(network.NodeAddressCurrentID, k8s.NodeAddressFilterOnlyK8s))
-		list(b, &r.requested, network.ConfigNamespaceName, network.AddressSpecType)
-	}
-	if err := b.pool.Wait(); err != nil {
-		return nil, err
-	}
-	return r.node(), nil
+	r := newReading(ctx, conn, mode)
+	defer r.close()
+	return askNode(r).node(r)
 }
 
-func (r *nodeResources) node() *Node {
-	node := &Node{Version: apid.Clean(r.version), MACs: r.macs(), VIPs: r.vips()}
-	node.Addresses, node.Overlay = r.ownAddresses()
-	if r.system != nil {
-		system := r.system.TypedSpec()
-		node.UUID = apid.Clean(strings.ToLower(system.UUID))
-		node.Serial = apid.Clean(system.SerialNumber)
-		node.Manufacturer = apid.Clean(system.Manufacturer)
-		node.Product = apid.Clean(system.ProductName)
+func askNode(r *reading) *nodeAnswers {
+	a := &nodeAnswers{
+		version:   ask(r, func() (*machineapi.Version, error) { return readVersion(r) }),
+		system:    get[*hardware.SystemInformation](r, hardware.NamespaceName, hardware.SystemInformationType, hardware.SystemInformationID),
+		hostname:  get[*network.HostnameStatus](r, network.NamespaceName, network.HostnameStatusType, network.HostnameID),
+		status:    get[*runtime.MachineStatus](r, runtime.NamespaceName, runtime.MachineStatusType, runtime.MachineStatusID),
+		links:     list[*network.LinkStatus](r, network.NamespaceName, network.LinkStatusType),
+		addresses: list[*network.AddressStatus](r, network.NamespaceName, network.AddressStatusType),
 	}
-	if r.hostname != nil {
-		node.Hostname = apid.Clean(r.hostname.TypedSpec().FQDN())
+	if r.mode == Maintenance {
+		a.machineType, a.nodename = nothing[*config.MachineType](), nothing[*k8s.Nodename]()
+		a.requested, a.inKubernetes = nothing[[]*network.AddressSpec](), nothing[*network.NodeAddress]()
+		return a
 	}
-	if r.status != nil {
-		node.Stage, node.Ready = r.status.TypedSpec().Stage.String(), r.status.TypedSpec().Status.Ready
+	a.machineType = get[*config.MachineType](r, config.NamespaceName, config.MachineTypeType, config.MachineTypeID)
+	a.nodename = get[*k8s.Nodename](r, k8s.NamespaceName, k8s.NodenameType, k8s.NodenameID)
+	a.requested = list[*network.AddressSpec](r, network.ConfigNamespaceName, network.AddressSpecType)
+	a.inKubernetes = get[*network.NodeAddress](r, network.NamespaceName, network.NodeAddressType,
+		network.FilteredNodeAddressID(network.NodeAddressCurrentID, k8s.NodeAddressFilterOnlyK8s))
+	return a
+}
+
+// check returns the first failure that is more than a withheld answer, without waiting for the rest.
+// Anonymous callers take what they are given, but a credential that is given nothing is told why.
+func (a *nodeAnswers) check(r *reading) error {
+	outcomes := []outcome{
+		a.version, a.system, a.hostname, a.status, a.machineType, a.nodename, a.links, a.addresses, a.requested, a.inKubernetes,
 	}
-	if r.machineType != nil {
-		node.Role = roleOf(r.machineType.MachineType())
+	failures := make(chan error, len(outcomes))
+	for _, o := range outcomes {
+		r.running.Go(func() { failures <- o.failure() })
 	}
-	if r.nodename != nil {
-		node.KubernetesName = apid.Clean(r.nodename.TypedSpec().Nodename)
+
+	var denial error
+	accepted := r.mode == Maintenance
+	for range outcomes {
+		switch err := <-failures; {
+		case err == nil:
+			accepted = true
+		case !withheld(err):
+			return err
+		case FailureOf(err) == Denied:
+			denial = err
+		}
 	}
-	return node
+	if accepted {
+		return nil
+	}
+	return denial
+}
+
+func (a *nodeAnswers) node(r *reading) (*Node, error) {
+	if err := a.check(r); err != nil {
+		return nil, err
+	}
+	held, board := a.network(), a.board()
+	node := &Node{
+		UUID: board.UUID, Serial: board.Serial, Manufacturer: board.Manufacturer, Product: board.Product,
+		Version: apid.Clean(a.version.wait().GetVersion().GetTag()), Role: a.role(), MACs: held.macs(), VIPs: held.vips(),
+	}
+	node.Addresses, node.Overlay = held.ownAddresses()
+	if hostname := a.hostname.wait(); hostname != nil {
+		node.Hostname = apid.Clean(hostname.TypedSpec().FQDN())
+	}
+	if status := a.status.wait(); status != nil {
+		node.Stage, node.Ready = status.TypedSpec().Stage.String(), status.TypedSpec().Status.Ready
+	}
+	if nodename := a.nodename.wait(); nodename != nil {
+		node.KubernetesName = apid.Clean(nodename.TypedSpec().Nodename)
+	}
+	return node, nil
+}
+
+func (a *nodeAnswers) network() *networkResources {
+	return &networkResources{links: a.links.wait(), addresses: a.addresses.wait(), requested: a.requested.wait(), inKubernetes: a.inKubernetes.wait()}
+}
+
+// board is empty without SMBIOS.
+func (a *nodeAnswers) board() Hardware {
+	system := a.system.wait()
+	if system == nil {
+		return Hardware{}
+	}
+	spec := system.TypedSpec()
+	return Hardware{
+		Manufacturer: apid.Clean(spec.Manufacturer), Product: apid.Clean(spec.ProductName),
+		Serial: apid.Clean(spec.SerialNumber), UUID: apid.Clean(strings.ToLower(spec.UUID)),
+	}
+}
+
+func (a *nodeAnswers) role() Role {
+	if machineType := a.machineType.wait(); machineType != nil {
+		return roleOf(machineType.MachineType())
+	}
+	return ""
 }
 
 func roleOf(machineType machine.Type) Role {
@@ -130,53 +179,16 @@ func roleOf(machineType machine.Type) Role {
 	}
 }
 
-func readVersion(ctx context.Context, conn *apid.Conn) (string, error) {
-	reply, err := apid.Call(ctx, conn, func(ctx context.Context, channel grpc.ClientConnInterface) (*machineapi.VersionResponse, error) {
-		return machineapi.NewMachineServiceClient(channel).Version(ctx, &emptypb.Empty{})
-	})
-	if messages := reply.GetMessages(); len(messages) > 0 {
-		return messages[0].GetVersion().GetTag(), nil
-	}
-	if FailureOf(err) != Unsupported {
-		return "", err
+func readVersion(r *reading) (*machineapi.Version, error) {
+	reply := call(r, machineapi.MachineServiceClient.Version)
+	if err := reply.failure(); FailureOf(err) != Unsupported {
+		return first(reply.wait().GetMessages()), err
 	}
 
 	// Before 1.13, maintenance mode refuses the call. From 1.10 there is a resource instead.
-	version, err := apid.Get[*runtime.Version](ctx, conn, runtime.NamespaceName, runtime.VersionType, "version")
+	version, err := apid.Get[*runtime.Version](r.ctx, r.conn, runtime.NamespaceName, runtime.VersionType, "version")
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	return version.TypedSpec().Version, nil
-}
-
-// batch runs reads concurrently, and fails with the first that says more than "there is no such thing".
-type batch struct {
-	conn *apid.Conn
-	pool *pool.ContextPool
-	// anonymous callers take what they are given. To a credential, a denial is worth reporting.
-	anonymous bool
-}
-
-func (b *batch) run(read func(context.Context) error) {
-	b.pool.Go(func(ctx context.Context) error {
-		err := read(ctx)
-		if failure := FailureOf(err); apid.IsNotFound(err) || failure == Unsupported || failure == Denied && b.anonymous {
-			return nil
-		}
-		return err
-	})
-}
-
-func get[T resource.Resource](b *batch, into *T, namespace, kind, id string) {
-	b.run(func(ctx context.Context) (err error) {
-		*into, err = apid.Get[T](ctx, b.conn, namespace, kind, id)
-		return err
-	})
-}
-
-func list[T resource.Resource](b *batch, into *[]T, namespace, kind string) {
-	b.run(func(ctx context.Context) (err error) {
-		*into, err = apid.List[T](ctx, b.conn, namespace, kind)
-		return err
-	})
+	return &machineapi.Version{Version: &machineapi.VersionInfo{Tag: version.TypedSpec().Version}}, nil
 }

@@ -44,6 +44,14 @@ type Host struct {
 // Probe finds out whether address is a Talos node, over one TCP connection and with no credentials.
 // A resource that is missing or denied leaves its fields empty; a timeout is an error.
 func Probe(ctx context.Context, opts Options, address netip.AddrPort) (*Host, error) {
+	return probe(ctx, opts, address, func(ctx context.Context, conn *apid.Conn, host *Host) (err error) {
+		host.Node, err = readNode(ctx, conn, Maintenance)
+		return err
+	})
+}
+
+// probe identifies a host, and has read question it if it is in maintenance mode.
+func probe(ctx context.Context, opts Options, address netip.AddrPort, read func(context.Context, *apid.Conn, *Host) error) (*Host, error) {
 	peer, err := greet(ctx, opts, address)
 	if err != nil {
 		return nil, err
@@ -56,7 +64,7 @@ func Probe(ctx context.Context, opts Options, address netip.AddrPort) (*Host, er
 		host.Mode = Provisioned
 	case !peer.WantsCertificate && apid.IsMaintenance(peer.Leaf):
 		host.Mode = Maintenance
-		if host.Node, err = readBlankNode(ctx, peer); err != nil {
+		if err := converse(ctx, peer, func(ctx context.Context, conn *apid.Conn) error { return read(ctx, conn, host) }); err != nil {
 			return nil, err
 		}
 	default:
@@ -89,10 +97,11 @@ func greet(ctx context.Context, opts Options, address netip.AddrPort) (*apid.Pee
 	return dialer.Greet(ctx, address.String())
 }
 
-func readBlankNode(ctx context.Context, peer *apid.Peer) (*Node, error) {
+// converse runs calls on the peer's connection, in what is left of its time.
+func converse(ctx context.Context, peer *apid.Peer, calls func(context.Context, *apid.Conn) error) error {
 	conn, err := peer.Conn()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() {
 		peer.Close() // first, so that gRPC has no goodbye to wait on
@@ -101,7 +110,7 @@ func readBlankNode(ctx context.Context, peer *apid.Peer) (*Node, error) {
 
 	ctx, cancel := context.WithDeadline(ctx, peer.Deadline)
 	defer cancel()
-	return readNode(ctx, conn, Maintenance)
+	return calls(ctx, conn)
 }
 
 func describeCertificate(leaf *x509.Certificate) Certificate {

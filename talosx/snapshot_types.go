@@ -8,7 +8,7 @@ type Section[T any] struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Snapshot is what a node says of its hardware and state. Sizes are in bytes, and lists are sorted and never nil.
+// Snapshot is what a node says of its hardware and state. Sizes are in bytes, and lists are in a fixed order and not nil.
 // It holds nothing that changes by itself, so two snapshots of an unchanged node are equal.
 type Snapshot struct {
 	Hardware   Section[Hardware]   `json:"hardware"`
@@ -79,7 +79,7 @@ type UnmetCondition struct {
 	Reason string `json:"reason"`
 }
 
-// Disks are a node's drives, less loop devices, and the volumes that Talos manages on them.
+// Disks are a node's drives, less loop and other virtual devices, and the volumes that Talos manages on them.
 type Disks struct {
 	Disks   []Disk   `json:"disks"`
 	Volumes []Volume `json:"volumes"`
@@ -101,7 +101,7 @@ type Disk struct {
 	System bool `json:"system"`
 }
 
-// Volume is a partition or a whole disk that Talos manages.
+// Volume is storage that Talos manages. Its directories, symlinks and overlays count only when they have failed.
 type Volume struct {
 	ID         string `json:"id"`
 	Type       string `json:"type"`
@@ -192,13 +192,15 @@ type Extension struct {
 
 // Etcd is the etcd cluster as one control plane sees it. Ids are in hex.
 type Etcd struct {
+	// Members and Alarms are empty while there is no leader, without which etcd tells neither.
 	Members []EtcdMember `json:"members"`
-	// MemberID is this node's. It is "" when etcd's status could not be read, and then LeaderID says nothing.
+	// MemberID is this node's. It is "" when the role may not read etcd's status (os:reader on Talos 1.8),
+	// and then LeaderID, Alarms and Errors say nothing.
 	MemberID string `json:"member_id"`
 	// LeaderID is "" when there is no leader.
 	LeaderID string      `json:"leader_id"`
 	Alarms   []EtcdAlarm `json:"alarms"`
-	// Errors are etcd's own complaints, and the reasons why its status or alarms could not be read.
+	// Errors are etcd's own complaints, such as "etcdserver: no leader".
 	Errors []string `json:"errors"`
 }
 

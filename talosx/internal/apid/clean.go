@@ -14,6 +14,9 @@ const (
 // valid UTF-8 on one line, with no control or invisible characters, and at most 253 bytes.
 func Clean(claim string) string { return clean(claim, maxClaim) }
 
+// CleanMessage is Clean for a sentence, of which it keeps 600 bytes.
+func CleanMessage(message string) string { return clean(message, maxMessage) }
+
 func clean(text string, limit int) string {
 	text = strings.ToValidUTF8(text[:min(len(text), limit)], "")
 	return strings.TrimSpace(strings.Map(func(r rune) rune {

@@ -130,6 +130,9 @@ func (c *Conn) String() string {
 	return c.node + " (through " + c.address + ")"
 }
 
+// Timeout is the call timeout.
+func (c *Conn) Timeout() time.Duration { return c.timeout }
+
 // WithTimeout gives several calls one call timeout between them.
 func (c *Conn) WithTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, c.timeout)

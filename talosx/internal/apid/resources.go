@@ -2,6 +2,7 @@ package apid
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -23,14 +24,26 @@ var errTooMuch = errors.New("it sent more data than any real node does")
 // Get reads one resource.
 func Get[T resource.Resource](ctx context.Context, c *Conn, namespace, kind, id string) (T, error) {
 	return Call(ctx, c, func(ctx context.Context, channel grpc.ClientConnInterface) (T, error) {
-		reply, err := cosi.NewStateClient(channel).Get(ctx,
-			&cosi.GetRequest{Namespace: namespace, Type: kind, Id: id, Options: &cosi.GetOptions{}})
+		reply, err := get(ctx, channel, namespace, kind, id)
 		if err != nil {
 			var none T
 			return none, err
 		}
 		return decode[T](reply.GetResource(), kind)
 	})
+}
+
+// Digest returns a hash of one resource's spec, which it neither decodes nor keeps.
+// It is for comparing secrets, and specs that this version of machinery would reject.
+func Digest(ctx context.Context, c *Conn, namespace, kind, id string) ([sha256.Size]byte, error) {
+	return Call(ctx, c, func(ctx context.Context, channel grpc.ClientConnInterface) ([sha256.Size]byte, error) {
+		reply, err := get(ctx, channel, namespace, kind, id)
+		return sha256.Sum256(reply.GetResource().GetSpec().GetProtoSpec()), err
+	})
+}
+
+func get(ctx context.Context, channel grpc.ClientConnInterface, namespace, kind, id string) (*cosi.GetResponse, error) {
+	return cosi.NewStateClient(channel).Get(ctx, &cosi.GetRequest{Namespace: namespace, Type: kind, Id: id, Options: &cosi.GetOptions{}})
 }
 
 // List reads all resources of a kind. Unlike COSI's own client, it stops at a list that never ends.
