@@ -15,6 +15,7 @@ const (
 	FieldSubjectID   = "subject_id"
 	FieldSubjectName = "subject_name"
 	FieldClusterOnly = "cluster_only"
+	FieldEveryone    = "everyone"
 	FieldBefore      = "before"
 	FieldAfter       = "after"
 )
@@ -22,7 +23,7 @@ const (
 // Action says what kind of thing an event tells of.
 type Action string
 
-// Values of an event's action.
+// Values of an event's action, besides those that end in ".created", ".updated" and ".deleted".
 const (
 	ActionMachineCreated   Action = "machine.created"
 	ActionMachineMoved     Action = "machine.moved"
@@ -31,6 +32,16 @@ const (
 	ActionMachineVersion   Action = "machine.version"
 	ActionMachineHostname  Action = "machine.hostname"
 	ActionMachineHardware  Action = "machine.hardware"
+	ActionMachineLogs      Action = "machine.logs"
+
+	ActionClusterStatus      Action = "cluster.status"
+	ActionClusterTalosconfig Action = "cluster.talosconfig"
+	ActionUserRole           Action = "user.role"
+	ActionUserDisabled       Action = "user.disabled"
+	ActionUserEnabled        Action = "user.enabled"
+	ActionUserPassword       Action = "user.password"
+	ActionWebhookSecret      Action = "webhook.secret"
+	ActionIntentState        Action = "intent.state"
 )
 
 // Event is one thing that someone did or that a job saw.

@@ -23,16 +23,22 @@ func createEvents(app core.App) error {
 		&core.RelationField{Name: "cluster", CollectionId: clustersID, MaxSelect: 1},
 		// Unlike the relation, this outlasts the cluster, whose deletion must open nothing.
 		&core.BoolField{Name: "cluster_only"},
+		// What belongs to no network or cluster is for admins, and for one user or for all.
+		&core.RelationField{Name: "user", CollectionId: usersID, MaxSelect: 1},
+		&core.BoolField{Name: "everyone"},
 		&core.JSONField{Name: "before"},
 		&core.JSONField{Name: "after"},
 		&core.AutodateField{Name: "created", OnCreate: true},
 	)
-	for _, column := range []string{"machine", "network", "cluster", "actor"} {
+	for _, column := range []string{"machine", "network", "cluster", "actor", "user"} {
 		events.AddIndex("idx_events_"+column, false, column+", created", "")
 	}
 	events.AddIndex("idx_events_created", false, "created", "")
 
 	// Only hooks write events, so there are no write rules.
-	setReadRule(events, adminsOr(anyOf(viewsCluster, allOf("cluster_only = false", anyOf(viewsNetwork, viewsMachine)))))
+	setReadRule(events, adminsOr(anyOf(
+		"everyone = true", "user = @request.auth.id", viewsCluster,
+		allOf("cluster_only = false", anyOf(viewsNetwork, viewsMachine)),
+	)))
 	return app.Save(events)
 }

@@ -36,7 +36,7 @@ func hardwareChanges(txApp core.App, before, after *core.Record) ([]entry, error
 		return nil, err
 	}
 	for i := range entries {
-		entries[i].machine, entries[i].action = machine.Record, collections.ActionMachineHardware
+		entries[i].subject, entries[i].action = machine.Record, collections.ActionMachineHardware
 		// A difference tells of both sides.
 		entries[i].onlyFor = cmp.Or(before.GetString(collections.FieldCluster), after.GetString(collections.FieldCluster))
 	}

@@ -3,7 +3,6 @@
 package history
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/pocketbase/dbx"
@@ -43,16 +42,6 @@ func Bind(app core.App) {
 	}
 }
 
-// entry is an event about a machine that is yet to be written.
-type entry struct {
-	machine       *core.Record
-	action        collections.Action
-	message       string
-	before, after any
-	// onlyFor is the cluster that a reader must have access to, if there is one.
-	onlyFor string
-}
-
 // recording makes a hook that writes what describe says of a save, once that has succeeded.
 func recording(describe func(txApp core.App, before, after *core.Record) ([]entry, error)) func(*core.RecordEvent) error {
 	return func(e *core.RecordEvent) error {
@@ -66,48 +55,13 @@ func recording(describe func(txApp core.App, before, after *core.Record) ([]entr
 				return err
 			}
 			for _, entry := range entries {
-				if err := entry.write(e.App, access.RequestOf(e.Record)); err != nil {
-					return fmt.Errorf("record the event %s: %w", entry.action, err)
+				if err := entry.write(e.App, actorOf(e.App, e.Record)); err != nil {
+					return err
 				}
 			}
 			return nil
 		})
 	}
-}
-
-func (e entry) write(txApp core.App, request *core.RequestInfo) error {
-	event, err := collections.NewEvent(txApp)
-	if err != nil {
-		return err
-	}
-	event.Load(map[string]any{
-		collections.FieldAction:      string(e.action),
-		collections.FieldMessage:     e.message,
-		collections.FieldSubject:     collections.Machines,
-		collections.FieldSubjectID:   e.machine.Id,
-		collections.FieldSubjectName: collections.AsMachine(e.machine).Label(),
-		collections.FieldMachine:     e.machine.Id,
-		collections.FieldNetwork:     e.machine.GetString(collections.FieldNetwork),
-		collections.FieldCluster:     cmp.Or(e.onlyFor, e.machine.GetString(collections.FieldCluster)),
-		collections.FieldClusterOnly: e.onlyFor != "",
-		collections.FieldBefore:      e.before,
-		collections.FieldAfter:       e.after,
-	})
-	if request != nil && request.Auth != nil {
-		setActor(event, request.Auth)
-	}
-	// Validating would cost a query for each relation, all of which were just read.
-	return txApp.SaveNoValidate(event)
-}
-
-// setActor never falls back on an email, which is private.
-func setActor(event *collections.Event, actor *core.Record) {
-	if actor.IsSuperuser() {
-		event.Set(collections.FieldActorName, "Dashboard superuser")
-		return
-	}
-	event.Set(collections.FieldActor, actor.Id)
-	event.Set(collections.FieldActorName, cmp.Or(actor.GetString(collections.FieldName), actor.Id))
 }
 
 // detach blanks the events' relation to a record that is being deleted.

@@ -32,7 +32,7 @@ func machineCreated(txApp core.App, before, machine *core.Record) ([]entry, erro
 		message += " at " + address
 	}
 	created := entry{
-		machine: machine, action: collections.ActionMachineCreated, message: message,
+		subject: machine, action: collections.ActionMachineCreated, message: message,
 		after: valuesOf(machine, collections.FieldAddress, collections.FieldLifecycle),
 	}
 	joined, err := clusterChanges(txApp, before, machine)
@@ -47,7 +47,7 @@ func machineChanges(txApp core.App, before, machine *core.Record) ([]entry, erro
 			continue
 		}
 		change := entry{
-			machine: machine, action: f.action, message: describeChange(f.noun, from, to),
+			subject: machine, action: f.action, message: describeChange(f.noun, from, to),
 			before: valuesOf(before, f.field), after: valuesOf(machine, f.field),
 		}
 		if f.needsCertificate {
@@ -95,7 +95,7 @@ func clusterChanges(txApp core.App, before, machine *core.Record) ([]entry, erro
 			return nil, err
 		}
 		entries = append(entries, entry{
-			machine: machine, action: collections.ActionMachineCluster, onlyFor: id,
+			subject: machine, action: collections.ActionMachineCluster, onlyFor: id,
 			message: fmt.Sprintf("%s the cluster %s", step.verb, name),
 			before:  map[string]string{collections.FieldCluster: step.from},
 			after:   map[string]string{collections.FieldCluster: step.to},
