@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 )
 
@@ -29,10 +30,10 @@ type key struct {
 
 // deriveKey accepts any long enough text, so that hex, base64 and a password
 // manager's output all serve, and a file's final newline makes no difference.
-func deriveKey(material []byte) (*key, error) {
+func deriveKey(material []byte, source string) (*key, error) {
 	material = bytes.TrimSpace(material)
 	if len(material) < keyBytes {
-		return nil, fmt.Errorf("a key needs at least %d characters; `openssl rand -hex 32` makes one", keyBytes)
+		return nil, fmt.Errorf("%s: a key needs at least %d characters; `openssl rand -hex 32` makes one", source, keyBytes)
 	}
 	derived, err := hkdf.Key(sha256.New, material, nil, "talos-manager vault", keyBytes+idBytes)
 	if err != nil {
@@ -54,22 +55,30 @@ func (k *key) sealedAll(ids []string) bool {
 	return !slices.ContainsFunc(ids, func(id string) bool { return id != k.id })
 }
 
-// readKeyFile returns the file's content, making the file first if allowed.
-func readKeyFile(path string, mayCreate bool) ([]byte, error) {
-	path = filepath.Clean(path)
-	material, err := os.ReadFile(path)
-	if !mayCreate || !errors.Is(err, fs.ErrNotExist) {
-		return material, err
+// readKeyFile returns the file's key, making the file first if allowed.
+func readKeyFile(path string, mayCreate bool) (*key, error) {
+	material, err := os.ReadFile(filepath.Clean(path))
+	if mayCreate && errors.Is(err, fs.ErrNotExist) {
+		material = randomKey()
+		if err = createKeyFile(path, material); err != nil {
+			err = fmt.Errorf("make the key file (--key-file chooses another place): %w", err)
+		}
 	}
-	if err := createKeyFile(path); err != nil {
-		return nil, fmt.Errorf("make the key file (--key-file chooses another place): %w", err)
+	if err != nil {
+		return nil, err
 	}
-	return os.ReadFile(path)
+	return deriveKey(material, path)
+}
+
+func randomKey() []byte {
+	random := make([]byte, keyBytes)
+	_, _ = rand.Read(random) // never fails
+	return fmt.Appendf(nil, "%x\n", random)
 }
 
 // createKeyFile never overwrites, and syncs: the key must be on the disk
 // before anything is sealed with it.
-func createKeyFile(path string) error {
+func createKeyFile(path string, material []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -77,11 +86,21 @@ func createKeyFile(path string) error {
 	if err != nil {
 		return err
 	}
-	random := make([]byte, keyBytes)
-	_, _ = rand.Read(random) // never fails
-	_, err = fmt.Fprintf(file, "%x\n", random)
+	_, err = file.Write(material)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
-	return nil
+	return syncName(path)
+}
+
+// syncName makes a file's name outlast a power cut. Windows cannot sync a directory.
+func syncName(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -1,43 +1,41 @@
-// Package vault keeps each cluster's talosconfig sealed with AES-256-GCM, bound
-// to the cluster's id, under a key that lives outside the data directory.
+// Package vault keeps talosconfigs and webhook secrets sealed with AES-256-GCM,
+// each bound to its record, under a key that lives outside the data directory.
+//
+// All talosconfigs are under one key, and nothing is sealed without that key.
+// Webhook secrets are easily replaced, so a lost key's never hold up a new one.
 package vault
 
 import (
-	"cmp"
-	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"sync"
 
 	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
-
-	_ "talos-manager/pb_migrations" // creates the table
 )
-
-const table = "cluster_secrets"
 
 var (
 	// ErrNoSecret means that no talosconfig is stored for the cluster.
 	ErrNoSecret = errors.New("the cluster has no talosconfig")
+	// ErrNoWebhookSecret means that no signing secret is stored for the webhook.
+	ErrNoWebhookSecret = errors.New("the webhook has no secret")
 	// ErrKey is wrapped by every error about a missing, wrong or unreadable key.
 	ErrKey = errors.New("the encryption key is unusable")
 )
-
-const remedy = "restore the original key, or clear every cluster's talosconfig and then provide them again"
 
 // Config says where the key comes from.
 type Config struct {
 	// Key is the key itself, at least 32 characters. It wins over KeyFile.
 	Key string
+	// NewKey is what Rotate replaces Key with. Given both, a vault uses
+	// whichever the secrets are sealed with.
+	NewKey string
 	// KeyFile holds the key, and is made if nothing is sealed yet. The default
 	// is the data directory's path with ".key" appended.
 	KeyFile string
 }
 
-// Vault seals and opens talosconfigs. It is safe for concurrent use.
+// Vault seals and opens secrets. It is safe for concurrent use.
 type Vault struct {
 	config Config
 
@@ -51,102 +49,87 @@ func New(config Config) *Vault { return &Vault{config: config} }
 // Check loads the key, or makes one if there is none and nothing is sealed.
 // Its error tells an operator what is wrong with the key and how to go on.
 func (v *Vault) Check(app core.App) error {
-	_, err := v.fittingKey(app)
+	key, used, err := v.fittingKey(app, false)
+	if err == nil && !key.sealedAll(used.webhooks) {
+		return fmt.Errorf("%w for some webhook secrets, which were sealed with another; %s", ErrKey, webhookRemedy)
+	}
+	return err
+}
+
+// PrepareSeal returns the error about the key that sealing would return. Unlike
+// Check, it makes a key even if the webhook secrets of a lost one are left.
+func (v *Vault) PrepareSeal(app core.App) error {
+	_, _, err := v.fittingKey(app, true)
 	return err
 }
 
 // Seal stores plain as the secret of a saved cluster, replacing any other.
 func (v *Vault) Seal(txApp core.App, clusterID string, plain []byte) error {
-	key, err := v.fittingKey(txApp)
-	if err != nil {
-		return err
-	}
-	_, err = txApp.DB().
-		NewQuery("INSERT OR REPLACE INTO " + table + " (cluster, key_id, sealed) VALUES ({:cluster}, {:key}, {:sealed})").
-		Bind(dbx.Params{"cluster": clusterID, "key": key.id, "sealed": key.aead.Seal(nil, nil, plain, []byte(clusterID))}).
-		Execute()
-	if err != nil {
-		return fmt.Errorf("store the sealed talosconfig: %w", err)
-	}
-	return nil
+	return v.seal(txApp, talosconfigs, clusterID, plain)
 }
 
 // Open returns a cluster's secret, or ErrNoSecret.
 func (v *Vault) Open(app core.App, clusterID string) ([]byte, error) {
-	var sealed []byte
-	err := app.DB().Select("sealed").From(table).Where(dbx.HashExp{"cluster": clusterID}).Row(&sealed)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, ErrNoSecret
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the sealed talosconfig: %w", err)
-	}
-	key, err := v.fittingKey(app)
-	if err != nil {
-		return nil, err
-	}
-	plain, err := key.aead.Open(nil, nil, sealed, []byte(clusterID))
-	if err != nil {
-		return nil, errors.New("the stored talosconfig is damaged or belongs to another cluster: provide it again")
-	}
-	return plain, nil
+	return v.open(app, talosconfigs, clusterID)
+}
+
+// SealWebhook stores plain as the secret of a saved webhook, replacing any other.
+func (v *Vault) SealWebhook(txApp core.App, webhookID string, plain []byte) error {
+	return v.seal(txApp, webhooks, webhookID, plain)
+}
+
+// OpenWebhook returns a webhook's secret, or ErrNoWebhookSecret.
+func (v *Vault) OpenWebhook(app core.App, webhookID string) ([]byte, error) {
+	return v.open(app, webhooks, webhookID)
 }
 
 // Erase removes a cluster's secret, if it has one. It needs no key.
 func (v *Vault) Erase(txApp core.App, clusterID string) error {
-	if _, err := txApp.DB().Delete(table, dbx.HashExp{"cluster": clusterID}).Execute(); err != nil {
+	if _, err := txApp.DB().Delete(talosconfigs.name, dbx.HashExp{talosconfigs.owner: clusterID}).Execute(); err != nil {
 		return fmt.Errorf("erase the sealed talosconfig: %w", err)
 	}
 	return nil
 }
 
-// fittingKey returns the key under which everything stored was sealed. A key
-// that does not fit is not remembered, so restoring the file needs no restart.
-func (v *Vault) fittingKey(app core.App) (*key, error) {
-	var used []string
-	if err := app.DB().Select("key_id").Distinct(true).From(table).Column(&used); err != nil {
-		return nil, fmt.Errorf("list the sealed talosconfigs: %w", err)
+func (v *Vault) seal(txApp core.App, t table, id string, plain []byte) error {
+	key, _, err := v.fittingKey(txApp, true)
+	if err != nil {
+		return err
+	}
+	return t.seal(txApp, key, id, plain)
+}
+
+func (v *Vault) open(app core.App, t table, id string) ([]byte, error) {
+	stored, err := t.find(app, id)
+	if err != nil {
+		return nil, err
+	}
+	key, _, err := v.fittingKey(app, false)
+	if err != nil {
+		return nil, err
+	}
+	return t.open(key, stored)
+}
+
+// fittingKey returns the key under which every talosconfig was sealed. While
+// any secret does not fit, it reads the key anew, so restoring the file needs no restart.
+func (v *Vault) fittingKey(app core.App, sealing bool) (*key, usage, error) {
+	used, err := readUsage(app)
+	if err != nil {
+		return nil, used, err
 	}
 
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.key != nil && v.key.sealedAll(used) {
-		return v.key, nil
+	if v.key != nil && v.key.sealedAll(used.talosconfigs) && v.key.sealedAll(used.webhooks) {
+		return v.key, used, nil
 	}
-	key, err := v.load(app, used)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrKey, err)
-	}
-	v.key = key
-	return key, nil
-}
-
-func (v *Vault) load(app core.App, used []string) (*key, error) {
-	if v.config.Key != "" {
-		return deriveFitting([]byte(v.config.Key), "TALOS_MANAGER_KEY", used)
-	}
-	dataDir, err := filepath.Abs(app.DataDir())
-	if err != nil {
-		return nil, err
-	}
-	path := cmp.Or(v.config.KeyFile, dataDir+".key")
-	material, err := readKeyFile(path, len(used) == 0)
-	if errors.Is(err, fs.ErrNotExist) && len(used) > 0 {
-		return nil, fmt.Errorf("talosconfigs are stored, but the key file %s is missing; %s", path, remedy)
+	keys, err := v.config.load(app, used, used.none() || sealing && len(used.talosconfigs) == 0)
+	if err == nil {
+		v.key, err = keys.fitting(used)
 	}
 	if err != nil {
-		return nil, err
+		return nil, used, fmt.Errorf("%w: %w", ErrKey, err)
 	}
-	return deriveFitting(material, path, used)
-}
-
-func deriveFitting(material []byte, source string, used []string) (*key, error) {
-	key, err := deriveKey(material)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", source, err)
-	}
-	if !key.sealedAll(used) {
-		return nil, fmt.Errorf("%s holds the wrong key: the stored talosconfigs were sealed with another; %s", source, remedy)
-	}
-	return key, nil
+	return v.key, used, nil
 }
