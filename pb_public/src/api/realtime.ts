@@ -1,5 +1,6 @@
 import { useEffect, useState } from "react";
-import { pb, refresh } from "./client";
+import { pb, queryClient, refresh } from "./client";
+import { statusOf } from "./errors";
 
 const THROTTLE_MS = 250;
 const RETRY_MS = 3000;
@@ -13,11 +14,30 @@ const outdates: Record<string, string[]> = {
   runs: ["runs"],
   snapshots: ["snapshots"],
   events: ["events"],
-  users: ["users"],
-  // No event announces the records that a change of access hides or reveals.
+  users: ["users", "teams"],
+  api_tokens: ["api_tokens"],
+  webhooks: ["webhooks"],
+  webhook_deliveries: ["webhook_deliveries"],
+  // These also change who else has access, which the share dialog shows.
   shares: [EVERYTHING],
   teams: [EVERYTHING],
 };
+
+/** Drops what no page shows, and what the server now refuses, so that neither can be seen again. */
+function forget(): void {
+  queryClient.removeQueries({ type: "inactive" });
+  for (const query of queryClient.getQueryCache().getAll()) {
+    if ([403, 404].includes(statusOf(query.state.error))) query.setState({ data: undefined });
+  }
+}
+
+/** No event announces the records that a change of access hides or reveals, so all are reread. */
+async function onAccessChange(): Promise<void> {
+  forget();
+  await refresh();
+  // By then, the pages that were refused have let go of their other queries.
+  setTimeout(forget, THROTTLE_MS);
+}
 
 /** Gathers outdated names and refetches them in batches, one batch at a time. */
 function throttledRefresh(): (names: string[]) => void {
@@ -55,7 +75,11 @@ function subscribe(onConnect: () => void) {
       { fields: "id,state" },
     ),
   );
-  return Promise.all([...collections, pb.realtime.subscribe("PB_CONNECT", onConnect)]);
+  return Promise.all([
+    ...collections,
+    pb.realtime.subscribe("access", onAccessChange),
+    pb.realtime.subscribe("PB_CONNECT", onConnect),
+  ]);
 }
 
 /** Keeps every query current while mounted. Returns false while the connection is lost. */
@@ -65,12 +89,15 @@ export function useRealtime(): boolean {
   useEffect(() => {
     let timer: number | undefined;
     let stopped = false;
+    let reconnecting = false;
 
     function onConnect() {
       clearTimeout(timer);
       setConnected(true);
-      // Events are never replayed.
-      outdate([EVERYTHING]);
+      // Events are never replayed, and a missed one may have ended some access.
+      if (reconnecting) void onAccessChange();
+      else outdate([EVERYTHING]);
+      reconnecting = true;
     }
 
     // The SDK reconnects by itself, but only once a first connection has succeeded.

@@ -1,4 +1,7 @@
 import type { HistoryEvent } from "./events";
+import type { ApiToken, Team } from "./people";
+import type { Share } from "./shares";
+import type { Webhook, WebhookDelivery } from "./webhooks";
 
 /** A PocketBase date, "2026-01-31 12:00:00.000Z", or "" for never. */
 export type Timestamp = string;
@@ -16,6 +19,9 @@ export interface User extends BaseRecord {
   email: string;
   name: string;
   role: "admin" | "member" | "viewer";
+  disabled: boolean;
+  /** An account for a program: it has API tokens and cannot sign in. */
+  service: boolean;
 }
 
 export interface Network extends BaseRecord {
@@ -134,11 +140,16 @@ export interface Run extends BaseRecord {
 /** The record type of each collection that pages read. */
 export interface Collections {
   users: User;
+  teams: Team;
+  api_tokens: ApiToken;
   networks: Network;
   clusters: Cluster;
   machines: Machine;
   runs: Run;
   events: HistoryEvent;
+  shares: Share;
+  webhooks: Webhook;
+  webhook_deliveries: WebhookDelivery;
 }
 
 export type CollectionName = keyof Collections;

@@ -1,4 +1,4 @@
-import { MapPinOff } from "lucide-react";
+import { Lock, MapPinOff } from "lucide-react";
 import { Link, Redirect, Route, Switch } from "wouter";
 import { UserContext, useServerInfo, useStoredUser } from "@/api/session";
 import { SetupPage } from "@/features/auth/SetupPage";
@@ -17,9 +17,9 @@ export function App() {
     <UserContext key={user.id} value={user}>
       <Shell>
         <Switch>
-          {routes.map(({ path, page: Content }) => (
+          {routes.map(({ path, page: Content, adminOnly }) => (
             <Route key={path} path={path}>
-              <Content />
+              {adminOnly && user.role !== "admin" ? <AdminsOnly /> : <Content />}
             </Route>
           ))}
           <Route path="/setup">
@@ -41,6 +41,16 @@ function SignedOut() {
       <NoticeBanner />
       {info.data?.needs_setup ? <SetupPage /> : <SignInPage />}
     </>
+  );
+}
+
+function AdminsOnly() {
+  return (
+    <Page title="For administrators">
+      <Empty icon={Lock} title="Not available to you">
+        Only administrators can open this page. <Link href="/">Go to the home page</Link>.
+      </Empty>
+    </Page>
   );
 }
 

@@ -2,8 +2,10 @@ import "./Shell.css";
 import { ChevronDown, House, LogOut, Monitor, Moon, Sun } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link, useLocation } from "wouter";
+import { userName } from "@/api/people";
 import { useRealtime } from "@/api/realtime";
 import { signOut, useSessionRenewal, useUser } from "@/api/session";
+import type { User } from "@/api/types";
 import { PaletteButton } from "@/features/palette/PaletteButton";
 import { Button } from "@/ui/Button";
 import { DialogHost } from "@/ui/Dialog";
@@ -14,16 +16,22 @@ import { ErrorBoundary } from "./ErrorBoundary";
 import { routes } from "./routes";
 import { chooseTheme, storedTheme, type Theme } from "./theme";
 
-const pages = [
-  { href: "/", label: "Home", icon: House },
-  ...routes.flatMap(({ path, tab }) => (tab ? { href: path, ...tab } : [])),
-];
+/** The pages that the user is offered in the navigation bar or the user menu. */
+function pagesIn(place: "tab" | "menu", user: User) {
+  return routes.flatMap((route) => {
+    const entry = route[place];
+    return entry && (!route.adminOnly || user.role === "admin") ? { href: route.path, ...entry } : [];
+  });
+}
 
 /** The frame around every page behind sign-in. */
 export function Shell({ children }: { children: ReactNode }) {
   const [location] = useLocation();
   const connected = useRealtime();
   useSessionRenewal();
+  const user = useUser();
+  const home = { href: "/", label: "Home", icon: House };
+  const pages = [home, ...pagesIn("tab", user), ...pagesIn("menu", user)];
 
   return (
     <>
@@ -66,19 +74,16 @@ export function Shell({ children }: { children: ReactNode }) {
 function Navigation({ location }: { location: string }) {
   return (
     <nav className="shell-tabs" aria-label="Main">
-      {routes.map(
-        ({ path, tab }) =>
-          tab && (
-            <Link
-              key={path}
-              href={path}
-              aria-current={`${location}/`.startsWith(`${path}/`) ? "page" : undefined}
-            >
-              <tab.icon />
-              {tab.label}
-            </Link>
-          ),
-      )}
+      {pagesIn("tab", useUser()).map(({ href, label, icon: Icon }) => (
+        <Link
+          key={href}
+          href={href}
+          aria-current={`${location}/`.startsWith(`${href}/`) ? "page" : undefined}
+        >
+          <Icon />
+          {label}
+        </Link>
+      ))}
     </nav>
   );
 }
@@ -109,7 +114,12 @@ function ThemeMenu() {
 
 function AccountMenu() {
   const user = useUser();
-  const name = user.name || user.email;
+  const name = userName(user);
+  const [, navigate] = useLocation();
+  const pages = pagesIn("menu", user).map((page) => ({
+    ...page,
+    onSelect: () => navigate(page.href),
+  }));
   return (
     <Menu
       label={`Account: ${name}`}
@@ -125,7 +135,7 @@ function AccountMenu() {
           {user.email} <Badge>{user.role}</Badge>
         </div>
       }
-      items={[{ label: "Sign out", icon: LogOut, onSelect: signOut }]}
+      items={[...pages, { label: "Sign out", icon: LogOut, onSelect: signOut }]}
     />
   );
 }

@@ -14,6 +14,10 @@ interface AppRoute {
   page: ComponentType;
   /** Gives the page a place in the navigation bar. */
   tab?: { label: string; icon: LucideIcon };
+  /** Gives the page a place in the user menu. */
+  menu?: { label: string; icon: LucideIcon };
+  /** Others are not offered the page, and are told so at its address. */
+  adminOnly?: boolean;
 }
 
 /** Every page behind sign-in, in the order of the navigation bar. */
