@@ -36,5 +36,8 @@ func register(app core.App, cfg cli.AppConfig) (*jobs.Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return service, hooks.Register(app, hooks.Config{Jobs: service, Output: cfg.Output, URL: cfg.URL, Notice: cfg.Notice})
+	return service, hooks.Register(app, hooks.Config{
+		Jobs: service, Output: cfg.Output, URL: cfg.URL, Notice: cfg.Notice,
+		TrustedProxies: cfg.TrustedProxies, NoRateLimits: cfg.NoRateLimits,
+	})
 }

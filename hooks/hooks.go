@@ -6,12 +6,15 @@ package hooks
 import (
 	"errors"
 	"io"
+	"net/netip"
 	"os"
 
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/edge"
 	"talos-manager/hooks/internal/history"
+	"talos-manager/hooks/internal/metrics"
 	"talos-manager/hooks/internal/onboard"
 	"talos-manager/hooks/internal/overview"
 	"talos-manager/hooks/internal/routes"
@@ -29,6 +32,10 @@ type Config struct {
 	URL string
 	// Notice is shown as a banner on every page, also before sign-in.
 	Notice string
+	// TrustedProxies are the reverse proxies whose X-Forwarded-For header names the client.
+	TrustedProxies []netip.Prefix
+	// NoRateLimits lifts the limits on failed sign-ins and on the custom routes.
+	NoRateLimits bool
 }
 
 // Register adds the plugin to app, before or after the app is bootstrapped.
@@ -39,6 +46,11 @@ func Register(app core.App, config Config) error {
 	if config.Output == nil {
 		config.Output = os.Stdout
 	}
+	edge.TrustProxies(app, config.TrustedProxies)
+	if !config.NoRateLimits {
+		edge.LimitRates(app)
+	}
+	metrics.Bind(app)
 	access.Bind(app)
 	history.Bind(app)
 	overview.Bind(app, config.Jobs)

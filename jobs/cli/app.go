@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"math"
 	"net"
 	"os"
@@ -41,14 +42,21 @@ func open(app core.App) error {
 	return nil
 }
 
-// makeDataDir keeps a new directory private, since PocketBase makes its files
-// readable by all. One that exists keeps the mode that its owner chose.
+// makeDataDir makes the directory private, since PocketBase makes its files readable by all.
 func makeDataDir(dir string) error {
 	if dir == "" {
 		return errors.New("--dir is empty")
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("create the data directory: %w", err)
+	}
+	info, err := os.Stat(dir)
+	if err != nil || info.Mode().Perm()&0o077 == 0 {
+		return err
+	}
+	// A shared directory such as /tmp is not ours to close, and a mounted volume may not be ours to change.
+	if info.Mode()&os.ModeSticky != 0 || os.Chmod(dir, 0o700) != nil {
+		log.Printf("Other users of this machine can read the data directory %s. Give it mode 0700.", dir)
 	}
 	return nil
 }
@@ -68,6 +76,10 @@ func serve(ctx context.Context, app core.App, listener net.Listener, cfg apis.Se
 		Priority: math.MinInt,
 		Func: func(e *core.ServeEvent) error {
 			e.Listener = listener
+			if len(cfg.AllowedOrigins) == 0 {
+				// PocketBase would allow every origin.
+				e.Router.Unbind(apis.DefaultCorsMiddlewareId)
+			}
 			if err := e.Next(); err != nil {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 	"runtime/debug"
 
@@ -42,6 +43,10 @@ type AppConfig struct {
 	URL string
 	// Notice is a banner for every page.
 	Notice string
+	// TrustedProxies are the reverse proxies in front of the server.
+	TrustedProxies []netip.Prefix
+	// NoRateLimits lifts the rate limits.
+	NoRateLimits bool
 }
 
 // Run runs the command that cfg.Args names, until it ends or ctx does. Printing

@@ -26,6 +26,9 @@ type serveOptions struct {
 	app  core.BaseAppConfig
 	web  apis.ServeConfig
 	jobs jobs.Config
+
+	proxies    prefixList
+	rateLimits bool
 }
 
 func newServeCommand(register registerFunc) *cobra.Command {
@@ -50,7 +53,9 @@ Talosconfigs are sealed under $` + keyVariable + `, or else the key in --key-fil
 	flags.DurationVar(&o.app.QueryTimeout, "query-timeout", core.DefaultQueryTimeout, "time limit of a database query")
 	flags.StringVar(&o.web.HttpAddr, "http", "", "address for HTTP (default "+defaultHTTP+"; 0.0.0.0:80 with domains)")
 	flags.StringVar(&o.web.HttpsAddr, "https", "", "address for HTTPS, to which HTTP then redirects (0.0.0.0:443 with domains)")
-	flags.StringSliceVar(&o.web.AllowedOrigins, "origins", []string{"*"}, "origins that may call the API from a browser")
+	flags.StringSliceVar(&o.web.AllowedOrigins, "origins", nil, "other origins that may call the API from a browser")
+	flags.Var(&o.proxies, "trusted-proxies", "reverse proxies whose X-Forwarded-For header is believed")
+	flags.BoolVar(&o.rateLimits, "rate-limits", true, "limit failed sign-ins and the custom routes")
 	flags.StringVar(&o.jobs.KeyFile, "key-file", "", "file with the key that seals talosconfigs (default: beside the data directory)")
 	flags.StringVar(&o.jobs.ScanCron, "scan-cron", "", "when to scan every network: a cron expression in UTC, or off (default every 5 minutes)")
 	flags.StringVar(&o.jobs.SyncCron, "sync-cron", "", "when to sync every cluster: a cron expression in UTC, or off (default every 10 minutes)")
@@ -76,7 +81,7 @@ func (o *serveOptions) run(cmd *cobra.Command, register registerFunc) error {
 	// Whatever can be refused is refused before the data directory is touched.
 	app := core.NewBaseApp(o.app)
 	address := o.mainAddress()
-	cfg := AppConfig{Jobs: o.jobs, Output: cmd.OutOrStdout()}
+	cfg := AppConfig{Jobs: o.jobs, Output: cmd.OutOrStdout(), TrustedProxies: o.proxies, NoRateLimits: !o.rateLimits}
 	if o.web.HttpsAddr != "" {
 		cfg.URL = o.url()
 	}
