@@ -70,28 +70,46 @@ func (b backend) startsEmpty(t *testing.T) {
 
 func (b backend) readsNodes(t *testing.T) {
 	dualStack := []netip.Addr{netip.MustParseAddr("127.0.1.11"), netip.MustParseAddr("::1")}
+	since := time.Date(2025, 3, 1, 12, 0, 0, 0, time.UTC)
 	b.add(t, kubesim.Node{Name: "worker-1", KubeletVersion: "v1.33.1", Cordoned: true})
 	b.add(t, kubesim.Node{
-		Name: "cp-1", UUID: "4C4C4544-0042-3510-8056-B4C04F4B3732", KubeletVersion: "v1.34.3",
-		Addresses: dualStack, ControlPlane: true, Ready: true,
+		Name: "cp-1", UUID: "4C4C4544-0042-3510-8056-B4C04F4B3732", KubeletVersion: "v1.34.3", TalosVersion: "v1.13.9",
+		Addresses: dualStack, ControlPlane: true, Ready: true, Since: since, Labels: map[string]string{"rack": "a"},
+		Architecture: "arm64", KernelVersion: "6.18.9-talos", ContainerRuntime: "containerd://2.2.4", CPUMillis: 3950, Memory: 7 << 30,
+		Taints:     []kubesim.Taint{{Key: "gpu", Value: "yes", Effect: "NoExecute"}, {Key: "arm", Effect: "NoSchedule"}},
+		Conditions: []kubesim.Condition{{Type: "DiskPressure", Status: "True", Reason: "KubeletHasDiskPressure", Message: "full"}},
 	})
 
 	nodes, err := connect(t, b.Server).Nodes(t.Context())
 	require.NoError(t, err)
 	require.Len(t, nodes, 2)
-	controlPlane, worker := nodes[0], nodes[1]
+	assert.Equal(t, kubex.Node{
+		Name: "cp-1", UUID: "4c4c4544-0042-3510-8056-b4c04f4b3732", KubeletVersion: "v1.34.3",
+		Addresses: dualStack, ControlPlane: true, Ready: true,
+		OSImage: "Talos (v1.13.9)", KernelVersion: "6.18.9-talos", ContainerRuntime: "containerd://2.2.4", Architecture: "arm64",
+		Conditions: []kubex.Condition{
+			{Type: "DiskPressure", Status: "True", Reason: "KubeletHasDiskPressure", Message: "full", Since: since},
+			{Type: "MemoryPressure", Status: "False", Reason: "KubeletHasSufficientMemory", Message: "kubelet has sufficient memory available", Since: since},
+			{Type: "PIDPressure", Status: "False", Reason: "KubeletHasSufficientPID", Message: "kubelet has sufficient PID available", Since: since},
+			{Type: "Ready", Status: "True", Reason: "KubeletReady", Message: "kubelet is posting ready status", Since: since},
+		},
+		Taints: []kubex.Taint{{Key: "arm", Effect: "NoSchedule"}, {Key: "gpu", Value: "yes", Effect: "NoExecute"}},
+		Labels: map[string]string{
+			"kubernetes.io/arch": "arm64", "kubernetes.io/hostname": "cp-1", "kubernetes.io/os": "linux",
+			"node-role.kubernetes.io/control-plane": "", "rack": "a",
+		},
+		Allocatable: kubex.Allocatable{CPUMillis: 3950, Memory: 7 << 30, Pods: 110},
+	}, nodes[0])
 
-	assert.Equal(t, []any{"cp-1", "4c4c4544-0042-3510-8056-b4c04f4b3732", "v1.34.3", dualStack, true, true, false}, summary(controlPlane))
-	assert.Equal(t, []any{"worker-1", "", "v1.33.1", []netip.Addr(nil), false, false, true}, summary(worker))
-
+	worker := nodes[1]
+	assert.Equal(t, "worker-1", worker.Name)
+	assert.Equal(t, "v1.33.1", worker.KubeletVersion)
+	assert.Empty(t, worker.UUID)
+	assert.Empty(t, worker.Addresses)
+	assert.True(t, worker.Cordoned)
+	assert.False(t, worker.Ready)
+	assert.False(t, worker.ControlPlane)
 	assert.Contains(t, worker.Taints, kubex.Taint{Key: "node.kubernetes.io/unschedulable", Effect: "NoSchedule"})
-	assert.Equal(t, "worker-1", worker.Labels["kubernetes.io/hostname"])
-	assert.EqualValues(t, 110, worker.Allocatable.Pods)
-	assert.Greater(t, len(worker.Conditions), 1, "every condition, not only Ready")
-}
-
-func summary(node kubex.Node) []any {
-	return []any{node.Name, node.UUID, node.KubeletVersion, node.Addresses, node.ControlPlane, node.Ready, node.Cordoned}
 }
 
 func (b backend) readsEveryPage(t *testing.T) {
