@@ -23,13 +23,19 @@ test("a viewer is offered nothing that changes anything", async ({ page, demo, a
   const machine = await viewer.first("machines", "cluster != ''");
   await visit("/networks", "viewer");
 
-  await expectActions(page, (await viewer.first("networks", "")).name, ["Last scan report"]);
+  await expectActions(page, (await viewer.first("networks", "")).name, [
+    "Last scan report",
+    "Who has access",
+  ]);
   await expect(page.getByRole("button", { name: /^(Add|Scan)/ })).toHaveCount(0);
   await openTab(page, "Machines");
   await expectActions(page, machine.hostname, ["Copy address"]);
   await expect(button(page, "Add machine")).toBeHidden();
   await openTab(page, "Clusters");
-  await expectActions(page, (await viewer.first("clusters", "")).name, ["Last sync report"]);
+  await expectActions(page, (await viewer.first("clusters", "")).name, [
+    "Last sync report",
+    "Who has access",
+  ]);
   await expect(page.getByRole("button", { name: /^(Add|Sync)/ })).toHaveCount(0);
 });
 
@@ -42,7 +48,7 @@ test("a share appears and disappears without a reload", async ({ page, demo, api
 
   const grant = { network: network.id, user: member.userId, level: "editor" };
   const share = await api.create("shares", grant);
-  await expectActions(page, "annex", ["Last scan report", "Edit"]);
+  await expectActions(page, "annex", ["Last scan report", "Who has access", "Edit"]);
 
   await api.send("DELETE", `/collections/shares/records/${share.id}`);
   await expect(row(page, "annex")).toBeHidden();

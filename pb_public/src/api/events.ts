@@ -7,5 +7,14 @@ export interface HistoryEvent {
   message: string;
   /** Empty for what a scan or sync noticed. */
   actor_name: string;
+  /** The subject's collection, such as "machines". */
+  subject: string;
+  subject_id: string;
+  subject_name: string;
+  /** These three are empty once the record is deleted. */
   machine: string;
+  network: string;
+  cluster: string;
+  before: unknown;
+  after: unknown;
 }

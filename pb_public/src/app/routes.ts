@@ -1,5 +1,15 @@
-import { Boxes, type LucideIcon, Network, Server } from "lucide-react";
+import {
+  Boxes,
+  CircleUser,
+  type LucideIcon,
+  Network,
+  Server,
+  UserCog,
+  UsersRound,
+, History, Webhook } from "lucide-react";
 import type { ComponentType } from "react";
+import { AccountPage } from "@/features/account/AccountPage";
+import { ActivityPage } from "@/features/activity/ActivityPage";
 import { ClusterPage } from "@/features/clusters/ClusterPage";
 import { ClustersPage } from "@/features/clusters/ClustersPage";
 import { HomePage } from "@/features/home/HomePage";
@@ -7,6 +17,10 @@ import { MachinePage } from "@/features/machine/MachinePage";
 import { MachinesPage } from "@/features/machines/MachinesPage";
 import { NetworkPage } from "@/features/networks/NetworkPage";
 import { NetworksPage } from "@/features/networks/NetworksPage";
+import { TeamsPage } from "@/features/teams/TeamsPage";
+import { UserPage } from "@/features/users/UserPage";
+import { UsersPage } from "@/features/users/UsersPage";
+import { WebhooksPage } from "@/features/webhooks/WebhooksPage";
 
 interface AppRoute {
   /** A wouter pattern, such as "/machines/:id". */
@@ -29,4 +43,15 @@ export const routes: AppRoute[] = [
   { path: "/clusters", page: ClustersPage, tab: { label: "Clusters", icon: Boxes } },
   { path: "/clusters/:id/:tab?", page: ClusterPage },
   { path: "/machines/:id/:section?", page: MachinePage },
+  { path: "/activity", page: ActivityPage, tab: { label: "Activity", icon: History } },
+  { path: "/teams", page: TeamsPage, tab: { label: "Teams", icon: UsersRound } },
+  { path: "/account", page: AccountPage, menu: { label: "Your account", icon: CircleUser } },
+  { path: "/users", page: UsersPage, menu: { label: "Users", icon: UserCog }, adminOnly: true },
+  { path: "/users/:id/:tab?", page: UserPage, adminOnly: true },
+  {
+    path: "/webhooks",
+    page: WebhooksPage,
+    menu: { label: "Webhooks", icon: Webhook },
+    adminOnly: true,
+  },
 ];

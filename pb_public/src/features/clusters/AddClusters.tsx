@@ -39,6 +39,7 @@ function initialDrafts(file: Talosconfig): Draft[] {
     selected: context === proposed,
     name: context.name,
     endpoints: joinList(context.endpoints),
+    site: "",
   }));
 }
 
@@ -60,9 +61,10 @@ function ChooseContexts({ file, onBack }: { file: Talosconfig; onBack: () => voi
         talosconfig: file.content,
         context: draft.context.name,
         endpoints: splitList(draft.endpoints),
+        site: draft.site,
       });
       update(draft, { cluster, error: undefined });
-      update(draft, { runId: (await startRun("sync", cluster.id)).id });
+      if (!cluster.site) update(draft, { runId: (await startRun("sync", cluster.id)).id });
     } catch (error) {
       update(draft, { error });
     }

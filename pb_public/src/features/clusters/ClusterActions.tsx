@@ -3,6 +3,8 @@ import { canEdit, isOwner } from "@/api/access";
 import { deleteRecord, saveRecord, useCount, where } from "@/api/records";
 import type { Cluster } from "@/api/types";
 import { RunButton, RunDialog } from "@/features/runs/RunDialog";
+import { SiteButton } from "@/features/runs/SiteCommand";
+import { ShareDialog, shareItem } from "@/features/sharing/ShareDialog";
 import { plural } from "@/lib/text";
 import { useLeave } from "@/lib/useLeave";
 import { Confirm } from "@/ui/Confirm";
@@ -44,6 +46,7 @@ export function ClusterActions({ cluster }: ClusterProps) {
           <ClusterFindings clusterId={cluster.id} />
         </RunButton>
       )}
+      {editable && cluster.site && <SiteButton kind="sync" target={cluster} />}
       <Menu
         label={`Actions for ${cluster.name}`}
         items={[
@@ -52,6 +55,7 @@ export function ClusterActions({ cluster }: ClusterProps) {
             icon: FileText,
             onSelect: () => open(<LastSyncDialog cluster={cluster} />),
           },
+          shareItem(cluster.access, () => open(<ShareDialog kind="cluster" id={cluster.id} />)),
           editable && {
             label: "Edit",
             icon: Pencil,

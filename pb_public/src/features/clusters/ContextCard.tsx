@@ -2,6 +2,7 @@ import "./clusters.css";
 import { errorMessage, fieldErrors } from "@/api/errors";
 import type { Cluster } from "@/api/types";
 import { RunReport } from "@/features/runs/RunReport";
+import { SiteCommand } from "@/features/runs/SiteCommand";
 import { Age } from "@/ui/Age";
 import { FieldRow, TextField } from "@/ui/Form";
 import { Callout, Status } from "@/ui/Status";
@@ -14,6 +15,7 @@ export interface Draft {
   selected: boolean;
   name: string;
   endpoints: string;
+  site: string;
   /** Why the cluster was not saved or, if it was, why its first sync did not start. */
   error?: unknown;
   cluster?: Cluster;
@@ -38,7 +40,7 @@ interface ContextCardProps {
 export function ContextCard({ draft, onChange }: ContextCardProps) {
   const { context, selected } = draft;
   const errors = fieldErrors(draft.error);
-  const otherError = draft.error ? errorMessage(draft.error, ["name", "endpoints"]) : "";
+  const otherError = draft.error ? errorMessage(draft.error, ["name", "endpoints", "site"]) : "";
 
   return (
     <section className="context-card card" aria-label={`Context ${context.name}`}>
@@ -66,10 +68,19 @@ export function ContextCard({ draft, onChange }: ContextCardProps) {
           <TextField
             label="Endpoints"
             mono
+            optional={draft.site.trim() !== ""}
             value={draft.endpoints}
             hint={context.needs_endpoints && `This context names none. ${ENDPOINTS_HINT}`}
             error={errors.endpoints}
             onChange={(event) => onChange({ endpoints: event.target.value })}
+          />
+          <TextField
+            label="Site"
+            optional
+            value={draft.site}
+            hint="Only if this server cannot reach it."
+            error={errors.site}
+            onChange={(event) => onChange({ site: event.target.value })}
           />
         </FieldRow>
       )}
@@ -86,6 +97,7 @@ export function AddedCard({ draft, cluster }: { draft: Draft; cluster: Cluster }
         <strong>{cluster.name}</strong>
         <Status tone="good" label="Added" />
       </div>
+      {cluster.site && <SiteCommand kind="sync" target={cluster} />}
       {draft.runId && (
         <RunReport runId={draft.runId} brief>
           <ClusterFindings clusterId={cluster.id} />

@@ -33,7 +33,7 @@ export function EditCluster({ cluster }: { cluster: Cluster }) {
           label="Endpoints"
           name="endpoints"
           mono
-          optional={!cluster.has_talosconfig}
+          optional={!cluster.has_talosconfig || cluster.site !== ""}
           hint={ENDPOINTS_HINT}
           defaultValue={joinList(cluster.endpoints)}
         />

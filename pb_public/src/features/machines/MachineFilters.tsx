@@ -32,7 +32,7 @@ export function MachineFilters({ params }: { params: ListParams }) {
   );
 }
 
-function FacetMenu({ facet, params }: { facet: Facet; params: ListParams }) {
+export function FacetMenu({ facet, params }: { facet: Facet; params: ListParams }) {
   return (
     <Menu
       label={`Filter by ${facet.label.toLowerCase()}`}
@@ -50,7 +50,7 @@ function FacetMenu({ facet, params }: { facet: Facet; params: ListParams }) {
   );
 }
 
-function Chips({ facets, params }: { facets: Facet[]; params: ListParams }) {
+export function Chips({ facets, params }: { facets: Facet[]; params: ListParams }) {
   const chips = [{ name: "q", label: "Search", choices: [] }, ...facets].filter(({ name }) =>
     params.get(name),
   );

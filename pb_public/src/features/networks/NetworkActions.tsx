@@ -4,6 +4,8 @@ import { canEdit, isOwner } from "@/api/access";
 import { deleteRecord, useCount, where } from "@/api/records";
 import type { Network } from "@/api/types";
 import { RunButton, RunDialog } from "@/features/runs/RunDialog";
+import { SiteButton } from "@/features/runs/SiteCommand";
+import { ShareDialog, shareItem } from "@/features/sharing/ShareDialog";
 import { plural } from "@/lib/text";
 import { useLeave } from "@/lib/useLeave";
 import { Confirm } from "@/ui/Confirm";
@@ -17,6 +19,7 @@ export function NetworkActions({ network }: { network: Network }) {
   return (
     <>
       {canEdit(network.access) && !network.site && <RunButton kind="scan" target={network} />}
+      {canEdit(network.access) && network.site && <SiteButton kind="scan" target={network} />}
       <Menu
         label={`Actions for ${network.name}`}
         items={[
@@ -25,6 +28,7 @@ export function NetworkActions({ network }: { network: Network }) {
             icon: FileText,
             onSelect: () => open(<RunDialog kind="scan" target={network} />),
           },
+          shareItem(network.access, () => open(<ShareDialog kind="network" id={network.id} />)),
           canEdit(network.access) && {
             label: "Edit",
             icon: Pencil,

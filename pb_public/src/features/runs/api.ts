@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
 import { collection, refresh, route } from "@/api/client";
-import { useAll, useRecord, where } from "@/api/records";
+import { useAll, usePage, useRecord, where } from "@/api/records";
 import type { Run } from "@/api/types";
 
 export const WITHOUT_RESULTS =
@@ -43,6 +44,18 @@ export function useLastRunId(kind: Run["kind"], targetId: string) {
     staleTime: "static",
     gcTime: 0,
   });
+}
+
+/** The newest run, if it is under way or has begun since the caller appeared. */
+export function useLiveRunId(kind: Run["kind"], targetId: string): string | undefined {
+  const options = { filter: runsOf(kind, targetId), sort: "-sequence", fields: "id,state" };
+  const { data, isFetchedAfterMount } = usePage("runs", 1, 1, options);
+  const newest = data?.items[0];
+  const [earlier, setEarlier] = useState<string>();
+  if (earlier === undefined && data && isFetchedAfterMount) {
+    setEarlier(newest && newest.state !== "running" ? newest.id : "");
+  }
+  return earlier === undefined || newest?.id === earlier ? undefined : newest?.id;
 }
 
 /** The results of a run that has ended. They never change, and may be large. */

@@ -1,0 +1,47 @@
+import { NoValue } from "@/ui/Status";
+
+/** An event's side as named values. A side that is no object has one, without a name of its own. */
+function valuesOf(side: unknown): Record<string, unknown> {
+  if (side === null || side === undefined) return {};
+  return typeof side === "object" && !Array.isArray(side) ? { ...side } : { value: side };
+}
+
+function text(value: unknown): string {
+  if (value === null || value === undefined) return "";
+  if (Array.isArray(value)) return value.map(text).join(", ");
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}
+
+/** The values that an event changed, folded away. Nothing, if it changed none. */
+export function Change(props: { before: unknown; after: unknown }) {
+  const before = valuesOf(props.before);
+  const after = valuesOf(props.after);
+  const changed = Object.keys({ ...before, ...after }).filter(
+    (field) => text(before[field]) !== text(after[field]),
+  );
+  if (changed.length === 0) return null;
+
+  return (
+    <details className="activity-change">
+      <summary>Before and after</summary>
+      <table>
+        <thead>
+          <tr>
+            <th scope="col">Field</th>
+            <th scope="col">Before</th>
+            <th scope="col">After</th>
+          </tr>
+        </thead>
+        <tbody>
+          {changed.map((field) => (
+            <tr key={field}>
+              <th scope="row">{field.replaceAll("_", " ")}</th>
+              <td className="mono">{text(before[field]) || <NoValue />}</td>
+              <td className="mono">{text(after[field]) || <NoValue />}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </details>
+  );
+}

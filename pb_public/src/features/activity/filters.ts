@@ -1,0 +1,59 @@
+import type { HistoryEvent } from "@/api/events";
+import { allOf, useAll, where } from "@/api/records";
+import type { Facet } from "@/features/machines/filters";
+import type { ListParams } from "@/lib/useListParams";
+
+/** The value of `person` for what scans and syncs noticed. */
+const NOBODY = "none";
+
+/** The first word of an action. */
+const kinds = [
+  { id: "machine", name: "Machines" },
+  { id: "network", name: "Networks" },
+  { id: "cluster", name: "Clusters" },
+  { id: "share", name: "Shares" },
+  { id: "team", name: "Teams" },
+  { id: "user", name: "Users" },
+  { id: "token", name: "API tokens" },
+  { id: "webhook", name: "Webhooks" },
+];
+
+/** The filter that each URL parameter stands for. */
+const expressions = {
+  kind: "action ~ {:prefix}",
+  person: "actor = {:value}",
+  network: "network = {:value}",
+  cluster: "cluster = {:value}",
+  subject: "subject_id = {:value}",
+};
+
+/** The server-side filter for the parameters in the URL; "" if there are none. */
+export function activityFilter(params: ListParams): string {
+  return allOf(
+    ...Object.entries(expressions).map(([name, expression]) => {
+      const value = params.get(name);
+      if (name === "person" && value === NOBODY) return "actor_name = ''";
+      return value && where(expression, { value, prefix: `${value}.%` });
+    }),
+  );
+}
+
+/** The facets that have a menu. A subject is chosen in its row instead. */
+export function useActivityFacets(): Facet[] {
+  const users = useAll("users", { fields: "id,name,email", sort: "name,email" }).data ?? [];
+  const networks = useAll("networks", { fields: "id,name", sort: "name" }).data ?? [];
+  const clusters = useAll("clusters", { fields: "id,name", sort: "name" }).data ?? [];
+  const people = users.map(({ id, name, email }) => ({ id, name: name || email }));
+  return [
+    { name: "kind", label: "Kind", choices: kinds },
+    { name: "person", label: "Person", choices: [...people, { id: NOBODY, name: "Automatic" }] },
+    { name: "network", label: "Network", choices: networks },
+    { name: "cluster", label: "Cluster", choices: clusters },
+  ];
+}
+
+/** Names the subject from its newest event, since the record itself may be gone. */
+export function subjectFacet([newest]: HistoryEvent[]): Facet {
+  const choices = newest ? [{ id: newest.subject_id, name: newest.subject_name }] : [];
+  return { name: "subject", label: "Subject", choices };
+}

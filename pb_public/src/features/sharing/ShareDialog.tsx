@@ -1,0 +1,51 @@
+import "./sharing.css";
+import { UserPlus, Users } from "lucide-react";
+import { isOwner } from "@/api/access";
+import { useAll, useRecord, where } from "@/api/records";
+import type { Access } from "@/api/types";
+import { Dialog, DialogActions } from "@/ui/Dialog";
+import type { MenuItem } from "@/ui/Menu";
+import { Loaded } from "@/ui/States";
+import { AddShare } from "./AddShare";
+import { Holders } from "./Holders";
+import { Shares } from "./Shares";
+import type { ShareTarget } from "./target";
+
+/** The entry of a network's or cluster's menu that opens the share dialog. */
+export function shareItem(access: Access, onSelect: () => void): MenuItem {
+  return isOwner(access)
+    ? { label: "Share", icon: UserPlus, onSelect }
+    : { label: "Who has access", icon: Users, onSelect };
+}
+
+/** Shows who has access and through what, and lets an owner change that. */
+export function ShareDialog(target: ShareTarget) {
+  const { kind, id } = target;
+  // Read anew, since the access of whoever is looking may change while this is open.
+  const record = useRecord(`${kind}s`, id);
+  const shares = useAll("shares", {
+    filter: where(`${kind} = {:id}`, { id }),
+    expand: "user,team",
+    sort: "created,id",
+  });
+  return (
+    <Dialog
+      wide
+      title={`Access to ${record.data?.name ?? `this ${kind}`}`}
+      description={`Viewers read. Editors also ${kind === "network" ? "scan" : "sync"} and edit. Only its owner and administrators share and delete.`}
+    >
+      <Loaded query={record}>
+        {({ access, owner }) => (
+          <>
+            {isOwner(access) && <AddShare target={target} owner={owner} shares={shares.data} />}
+            <Loaded query={shares}>
+              {(list) => <Shares shares={list} editable={isOwner(access)} />}
+            </Loaded>
+            <Holders target={target} />
+          </>
+        )}
+      </Loaded>
+      <DialogActions closeLabel="Close" />
+    </Dialog>
+  );
+}
