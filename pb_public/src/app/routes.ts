@@ -1,12 +1,14 @@
 import {
   Boxes,
   CircleUser,
+  History,
   type LucideIcon,
   Network,
   Server,
   UserCog,
   UsersRound,
-, History, Webhook } from "lucide-react";
+  Webhook,
+} from "lucide-react";
 import type { ComponentType } from "react";
 import { AccountPage } from "@/features/account/AccountPage";
 import { ActivityPage } from "@/features/activity/ActivityPage";
