@@ -13,13 +13,14 @@ import { Pager } from "@/ui/Pager";
 import { Empty, Loaded } from "@/ui/States";
 import { Badge } from "@/ui/Status";
 import { Change } from "./Change";
-import { activityFilter, subjectFacet, useActivityFacets } from "./filters";
+import { activityFilter, subjectFacet, useActivityFacets, useNames } from "./filters";
 
 const PER_PAGE = 50;
 
 export function ActivityPage() {
   const params = useListParams();
   const facets = useActivityFacets();
+  const names = useNames(facets);
   const filter = activityFilter(params);
   const events = usePage("events", params.page, PER_PAGE, { filter, sort: "-created,-@rowid" });
 
@@ -54,6 +55,7 @@ export function ActivityPage() {
                   <Entry
                     key={event.id}
                     event={event}
+                    names={names}
                     onNarrow={() => params.set("subject", event.subject_id)}
                   />
                 ))}
@@ -83,7 +85,13 @@ function subjectPage(event: HistoryEvent, admin: boolean): string | false | unde
   }[subject];
 }
 
-function Entry({ event, onNarrow }: { event: HistoryEvent; onNarrow: () => void }) {
+interface EntryProps {
+  event: HistoryEvent;
+  names: Map<string, string>;
+  onNarrow: () => void;
+}
+
+function Entry({ event, names, onNarrow }: EntryProps) {
   const href = subjectPage(event, useUser().role === "admin");
   const name = event.subject_name || event.subject_id;
   return (
@@ -95,7 +103,7 @@ function Entry({ event, onNarrow }: { event: HistoryEvent; onNarrow: () => void 
         <div>
           <strong>{href ? <Link href={href}>{name}</Link> : name}</strong> {event.message}
         </div>
-        <Change before={event.before} after={event.after} />
+        <Change before={event.before} after={event.after} names={names} />
       </div>
       <div className="activity-who muted">
         {event.actor_name || "Automatic"}, <Age time={event.created} />

@@ -12,8 +12,15 @@ function text(value: unknown): string {
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }
 
+interface ChangeProps {
+  before: unknown;
+  after: unknown;
+  /** By id. */
+  names: Map<string, string>;
+}
+
 /** The values that an event changed, folded away. Nothing, if it changed none. */
-export function Change(props: { before: unknown; after: unknown }) {
+export function Change(props: ChangeProps) {
   const before = valuesOf(props.before);
   const after = valuesOf(props.after);
   const changed = Object.keys({ ...before, ...after }).filter(
@@ -21,6 +28,8 @@ export function Change(props: { before: unknown; after: unknown }) {
   );
   if (changed.length === 0) return null;
 
+  const named = (value: unknown) => props.names.get(text(value)) ?? value;
+  const show = (value: unknown) => text([value].flat().map(named)) || <NoValue />;
   return (
     <details className="activity-change">
       <summary>Before and after</summary>
@@ -36,8 +45,8 @@ export function Change(props: { before: unknown; after: unknown }) {
           {changed.map((field) => (
             <tr key={field}>
               <th scope="row">{field.replaceAll("_", " ")}</th>
-              <td className="mono">{text(before[field]) || <NoValue />}</td>
-              <td className="mono">{text(after[field]) || <NoValue />}</td>
+              <td className="mono">{show(before[field])}</td>
+              <td className="mono">{show(after[field])}</td>
             </tr>
           ))}
         </tbody>

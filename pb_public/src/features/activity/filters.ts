@@ -52,6 +52,14 @@ export function useActivityFacets(): Facet[] {
   ];
 }
 
+/** The names of the records that events refer to by id, as far as the user can see them. */
+export function useNames(facets: Facet[]): Map<string, string> {
+  const teams = useAll("teams", { fields: "id,name", sort: "name" }).data ?? [];
+  const records = facets.flatMap(({ name, choices }) => (name === "kind" ? [] : choices));
+  const named = [...records, ...teams].filter(({ id }) => id !== NOBODY);
+  return new Map(named.map(({ id, name }) => [id, name]));
+}
+
 /** Names the subject from its newest event, since the record itself may be gone. */
 export function subjectFacet([newest]: HistoryEvent[]): Facet {
   const choices = newest ? [{ id: newest.subject_id, name: newest.subject_name }] : [];
