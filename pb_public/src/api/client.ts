@@ -8,11 +8,6 @@ export const pb = new PocketBase("/", new LocalAuthStore("talos-manager-auth"));
 // Queries cancel through their own signals; the SDK would cancel unrelated requests to one path.
 pb.autoCancellation(false);
 
-pb.afterSend = (response, data) => {
-  if (response.status === 401) pb.authStore.clear();
-  return data;
-};
-
 export const queryClient = new QueryClient({
   defaultOptions: {
     queries: {

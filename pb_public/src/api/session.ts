@@ -1,7 +1,26 @@
 import { useQuery } from "@tanstack/react-query";
+import type { SendOptions } from "pocketbase";
 import { createContext, use, useEffect, useState } from "react";
 import { collection, pb, queryClient, refresh, route } from "./client";
 import type { User } from "./types";
+
+let endedByServer = false;
+let replacingSession = false;
+
+// A 401 anywhere signs out, unless it answers a token that has been, or is being, replaced.
+pb.afterSend = (response: Response, data: unknown, options?: SendOptions) => {
+  const current = options?.headers?.Authorization === pb.authStore.token;
+  if (response.status === 401 && current && !replacingSession) {
+    endedByServer = true;
+    pb.authStore.clear();
+  }
+  return data;
+};
+
+/** Whether the last session ended by the server's word rather than by signing out. */
+export function sessionWasEnded(): boolean {
+  return endedByServer;
+}
 
 export const UserContext = createContext<User | null>(null);
 
@@ -37,10 +56,7 @@ export function useStoredUser(): User | null {
   return user;
 }
 
-/**
- * Renews the session, and so notices a new role or a revoked token. Lists do not: they answer
- * a bad token with no records.
- */
+/** Renews the session, and so notices a new name or role. */
 export function useSessionRenewal(): void {
   useQuery({
     queryKey: ["users", "session"],
@@ -52,7 +68,23 @@ export async function signIn(email: string, password: string): Promise<void> {
   await collection("users").authWithPassword(email, password);
 }
 
+/** A new password ends every session, so this one is begun again without leaving the page. */
+export async function changePassword(
+  user: User,
+  change: { oldPassword: string; password: string; passwordConfirm: string },
+): Promise<void> {
+  replacingSession = true;
+  try {
+    await collection("users").update(user.id, change);
+    await signIn(user.email, change.password);
+  } finally {
+    replacingSession = false;
+    void refresh();
+  }
+}
+
 export function signOut(): void {
+  endedByServer = false;
   pb.authStore.clear();
 }
 

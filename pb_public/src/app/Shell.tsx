@@ -20,7 +20,9 @@ import { chooseTheme, storedTheme, type Theme } from "./theme";
 function pagesIn(place: "tab" | "menu", user: User) {
   return routes.flatMap((route) => {
     const entry = route[place];
-    return entry && (!route.adminOnly || user.role === "admin") ? { href: route.path, ...entry } : [];
+    return entry && (!route.adminOnly || user.role === "admin")
+      ? { href: route.path, ...entry }
+      : [];
   });
 }
 

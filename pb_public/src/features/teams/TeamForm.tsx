@@ -1,0 +1,96 @@
+import { useState } from "react";
+import { type Team, userName } from "@/api/people";
+import { saveRecord, useAll } from "@/api/records";
+import { useUser } from "@/api/session";
+import { UserName } from "@/features/users/UserName";
+import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
+import { Form, type FormValues, Submit, TextField } from "@/ui/Form";
+import { Loaded } from "@/ui/States";
+import { toast } from "@/ui/Toast";
+
+/** Renames the team and chooses its members, or creates one. */
+export function TeamForm({ team }: { team?: Team }) {
+  const close = useCloseDialog();
+  const me = useUser();
+  const [members, setMembers] = useState(team?.members ?? [me.id]);
+
+  async function save({ name }: FormValues) {
+    const before = team?.members ?? [];
+    // Only the differences are sent, so as not to undo what someone else changed meanwhile.
+    const saved = await saveRecord("teams", team?.id, {
+      ...(name !== team?.name && { name }),
+      "members+": members.filter((id) => !before.includes(id)),
+      "members-": before.filter((id) => !members.includes(id)),
+    });
+    toast(`${team ? "Saved" : "Added"} ${saved.name}.`);
+    close();
+  }
+
+  return (
+    <Dialog
+      title={team ? `Edit ${team.name}` : "Add a team"}
+      description="Members gain and lose what is shared with the team at once."
+    >
+      <Form onSubmit={save}>
+        <TextField label="Name" name="name" defaultValue={team?.name} />
+        <MemberPicker chosen={members} onChange={setMembers} />
+        <DialogActions>
+          <Submit>{team ? "Save" : "Add team"}</Submit>
+        </DialogActions>
+      </Form>
+    </Dialog>
+  );
+}
+
+function MemberPicker(props: { chosen: string[]; onChange: (chosen: string[]) => void }) {
+  const { chosen, onChange } = props;
+  const [search, setSearch] = useState("");
+  // Those who were members at the start lead, and rows stay put while boxes are ticked.
+  const [leading] = useState(() => new Set(chosen));
+  const users = useAll("users", { sort: "name", fields: "id,name,email,service,disabled" });
+  const shown = (users.data ?? [])
+    .filter((user) => !user.disabled || leading.has(user.id))
+    .filter((user) => `${user.name} ${user.email}`.toLowerCase().includes(search.toLowerCase()))
+    .sort(
+      (a, b) =>
+        Number(leading.has(b.id)) - Number(leading.has(a.id)) ||
+        userName(a).localeCompare(userName(b)),
+    );
+
+  const toggle = (id: string) =>
+    onChange(chosen.includes(id) ? chosen.filter((other) => other !== id) : [...chosen, id]);
+
+  return (
+    <fieldset className="team-picker field">
+      <legend>
+        Members <span className="muted">({chosen.length})</span>
+      </legend>
+      <input
+        type="search"
+        className="control"
+        aria-label="Find people"
+        placeholder="Find by name or email"
+        value={search}
+        onChange={(event) => setSearch(event.target.value)}
+        onKeyDown={(event) => event.key === "Enter" && event.preventDefault()}
+      />
+      <Loaded query={users}>
+        {() => (
+          <div className="team-people">
+            {shown.map((user) => (
+              <label key={user.id}>
+                <input
+                  type="checkbox"
+                  checked={chosen.includes(user.id)}
+                  onChange={() => toggle(user.id)}
+                />
+                <UserName user={user} />
+              </label>
+            ))}
+            {shown.length === 0 && <p className="muted">Nobody matches.</p>}
+          </div>
+        )}
+      </Loaded>
+    </fieldset>
+  );
+}
