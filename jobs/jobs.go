@@ -49,9 +49,16 @@ type Config struct {
 	// Key seals the talosconfigs. Without it the key is read from KeyFile, which
 	// by default lies beside the data directory and is made on first start.
 	Key, KeyFile string
+	// NewKey is used in place of Key once a rotation has resealed the secrets with it.
+	NewKey string
 
 	// ConnectTimeout bounds a TCP connection attempt (3 s by default), and CallTimeout a call (10 s).
 	ConnectTimeout, CallTimeout time.Duration
+
+	// Keep bounds the runs, events and webhook deliveries that are stored.
+	Keep Retention
+	// WebhookRetry is the wait after a delivery's first failure (5 s by default). Each further one is four times the last.
+	WebhookRetry time.Duration
 }
 
 // Service starts the work that requests ask for.
@@ -74,7 +81,7 @@ func Register(app core.App, cfg Config) (*Service, error) {
 
 	s := &Service{
 		app:     app,
-		vault:   vault.New(vault.Config{Key: cfg.Key, KeyFile: cfg.KeyFile}),
+		vault:   vault.New(vault.Config{Key: cfg.Key, NewKey: cfg.NewKey, KeyFile: cfg.KeyFile}),
 		guard:   guard,
 		options: talosx.Options{Dial: guard.Dial, ConnectTimeout: cfg.ConnectTimeout, CallTimeout: cmp.Or(cfg.CallTimeout, defaultCallTimeout)},
 		limits:  runs.NewLimits(),
@@ -88,11 +95,17 @@ func Register(app core.App, cfg Config) (*Service, error) {
 		return nil, err
 	}
 
+	if err := s.retain(cfg.Keep); err != nil {
+		return nil, err
+	}
+
+	s.sendWebhooks(cfg)
+
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
 		// Everything that needs no credential is served all the same.
 		if err := s.vault.Check(e.App); err != nil {
-			e.App.Logger().Error("The talosconfigs cannot be opened", "error", err)
-			log.Printf("The talosconfigs cannot be opened: %v", err)
+			e.App.Logger().Error("Stored secrets cannot be opened", "error", err)
+			log.Printf("Stored secrets cannot be opened: %v", err)
 		}
 
 		if err := s.runs.FailAbandoned(); err != nil {

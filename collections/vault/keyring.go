@@ -17,6 +17,8 @@ const (
 	newKeyVariable = "TALOS_MANAGER_NEW_KEY"
 	// nextSuffix names the file that holds the new key until a rotation ends.
 	nextSuffix = ".new"
+	// oldSuffix and the id of a key name the file in which a rotation kept it.
+	oldSuffix = ".old-"
 
 	remedy        = "restore the original key, or clear every cluster's talosconfig and then provide them again"
 	webhookRemedy = "restore the original key, or give each webhook a new secret"
@@ -83,8 +85,17 @@ func (k keyring) fitting(used usage) (*key, error) {
 	if k.next != nil && slices.Contains(slices.Concat(used.talosconfigs, used.webhooks), k.next.id) {
 		chosen = k.next
 	}
-	if !chosen.sealedAll(used.talosconfigs) {
-		return nil, fmt.Errorf("%s holds the wrong key: the stored talosconfigs were sealed with another; %s", k.source, remedy)
+	if chosen.sealedAll(used.talosconfigs) {
+		return chosen, nil
 	}
-	return chosen, nil
+	needed := "another"
+	if kept := k.source + oldSuffix + used.talosconfigs[0]; exists(kept) {
+		needed = "the one in " + kept
+	}
+	return nil, fmt.Errorf("%s holds the wrong key: the stored talosconfigs were sealed with %s; %s", k.source, needed, remedy)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

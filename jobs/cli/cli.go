@@ -75,6 +75,9 @@ func Run(ctx context.Context, cfg Config) error {
 		newScanCommand(),
 		newSyncCommand(),
 		newCheckCommand(),
+		newLoginCommand(),
+		newLogoutCommand(),
+		newKeyCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	requireSubcommand(root)

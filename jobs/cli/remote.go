@@ -19,11 +19,15 @@ func addRemoteFlags(cmd *cobra.Command, cfg *remote.Config) {
 }
 
 func newRemoteClient(cmd *cobra.Command, cfg remote.Config) (*remote.Client, error) {
+	cfg, err := withStoredLogin(cfg)
+	if err != nil {
+		return nil, err
+	}
 	switch {
 	case cfg.Server == "":
 		return nil, usageError(cmd, errors.New("give the server's URL in --server or "+variablePrefix+"URL"))
 	case cfg.Token == "":
-		return nil, usageError(cmd, errors.New("give a token in --token or "+variablePrefix+"TOKEN"))
+		return nil, usageError(cmd, errors.New("give a token in --token or "+variablePrefix+"TOKEN, or store one for this server with login"))
 	}
 	return remote.New(cfg)
 }

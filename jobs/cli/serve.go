@@ -43,7 +43,7 @@ Talosconfigs are sealed under $` + keyVariable + `, or else the key in --key-fil
 		Args: domainArguments,
 		RunE: func(cmd *cobra.Command, domains []string) error {
 			o.web.CertificateDomains = domains
-			o.jobs.Key = os.Getenv(keyVariable)
+			o.jobs.Key, o.jobs.NewKey = os.Getenv(keyVariable), os.Getenv(newKeyVariable)
 			return o.run(cmd, register)
 		},
 	}
@@ -61,6 +61,7 @@ Talosconfigs are sealed under $` + keyVariable + `, or else the key in --key-fil
 	flags.StringVar(&o.jobs.SyncCron, "sync-cron", "", "when to sync every cluster: a cron expression in UTC, or off (default every 10 minutes)")
 	flags.Var((*prefixList)(&o.jobs.AllowTargets), "allow-targets",
 		"the only addresses that the server may dial (default: unicast, except loopback and link-local)")
+	addRetentionFlags(flags, &o.jobs.Keep)
 	addTimeoutFlags(flags, &o.jobs.ConnectTimeout, &o.jobs.CallTimeout)
 	bindEnvironment(cmd)
 	return cmd

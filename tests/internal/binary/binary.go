@@ -47,7 +47,8 @@ func noteSources(root string) error {
 }
 
 // Command prepares a run in the working directory dir. The caller's own
-// TALOS_MANAGER_ variables are left out, so that they cannot steer it.
+// TALOS_MANAGER_ variables are left out, and dir is also its home, so that
+// neither they nor a stored login can steer it.
 func (p Program) Command(dir string, args ...string) *exec.Cmd {
 	cmd := exec.Command(string(p), args...)
 	cmd.Dir = dir
@@ -56,5 +57,6 @@ func (p Program) Command(dir string, args ...string) *exec.Cmd {
 			cmd.Env = append(cmd.Env, variable)
 		}
 	}
+	cmd.Env = append(cmd.Env, "HOME="+dir, "XDG_CONFIG_HOME="+filepath.Join(dir, ".config"), "AppData="+dir)
 	return cmd
 }
