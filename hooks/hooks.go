@@ -12,12 +12,15 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/accounts"
 	"talos-manager/hooks/internal/edge"
 	"talos-manager/hooks/internal/history"
 	"talos-manager/hooks/internal/metrics"
 	"talos-manager/hooks/internal/onboard"
 	"talos-manager/hooks/internal/overview"
 	"talos-manager/hooks/internal/routes"
+	"talos-manager/hooks/internal/tokens"
+	"talos-manager/hooks/internal/webhooks"
 	"talos-manager/jobs"
 	"talos-manager/pb_public"
 )
@@ -52,9 +55,12 @@ func Register(app core.App, config Config) error {
 	}
 	metrics.Bind(app)
 	access.Bind(app)
+	tokens.Bind(app)
+	accounts.Bind(app)
 	history.Bind(app)
 	overview.Bind(app, config.Jobs)
 	onboard.Bind(app, config.Jobs)
+	webhooks.Bind(app, config.Jobs.Vault())
 	routes.Bind(app, routes.Config{Jobs: config.Jobs, Output: config.Output, URL: config.URL, Notice: config.Notice, Frontend: pb_public.Dist()})
 	return nil
 }

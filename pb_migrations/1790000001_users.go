@@ -12,13 +12,21 @@ func addRoles(app core.App) error {
 	if err != nil {
 		return err
 	}
-	users.Fields.Add(choiceField("role", "admin", "member", "viewer"))
+	users.Fields.Add(
+		choiceField("role", "admin", "member", "viewer"),
+		&core.BoolField{Name: "disabled"},
+		&core.BoolField{Name: "service"},
+	)
+	// Service accounts have no email; a hook demands one of people.
+	if email, ok := users.Fields.GetByName(core.FieldNameEmail).(*core.EmailField); ok {
+		email.Required = false
+	}
 
-	// Everyone sees who else there is, to share with them. Emails stay private.
+	// Everyone sees who else there is, to share with them.
 	setReadRule(users, only())
 	users.CreateRule = only(isAdmin)
 	users.UpdateRule = only(anyOf(
-		allOf(isSelf, keeps("role")),
+		allOf(isSelf, keeps("role"), anyOf(isAdmin, keeps("disabled"))),
 		allOf(isAdmin, `id != @request.auth.id`),
 	))
 	users.DeleteRule = only(isAdmin)
@@ -32,7 +40,9 @@ func removeRoles(app core.App) error {
 	if err != nil {
 		return err
 	}
-	users.Fields.RemoveByName("role")
+	for _, field := range []string{"role", "disabled", "service"} {
+		users.Fields.RemoveByName(field)
+	}
 	users.CreateRule, users.UpdateRule, users.DeleteRule, users.ManageRule = nil, nil, nil, nil
 	return app.Save(users)
 }

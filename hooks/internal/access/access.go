@@ -11,9 +11,10 @@ import (
 
 // Bind attaches the package's hooks to app.
 func Bind(app core.App) {
-	written := []string{collections.Teams, collections.Networks, collections.Clusters, collections.Machines}
+	written := []string{collections.Teams, collections.Networks, collections.Clusters, collections.Machines, collections.Webhooks}
 	app.OnRecordCreateRequest(written...).BindFunc(admitRequest)
 	app.OnRecordUpdateRequest(written...).BindFunc(admitRequest)
+	app.OnRecordUpdateRequest(collections.Users).BindFunc(attributeRequest)
 
 	beforeSave(app, collections.Users, prepareUser)
 	beforeSave(app, collections.Teams, prepareTeam)
@@ -27,6 +28,7 @@ func Bind(app core.App) {
 	beforeDelete(app, collections.Clusters, releaseMachines)
 
 	bindAccessLists(app)
+	bindAnnouncements(app)
 	bindLevels(app)
 	bindSnapshots(app)
 	bindFilterGuard(app)

@@ -28,6 +28,9 @@ var writable = map[string][]string{
 		collections.FieldOperators,
 	},
 	collections.Machines: {collections.FieldNotes, collections.FieldLabels},
+	collections.Webhooks: {
+		collections.FieldName, collections.FieldURL, collections.FieldEvents, collections.FieldEnabled, collections.FieldSecret,
+	},
 }
 
 // initial holds the values with which hooks start a record; sending them is harmless.
@@ -84,8 +87,24 @@ func admitRequest(e *core.RecordRequestEvent) error {
 	if e.Record.IsNew() && e.Collection.Fields.GetByName(collections.FieldOwner) != nil {
 		fillOwner(e)
 	}
-	e.Record.SetRaw(requestKey, request)
-	e.Record.Hide(requestKey)
+	Attribute(e.Record, request)
+	return e.Next()
+}
+
+// Attribute makes the saving of record the doing of that request.
+func Attribute(record *core.Record, request *core.RequestInfo) {
+	record.SetRaw(requestKey, request)
+	record.Hide(requestKey)
+}
+
+// attributeRequest is for users, whose fields PocketBase and the API rules guard.
+// Bringing the record up to date keeps a rename from undoing a disabling that overtook it.
+func attributeRequest(e *core.RecordRequestEvent) error {
+	request, err := e.RequestInfo()
+	if err != nil {
+		return err
+	}
+	Attribute(e.Record, request)
 	return e.Next()
 }
 

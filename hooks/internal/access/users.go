@@ -12,21 +12,56 @@ import (
 
 const lastAdmin = "This is the last admin: make someone else an admin first."
 
-// Admins returns the users whose role is admin.
+// Admins returns the admins who are not disabled.
 func Admins(app core.App) ([]*core.Record, error) {
-	return app.FindAllRecords(collections.Users, dbx.HashExp{collections.FieldRole: collections.RoleAdmin})
+	return app.FindAllRecords(collections.Users, dbx.HashExp{collections.FieldRole: collections.RoleAdmin, collections.FieldDisabled: false})
 }
 
 func prepareUser(txApp core.App, user *core.Record) error {
+	trim(user, collections.FieldName)
 	if user.GetString(collections.FieldRole) == "" {
 		user.Set(collections.FieldRole, collections.RoleViewer)
 	}
-	if user.IsNew() || collections.IsAdmin(user) {
+	user.SetEmailVisibility(true) // it tells namesakes apart when sharing
+	if err := checkKind(user); err != nil {
+		return err
+	}
+	if user.IsNew() {
+		// An admin vouches for the address. Single sign-on would erase an unverified user's password.
+		user.SetVerified(true)
 		return nil
+	}
+	return keepAnAdmin(txApp, user)
+}
+
+// checkKind holds people and service accounts to what each needs.
+func checkKind(user *core.Record) error {
+	service := collections.IsService(user)
+	switch {
+	case !user.IsNew() && Changed(user, collections.FieldService):
+		return Invalid(collections.FieldService, "A person cannot become a service account, nor a service account a person.")
+	case service && collections.IsAdmin(user):
+		return Invalid(collections.FieldRole, "A service account cannot be an admin.")
+	case service && user.GetString(collections.FieldName) == "":
+		return Invalid(collections.FieldName, "A service account needs a name.")
+	case !service && user.Email() == "":
+		return Invalid(core.FieldNameEmail, "A person needs an email address to sign in with.")
+	default:
+		return nil
+	}
+}
+
+func keepAnAdmin(txApp core.App, user *core.Record) error {
+	field := collections.FieldRole
+	if collections.IsAdmin(user) {
+		if !collections.IsDisabled(user) {
+			return nil
+		}
+		field = collections.FieldDisabled
 	}
 	last, err := isLastAdmin(txApp, user)
 	if last {
-		return Invalid(collections.FieldRole, lastAdmin)
+		return Invalid(field, lastAdmin)
 	}
 	return err
 }

@@ -49,7 +49,10 @@ func Bind(app core.App, config Config) {
 		api.GET("/machines/{id}/snapshot", snapshot)
 		api.POST("/machines/{id}/snapshot", config.refresh)
 		api.GET("/machines/{id}/logs", config.logs)
+		api.POST("/webhooks/{id}/test", config.pingWebhook)
+		config.bindRemote(api)
 		api.GET("/overview", overview.Handler(config.Jobs))
+		addAccountRoutes(api)
 
 		e.InstallerFunc = nil // the setup link takes its place
 		if err := e.Next(); err != nil {

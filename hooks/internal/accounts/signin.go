@@ -1,0 +1,64 @@
+package accounts
+
+import (
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/tokens"
+)
+
+const oldPasswordKey = "oldPassword"
+
+func bindSignIn(app core.App) {
+	// Every method ends here, refreshing and impersonation too.
+	app.OnRecordAuthRequest(collections.Users).BindFunc(func(e *core.RecordAuthRequestEvent) error {
+		if err := maySignIn(e.RequestEvent, e.Record); err != nil {
+			return err
+		}
+		return e.Next()
+	})
+	// Single sign-on would create or link an account before it got there.
+	app.OnRecordAuthWithOAuth2Request(collections.Users).BindFunc(func(e *core.RecordAuthWithOAuth2RequestEvent) error {
+		if err := maySignIn(e.RequestEvent, e.Record); err != nil {
+			return err
+		}
+		return e.Next()
+	})
+	app.OnRecordCreateRequest(collections.Users).BindFunc(guardCredentials)
+	app.OnRecordUpdateRequest(collections.Users).BindFunc(guardCredentials)
+}
+
+func maySignIn(e *core.RequestEvent, user *core.Record) error {
+	switch {
+	case tokens.Used(e):
+		return e.ForbiddenError("An API token cannot be traded for a session.", nil)
+	case user == nil:
+		return e.ForbiddenError("No account here has that provider's verified email address. Ask an admin to add you.", nil)
+	case collections.IsService(user):
+		return e.ForbiddenError("A service account cannot sign in: it uses API tokens.", nil)
+	case collections.IsDisabled(user):
+		return e.ForbiddenError("This account is disabled. Ask an admin to enable it.", nil)
+	default:
+		return nil
+	}
+}
+
+// guardCredentials keeps a stolen token or session from becoming a password, which would outlive it.
+func guardCredentials(e *core.RecordRequestEvent) error {
+	setsPassword := access.Changed(e.Record, core.FieldNamePassword)
+	if tokens.Used(e.RequestEvent) && !collections.IsService(e.Record) && (setsPassword || access.Changed(e.Record, core.FieldNameEmail)) {
+		return e.ForbiddenError("An API token cannot set a person's password or email. Sign in to do that.", nil)
+	}
+	// PocketBase asks everyone else for the old password itself.
+	if setsPassword && !e.Record.IsNew() && collections.IsAdmin(e.Auth) && e.Auth.Id == e.Record.Id {
+		request, err := e.RequestInfo()
+		if err != nil {
+			return err
+		}
+		if old, _ := request.Body[oldPasswordKey].(string); !e.Record.Original().ValidatePassword(old) {
+			return access.Invalid(oldPasswordKey, "Missing or invalid old password.")
+		}
+	}
+	return e.Next()
+}

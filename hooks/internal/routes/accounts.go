@@ -1,0 +1,56 @@
+package routes
+
+import (
+	"net/http"
+
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/router"
+
+	"talos-manager/collections"
+	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/accounts"
+	"talos-manager/hooks/internal/tokens"
+)
+
+func addAccountRoutes(api *router.RouterGroup[*core.RequestEvent]) {
+	api.GET("/me", func(e *core.RequestEvent) error { return respond(e, e.Auth) })
+	api.POST("/tokens", tokens.Issue)
+	api.POST("/users/{id}/transfer", transfer)
+	api.GET("/networks/{id}/access", listHolders(collections.Networks))
+	api.GET("/clusters/{id}/access", listHolders(collections.Clusters))
+}
+
+func transfer(e *core.RequestEvent) error {
+	from, err := findVisible(e, e.App, collections.Users)
+	if err != nil {
+		return err
+	}
+	if !collections.IsAdmin(e.Auth) {
+		return e.ForbiddenError("Only admins transfer ownership.", nil)
+	}
+	var body struct {
+		To string `json:"to" form:"to"`
+	}
+	if err := e.BindBody(&body); err != nil {
+		return e.BadRequestError(`Send the new owner's id as {"to": "…"}.`, err)
+	}
+	counts, err := accounts.Transfer(e.App, &core.RequestInfo{Auth: e.Auth}, from, body.To)
+	if err != nil {
+		return err
+	}
+	return e.JSON(http.StatusOK, counts)
+}
+
+func listHolders(collection string) func(*core.RequestEvent) error {
+	return func(e *core.RequestEvent) error {
+		resource, err := findVisible(e, e.App, collection)
+		if err != nil {
+			return err
+		}
+		holders, err := access.Holders(e.App, resource)
+		if err != nil {
+			return err
+		}
+		return e.JSON(http.StatusOK, holders)
+	}
+}
