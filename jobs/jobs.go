@@ -54,6 +54,8 @@ type Config struct {
 
 	// ConnectTimeout bounds a TCP connection attempt (3 s by default), and CallTimeout a call (10 s).
 	ConnectTimeout, CallTimeout time.Duration
+	// RemoteTimeout is how long a remote run waits without word from its command (2 min by default).
+	RemoteTimeout time.Duration
 
 	// Keep bounds the runs, events and webhook deliveries that are stored.
 	Keep Retention
@@ -72,6 +74,8 @@ type Service struct {
 	store   *inventory.Store
 	scanner *scan.Scanner
 	syncer  *clustersync.Syncer
+
+	remoteTimeout time.Duration
 }
 
 // Register adds the plugin to app, which may be bootstrapped or not.
@@ -89,6 +93,8 @@ func Register(app core.App, cfg Config) (*Service, error) {
 		store:   store,
 		scanner: &scan.Scanner{App: app, Store: store},
 		syncer:  &clustersync.Syncer{App: app, Store: store},
+
+		remoteTimeout: cfg.RemoteTimeout,
 	}
 
 	if err := s.schedule(cfg); err != nil {

@@ -15,12 +15,13 @@ import (
 
 const appendOnly = "Events are written by Talos Manager, and cannot be added, changed or deleted by hand."
 
-// references maps each collection that events point to to the field that does.
+// references maps each field by which events point to a record to that record's collection.
 var references = map[string]string{
-	collections.Machines: collections.FieldMachine,
-	collections.Networks: collections.FieldNetwork,
-	collections.Clusters: collections.FieldCluster,
-	collections.Users:    collections.FieldActor,
+	collections.FieldMachine: collections.Machines,
+	collections.FieldNetwork: collections.Networks,
+	collections.FieldCluster: collections.Clusters,
+	collections.FieldActor:   collections.Users,
+	collections.FieldUser:    collections.Users,
 }
 
 // Bind attaches the package's hooks to app. It must follow access.Bind, whose
@@ -29,6 +30,7 @@ func Bind(app core.App) {
 	app.OnRecordCreate(collections.Machines).BindFunc(recording(machineCreated))
 	app.OnRecordUpdate(collections.Machines).BindFunc(recording(machineChanges))
 	app.OnRecordUpdate(collections.Snapshots).BindFunc(recording(hardwareChanges))
+	bindWrites(app)
 
 	app.OnRecordCreateRequest(collections.Events).BindFunc(func(e *core.RecordRequestEvent) error {
 		return e.ForbiddenError(appendOnly, nil)
@@ -37,7 +39,7 @@ func Bind(app core.App) {
 	app.OnRecordUpdate(collections.Events).BindFunc(refuse)
 	app.OnRecordDelete(collections.Events).BindFunc(refuse)
 
-	for collection, field := range references {
+	for field, collection := range references {
 		app.OnRecordDelete(collection).BindFunc(detach(field))
 	}
 }

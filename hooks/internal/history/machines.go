@@ -103,11 +103,3 @@ func clusterChanges(txApp core.App, before, machine *core.Record) ([]entry, erro
 	}
 	return entries, nil
 }
-
-func valuesOf(record *core.Record, fields ...string) map[string]string {
-	values := map[string]string{}
-	for _, field := range fields {
-		values[field] = record.GetString(field)
-	}
-	return values
-}

@@ -12,8 +12,8 @@ import (
 	"talos-manager/collections"
 )
 
-// bindQueryLogGuard keeps the talosconfig out of --dev's SQL log. PocketBase
-// checks a create rule, before any hook, with a query that selects every
+// bindQueryLogGuard keeps talosconfigs and signing secrets out of --dev's SQL log.
+// PocketBase checks a create rule, before any hook, with a query that selects every
 // submitted value under its field's name.
 func bindQueryLogGuard(app core.App) {
 	if app.IsBootstrapped() {
@@ -38,6 +38,8 @@ func guardQueryLog(app core.App) {
 		db.QueryLogFunc = func(ctx context.Context, took time.Duration, query string, rows *sql.Rows, err error) {
 			if strings.Contains(query, collections.FieldTalosconfig) {
 				query = "-- not shown: this query may hold a talosconfig"
+			} else if strings.Contains(query, collections.FieldSecret) {
+				query = "-- not shown: this query may hold a secret"
 			}
 			log(ctx, took, query, rows, err)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/history"
 	"talos-manager/jobs"
 )
 
@@ -85,6 +86,7 @@ func release(e *core.RequestEvent) error {
 			return err
 		}
 		collections.AsMachine(machine).Release()
+		history.By(e.Auth, machine)
 		return txApp.Save(machine)
 	})
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/types"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/history"
 	"talos-manager/jobs"
 	"talos-manager/talosx"
 )
@@ -73,7 +74,14 @@ func (c Config) logs(e *core.RequestEvent) error {
 		return jobError(e, err, "The log could not be read.")
 	}
 	// The machine may have joined a cluster since the first check.
-	if _, err := findReadable(e); err != nil {
+	if machine, err = findReadable(e); err != nil {
+		return err
+	}
+	// What cannot be recorded is not shown.
+	if err := history.Record(e.App, history.Entry{
+		Action: string(collections.ActionMachineLogs), Message: request.Service + " log read", Actor: e.Auth, Subject: machine,
+		After: map[string]any{"service": request.Service, "lines": len(log.Lines)},
+	}); err != nil {
 		return err
 	}
 	e.Response.Header().Set("Cache-Control", "no-store")

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/spf13/pflag"
+
+	"talos-manager/jobs"
+)
+
+func addRetentionFlags(flags *pflag.FlagSet, keep *jobs.Retention) {
+	add := func(target *int, name string, value int, usage string) {
+		*target = value
+		flags.Var((*retentionLimit)(target), name, usage)
+	}
+	add(&keep.Runs, "keep-runs", jobs.DefaultKeepRuns, "how many runs to keep of each network and cluster")
+	add(&keep.Events, "keep-events", jobs.DefaultKeepEvents, "how many events to keep")
+	add(&keep.EventDays, "keep-event-days", jobs.DefaultKeepEventDays, "for how many days to keep events")
+	add(&keep.DeliveryDays, "keep-delivery-days", jobs.DefaultKeepDeliveryDays, "for how many days to keep webhook deliveries")
+}
+
+// retentionLimit is a flag of a positive number. Zero is refused, since it could mean none or all.
+type retentionLimit int
+
+func (l *retentionLimit) Set(value string) error {
+	number, err := strconv.Atoi(value)
+	if err != nil || number < 1 {
+		return errors.New("give a whole number of at least 1")
+	}
+	*l = retentionLimit(number)
+	return nil
+}
+
+func (l *retentionLimit) String() string { return strconv.Itoa(int(*l)) }
+
+func (*retentionLimit) Type() string { return "N" }
