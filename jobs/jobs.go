@@ -109,7 +109,7 @@ func Register(app core.App, cfg Config) (*Service, error) {
 
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
 		// Everything that needs no credential is served all the same.
-		if err := s.vault.Check(e.App); err != nil {
+		if err := s.vault.Diagnose(e.App); err != nil {
 			e.App.Logger().Error("Stored secrets cannot be opened", "error", err)
 			log.Printf("Stored secrets cannot be opened: %v", err)
 		}

@@ -46,9 +46,9 @@ type Vault struct {
 // New returns a vault. It reads no key until it is first used.
 func New(config Config) *Vault { return &Vault{config: config} }
 
-// Check loads the key, or makes one if there is none and nothing is sealed.
+// Diagnose loads the key, or makes one if there is none and nothing is sealed.
 // Its error tells an operator what is wrong with the key and how to go on.
-func (v *Vault) Check(app core.App) error {
+func (v *Vault) Diagnose(app core.App) error {
 	key, used, err := v.fittingKey(app, false)
 	if err == nil && !key.sealedAll(used.webhooks) {
 		return fmt.Errorf("%w for some webhook secrets, which were sealed with another; %s", ErrKey, webhookRemedy)
@@ -56,9 +56,9 @@ func (v *Vault) Check(app core.App) error {
 	return err
 }
 
-// PrepareSeal returns the error about the key that sealing would return. Unlike
-// Check, it makes a key even if the webhook secrets of a lost one are left.
-func (v *Vault) PrepareSeal(app core.App) error {
+// Check returns the error about the key that sealing would return. Unlike
+// Diagnose, it makes a key even if the webhook secrets of a lost one are left.
+func (v *Vault) Check(app core.App) error {
 	_, _, err := v.fittingKey(app, true)
 	return err
 }

@@ -51,7 +51,7 @@ func TestFirstStartMakesAPrivateKeyBesideTheDataDirectory(t *testing.T) {
 	t.Parallel()
 	app, keyFile := newApp(t)
 	first := vault.New(vault.Config{})
-	require.NoError(t, first.Check(app))
+	require.NoError(t, first.Diagnose(app))
 
 	info, err := os.Stat(keyFile)
 	require.NoError(t, err)
@@ -71,7 +71,7 @@ func TestMissingKeyIsReplacedOnlyOnceNoSecretIsLeft(t *testing.T) {
 	require.NoError(t, os.Remove(keyFile))
 
 	restarted := vault.New(vault.Config{})
-	require.ErrorContains(t, restarted.Check(app), keyFile+" is missing")
+	require.ErrorContains(t, restarted.Diagnose(app), keyFile+" is missing")
 	require.ErrorIs(t, restarted.Seal(app, beta, secret), vault.ErrKey)
 	_, err := restarted.Open(app, alpha)
 	require.ErrorIs(t, err, vault.ErrKey)
@@ -91,7 +91,7 @@ func TestWrongKeySealsNothingUntilTheRightOneIsBack(t *testing.T) {
 	require.NoError(t, os.WriteFile(keyFile, []byte(strings.Repeat("w", 32)), 0o600))
 
 	restarted := vault.New(vault.Config{KeyFile: keyFile})
-	require.ErrorContains(t, restarted.Check(app), "wrong key")
+	require.ErrorContains(t, restarted.Diagnose(app), "wrong key")
 	require.ErrorIs(t, restarted.Seal(app, alpha, []byte("other")), vault.ErrKey)
 
 	require.NoError(t, os.WriteFile(keyFile, []byte(right+"\n"), 0o600))
@@ -101,7 +101,7 @@ func TestWrongKeySealsNothingUntilTheRightOneIsBack(t *testing.T) {
 func TestShortKeyIsRefusedWithoutQuotingIt(t *testing.T) {
 	t.Parallel()
 	app, keyFile := newApp(t)
-	err := vault.New(vault.Config{Key: "hunter2"}).Check(app)
+	err := vault.New(vault.Config{Key: "hunter2"}).Diagnose(app)
 	require.ErrorContains(t, err, "at least 32 characters")
 	assert.NotContains(t, err.Error(), "hunter2")
 	assert.NoFileExists(t, keyFile)

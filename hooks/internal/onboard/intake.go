@@ -44,7 +44,7 @@ func (in *intake) read(app core.App, file []byte) error {
 	if err := in.checkCA(app); err != nil {
 		return err
 	}
-	if err := in.service.Vault().PrepareSeal(app); err != nil {
+	if err := in.service.Vault().Check(app); err != nil {
 		return access.Invalid(collections.FieldTalosconfig, "The talosconfig cannot be stored: %s", err)
 	}
 	return in.fillAddresses(app)

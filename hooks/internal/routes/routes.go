@@ -72,7 +72,7 @@ func (c Config) info(e *core.RequestEvent) error {
 
 func (c Config) status(e *core.RequestEvent) error {
 	keyError := ""
-	if err := c.Jobs.Vault().Check(e.App); err != nil {
+	if err := c.Jobs.Vault().Diagnose(e.App); err != nil {
 		keyError = err.Error()
 	}
 	return e.JSON(http.StatusOK, map[string]any{"key_error": keyError})
