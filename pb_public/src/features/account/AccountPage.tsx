@@ -1,3 +1,4 @@
+import "./account.css";
 import { LockKeyhole, Pencil } from "lucide-react";
 import { saveRecord } from "@/api/records";
 import { changePassword, useUser } from "@/api/session";
@@ -32,17 +33,19 @@ export function AccountPage() {
         </>
       }
     >
-      <Tiles
-        tiles={{
-          Name: user.name ? <strong>{user.name}</strong> : <NoValue />,
-          Email: <strong>{user.email}</strong>,
-          Role: (
-            <Cell detail={role.hint}>
-              <strong>{role.label}</strong>
-            </Cell>
-          ),
-        }}
-      />
+      <div className="account-facts">
+        <Tiles
+          tiles={{
+            Name: user.name ? <strong>{user.name}</strong> : <NoValue />,
+            Email: <strong>{user.email}</strong>,
+            Role: (
+              <Cell detail={role.hint}>
+                <strong>{role.label}</strong>
+              </Cell>
+            ),
+          }}
+        />
+      </div>{" "}
       <Panel title="API tokens">
         <Tokens user={user} />
       </Panel>

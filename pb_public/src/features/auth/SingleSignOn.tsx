@@ -41,7 +41,7 @@ export function SingleSignOn({ providers }: { providers: AuthProviderInfo[] }) {
       ))}
       {attempt.isPending && (
         <p className="muted" role="status">
-          Finish signing in in the window that opened.
+          Go on in the window that opened.
         </p>
       )}
     </div>

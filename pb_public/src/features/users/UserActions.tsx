@@ -81,7 +81,7 @@ function DisableUser({ user }: { user: User }) {
       title={`Disable ${userName(user)}?`}
       consequences={[
         ...(user.service ? [] : ["They are signed out at once, and cannot sign in."]),
-        "The account's API tokens end.",
+        "The account's API tokens are revoked for good.",
         "What it owns, its shares and its name in the history stay. You can enable it again.",
       ]}
       action="Disable user"
