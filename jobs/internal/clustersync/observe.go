@@ -23,21 +23,21 @@ const (
 
 // Request says which cluster to look at, and what is known of it.
 type Request struct {
-	Credential         *talosx.Credential
-	Options            talosx.Options
-	Endpoints          []string
-	Nodes              []string
-	KubernetesEndpoint string
+	Credential         *talosx.Credential `json:"-"`
+	Options            talosx.Options     `json:"-"`
+	Endpoints          []string           `json:"endpoints"`
+	Nodes              []string           `json:"nodes"`
+	KubernetesEndpoint string             `json:"kubernetes_endpoint"`
 
 	// ControlPlanes are the known ones, which serve as endpoints too.
-	ControlPlanes []string
+	ControlPlanes []string `json:"control_planes"`
 	// Recorded are the addresses of the cluster's machines. They are preferred
 	// to a member's other addresses, and asked if no list covers the workers.
-	Recorded []netip.Addr
-	VIPs     []netip.Addr
+	Recorded []netip.Addr `json:"recorded"`
+	VIPs     []netip.Addr `json:"vips"`
 
 	// Progress, if set, is called as nodes are found and answer, one call at a time.
-	Progress func(done, total int)
+	Progress func(done, total int) `json:"-"`
 
 	// skipListed asks only Nodes and the endpoints, not the members that the lists name.
 	skipListed bool

@@ -47,10 +47,21 @@ func (s *Syncer) Work(clusterID string, source Source) runs.Work {
 		request.Progress = run.Progress
 
 		observation, err := source.Observe(ctx, request)
-		if ctx.Err() != nil {
+
+		switch {
+		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		} else if err != nil {
+		case errors.Is(err, runs.ErrExpired), errors.Is(err, runs.ErrInterrupted):
+			return nil, err // it says nothing of the cluster
+		case err != nil:
 			return nil, errors.Join(err, s.saveFailure(clusterID, err))
+		}
+
+		// A cluster's first remote sync has just given it its CA.
+		if record.GetString(collections.FieldCAFingerprint) == "" {
+			if record, err = collections.FindCluster(s.App, clusterID); err != nil {
+				return nil, err
+			}
 		}
 
 		results, err := s.apply(ctx, record, run.Sequence(), observation, source)

@@ -17,6 +17,7 @@ import (
 
 const (
 	requestTimeout = time.Minute
+	slowestUpload  = 100 << 10 // bytes a second
 	maxReplySize   = 256 << 20
 	routes         = "/api/talos"
 )
@@ -49,7 +50,6 @@ func New(cfg Config) (*Client, error) {
 	}
 
 	return &Client{server: server, token: strings.TrimSpace(cfg.Token), http: &http.Client{
-		Timeout: requestTimeout,
 		// A redirect would turn a POST into a GET, and could take the token elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
@@ -102,6 +102,9 @@ func (c *Client) send(ctx context.Context, method, path string, body, reply any)
 		}
 	}
 
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout+time.Duration(len(content)/slowestUpload)*time.Second)
+	defer cancel()
+
 	request, err := http.NewRequestWithContext(ctx, method, c.server.String()+path, bytes.NewReader(content))
 	if err != nil {
 		return err
@@ -112,7 +115,7 @@ func (c *Client) send(ctx context.Context, method, path string, body, reply any)
 
 	response, err := c.http.Do(request)
 	if err != nil {
-		return fmt.Errorf("cannot reach the server %s: %w", c.server.Redacted(), errors.Unwrap(err))
+		return outage{fmt.Errorf("cannot reach the server %s: %w", c.server.Redacted(), errors.Unwrap(err))}
 	}
 	defer response.Body.Close()
 
@@ -126,7 +129,7 @@ func (c *Client) send(ctx context.Context, method, path string, body, reply any)
 	}
 
 	if err := decoder.Decode(reply); err != nil {
-		return fmt.Errorf("the answer of %s is cut off, or not a Talos Manager's: %w", c.server.Redacted(), err)
+		return outage{fmt.Errorf("the answer of %s is cut off, or not a Talos Manager's: %w", c.server.Redacted(), err)}
 	}
 
 	return nil

@@ -4,8 +4,6 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"slices"
-	"strings"
 	"time"
 
 	"talos-manager/collections"
@@ -23,6 +21,7 @@ type Cluster struct {
 	Access            string                    `json:"access"`
 	Site              string                    `json:"site"`
 	HasTalosconfig    bool                      `json:"has_talosconfig"`
+	CAFingerprint     string                    `json:"ca_fingerprint"`
 	Status            collections.ClusterStatus `json:"status"`
 	TalosVersion      string                    `json:"talos_version"`
 	KubernetesVersion string                    `json:"kubernetes_version"`
@@ -43,10 +42,7 @@ type Run struct {
 
 // Clusters lists those that the caller may see, by name.
 func (c *Client) Clusters(ctx context.Context) ([]Cluster, error) {
-	clusters, err := List[Cluster](ctx, c, collections.Clusters, "")
-	slices.SortFunc(clusters, func(a, b Cluster) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
-
-	return clusters, err
+	return listByName[Cluster](ctx, c, collections.Clusters)
 }
 
 // Sync has the server sync a cluster, and returns the run once it is done or has failed.
@@ -62,10 +58,8 @@ func (c *Client) Sync(ctx context.Context, clusterID string) (Run, error) {
 // Await returns a run once it has ended. It polls, since proxies cut off requests that wait long.
 func (c *Client) Await(ctx context.Context, run Run) (Run, error) {
 	for pause := firstPoll; run.State == collections.RunRunning; pause = min(pause*3/2, slowestPoll) {
-		select {
-		case <-ctx.Done():
+		if !Sleep(ctx, pause) {
 			return run, ctx.Err()
-		case <-time.After(pause):
 		}
 
 		var err error

@@ -81,6 +81,13 @@ func List[T record](ctx context.Context, c *Client, collection, filter string) (
 	}
 }
 
+func listByName[T named](ctx context.Context, c *Client, collection string) ([]T, error) {
+	items, err := List[T](ctx, c, collection, "")
+	slices.SortFunc(items, func(a, b T) int { return strings.Compare(strings.ToLower(a.name()), strings.ToLower(b.name())) })
+
+	return items, err
+}
+
 // Pick finds a record by its id, or else by its name in any case. The noun names it in the error.
 func Pick[T named](items []T, noun, nameOrID string) (T, error) {
 	i := slices.IndexFunc(items, func(item T) bool { return item.id() == nameOrID })

@@ -47,6 +47,35 @@ func NewManager(app core.App) *Manager {
 // Start begins work in the background, or returns the run that is already
 // under way for target. userID is empty for the schedule.
 func (m *Manager) Start(target Target, userID string, work Work) (*Run, error) {
+	return m.start(target, userID, nil, work)
+}
+
+// Open begins work that waits at desk. It joins no run but one opened with the
+// same claim, since its command must look after the run has got its number.
+func (m *Manager) Open(target Target, userID string, desk *Desk, work Work) (*Run, error) {
+	run, err := m.start(target, userID, desk, work)
+	if err == nil && run.desk != desk && (run.desk == nil || desk.claim == "" || run.desk.claim != desk.claim) {
+		return nil, ErrBusy
+	}
+
+	return run, err
+}
+
+// Remote returns the remote run of that id, or nil if it is not under way.
+func (m *Manager) Remote(id string) *Run {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+
+	for _, run := range m.active {
+		if run.id == id && run.desk != nil {
+			return run
+		}
+	}
+
+	return nil
+}
+
+func (m *Manager) start(target Target, userID string, desk *Desk, work Work) (*Run, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 
@@ -58,7 +87,7 @@ func (m *Manager) Start(target Target, userID string, work Work) (*Run, error) {
 		return run, nil
 	}
 
-	run, err := open(m.app, target, userID)
+	run, err := open(m.app, target, userID, desk)
 	if err != nil {
 		return nil, fmt.Errorf("record the start of a %s: %w", target.Kind, err)
 	}

@@ -26,6 +26,7 @@ type Run struct {
 	id       string
 	sequence int64
 	finished chan struct{}
+	desk     *Desk // nil unless the run is remote
 
 	mu       sync.Mutex
 	progress progress
@@ -57,8 +58,8 @@ func (r *Run) current() progress {
 	return r.progress
 }
 
-func open(app core.App, target Target, userID string) (*Run, error) {
-	run := &Run{app: app, finished: make(chan struct{})}
+func open(app core.App, target Target, userID string, desk *Desk) (*Run, error) {
+	run := &Run{app: app, finished: make(chan struct{}), desk: desk}
 
 	err := app.RunInTransaction(func(tx core.App) error {
 		record, err := collections.NewRun(tx)
@@ -75,6 +76,7 @@ func open(app core.App, target Target, userID string) (*Run, error) {
 		record.Set(collections.FieldState, string(collections.RunRunning))
 		record.Set(collections.FieldSequence, run.sequence)
 		record.Set(collections.FieldStartedBy, userID)
+		record.Set(collections.FieldRemote, desk != nil)
 		record.SetResults(nil)
 
 		err = tx.Save(record)

@@ -20,17 +20,17 @@ import (
 
 // Request says what to probe.
 type Request struct {
-	Prefix  netip.Prefix
-	Port    uint16
-	Options talosx.Options
+	Prefix  netip.Prefix   `json:"cidr"`
+	Port    uint16         `json:"port"`
+	Options talosx.Options `json:"-"`
 	// Expected are addresses of known machines. They get a second try.
-	Expected []netip.Addr
+	Expected []netip.Addr `json:"expected"`
 	// Snapshots asks blank nodes for everything, not only for who they are.
-	Snapshots bool
+	Snapshots bool `json:"snapshots"`
 	// Slots, if set, bounds this scan's probes together with other scans'.
-	Slots *semaphore.Weighted
+	Slots *semaphore.Weighted `json:"-"`
 	// Progress, if set, is called after each address, one call at a time.
-	Progress func(done, total int)
+	Progress func(done, total int) `json:"-"`
 }
 
 // Sighting is a Talos host that answered at an address.
@@ -41,6 +41,7 @@ type Sighting struct {
 
 // Observation is all that a scan saw.
 type Observation struct {
+	Port      uint16     `json:"port"`
 	Sightings []Sighting `json:"sightings"`
 	// Silence says why expected addresses gave no sighting.
 	Silence map[netip.Addr]string `json:"silence,omitempty"`
@@ -52,7 +53,7 @@ type Observation struct {
 // since silence would then prove nothing.
 func Observe(ctx context.Context, request Request) (Observation, error) {
 	s := &sweep{Request: request, expected: map[netip.Addr]bool{}, total: Size(request.Prefix)}
-	s.Silence = map[netip.Addr]string{}
+	s.Observation = Observation{Port: request.Port, Silence: map[netip.Addr]string{}}
 
 	for _, address := range request.Expected {
 		s.expected[address] = true
@@ -133,11 +134,12 @@ func (s *sweep) probe(ctx context.Context, address netip.Addr) (*talosx.Host, er
 		defer s.Slots.Release(1)
 	}
 
+	target := netip.AddrPortFrom(address, s.Request.Port)
 	if s.Snapshots {
-		return talosx.Inspect(ctx, s.Options, netip.AddrPortFrom(address, s.Port))
+		return talosx.Inspect(ctx, s.Options, target)
 	}
 
-	return talosx.Probe(ctx, s.Options, netip.AddrPortFrom(address, s.Port))
+	return talosx.Probe(ctx, s.Options, target)
 }
 
 // mayBeBroadcast reports whether address is one that the system may refuse to

@@ -1,0 +1,164 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+	"talos-manager/jobs/internal/posted"
+	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/internal/runs"
+	"talos-manager/jobs/internal/scan"
+)
+
+// MaxPostSize bounds the body that ends a remote run, in bytes.
+const MaxPostSize = posted.MaxBody
+
+const defaultRemoteTimeout = 2 * time.Minute
+
+// Errors of remote runs that callers tell apart with errors.Is.
+var (
+	// ErrBusy means that the network or cluster has another run under way.
+	ErrBusy = runs.ErrBusy
+	// ErrStopped means that the server is shutting down.
+	ErrStopped = runs.ErrStopped
+	// ErrRunOver means that the run waits for its command no more.
+	ErrRunOver = errors.New("the run has ended")
+)
+
+var errSilent = errors.New("no address answered, not even with a refusal, so the scanner may be cut off and nothing was changed; " +
+	"if the network really is silent, scan with --allow-silent")
+
+// OpenScan starts a scan that waits for a command to post what it saw. The body
+// is that of the route. It does not check access.
+func (s *Service) OpenScan(networkID string, user *core.Record, body []byte) (*Run, error) {
+	opening, desk, err := s.readOpening(user, body)
+	if err != nil {
+		return nil, err
+	}
+
+	observe := func(ctx context.Context, request scan.Request) (scan.Observation, error) {
+		observation, err := runs.Await(ctx, desk, request, request.Decode)
+		if err != nil {
+			return observation, err
+		}
+
+		if observation.Responses == 0 && !opening.AllowSilent {
+			return observation, errSilent
+		}
+
+		request.Progress(scan.Size(request.Prefix), scan.Size(request.Prefix))
+
+		return observation, nil
+	}
+
+	return s.open(runs.Target{Kind: collections.KindScan, ID: networkID}, user, desk, s.scanner.Work(networkID, observe, nil))
+}
+
+func (s *Service) readOpening(user *core.Record, body []byte) (opening remote.Opening, desk *runs.Desk, err error) {
+	if len(body) > 0 {
+		if err := json.Unmarshal(body, &opening); err != nil {
+			return opening, nil, Refusal("The body cannot be read: " + posted.Line(err.Error()))
+		}
+	}
+
+	claim := ""
+	if opening.Key != "" {
+		claim = user.Id + " " + opening.Key
+	}
+
+	return opening, runs.NewDesk(claim, cmp.Or(s.remoteTimeout, defaultRemoteTimeout)), nil
+}
+
+func (s *Service) open(target runs.Target, user *core.Record, desk *runs.Desk, work runs.Work) (*Run, error) {
+	userID := user.Id
+	if user.IsSuperuser() {
+		userID = ""
+	}
+
+	run, err := s.runs.Open(target, userID, desk, work)
+	if err != nil {
+		return nil, err
+	}
+
+	return &Run{run: run}, nil
+}
+
+// Request says what a run from OpenScan or OpenSync wants looked at, for encoding
+// as JSON. It is nil if the run has failed before it could say.
+func (r *Run) Request() any { return r.run.Request() }
+
+// KeepAlive notes a remote run's progress, so that it goes on waiting. It does not check access.
+func (s *Service) KeepAlive(runID string, done, total int) error {
+	if done < 0 || done > total || total > posted.MaxList {
+		return Refusal(fmt.Sprintf("Progress needs 0 ≤ done ≤ total ≤ %d.", posted.MaxList))
+	}
+
+	if run := s.runs.Remote(runID); run == nil || !run.KeepAlive(done, total) {
+		return ErrRunOver
+	}
+
+	return nil
+}
+
+// Post ends a remote run with the route's body, and returns once the record says
+// how. Only the first valid post counts; a repeated one succeeds and does
+// nothing. It does not check access.
+func (s *Service) Post(ctx context.Context, runID string, body []byte) error {
+	if run := s.runs.Remote(runID); run != nil {
+		if err := deliver(run, body); err != nil {
+			return Refusal("The observation was refused: " + posted.Line(err.Error()))
+		}
+
+		if err := (&Run{run: run}).Wait(ctx); err != nil {
+			return err
+		}
+	}
+
+	record, err := collections.FindRun(s.app, runID)
+	if err != nil {
+		return err
+	}
+
+	// These ends are no answer to a post, and looking again mends them.
+	if failure := record.GetString(collections.FieldError); record.State() == collections.RunRunning ||
+		failure == runs.ErrExpired.Error() || failure == runs.ErrStopped.Error() {
+		return ErrRunOver
+	}
+
+	return nil
+}
+
+func deliver(run *runs.Run, body []byte) error {
+	if !run.Waiting() {
+		return nil
+	}
+
+	var post remote.Post[json.RawMessage]
+	if err := json.Unmarshal(body, &post); err != nil {
+		return fmt.Errorf("it cannot be read: %w", err)
+	}
+
+	if err := posted.CheckText(post.Error); err != nil {
+		return fmt.Errorf("error: %w", err)
+	}
+
+	switch {
+	case (post.Observation != nil) == (post.Error != "" || post.Interrupted):
+		return errors.New("send either an observation or an error")
+	case post.Interrupted:
+		run.Fail(runs.ErrInterrupted)
+	case post.Error != "":
+		run.Fail(errors.New(post.Error))
+	default:
+		return run.Post(*post.Observation)
+	}
+
+	return nil
+}
