@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/netip"
 	"os"
 	"runtime/debug"
@@ -18,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/jobs"
+	"talos-manager/talosx"
 )
 
 // Config describes one invocation of the program.
@@ -28,6 +30,8 @@ type Config struct {
 	Version string
 	// Stdout and Stderr default to those of the process.
 	Stdout, Stderr io.Writer
+	// Dial opens the connections to nodes, of commands and of `serve`. Nil means the system's dialer.
+	Dial talosx.DialFunc
 	// Register adds the plugins to an app that is not bootstrapped yet. Only
 	// commands that need the database call it. It is required.
 	Register func(core.App, AppConfig) (*jobs.Service, error)
@@ -55,6 +59,9 @@ func Run(ctx context.Context, cfg Config) error {
 	if cfg.Register == nil {
 		return errors.New("cli: Config.Register is required")
 	}
+	if cfg.Dial == nil {
+		cfg.Dial = new(net.Dialer).DialContext
+	}
 	root := &cobra.Command{
 		Use:           "talos-manager",
 		Short:         "Keep an inventory of Talos Linux machines and clusters",
@@ -68,12 +75,15 @@ func Run(ctx context.Context, cfg Config) error {
 	// Given a nil slice, cobra would read os.Args.
 	root.SetArgs(append([]string{}, cfg.Args...))
 	root.AddCommand(
-		newServeCommand(cfg.Register),
+		newServeCommand(func(app core.App, plugins AppConfig) (*jobs.Service, error) {
+			plugins.Jobs.Dial = cfg.Dial
+			return cfg.Register(app, plugins)
+		}),
 		newSuperuserCommand(cfg.Register),
 		newDemoCommand(cfg.Register),
 		newLabCommand(),
-		newScanCommand(),
-		newSyncCommand(),
+		newScanCommand(cfg.Dial),
+		newSyncCommand(cfg.Dial),
 		newCheckCommand(),
 		newLoginCommand(),
 		newLogoutCommand(),

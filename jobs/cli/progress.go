@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,7 +23,11 @@ type progress struct {
 }
 
 func newProgress(w io.Writer, label string) *progress {
-	file, ok := w.(*os.File)
+	destination := w
+	if locked, ok := w.(*lockedWriter); ok {
+		destination = locked.w
+	}
+	file, ok := destination.(*os.File)
 	return &progress{w: w, label: label, terminal: ok && isatty.IsTerminal(file.Fd())}
 }
 
@@ -32,12 +37,18 @@ func (p *progress) update(done, total int) {
 	if time.Now().Before(p.next) {
 		return
 	}
-	layout, pause := "%s: %d of %d\n", 5*time.Second
+	line, pause := fmt.Sprintf("%s: %d of %d\n", p.label, done, total), 5*time.Second
 	if p.terminal {
-		layout, pause = "\r%s: %d of %d", 100*time.Millisecond
+		line, pause = fmt.Sprintf("\r%s: %s %d of %d", p.label, bar(done, total), done, total), 100*time.Millisecond
 	}
 	p.next = time.Now().Add(pause)
-	_, _ = fmt.Fprintf(p.w, layout, p.label, done, total)
+	_, _ = io.WriteString(p.w, line)
+}
+
+func bar(done, total int) string {
+	const width = 20
+	filled := min(width, width*done/max(total, 1))
+	return "[" + strings.Repeat("#", filled) + strings.Repeat("-", width-filled) + "]"
 }
 
 // clear makes room for the result.
@@ -45,4 +56,16 @@ func (p *progress) clear() {
 	if p.terminal {
 		_, _ = io.WriteString(p.w, "\r\x1b[K")
 	}
+}
+
+// lockedWriter lets goroutines share a writer.
+type lockedWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (l *lockedWriter) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.w.Write(p)
 }

@@ -4,22 +4,24 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"talos-manager/collections"
+	"talos-manager/jobs/internal/remote"
 	"talos-manager/jobs/internal/scan"
 	"talos-manager/talosx"
 )
 
 type scanOptions struct {
-	cidr   string
-	port   uint16
-	talos  talosx.Options
-	format format
+	siteOptions
+	remote      remote.Config
+	allowSilent bool
+	cidr        string
+	port        uint16
+	format      format
 }
 
 // scanReport is what `scan --cidr -o json` prints.
@@ -45,37 +47,44 @@ type scannedMachine struct {
 	IssuerKeyID  string       `json:"issuer_key_id"`
 }
 
-func newScanCommand() *cobra.Command {
+func newScanCommand(dial talosx.DialFunc) *cobra.Command {
 	// The operator at the terminal chooses the targets, so the server's guard does not apply.
-	o := scanOptions{talos: talosx.Options{Dial: new(net.Dialer).DialContext}}
+	o := scanOptions{siteOptions: siteOptions{talos: talosx.Options{Dial: dial}}}
 	cmd := &cobra.Command{
-		Use:     "scan --cidr CIDR",
-		Short:   "Find the Talos machines in a network",
-		Long:    "Find the Talos machines in a network and print them. It needs no server and no credentials.",
-		Example: "  talos-manager scan --cidr 192.0.2.0/24 -o json",
-		Args:    noArguments,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+		Use:   "scan {NETWORK... | --site SITE | --cidr CIDR}",
+		Short: "Find the Talos machines in a network",
+		Long: "Probe a server's networks from here, given by name or id or by their site, and report to the server.\n" +
+			"With --cidr it only prints what it finds, and needs no server and no credentials.",
+		Example: "  talos-manager scan --site berlin --every 5m\n  talos-manager scan --cidr 192.0.2.0/24 -o json",
+		RunE:    o.run,
 	}
+	addRemoteFlags(cmd, &o.remote)
+	o.addFlags(cmd, "networks")
 	flags := cmd.Flags()
 	flags.StringVar(&o.cidr, "cidr", "", "network to probe, or one address")
 	flags.Uint16Var(&o.port, "port", talosx.DefaultPort, "port of the Talos API")
-	addTimeoutFlags(flags, &o.talos.ConnectTimeout, &o.talos.CallTimeout)
+	flags.BoolVar(&o.allowSilent, "allow-silent", false, "accept a scan in which no address answered")
 	addFormatFlag(cmd, &o.format)
 	return cmd
 }
 
-func (o *scanOptions) validate(cmd *cobra.Command) error {
+func (o *scanOptions) validate(cmd *cobra.Command, names []string) error {
 	switch {
 	case o.cidr == "":
-		return usageError(cmd, errors.New("--cidr is required"))
+		return usageError(cmd, errors.New("--cidr is required, unless you name networks or a --site"))
+	case len(names) > 0:
+		return noArguments(cmd, names)
 	case o.port == 0:
 		return errors.New("--port must be between 1 and 65535")
 	}
-	return nil
+	return refuseFlags(cmd, "does not go with --cidr, which reports to no server", append([]string{"allow-silent"}, siteFlags...)...)
 }
 
-func (o *scanOptions) run(cmd *cobra.Command) error {
-	if err := o.validate(cmd); err != nil {
+func (o *scanOptions) run(cmd *cobra.Command, names []string) error {
+	if o.cidr == "" && (len(names) > 0 || o.site != "") {
+		return o.runRemote(cmd, names)
+	}
+	if err := o.validate(cmd, names); err != nil {
 		return err
 	}
 	prefix, err := collections.ParseCIDR(o.cidr)

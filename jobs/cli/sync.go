@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,14 +13,17 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/jobs/internal/remote"
+	"talos-manager/talosx"
 )
 
 // maxSyncs bounds the syncs that a command awaits at once.
 const maxSyncs = 32
 
 type syncOptions struct {
-	remote remote.Config
-	format format
+	siteOptions
+	talosconfig, context string
+	remote               remote.Config
+	format               format
 }
 
 // syncReport is what `sync -o json` prints.
@@ -49,21 +51,32 @@ type clusterSummary struct {
 	KubernetesVersion string                    `json:"kubernetes_version"`
 }
 
-func newSyncCommand() *cobra.Command {
-	var o syncOptions
+func newSyncCommand(dial talosx.DialFunc) *cobra.Command {
+	o := syncOptions{siteOptions: siteOptions{talos: talosx.Options{Dial: dial}}}
 	cmd := &cobra.Command{
-		Use:     "sync [CLUSTER...]",
-		Short:   "Have the server sync clusters",
-		Long:    "Have the server sync clusters, given by name or id, and print the outcome. With none, it syncs all that you may.",
-		Example: "  talos-manager sync production --server https://talos.example.com",
-		RunE:    o.run,
+		Use:   "sync [CLUSTER...]",
+		Short: "Sync clusters, from the server or from here",
+		Long: "Have the server sync clusters, given by name or id, and print the outcome. With none, it syncs all that you may.\n" +
+			"With --talosconfig it reads the clusters from here, and reports to the server.",
+		Example: "  talos-manager sync production --server https://talos.example.com\n" +
+			"  talos-manager sync --site berlin --talosconfig ~/.talos/config --every 10m",
+		RunE: o.run,
 	}
 	addRemoteFlags(cmd, &o.remote)
+	o.addFlags(cmd, "clusters")
+	cmd.Flags().StringVar(&o.talosconfig, "talosconfig", "", "sync from here, with this file; its keys are not sent")
+	cmd.Flags().StringVar(&o.context, "context", "", "use only this context of the file")
 	addFormatFlag(cmd, &o.format)
 	return cmd
 }
 
 func (o *syncOptions) run(cmd *cobra.Command, names []string) error {
+	if o.talosconfig != "" {
+		return o.runHere(cmd, names)
+	}
+	if err := refuseFlags(cmd, "needs --talosconfig", append([]string{"context", "connect-timeout", "call-timeout"}, siteFlags...)...); err != nil {
+		return err
+	}
 	client, err := newRemoteClient(cmd, o.remote)
 	if err != nil {
 		return err
@@ -80,7 +93,12 @@ func (o *syncOptions) run(cmd *cobra.Command, names []string) error {
 	if cmd.Context().Err() != nil {
 		return errors.New("interrupted; the server finishes the syncs that have started")
 	}
-	if err := o.format.print(cmd.OutOrStdout(), report, report.table()); err != nil {
+	return o.print(cmd, report, report.table())
+}
+
+// print writes the report, and returns its failures.
+func (o *syncOptions) print(cmd *cobra.Command, report syncReport, text printer) error {
+	if err := o.format.print(cmd.OutOrStdout(), report, text); err != nil {
 		return err
 	}
 
@@ -90,7 +108,7 @@ func (o *syncOptions) run(cmd *cobra.Command, names []string) error {
 			failures = append(failures, errors.New(printable(cluster.failure())))
 		}
 	}
-	cmd.PrintErrf("Synced %d of %s.\n", len(clusters)-len(failures), count(len(clusters), "cluster"))
+	cmd.PrintErrf("Synced %d of %s.\n", len(report.Clusters)-len(failures), count(len(report.Clusters), "cluster"))
 	return errors.Join(failures...)
 }
 
@@ -135,8 +153,18 @@ func leaveOut(cmd *cobra.Command, clusters []remote.Cluster, which string, drop 
 	return kept
 }
 
-// syncAll syncs clusters side by side, and keeps their order.
+// syncFunc returns a cluster's run once it is done or has failed.
+type syncFunc func(context.Context, remote.Cluster) (remote.Run, error)
+
+// syncAll has the server sync clusters.
 func syncAll(cmd *cobra.Command, client *remote.Client, clusters []remote.Cluster) []syncedCluster {
+	return syncEach(cmd, client, remote.Retry{}, clusters, func(ctx context.Context, cluster remote.Cluster) (remote.Run, error) {
+		return client.Sync(ctx, cluster.ID)
+	})
+}
+
+// syncEach syncs clusters side by side, and keeps their order.
+func syncEach(cmd *cobra.Command, client *remote.Client, retry remote.Retry, clusters []remote.Cluster, sync syncFunc) []syncedCluster {
 	if len(clusters) == 0 {
 		return []syncedCluster{}
 	}
@@ -151,7 +179,11 @@ func syncAll(cmd *cobra.Command, client *remote.Client, clusters []remote.Cluste
 			Counts:         map[collections.Outcome]int{},
 			Results:        []collections.Result{},
 		}
-		if err := synced.sync(cmd.Context(), client); err != nil {
+		run, err := sync(cmd.Context(), *cluster)
+		if err == nil {
+			err = retry.Do(cmd.Context(), func() error { return synced.describe(cmd.Context(), client, run) })
+		}
+		if err != nil {
 			synced.Error = err.Error()
 		}
 		meter.update(int(done.Add(1)), len(clusters))
@@ -159,11 +191,7 @@ func syncAll(cmd *cobra.Command, client *remote.Client, clusters []remote.Cluste
 	})
 }
 
-func (c *syncedCluster) sync(ctx context.Context, client *remote.Client) error {
-	run, err := client.Sync(ctx, c.ID)
-	if err != nil {
-		return err
-	}
+func (c *syncedCluster) describe(ctx context.Context, client *remote.Client, run remote.Run) error {
 	if c.Run = run.ID; run.State != collections.RunDone {
 		return errors.New(run.Error)
 	}
@@ -185,13 +213,7 @@ func (r syncReport) table() table {
 		if c.Synced {
 			state, findings = collections.RunDone, strconv.Itoa(len(c.findings))
 		}
-		var outcomes []string
-		for _, outcome := range collections.KindSync.Outcomes() {
-			if n := c.Counts[outcome]; n > 0 {
-				outcomes = append(outcomes, fmt.Sprintf("%d %s", n, strings.ReplaceAll(string(outcome), "_", " ")))
-			}
-		}
-		t.rows = append(t.rows, []string{c.Name, string(state), string(c.Status), c.TalosVersion, c.KubernetesVersion, findings, strings.Join(outcomes, ", ")})
+		t.rows = append(t.rows, []string{c.Name, string(state), string(c.Status), c.TalosVersion, c.KubernetesVersion, findings, describeCounts(collections.KindSync, c.Counts)})
 	}
 	return t
 }
