@@ -41,7 +41,7 @@ func newSearch(secrets ...string) search {
 func encodings(secrets []string) (forms []string) {
 	for _, secret := range secrets {
 		digits := hex.EncodeToString([]byte(secret))
-		forms = append(forms, secret, digits, strings.ToUpper(digits), strings.Trim(fmt.Sprint([]byte(secret)), "[]"))
+		forms = append(forms, secret, digits, strings.ToUpper(digits), strings.Trim(fmt.Sprintf("%d", []byte(secret)), "[]"))
 		for offset := range 3 {
 			// Only the characters that do not depend on what is around the secret.
 			shifted := append(make([]byte, offset), secret...)
@@ -103,7 +103,7 @@ func TestTheLeakSearchFindsKeysHoweverTheyAreEncoded(t *testing.T) {
 		for _, before := range []string{"", "a", "ab"} {
 			planted := []byte(before + secret + "z")
 			for j, text := range []string{
-				string(planted), hex.EncodeToString(planted), fmt.Sprintf("%X", planted), fmt.Sprint(planted),
+				string(planted), hex.EncodeToString(planted), fmt.Sprintf("%X", planted), fmt.Sprintf("%d", planted),
 				base64.StdEncoding.EncodeToString(planted), base64.URLEncoding.EncodeToString(planted),
 			} {
 				assert.True(t, s.finds(text), "secret %d in encoding %d after %q", i, j, before)
