@@ -95,6 +95,7 @@ func signatureScheme(leaf *x509.Certificate) (x509.SignatureAlgorithm, crypto.Ha
 }
 
 // derivesKeyID knows both ways in which Go has made key ids: SHA-1, and from 1.25 SHA-256 cut to the same length.
+// Recent Talos versions give their CAs a random id instead.
 func derivesKeyID(ca *x509.Certificate) bool {
 	var info struct {
 		Algorithm pkix.AlgorithmIdentifier
