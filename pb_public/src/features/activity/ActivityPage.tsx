@@ -13,7 +13,7 @@ import { Pager } from "@/ui/Pager";
 import { Empty, Loaded } from "@/ui/States";
 import { Badge } from "@/ui/Status";
 import { Change } from "./Change";
-import { activityFilter, subjectFacet, useActivityFacets, useNames } from "./filters";
+import { activityFilter, narrowing, subjectFacet, useActivityFacets, useNames } from "./filters";
 
 const PER_PAGE = 50;
 
@@ -56,7 +56,7 @@ export function ActivityPage() {
                     key={event.id}
                     event={event}
                     names={names}
-                    onNarrow={() => params.set("subject", event.subject_id)}
+                    onNarrow={() => params.set(...narrowing(event))}
                   />
                 ))}
               </ol>

@@ -60,6 +60,13 @@ export function useNames(facets: Facet[]): Map<string, string> {
   return new Map(named.map(({ id, name }) => [id, name]));
 }
 
+/** The parameter that shows only an event's subject. A share goes by the name of what it shares. */
+export function narrowing(event: HistoryEvent): [name: string, value: string] {
+  if (event.subject === "shares" && event.network) return ["network", event.network];
+  if (event.subject === "shares" && event.cluster) return ["cluster", event.cluster];
+  return ["subject", event.subject_id];
+}
+
 /** Names the subject from its newest event, since the record itself may be gone. */
 export function subjectFacet([newest]: HistoryEvent[]): Facet {
   const choices = newest ? [{ id: newest.subject_id, name: newest.subject_name }] : [];
