@@ -53,7 +53,7 @@ type Observation struct {
 // since silence would then prove nothing.
 func Observe(ctx context.Context, request Request) (Observation, error) {
 	s := &sweep{Request: request, expected: map[netip.Addr]bool{}, total: Size(request.Prefix)}
-	s.Observation = Observation{Port: request.Port, Silence: map[netip.Addr]string{}}
+	s.seen = Observation{Port: request.Port, Silence: map[netip.Addr]string{}}
 
 	for _, address := range request.Expected {
 		s.expected[address] = true
@@ -70,9 +70,9 @@ func Observe(ctx context.Context, request Request) (Observation, error) {
 		return Observation{}, err
 	}
 
-	slices.SortFunc(s.Sightings, func(a, b Sighting) int { return a.Address.Compare(b.Address) })
+	slices.SortFunc(s.seen.Sightings, func(a, b Sighting) int { return a.Address.Compare(b.Address) })
 
-	return s.Observation, nil
+	return s.seen, nil
 }
 
 // Size is the number of addresses in a network.
@@ -85,7 +85,7 @@ type sweep struct {
 
 	mu   sync.Mutex
 	done int
-	Observation
+	seen Observation
 }
 
 func (s *sweep) visit(ctx context.Context, address netip.Addr) error {
@@ -107,13 +107,13 @@ func (s *sweep) visit(ctx context.Context, address netip.Addr) error {
 	defer s.mu.Unlock()
 
 	if err == nil {
-		s.Sightings = append(s.Sightings, Sighting{Address: address, Host: *host})
+		s.seen.Sightings = append(s.seen.Sightings, Sighting{Address: address, Host: *host})
 	} else if s.expected[address] {
-		s.Silence[address] = err.Error()
+		s.seen.Silence[address] = err.Error()
 	}
 
 	if err == nil || (failure != talosx.Silent && failure != talosx.CannotLook) {
-		s.Responses++
+		s.seen.Responses++
 	}
 
 	s.done++
@@ -134,7 +134,7 @@ func (s *sweep) probe(ctx context.Context, address netip.Addr) (*talosx.Host, er
 		defer s.Slots.Release(1)
 	}
 
-	target := netip.AddrPortFrom(address, s.Request.Port)
+	target := netip.AddrPortFrom(address, s.Port)
 	if s.Snapshots {
 		return talosx.Inspect(ctx, s.Options, target)
 	}
