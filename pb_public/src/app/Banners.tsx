@@ -27,7 +27,7 @@ export function KeyErrorBanner() {
   if (!keyError) return null;
   return (
     <Banner tone="bad" label="Key error">
-      <strong>Stored talosconfigs cannot be opened, so clusters cannot sync.</strong> {keyError}
+      <strong>Stored secrets cannot be opened.</strong> {keyError}
     </Banner>
   );
 }
