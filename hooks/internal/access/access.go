@@ -14,7 +14,8 @@ func Bind(app core.App) {
 	written := []string{collections.Teams, collections.Networks, collections.Clusters, collections.Machines, collections.Webhooks}
 	app.OnRecordCreateRequest(written...).BindFunc(admitRequest)
 	app.OnRecordUpdateRequest(written...).BindFunc(admitRequest)
-	app.OnRecordUpdateRequest(collections.Users).BindFunc(attributeRequest)
+	// Otherwise a rename could undo a disabling that overtook it.
+	app.OnRecordUpdateRequest(collections.Users).BindFunc(carryRequest)
 
 	beforeSave(app, collections.Users, prepareUser)
 	beforeSave(app, collections.Teams, prepareTeam)

@@ -77,34 +77,23 @@ func plain(value any) any {
 // admitRequest looks at the record and not at the body, so modifiers such as
 // "field+" are already applied and cannot slip past.
 func admitRequest(e *core.RecordRequestEvent) error {
-	request, err := e.RequestInfo()
-	if err != nil {
-		return err
-	}
 	if err := guardFields(e); err != nil {
 		return err
 	}
 	if e.Record.IsNew() && e.Collection.Fields.GetByName(collections.FieldOwner) != nil {
 		fillOwner(e)
 	}
-	Attribute(e.Record, request)
-	return e.Next()
+	return carryRequest(e)
 }
 
-// Attribute makes the saving of record the doing of that request.
-func Attribute(record *core.Record, request *core.RequestInfo) {
-	record.SetRaw(requestKey, request)
-	record.Hide(requestKey)
-}
-
-// attributeRequest is for users, whose fields PocketBase and the API rules guard.
-// Bringing the record up to date keeps a rename from undoing a disabling that overtook it.
-func attributeRequest(e *core.RecordRequestEvent) error {
+// carryRequest lets the save hooks know of the request, and so bring the record up to date.
+func carryRequest(e *core.RecordRequestEvent) error {
 	request, err := e.RequestInfo()
 	if err != nil {
 		return err
 	}
-	Attribute(e.Record, request)
+	e.Record.SetRaw(requestKey, request)
+	e.Record.Hide(requestKey)
 	return e.Next()
 }
 

@@ -19,7 +19,7 @@ const heirKey = "to"
 
 // Transfer gives all that from owns to the user with the id to, or nothing if
 // it fails. It returns how many records of each collection changed hands.
-func Transfer(app core.App, request *core.RequestInfo, from *core.Record, to string) (map[string]int, error) {
+func Transfer(app core.App, actor, from *core.Record, to string) (map[string]int, error) {
 	counts := map[string]int{}
 	err := app.RunInTransaction(func(txApp core.App) error {
 		heir, err := findHeir(txApp, from, to)
@@ -28,7 +28,7 @@ func Transfer(app core.App, request *core.RequestInfo, from *core.Record, to str
 		}
 		total := 0
 		for _, collection := range []string{collections.Networks, collections.Clusters, collections.Teams} {
-			if counts[collection], err = handOver(txApp, request, collection, from, heir); err != nil {
+			if counts[collection], err = handOver(txApp, collection, actor, from, heir); err != nil {
 				return err
 			}
 			total += counts[collection]
@@ -38,8 +38,8 @@ func Transfer(app core.App, request *core.RequestInfo, from *core.Record, to str
 		}
 		return history.Record(txApp, history.Entry{
 			Action:  "user.transferred",
-			Message: "transferred what they owned to " + cmp.Or(heir.GetString(collections.FieldName), heir.Email()),
-			Actor:   request.Auth,
+			Message: "had all that they owned transferred to " + cmp.Or(heir.GetString(collections.FieldName), heir.Email()),
+			Actor:   actor,
 			Subject: from,
 			Before:  counts,
 			After:   map[string]string{collections.FieldOwner: heir.Id},
@@ -64,14 +64,14 @@ func findHeir(txApp core.App, from *core.Record, id string) (*core.Record, error
 	}
 }
 
-func handOver(txApp core.App, request *core.RequestInfo, collection string, from, heir *core.Record) (int, error) {
+func handOver(txApp core.App, collection string, actor, from, heir *core.Record) (int, error) {
 	owned, err := txApp.FindAllRecords(collection, dbx.HashExp{collections.FieldOwner: from.Id})
 	if err != nil {
 		return 0, err
 	}
 	for _, record := range owned {
 		record.Set(collections.FieldOwner, heir.Id)
-		access.Attribute(record, request)
+		history.By(actor, record)
 		if err := txApp.Save(record); err != nil {
 			return 0, fmt.Errorf("transfer %q: %w", record.GetString(collections.FieldName), err)
 		}

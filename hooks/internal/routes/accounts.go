@@ -34,7 +34,7 @@ func transfer(e *core.RequestEvent) error {
 	if err := e.BindBody(&body); err != nil {
 		return e.BadRequestError(`Send the new owner's id as {"to": "…"}.`, err)
 	}
-	counts, err := accounts.Transfer(e.App, &core.RequestInfo{Auth: e.Auth}, from, body.To)
+	counts, err := accounts.Transfer(e.App, e.Auth, from, body.To)
 	if err != nil {
 		return err
 	}
