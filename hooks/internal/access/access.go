@@ -89,11 +89,21 @@ func rebase(txApp core.App, record *core.Record) error {
 		}
 		record.SetRaw(field, stored.GetRaw(field))
 	}
-	if err := record.PostScan(); err != nil {
+	if err := markStored(record); err != nil {
 		return err
 	}
 	for field, value := range changes {
 		record.SetRaw(field, value)
 	}
 	return nil
+}
+
+// markStored makes a record's values its original ones. PocketBase would keep only a password's
+// plain text, which is blank, and then take every save for a change of password.
+func markStored(record *core.Record) error {
+	if password, ok := record.GetRaw(core.FieldNamePassword).(*core.PasswordFieldValue); ok {
+		record.SetRaw(core.FieldNamePassword, &core.PasswordFieldValue{Plain: password.Hash}) // read back as a hash
+		defer record.SetRaw(core.FieldNamePassword, password)
+	}
+	return record.PostScan()
 }

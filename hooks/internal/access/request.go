@@ -55,6 +55,9 @@ func RequestOf(record *core.Record) *core.RequestInfo {
 // Changed reports whether a field differs from its stored value. Key order
 // does not count, nor does the difference between null and an empty list.
 func Changed(record *core.Record, field string) bool {
+	if field == core.FieldNamePassword {
+		return record.GetString(field) != "" || record.GetString(field+":hash") != record.Original().GetString(field+":hash")
+	}
 	return !reflect.DeepEqual(plain(record.GetRaw(field)), plain(record.Original().GetRaw(field)))
 }
 
