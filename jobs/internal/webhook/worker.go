@@ -54,6 +54,8 @@ func NewWorker(
 
 // Start begins to send, first what an earlier server left pending.
 func (w *Worker) Start() {
+	w.Stop() // an app may begin to serve more than once
+
 	ctx, cancel := context.WithCancel(context.Background())
 	w.cancel = cancel
 
