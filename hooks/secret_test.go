@@ -125,9 +125,8 @@ func TestATalosconfigNeverComesOut(t *testing.T) {
 	}), "data.db")
 }
 
-func TestTheDevelopmentQueryLogHoldsNoTalosconfig(t *testing.T) {
-	t.Parallel()
-	app := newApp(t)
+// logQueries returns a function that gives all the SQL that was logged since.
+func (app *testApp) logQueries() func() string {
 	var mu sync.Mutex
 	var log strings.Builder
 	record := func(query string) {
@@ -144,16 +143,25 @@ func TestTheDevelopmentQueryLogHoldsNoTalosconfig(t *testing.T) {
 		}
 		return err
 	}})
-	require.NoError(t, app.Bootstrap())
+	require.NoError(app.t, app.Bootstrap())
+	return func() string {
+		mu.Lock()
+		defer mu.Unlock()
+		return log.String()
+	}
+}
+
+func TestTheDevelopmentQueryLogHoldsNoTalosconfig(t *testing.T) {
+	t.Parallel()
+	app := newApp(t)
+	logged := app.logQueries()
 
 	owner, file := app.user("member"), app.talosconfig(app.addCluster("prod", "127.2.0.1"), plainSpec)
 	id := owner.create("clusters", object{"name": "prod", "talosconfig": file}).id()
 	owner.update("clusters", id, object{"talosconfig": file}).ok()
 
-	mu.Lock()
-	defer mu.Unlock()
-	assert.Contains(t, log.String(), "INTO cluster_secrets")
-	leakCheck(t, file)("the query log", log.String())
+	assert.Contains(t, logged(), "INTO cluster_secrets")
+	leakCheck(t, file)("the query log", logged())
 }
 
 func TestAnEditorWhoRedirectsAClusterGetsNothing(t *testing.T) {

@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,15 +15,22 @@ import (
 
 type event struct {
 	ID, Action, Message, Actor, Machine string
+	Subject                             string
 	SubjectName                         string `json:"subject_name"`
-	Before, After                       map[string]string
+	ActorName                           string `json:"actor_name"`
+	Before, After                       fields
 }
 
-// historyOf gives the messages of a machine's events by action, oldest first.
+// eventsOf gives the events that a user sees of one collection's records, oldest first.
+func eventsOf(u *harness.User, subject string) []event {
+	return slices.DeleteFunc(harness.List[event](u, collections.Events), func(e event) bool { return e.Subject != subject })
+}
+
+// historyOf gives the messages of a machine's events by action, oldest first. Edits are left out.
 func historyOf(u *harness.User, machine string) map[string][]string {
 	messages := map[string][]string{}
 	for _, e := range harness.List[event](u, collections.Events) {
-		if e.Machine == machine {
+		if e.Machine == machine && e.Action != "machine.updated" {
 			messages[e.Action] = append(messages[e.Action], e.Message)
 		}
 	}
@@ -51,10 +59,10 @@ func TestHistoryFollowsABlankMachine(t *testing.T) {
 		"machine.hostname":  {"hostname changed from spare to standby"},
 		"machine.lifecycle": {"lifecycle changed from maintenance to unreachable"},
 	}, historyOf(r.neighbour(), machine))
-	moved := harness.List[event](r.Member, collections.Events)[1]
-	assert.Equal(t, map[string]string{"address": spot1}, moved.Before)
-	assert.Equal(t, map[string]string{"address": spot2}, moved.After)
-	assert.Empty(t, harness.List[event](r.Viewer, collections.Events))
+	moved := eventsOf(r.Member, collections.Machines)[2]
+	assert.Equal(t, fields{"address": spot1}, moved.Before)
+	assert.Equal(t, fields{"address": spot2}, moved.After)
+	assert.Empty(t, eventsOf(r.Viewer, collections.Machines))
 	assert.Empty(t, harness.List[event](r.Guest(), collections.Events))
 }
 
@@ -125,7 +133,7 @@ func TestEventsAreAppendOnlyAndOutliveWhatTheyTellOf(t *testing.T) {
 	r := newRack(t)
 	neighbour := r.neighbour()
 	machine := neighbour.AddMachine(r.network, spot1)
-	events := harness.List[event](r.Member, collections.Events)
+	events := eventsOf(r.Member, collections.Machines)
 	require.Len(t, events, 1)
 	assert.Equal(t, neighbour.ID, events[0].Actor)
 

@@ -68,5 +68,8 @@ func actorOf(txApp core.App, record *core.Record) *core.Record {
 	if cause := deleting(txApp); cause != nil {
 		record = cause
 	}
+	if request := access.RequestOf(record); request != nil {
+		return request.Auth
+	}
 	return noteOf(record).actor
 }

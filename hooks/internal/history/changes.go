@@ -7,9 +7,6 @@ import (
 	"talos-manager/hooks/internal/access"
 )
 
-// passwordHash is how a record gives the stored form of its password.
-const passwordHash = core.FieldNamePassword + ":hash"
-
 // credentialFields describe a talosconfig, and are open to whoever sees the cluster.
 var credentialFields = []string{
 	collections.FieldContext, collections.FieldCredentialRole, collections.FieldCredentialExpires, collections.FieldCAFingerprint,
@@ -50,7 +47,8 @@ func userEvents(before, user *core.Record) []entry {
 		}
 		entries = append(entries, e)
 	}
-	if before.GetString(passwordHash) != user.GetString(passwordHash) {
+	// A record holds a password only while a new one is being saved.
+	if user.GetString(core.FieldNamePassword) != "" {
 		entries = append(entries, entry{subject: user, action: collections.ActionUserPassword, message: "password changed"})
 	}
 	return entries

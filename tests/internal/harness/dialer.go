@@ -19,6 +19,7 @@ type Dialer struct {
 
 	mu        sync.Mutex
 	dialled   []string
+	receivers []string // real listeners that the test started
 	intercept func(ctx context.Context, address string) error
 }
 
@@ -83,13 +84,17 @@ func (d *Dialer) Hold(addresses ...string) (reached func() bool, release func())
 func (d *Dialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	d.mu.Lock()
 	d.dialled = append(d.dialled, address)
-	intercept := d.intercept
+	intercept, isReceiver := d.intercept, slices.Contains(d.receivers, address)
 	d.mu.Unlock()
 
 	if intercept != nil {
 		if err := intercept(ctx, address); err != nil {
 			return nil, err
 		}
+	}
+
+	if isReceiver {
+		return new(net.Dialer).DialContext(ctx, network, address)
 	}
 
 	return d.next(ctx, network, address)
