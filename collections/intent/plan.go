@@ -1,0 +1,141 @@
+package intent
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"slices"
+)
+
+// Plan is what a runner means to do, worked out with reads only. It holds no secret.
+type Plan struct {
+	// Hash is what an approval is bound to. See Sum.
+	Hash    string `json:"hash"`
+	Summary string `json:"summary"`
+
+	Nodes  []Node  `json:"nodes"`
+	Steps  []Step  `json:"steps"`
+	Images []Image `json:"images"`
+	Diffs  []Diff  `json:"diffs"`
+
+	Warnings []string `json:"warnings"`
+	// Blockers keep the plan from being approved or started.
+	Blockers []Blocker `json:"blockers"`
+}
+
+// Node is a host that the plan touches.
+type Node struct {
+	Machine  string     `json:"machine"`
+	Hostname string     `json:"hostname"`
+	Address  netip.Addr `json:"address"`
+	UUID     string     `json:"uuid"`
+	Serial   string     `json:"serial"`
+	MACs     []string   `json:"macs"`
+	Role     string     `json:"role"`
+	// Disk is the one that Talos is, or will be, installed on.
+	Disk           string `json:"disk"`
+	KubernetesName string `json:"kubernetes_name"`
+	TalosVersion   string `json:"talos_version"`
+}
+
+// Label names the node for people.
+func (n Node) Label() string {
+	if n.Hostname != "" {
+		return n.Hostname
+	}
+
+	return n.Address.String()
+}
+
+// Step is one thing that the runner does. Doing it twice changes nothing twice.
+type Step struct {
+	// ID is unique in the plan.
+	ID      string            `json:"id"`
+	Title   string            `json:"title"`
+	Action  string            `json:"action"`
+	Machine string            `json:"machine"`
+	Args    map[string]string `json:"args,omitempty"`
+	// Boundary means that no node is half done before this step, so a pause or a cancellation can take effect.
+	Boundary bool `json:"boundary"`
+}
+
+// Image is one that a node will be told to run.
+type Image struct {
+	Machine string `json:"machine"`
+	Image   string `json:"image"`
+}
+
+// Diff is the change to one node's config.
+type Diff struct {
+	Machine string `json:"machine"`
+	// Against says what the config is compared with.
+	Against string `json:"against"`
+	// Text is a unified diff with secrets masked.
+	Text string `json:"text"`
+	// Digest stands for the whole new config, so that a change behind the mask counts too.
+	Digest string `json:"digest"`
+	// Reboot is "yes", "no" or "unknown", and empty where the question does not arise.
+	Reboot string `json:"reboot"`
+}
+
+// Blocker is why a plan cannot be carried out. With a Param it is a question,
+// which a new intent with that parameter answers.
+type Blocker struct {
+	Message string   `json:"message"`
+	Param   string   `json:"param,omitempty"`
+	Choices []Choice `json:"choices,omitempty"`
+}
+
+// Choice is one answer to a blocker's question.
+type Choice struct {
+	Value string `json:"value"`
+	Label string `json:"label"`
+}
+
+// Sum is the hash of the plan's nodes, steps, images and diffs. Their order and
+// the warnings do not count, so a new etcd leader or a moved pod voids no approval.
+func (p *Plan) Sum() string {
+	var facts []string
+
+	add := func(kind string, fact any) {
+		encoded, _ := json.Marshal(fact) // plain data always encodes
+		facts = append(facts, kind+string(encoded))
+	}
+
+	for _, node := range p.Nodes {
+		node.MACs = append([]string{}, node.MACs...)
+		add("node", node)
+	}
+
+	for _, step := range p.Steps {
+		step.Title = ""
+		add("step", step)
+	}
+
+	for _, image := range p.Images {
+		add("image", image)
+	}
+
+	for _, diff := range p.Diffs {
+		add("diff", diff)
+	}
+
+	slices.Sort(facts)
+
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(facts)
+
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// Block adds a blocker that no parameter lifts.
+func (p *Plan) Block(format string, args ...any) {
+	p.Blockers = append(p.Blockers, Blocker{Message: fmt.Sprintf(format, args...)})
+}
+
+// Warn adds a warning.
+func (p *Plan) Warn(format string, args ...any) {
+	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+}
