@@ -1,0 +1,142 @@
+//go:build runners
+
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/jobs/internal/runner"
+	"talos-manager/talosx"
+)
+
+// runnerOptions are those of every command that carries out intents.
+type runnerOptions struct {
+	remote      remote.Config
+	talosconfig string
+	secretsDir  string
+	name        string
+	clusters    []string
+	talos       talosx.Options
+	timing      kit.Timing
+}
+
+// addFlags must come before the command's own flags, as addRemoteFlags does.
+func (o *runnerOptions) addFlags(cmd *cobra.Command, dial talosx.DialFunc) {
+	addRemoteFlags(cmd, &o.remote)
+	o.talos.Dial, o.timing = dial, runner.DefaultTiming()
+
+	flags := cmd.Flags()
+	flags.StringVar(&o.talosconfig, "talosconfig", "", "file with an os:admin context for each cluster [$TALOSCONFIG]")
+	flags.StringVar(&o.secretsDir, "secrets-dir", "", "directory with a folder of secrets for each cluster, named by its id")
+	flags.StringSliceVar(&o.clusters, "cluster", nil, "serve only this cluster, by name or id; may be repeated")
+	flags.StringVar(&o.name, "name", "", "what intents call this runner (default: the host's name)")
+	flags.Var((*timeout)(&o.timing.Poll), "poll", "pause between two looks at the server or a node")
+	flags.Var((*timeout)(&o.timing.Reboot), "reboot-timeout", "how long a node may take to install or restart")
+	flags.Var((*timeout)(&o.timing.Drain), "drain-timeout", "how long a drain may take, unless the intent says")
+	flags.Var((*timeout)(&o.timing.Gate), "gate-timeout", "how long to wait for a cluster to be healthy")
+	addTimeoutFlags(flags, &o.talos.ConnectTimeout, &o.talos.CallTimeout)
+	o.talos.CallTimeout = runner.DefaultCallTimeout
+	flags.Lookup("call-timeout").DefValue = runner.DefaultCallTimeout.String()
+}
+
+// newRunner calls nobody yet. The runner takes any cluster's intents.
+func (o *runnerOptions) newRunner(cmd *cobra.Command) (*runner.Runner, error) {
+	client, err := newRemoteClient(cmd, o.remote)
+	if err != nil {
+		return nil, err
+	}
+	cfg := runner.Config{Server: client, Options: o.talos, Timing: o.timing, Name: o.name}
+	if cfg.Talosconfig, err = o.readTalosconfig(); err != nil {
+		return nil, fmt.Errorf("--talosconfig: %w", err)
+	}
+	if o.secretsDir != "" {
+		// Messages name files in it, for people who are in another directory.
+		if cfg.SecretsDir, err = filepath.Abs(o.secretsDir); err != nil {
+			return nil, fmt.Errorf("--secrets-dir: %w", err)
+		}
+	} else if cfg.Talosconfig == nil {
+		return nil, usageError(cmd, errors.New("a runner brings its own credentials: give --talosconfig, or --secrets-dir for a cluster that it creates"))
+	}
+	return runner.New(cfg), nil
+}
+
+func (o *runnerOptions) readTalosconfig() (*talosx.Talosconfig, error) {
+	path := cmp.Or(o.talosconfig, os.Getenv("TALOSCONFIG"))
+	if path == "" {
+		return nil, nil
+	}
+	raw, err := os.ReadFile(path) //nolint:gosec // the user names the file
+	if err != nil {
+		return nil, err
+	}
+	return talosx.ParseTalosconfig(raw)
+}
+
+// newUnattendedRunner returns a runner that is bound to the --cluster flags, and the log that it writes to.
+func (o *runnerOptions) newUnattendedRunner(cmd *cobra.Command) (*runner.Runner, runnerLog, error) {
+	logger := runnerLog{log.New(cmd.ErrOrStderr(), "", log.LstdFlags)}
+	if len(o.clusters) == 0 {
+		return nil, logger, usageError(cmd, errors.New("name each cluster to serve with --cluster"))
+	}
+	r, err := o.newRunner(cmd)
+	if err != nil {
+		return nil, logger, err
+	}
+	r.Report, r.Changed, r.Warn = logger.step, logger.intent, logger.complain
+	return r, logger, o.serve(cmd.Context(), r, logger)
+}
+
+// serve bears with a server that is still starting.
+func (o *runnerOptions) serve(ctx context.Context, r *runner.Runner, logger runnerLog) error {
+	retry := remote.Retry{For: defaultRetry, Notify: func(err error, _ time.Duration) { logger.complain(err) }}
+	if err := retry.Do(ctx, func() error { return r.Serve(ctx, o.clusters) }); err != nil {
+		return err
+	}
+	logger.say("serving %s (%s) as %s", strings.Join(o.clusters, ", "), strings.Join(r.Clusters(), ", "), r.Name)
+	return nil
+}
+
+// runnerLog writes a line for each thing that an unattended runner does. It is safe for concurrent use.
+type runnerLog struct{ lines *log.Logger }
+
+func (l runnerLog) say(format string, args ...any) {
+	l.lines.Print(oneLine(fmt.Sprintf(format, args...)))
+}
+
+func (l runnerLog) complain(err error) { l.say("%v", err) }
+
+func (l runnerLog) step(intentID string, step intent.Progress) {
+	l.say("intent %s: %s", intentID, withDetail(step.Title+": "+string(step.State), step.Message))
+}
+
+func (l runnerLog) intent(record intent.Record) {
+	detail := record.Error
+	if plan := record.Plan; record.State == intent.Planned && plan != nil {
+		if detail = plan.Summary; len(plan.Blockers) > 0 {
+			detail = "blocked: " + plan.Blockers[0].Message
+		}
+	}
+	l.say("intent %s: %s", record.ID, withDetail(fmt.Sprintf("%s is %s", record.Kind, record.State), detail))
+}
+
+func withDetail(text, detail string) string {
+	if detail == "" {
+		return text
+	}
+	return text + ": " + detail
+}
+
+func oneLine(text string) string { return printable(strings.ReplaceAll(text, "\n", "; ")) }

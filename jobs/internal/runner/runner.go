@@ -1,0 +1,189 @@
+// Package runner plans intents and carries them out, one step after another,
+// under a lease from the server and with credentials of its own.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"sync"
+	"time"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/internal/runbook"
+	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/talosx"
+)
+
+// Errors that callers tell apart with errors.Is.
+var (
+	// ErrBusy means that another runner, or another intent, holds the cluster. It passes.
+	ErrBusy = errors.New("the cluster is busy")
+	// ErrLeaseLost means that the runner stopped because another may have taken over.
+	ErrLeaseLost = errors.New("this runner lost its lease, and stopped")
+	// ErrNotServed means that the intent is for a cluster that this runner does not serve.
+	ErrNotServed = errors.New("this runner does not serve the intent's cluster")
+)
+
+// Config describes a runner.
+type Config struct {
+	Server *remote.Client
+	// Talosconfig may be nil if the runner serves only clusters that it creates.
+	Talosconfig *talosx.Talosconfig
+	// SecretsDir has a folder for each cluster, named by the cluster's id.
+	SecretsDir string
+	Options    talosx.Options
+	// Timing's zero fields get those of DefaultTiming.
+	Timing kit.Timing
+	// Name shows on the intents that it runs. The default is the host's name.
+	Name string
+	// Report, if set, is told of each step as it starts, has news and ends.
+	Report func(intentID string, step intent.Progress)
+	// Changed, if set, is told of an intent that this runner has planned, started or finished.
+	Changed func(intent.Record)
+	// Warn, if set, is told of trouble that does not stop the runner.
+	Warn func(error)
+}
+
+// DefaultCallTimeout is longer than a reader's, since a node answers a change only once it has taken it.
+const DefaultCallTimeout = 30 * time.Second
+
+// DefaultTiming suits real machines.
+func DefaultTiming() kit.Timing {
+	return kit.Timing{Poll: time.Second, Reboot: 15 * time.Minute, Drain: 10 * time.Minute, Gate: 10 * time.Minute}
+}
+
+// Runner carries out intents. It is safe for concurrent use.
+type Runner struct {
+	Config
+
+	mu sync.Mutex
+	// served maps the ids of the only clusters served to their CAs. Nil means any cluster.
+	served map[string]string
+}
+
+// New returns a runner for any intent that it is handed. Serve narrows that.
+func New(cfg Config) *Runner {
+	host, _ := os.Hostname()
+	cfg.Name = cmp.Or(cfg.Name, host, "runner")
+	cfg.Options.CallTimeout = cmp.Or(cfg.Options.CallTimeout, DefaultCallTimeout)
+	defaults := DefaultTiming()
+	cfg.Timing = kit.Timing{
+		Poll:   cmp.Or(cfg.Timing.Poll, defaults.Poll),
+		Reboot: cmp.Or(cfg.Timing.Reboot, defaults.Reboot),
+		Drain:  cmp.Or(cfg.Timing.Drain, defaults.Drain),
+		Gate:   cmp.Or(cfg.Timing.Gate, defaults.Gate),
+	}
+
+	return &Runner{Config: cfg}
+}
+
+func path(intentID, call string) string {
+	return "/api/talos/intents/" + url.PathEscape(intentID) + "/" + call
+}
+
+// Briefing reads an intent and all that belongs to it.
+func (r *Runner) Briefing(ctx context.Context, intentID string) (intent.Briefing, error) {
+	var briefing intent.Briefing
+
+	err := r.Server.Do(ctx, http.MethodGet, path(intentID, "briefing"), nil, &briefing)
+
+	return briefing, err
+}
+
+// Draft plans an intent that has not started, and tells the server nothing.
+func (r *Runner) Draft(ctx context.Context, intentID string) (*intent.Plan, error) {
+	job, err := r.job(ctx, intentID)
+	if err != nil {
+		return nil, err
+	}
+
+	if job.Intent.Started != "" {
+		return job.Intent.Plan, nil
+	}
+
+	return runbook.Plan(ctx, job)
+}
+
+// Plan plans an intent that has not started and posts the plan, if it is news.
+// A plan with another hash voids an approval. It returns the intent as it is then.
+func (r *Runner) Plan(ctx context.Context, intentID string) (intent.Record, error) {
+	job, err := r.job(ctx, intentID)
+	if err != nil {
+		return intent.Record{}, err
+	}
+
+	if job.Intent.Started != "" || !job.Intent.State.Open() {
+		return job.Intent, nil
+	}
+
+	plan, err := runbook.Plan(ctx, job)
+	if err != nil {
+		return job.Intent, err
+	}
+
+	return r.post(ctx, job.Intent, plan)
+}
+
+func (r *Runner) warn(err error) {
+	if r.Warn != nil {
+		r.Warn(err)
+	}
+}
+
+func (r *Runner) post(ctx context.Context, record intent.Record, plan *intent.Plan) (intent.Record, error) {
+	// The wording counts too, so that people read this runner's words. Printed, a nil list is an empty one.
+	if record.Plan != nil && record.State != intent.Pending && fmt.Sprint(*record.Plan) == fmt.Sprint(*plan) {
+		return record, nil
+	}
+
+	return r.call(ctx, record.ID, "plan", intent.Call{Runner: r.Name, Plan: plan})
+}
+
+func (r *Runner) call(ctx context.Context, intentID, name string, body intent.Call) (intent.Record, error) {
+	var record intent.Record
+
+	err := r.Server.Do(ctx, http.MethodPost, path(intentID, name), body, &record)
+	if err == nil && r.Changed != nil && (name == "plan" || name == "start" || name == "finish") {
+		r.Changed(record)
+	}
+
+	return record, err
+}
+
+// job gathers what a runbook works with.
+func (r *Runner) job(ctx context.Context, intentID string) (*kit.Job, error) {
+	briefing, err := r.Briefing(ctx, intentID)
+	if err != nil {
+		return nil, err
+	}
+
+	job := &kit.Job{Briefing: briefing, Options: r.Options, Timing: r.Timing}
+
+	if job.SecretsDir, err = r.folderOf(briefing.Cluster.ID); err != nil {
+		return nil, err
+	}
+
+	if job.Credential, err = r.credentialFor(briefing.Cluster.ID, briefing.Cluster.CAFingerprint); err != nil {
+		return nil, fmt.Errorf("cluster %q: %w", briefing.Cluster.Name, err)
+	}
+
+	if job.Credential == nil && briefing.Intent.Kind != intent.CreateCluster {
+		return nil, fmt.Errorf("cluster %q has never had a talosconfig, so its CA is unknown: provide one first", briefing.Cluster.Name)
+	}
+
+	return job, nil
+}
+
+func statusOf(err error) int {
+	if refusal, ok := errors.AsType[*remote.Error](err); ok {
+		return refusal.Status
+	}
+
+	return 0
+}

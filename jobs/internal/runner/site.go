@@ -1,0 +1,47 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/remote"
+)
+
+// syncRetry waits out a sync that the site's scanner has begun.
+const syncRetry = 30 * time.Second
+
+// syncAtSite shows the server the result of an intent, where the server cannot look for itself.
+func (r *Runner) syncAtSite(ctx context.Context, record intent.Record) {
+	if record.Kind == intent.DestroyCluster {
+		return
+	}
+
+	if err := r.syncIfAtSite(ctx, record.Cluster); err != nil && ctx.Err() == nil {
+		r.warn(fmt.Errorf("intent %s is done, but its cluster was not synced: %w", record.ID, err))
+	}
+}
+
+func (r *Runner) syncIfAtSite(ctx context.Context, clusterID string) error {
+	cluster, err := remote.Get[remote.Cluster](ctx, r.Server, collections.Clusters, clusterID)
+	if err != nil || cluster.Site == "" {
+		return err
+	}
+
+	credential, err := r.credentialFor(clusterID, cluster.CAFingerprint)
+	if err != nil || credential == nil {
+		return err
+	}
+
+	observer := remote.Observer{Client: r.Server, Retry: remote.Retry{For: syncRetry}, Talos: r.Options}
+
+	run, err := observer.Sync(ctx, clusterID, credential, nil)
+	if err == nil && run.State != collections.RunDone {
+		return errors.New(run.Error)
+	}
+
+	return err
+}

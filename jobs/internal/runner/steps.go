@@ -1,0 +1,217 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/runbook"
+	"talos-manager/jobs/internal/runbook/kit"
+)
+
+// Runnable reports whether a runner has work to do on the intent.
+func Runnable(record intent.Record) bool {
+	return record.State == intent.Approved || record.State == intent.Running
+}
+
+// NextStep is the first step that is not done, or nil.
+func NextStep(record intent.Record) *intent.Step {
+	if record.Plan == nil {
+		return nil
+	}
+
+	i := slices.IndexFunc(record.Plan.Steps, func(step intent.Step) bool { return !record.IsDone(step.ID) })
+	if i < 0 {
+		return nil
+	}
+
+	return &record.Plan.Steps[i]
+}
+
+// Run carries out an approved intent, or continues a started one, until it is
+// done, fails or pauses. A step's failure is in the record that it returns, and
+// no error. If its plan is no longer the approved one, the intent goes back to planned.
+func (r *Runner) Run(ctx context.Context, intentID string) (intent.Record, error) {
+	return r.advanceWhile(ctx, intentID, Runnable)
+}
+
+// Advance is Run for one move only: the start, one step, or the finish.
+func (r *Runner) Advance(ctx context.Context, intentID string) (intent.Record, error) {
+	return r.advanceWhile(ctx, intentID, func(intent.Record) bool { return false })
+}
+
+func (r *Runner) advanceWhile(ctx context.Context, intentID string, more func(intent.Record) bool) (intent.Record, error) {
+	// A runner that cannot do the work must not keep others from it.
+	job, err := r.job(ctx, intentID)
+	if err != nil {
+		return intent.Record{}, err
+	}
+
+	record := job.Intent
+	if !Runnable(record) {
+		return record, nil
+	}
+
+	err = r.withLease(ctx, intentID, func(ctx context.Context, s *session) error {
+		for {
+			next, err := s.advance(ctx)
+			if err != nil {
+				return err
+			}
+
+			if record = next; !more(record) {
+				return nil
+			}
+		}
+	})
+	if err == nil && record.State == intent.Done {
+		r.syncAtSite(ctx, record)
+	}
+
+	return record, err
+}
+
+// advance reads the intent anew for each move, since people and other runners change it too.
+func (s *session) advance(ctx context.Context) (intent.Record, error) {
+	job, err := s.job(ctx, s.intentID)
+	if err != nil {
+		return intent.Record{}, err
+	}
+
+	record := job.Intent
+
+	switch step := NextStep(record); {
+	case !Runnable(record):
+		return record, nil
+	case record.Started == "":
+		return s.start(ctx, job)
+	case record.Plan == nil || record.Plan.Sum() != record.ApprovedHash:
+		return s.finish(ctx, intent.Failed, "The stored plan is not the approved one.")
+	case record.State == intent.Approved:
+		return s.tell(ctx, "start", intent.Call{Plan: record.Plan})
+	case step == nil:
+		return s.finish(ctx, intent.Done, "")
+	case record.Stop != "" && step.Boundary && !hasBegun(record, step.ID):
+		return s.finish(ctx, record.Stop, "")
+	default:
+		job.Plan = record.Plan
+
+		return s.perform(ctx, job, *step)
+	}
+}
+
+// hasBegun reports whether a crash cut the step off, so that its node may be half done.
+func hasBegun(record intent.Record, step string) bool {
+	return slices.ContainsFunc(record.Steps, func(p intent.Progress) bool { return p.ID == step && p.State == intent.Running })
+}
+
+// start acts on the runner's own plan, and only if that is the one that was approved.
+func (s *session) start(ctx context.Context, job *kit.Job) (intent.Record, error) {
+	plan, err := runbook.Plan(ctx, job)
+	if err != nil {
+		return job.Intent, err
+	}
+
+	if plan.Hash != job.Intent.ApprovedHash || len(plan.Blockers) > 0 {
+		record, err := s.call(ctx, s.intentID, "plan", intent.Call{Runner: s.Name, Plan: plan})
+		if err == nil && record.State == intent.Approved && record.ApprovedHash == job.Intent.ApprovedHash {
+			err = errors.New("the server keeps an approval that is not of this runner's plan: use a runner of the server's version")
+		}
+
+		return record, err
+	}
+
+	return s.tell(ctx, "start", intent.Call{Plan: plan})
+}
+
+func (s *session) finish(ctx context.Context, state intent.State, message string) (intent.Record, error) {
+	// The server ends the lease with the intent, which must not pass for losing it.
+	s.finishing.Store(true)
+
+	return s.tell(ctx, "finish", intent.Call{State: state, Message: message})
+}
+
+func (s *session) perform(ctx context.Context, job *kit.Job, step intent.Step) (intent.Record, error) {
+	journal := &journal{session: s, step: step}
+	job.Journal = journal
+
+	if record, err := journal.record(ctx, intent.Running, ""); err != nil {
+		return record, err
+	}
+
+	failure := runbook.Perform(ctx, job, step)
+	if ctx.Err() != nil {
+		// The intent stays running, for the next runner to continue.
+		return job.Intent, context.Cause(ctx)
+	}
+
+	if failure == nil {
+		return journal.record(ctx, intent.Done, journal.conclusion())
+	}
+
+	stepState, state, message := intent.Failed, intent.Failed, job.Mask(failure.Error())
+	if _, paused := errors.AsType[kit.Pause](failure); paused {
+		stepState, state = intent.Pending, intent.Paused
+	}
+
+	if record, err := journal.record(ctx, stepState, message); err != nil {
+		return record, err
+	}
+
+	return s.finish(ctx, state, message)
+}
+
+// journal is a step's way to the intent's record.
+type journal struct {
+	*session
+	step intent.Step
+
+	mu   sync.Mutex
+	last string
+}
+
+func (j *journal) record(ctx context.Context, state intent.State, message string) (intent.Record, error) {
+	record, err := j.tell(ctx, "step", intent.Call{Step: j.step.ID, State: state, Message: message})
+	if err == nil && j.Report != nil {
+		j.Report(j.intentID, intent.Progress{ID: j.step.ID, Title: j.step.Title, Machine: j.step.Machine, State: state, Message: message})
+	}
+
+	return record, err
+}
+
+// conclusion is the step's last message, unless that was about a wait that is now over.
+func (j *journal) conclusion() string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+
+	if strings.HasPrefix(j.last, kit.Waiting) {
+		return ""
+	}
+
+	return j.last
+}
+
+func (j *journal) Say(ctx context.Context, message string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+
+	if message != j.last {
+		j.last = message
+		_, _ = j.record(ctx, intent.Running, message) // a lost lease ends ctx
+	}
+}
+
+func (j *journal) Remember(ctx context.Context, key, value string) error {
+	_, err := j.tell(ctx, "step", intent.Call{Notes: map[string]string{key: value}})
+
+	return err
+}
+
+func (j *journal) StoreTalosconfig(ctx context.Context, talosconfig []byte) error {
+	_, err := j.tell(ctx, "talosconfig", intent.Call{Talosconfig: string(talosconfig)})
+
+	return err
+}
