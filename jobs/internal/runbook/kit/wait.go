@@ -1,0 +1,57 @@
+package kit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Waiting starts each message that says what a step is waiting for.
+const Waiting = "Waiting: "
+
+// ErrTimeout means that a wait ran out.
+var ErrTimeout = errors.New("gave up")
+
+// Until calls look until it returns neither anything to wait for nor an error.
+// What it waits for is shown meanwhile, and named if the time runs out.
+func (j *Job) Until(ctx context.Context, timeout time.Duration, look func() (waiting string, err error)) error {
+	deadline := time.Now().Add(timeout)
+
+	for {
+		waiting, err := look()
+
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case err != nil, waiting == "":
+			return err
+		case time.Now().After(deadline):
+			return fmt.Errorf("%w after %s: %s", ErrTimeout, timeout, waiting)
+		}
+
+		j.Say(ctx, "%s%s", Waiting, waiting)
+
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(j.Timing.Poll):
+		}
+	}
+}
+
+// SetTimeout overrides one of the job's timings with a parameter such as "10m", if that is given.
+func SetTimeout(timeout *time.Duration, name, text string) error {
+	if text == "" {
+		return nil
+	}
+
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed <= 0 {
+		return fmt.Errorf("%s is %q, but must be a duration such as 10m", name, text)
+	}
+
+	*timeout = parsed
+
+	return nil
+}
