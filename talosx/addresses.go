@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"github.com/siderolabs/talos/pkg/machinery/resources/network"
+
+	"talos-manager/talosx/internal/apid"
 )
 
 // maxPerNode bounds each list of addresses that one node can put into the inventory.
-const maxPerNode = 64
+const maxPerNode = apid.MaxPerNode
 
 // Links by the start of their names.
 var (
@@ -59,7 +61,7 @@ func (r *networkResources) vips() []netip.Addr {
 			vips = append(vips, request.TypedSpec().Address.Addr())
 		}
 	}
-	return sortedAddresses(vips)
+	return apid.SortedAddresses(vips)
 }
 
 func (r *networkResources) ownAddresses() (own, overlay []netip.Addr) {
@@ -87,8 +89,8 @@ func (r *networkResources) ownAddresses() (own, overlay []netip.Addr) {
 			overlay = append(overlay, address)
 		}
 	}
-	own = sortedAddresses(own)
-	return own, sortedAddresses(slices.DeleteFunc(overlay, func(a netip.Addr) bool { return !slices.Contains(own, a) }))
+	own = apid.SortedAddresses(own)
+	return own, apid.SortedAddresses(slices.DeleteFunc(overlay, func(a netip.Addr) bool { return !slices.Contains(own, a) }))
 }
 
 func isOverlay(link, kind string) bool {
@@ -97,18 +99,6 @@ func isOverlay(link, kind string) bool {
 
 func hasAnyPrefix(name string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
-
-// sortedAddresses returns the distinct addresses that a host could have, IPv4 first.
-func sortedAddresses(claimed []netip.Addr) []netip.Addr {
-	var addresses []netip.Addr
-	for _, address := range claimed {
-		if address = address.Unmap().WithZone(""); address.IsValid() && !address.IsUnspecified() && !address.IsMulticast() {
-			addresses = append(addresses, address)
-		}
-	}
-	slices.SortFunc(addresses, netip.Addr.Compare)
-	return atMost(slices.Compact(addresses), maxPerNode)
 }
 
 // atMost copies what it keeps of a longer list, so that the rest can be freed.

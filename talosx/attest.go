@@ -74,7 +74,7 @@ func (a Attestation) Verify(subject string, now time.Time) (Authority, error) {
 		return Authority{}, fmt.Errorf("its certificate expired on %s", apid.Date(leaf.NotAfter))
 	}
 	return Authority{
-		Fingerprint: fingerprint(ca.RawSubjectPublicKeyInfo), KeyID: hex.EncodeToString(ca.SubjectKeyId), KeyIDDerived: derivesKeyID(ca),
+		Fingerprint: apid.Fingerprint(ca.RawSubjectPublicKeyInfo), KeyID: hex.EncodeToString(ca.SubjectKeyId), KeyIDDerived: derivesKeyID(ca),
 	}, nil
 }
 

@@ -9,8 +9,17 @@ import (
 
 // Client reads one node with a cluster's credential. It is safe for concurrent use.
 // Each method takes at most Options.CallTimeout, connecting included.
-type Client struct {
-	conn *apid.Conn
+type Client apid.Handle
+
+func newClient(conn *apid.Conn) *Client { return (*Client)(apid.NewHandle(conn)) }
+
+func (c *Client) conn() *apid.Conn { return (*apid.Handle)(c).Conn() }
+
+func (c *Client) mode() Mode {
+	if c.conn().Anonymous() {
+		return Maintenance
+	}
+	return Provisioned
 }
 
 // Connect returns a client for one endpoint. It does not dial: the first call does.
@@ -34,16 +43,16 @@ func Connect(opts Options, credential *Credential, endpoint string) (*Client, er
 	if err != nil {
 		return nil, err
 	}
-	return &Client{conn: conn}, nil
+	return newClient(conn), nil
 }
 
 // Via returns a client on the same connection whose calls the endpoint forwards to node, a bare address or name.
 // Only control planes forward.
-func (c *Client) Via(node string) *Client { return &Client{conn: c.conn.Via(node)} }
+func (c *Client) Via(node string) *Client { return newClient(c.conn().Via(node)) }
 
 // Close ends the connection, for every client that shares it.
-func (c *Client) Close() error { return c.conn.Close() }
+func (c *Client) Close() error { return c.conn().Close() }
 
 // Node reads the node's identity and state, all in one round trip. It needs os:reader.
 // A resource type that the node lacks or denies leaves its fields empty.
-func (c *Client) Node(ctx context.Context) (*Node, error) { return readNode(ctx, c.conn, Provisioned) }
+func (c *Client) Node(ctx context.Context) (*Node, error) { return readNode(ctx, c.conn(), c.mode()) }

@@ -55,7 +55,9 @@ func (c *Credential) ValidAt(now time.Time) error {
 func (c *Credential) Marshal() []byte { return c.keys().Marshal(c.Context, c.Endpoints, c.Nodes) }
 
 // CAFingerprint identifies the cluster: it is the hex SHA-256 of the public key of the CA that signed the certificate.
-func (c *Credential) CAFingerprint() string { return fingerprint(c.keys().CA.RawSubjectPublicKeyInfo) }
+func (c *Credential) CAFingerprint() string {
+	return apid.Fingerprint(c.keys().CA.RawSubjectPublicKeyInfo)
+}
 
 // CAKeyID is what the cluster's nodes show as Certificate.IssuerKeyID. Any CA can claim any id: VerifyHost is the proof.
 func (c *Credential) CAKeyID() string { return hex.EncodeToString(c.keys().CA.SubjectKeyId) }

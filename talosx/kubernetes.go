@@ -23,7 +23,7 @@ const maxKubeconfig = 1 << 20
 
 // Kubeconfig has a control plane issue a Kubernetes administrator's kubeconfig, which is a secret. It needs os:admin.
 func (c *Client) Kubeconfig(ctx context.Context) ([]byte, error) {
-	archive, err := apid.Call(ctx, c.conn, func(ctx context.Context, channel grpc.ClientConnInterface) ([]byte, error) {
+	archive, err := apid.Call(ctx, c.conn(), func(ctx context.Context, channel grpc.ClientConnInterface) ([]byte, error) {
 		stream, err := machineapi.NewMachineServiceClient(channel).Kubeconfig(ctx, &emptypb.Empty{})
 		if err != nil {
 			return nil, err
@@ -35,7 +35,7 @@ func (c *Client) Kubeconfig(ctx context.Context) ([]byte, error) {
 	}
 	kubeconfig, err := firstFile(archive)
 	if err != nil {
-		return nil, apid.Errorf(apid.Other, err, "%s sent a damaged or oversized kubeconfig: %v", c.conn, err)
+		return nil, apid.Errorf(apid.Other, err, "%s sent a damaged or oversized kubeconfig: %v", c.conn(), err)
 	}
 	return kubeconfig, nil
 }
@@ -60,7 +60,7 @@ func firstFile(archive []byte) ([]byte, error) {
 // KubernetesEndpoint returns the cluster's configured Kubernetes URL, like "https://192.0.2.8:6443". It needs os:reader.
 func (c *Client) KubernetesEndpoint(ctx context.Context) (string, error) {
 	// KubePrism's list starts with the configured endpoint, whether or not KubePrism is on.
-	balanced, err := apid.Get[*k8s.KubePrismEndpoints](ctx, c.conn, k8s.NamespaceName, k8s.KubePrismEndpointsType, k8s.KubePrismEndpointsID)
+	balanced, err := apid.Get[*k8s.KubePrismEndpoints](ctx, c.conn(), k8s.NamespaceName, k8s.KubePrismEndpointsType, k8s.KubePrismEndpointsID)
 	if err != nil {
 		return "", err
 	}
@@ -69,5 +69,5 @@ func (c *Client) KubernetesEndpoint(ctx context.Context) (string, error) {
 			return "https://" + net.JoinHostPort(host, strconv.FormatUint(uint64(endpoints[0].Port), 10)), nil
 		}
 	}
-	return "", apid.Errorf(apid.Other, nil, "%s names no valid Kubernetes endpoint", c.conn)
+	return "", apid.Errorf(apid.Other, nil, "%s names no valid Kubernetes endpoint", c.conn())
 }

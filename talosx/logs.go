@@ -53,7 +53,7 @@ func (c *Client) Logs(ctx context.Context, request LogRequest) (Log, error) {
 	if err := request.check(); err != nil {
 		return Log{}, err
 	}
-	return readLog(ctx, c.conn, request)
+	return readLog(ctx, c.conn(), request)
 }
 
 // MaintenanceLogs is Logs for a node in maintenance mode, with no credentials.

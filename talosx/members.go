@@ -42,7 +42,7 @@ type EtcdMember struct {
 // Members lists the nodes that this one has discovered.
 // With discovery off the list is empty; with its service out of reach, it holds only this node.
 func (c *Client) Members(ctx context.Context) ([]Member, error) {
-	resources, err := apid.List[*cluster.Member](ctx, c.conn, cluster.NamespaceName, cluster.MemberType)
+	resources, err := apid.List[*cluster.Member](ctx, c.conn(), cluster.NamespaceName, cluster.MemberType)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (c *Client) Members(ctx context.Context) ([]Member, error) {
 			Hostname:  apid.Clean(spec.Hostname),
 			Role:      roleOf(spec.MachineType),
 			Version:   apid.Clean(strings.TrimSuffix(version, ")")),
-			Addresses: sortedAddresses(spec.Addresses),
+			Addresses: apid.SortedAddresses(spec.Addresses),
 		})
 	}
 	return members, nil
@@ -64,7 +64,7 @@ func (c *Client) Members(ctx context.Context) ([]Member, error) {
 // EtcdMembers lists the members of etcd. On a worker it is Unsupported, and before bootstrap it is Hung.
 // Without a leader it fails.
 func (c *Client) EtcdMembers(ctx context.Context) ([]EtcdMember, error) {
-	return readEtcdMembers(ctx, c.conn)
+	return readEtcdMembers(ctx, c.conn())
 }
 
 func readEtcdMembers(ctx context.Context, conn *apid.Conn) ([]EtcdMember, error) {
@@ -98,5 +98,5 @@ func addressesIn(urls []string) []netip.Addr {
 			}
 		}
 	}
-	return sortedAddresses(addresses)
+	return apid.SortedAddresses(addresses)
 }

@@ -2,9 +2,6 @@ package talosx
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/x509"
-	"encoding/hex"
 	"net/netip"
 
 	"talos-manager/talosx/internal/apid"
@@ -58,17 +55,16 @@ func probe(ctx context.Context, opts Options, address netip.AddrPort, read func(
 	}
 	defer peer.Close()
 
-	host := &Host{Certificate: describeCertificate(peer.Leaf)}
-	switch {
-	case peer.WantsCertificate && apid.IssuedByTalos(peer.Leaf):
-		host.Mode = Provisioned
-	case !peer.WantsCertificate && apid.IsMaintenance(peer.Leaf):
+	blank, err := peer.InMaintenance()
+	if err != nil {
+		return nil, err
+	}
+	host := &Host{Mode: Provisioned, Certificate: Certificate(peer.Certificate())}
+	if blank {
 		host.Mode = Maintenance
 		if err := converse(ctx, peer, func(ctx context.Context, conn *apid.Conn) error { return read(ctx, conn, host) }); err != nil {
 			return nil, err
 		}
-	default:
-		return nil, apid.Errorf(apid.NotTalos, nil, "%s is not a Talos API: some other TLS service listens there", address)
 	}
 	return host, nil
 }
@@ -103,35 +99,9 @@ func converse(ctx context.Context, peer *apid.Peer, calls func(context.Context, 
 	if err != nil {
 		return err
 	}
-	defer func() {
-		peer.Close() // first, so that gRPC has no goodbye to wait on
-		_ = conn.Close()
-	}()
+	defer conn.Close()
 
 	ctx, cancel := context.WithDeadline(ctx, peer.Deadline)
 	defer cancel()
 	return calls(ctx, conn)
-}
-
-func describeCertificate(leaf *x509.Certificate) Certificate {
-	const maxKeyID = 64
-
-	var addresses []netip.Addr
-	for _, ip := range leaf.IPAddresses {
-		address, _ := netip.AddrFromSlice(ip)
-		if address = address.Unmap(); address != netip.AddrFrom4([4]byte{127, 0, 0, 1}) && address != netip.IPv6Loopback() {
-			addresses = append(addresses, address)
-		}
-	}
-	return Certificate{
-		CommonName:  apid.Clean(leaf.Subject.CommonName),
-		IssuerKeyID: hex.EncodeToString(atMost(leaf.AuthorityKeyId, maxKeyID)),
-		Fingerprint: fingerprint(leaf.Raw),
-		Addresses:   sortedAddresses(addresses),
-	}
-}
-
-func fingerprint(der []byte) string {
-	sum := sha256.Sum256(der)
-	return hex.EncodeToString(sum[:])
 }

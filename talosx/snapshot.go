@@ -17,7 +17,7 @@ const maxSection = 512 << 10
 // Inspect reads the node and its snapshot together, each resource once. It needs os:reader, and fails only where
 // Node fails: whatever else is denied, unsupported, too large or too slow costs its own section and no other.
 func (c *Client) Inspect(ctx context.Context) (*Node, *Snapshot, error) {
-	return inspect(ctx, c.conn, Provisioned)
+	return inspect(ctx, c.conn(), c.mode())
 }
 
 // Inspect is Probe, with a snapshot of a node in maintenance mode, taken over the same connection.

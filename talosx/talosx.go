@@ -6,9 +6,7 @@
 package talosx
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"net"
 	"time"
 
@@ -31,16 +29,7 @@ type Options struct {
 	CallTimeout time.Duration
 }
 
-func (o Options) dialer() (apid.Dialer, error) {
-	if o.Dial == nil {
-		return apid.Dialer{}, errors.New("talosx: Options.Dial is required")
-	}
-	return apid.Dialer{
-		Dial:           o.Dial,
-		ConnectTimeout: cmp.Or(o.ConnectTimeout, 3*time.Second),
-		CallTimeout:    cmp.Or(o.CallTimeout, 10*time.Second),
-	}, nil
-}
+func (o Options) dialer() (apid.Dialer, error) { return apid.Dialer(o).Complete() }
 
 // Failure is the kind of an error, for callers that must act on it.
 type Failure string

@@ -30,7 +30,18 @@ type Conn struct {
 	timeout time.Duration
 	address string
 	node    string
+	peer    *Peer // nil with mutual TLS
 }
+
+// Handle is what a talosx.Client is made of. Packages that may import this one convert between the two,
+// and so share a connection that the public API does not expose.
+type Handle struct{ conn *Conn }
+
+// NewHandle wraps a connection.
+func NewHandle(conn *Conn) *Handle { return &Handle{conn: conn} }
+
+// Conn returns the connection.
+func (h *Handle) Conn() *Conn { return h.conn }
 
 // link remembers how the latest attempt to connect went, because gRPC keeps only its text.
 type link struct {
@@ -68,15 +79,20 @@ func (d Dialer) Connect(address string, keys *Keys) (*Conn, error) {
 	})
 }
 
-// Conn speaks gRPC over the peer's one connection, and never dials another. The caller closes both.
+// Conn speaks gRPC over the peer's one connection, and never dials another. Closing it closes the peer.
 func (p *Peer) Conn() (*Conn, error) {
 	var used atomic.Bool
-	return p.dialer.newConn(p.address, &link{}, maxAnonymousReply, func(context.Context, string) (net.Conn, error) {
+	conn, err := p.dialer.newConn(p.address, &link{}, maxAnonymousReply, func(context.Context, string) (net.Conn, error) {
 		if used.Swap(true) {
 			return nil, net.ErrClosed
 		}
 		return p.conn, nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	conn.peer = p
+	return conn, nil
 }
 
 func (d Dialer) newConn(address string, state *link, replyLimit int, dial func(context.Context, string) (net.Conn, error)) (*Conn, error) {
@@ -116,6 +132,9 @@ func (c *Conn) Via(node string) *Conn {
 
 // Close ends the connection, for every Via of it too. Closing again does nothing.
 func (c *Conn) Close() error {
+	if c.peer != nil {
+		c.peer.Close() // first, so that gRPC has no goodbye to wait on
+	}
 	if err := c.channel.Close(); status.Code(err) != codes.Canceled {
 		return err
 	}
@@ -128,6 +147,16 @@ func (c *Conn) String() string {
 		return c.address
 	}
 	return c.node + " (through " + c.address + ")"
+}
+
+// Anonymous reports whether the connection was made without credentials.
+func (c *Conn) Anonymous() bool { return c.peer != nil }
+
+// Patient returns the same connection with its call timeout multiplied.
+func (c *Conn) Patient(times int) *Conn {
+	patient := *c
+	patient.timeout *= time.Duration(times)
+	return &patient
 }
 
 // Timeout is the call timeout.

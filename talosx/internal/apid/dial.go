@@ -4,6 +4,7 @@ package apid
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -16,11 +17,20 @@ import (
 // maxAnonymousBytes bounds all that an unverified host may send over one connection.
 const maxAnonymousBytes = 4 << 20
 
-// Dialer opens connections. All of its fields are required.
+// Dialer opens connections. All of its fields are required: see Complete.
 type Dialer struct {
 	Dial           func(ctx context.Context, network, address string) (net.Conn, error)
 	ConnectTimeout time.Duration
 	CallTimeout    time.Duration
+}
+
+// Complete fills in the default timeouts.
+func (d Dialer) Complete() (Dialer, error) {
+	if d.Dial == nil {
+		return Dialer{}, errors.New("talosx: Options.Dial is required")
+	}
+	d.ConnectTimeout, d.CallTimeout = cmp.Or(d.ConnectTimeout, 3*time.Second), cmp.Or(d.CallTimeout, 10*time.Second)
+	return d, nil
 }
 
 // Peer is a host that has completed a handshake without credentials, and so holds the key of Leaf.

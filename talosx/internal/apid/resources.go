@@ -36,9 +36,18 @@ func Get[T resource.Resource](ctx context.Context, c *Conn, namespace, kind, id 
 // Digest returns a hash of one resource's spec, which it neither decodes nor keeps.
 // It is for comparing secrets, and specs that this version of machinery would reject.
 func Digest(ctx context.Context, c *Conn, namespace, kind, id string) ([sha256.Size]byte, error) {
-	return Call(ctx, c, func(ctx context.Context, channel grpc.ClientConnInterface) ([sha256.Size]byte, error) {
+	spec, err := Spec(ctx, c, namespace, kind, id)
+	if err != nil {
+		return [sha256.Size]byte{}, err
+	}
+	return sha256.Sum256(spec), nil
+}
+
+// Spec returns one resource's spec as the node encoded it.
+func Spec(ctx context.Context, c *Conn, namespace, kind, id string) ([]byte, error) {
+	return Call(ctx, c, func(ctx context.Context, channel grpc.ClientConnInterface) ([]byte, error) {
 		reply, err := get(ctx, channel, namespace, kind, id)
-		return sha256.Sum256(reply.GetResource().GetSpec().GetProtoSpec()), err
+		return reply.GetResource().GetSpec().GetProtoSpec(), err
 	})
 }
 
