@@ -130,6 +130,16 @@ func (r *Runner) Plan(ctx context.Context, intentID string) (intent.Record, erro
 	return r.post(ctx, job.Intent, plan)
 }
 
+// Approve approves the plan with that hash as the token's user. Only a person's command calls it.
+func (r *Runner) Approve(ctx context.Context, intentID, hash string) (intent.Record, error) {
+	return r.call(ctx, intentID, "approve", map[string]string{"hash": hash})
+}
+
+// Retry lets a failed or paused intent go on. Only a person's command calls it.
+func (r *Runner) Retry(ctx context.Context, intentID string) (intent.Record, error) {
+	return r.call(ctx, intentID, "retry", struct{}{})
+}
+
 func (r *Runner) warn(err error) {
 	if r.Warn != nil {
 		r.Warn(err)
@@ -145,7 +155,7 @@ func (r *Runner) post(ctx context.Context, record intent.Record, plan *intent.Pl
 	return r.call(ctx, record.ID, "plan", intent.Call{Runner: r.Name, Plan: plan})
 }
 
-func (r *Runner) call(ctx context.Context, intentID, name string, body intent.Call) (intent.Record, error) {
+func (r *Runner) call(ctx context.Context, intentID, name string, body any) (intent.Record, error) {
 	var record intent.Record
 
 	err := r.Server.Do(ctx, http.MethodPost, path(intentID, name), body, &record)

@@ -35,15 +35,20 @@ func NextStep(record intent.Record) *intent.Step {
 // done, fails or pauses. A step's failure is in the record that it returns, and
 // no error. If its plan is no longer the approved one, the intent goes back to planned.
 func (r *Runner) Run(ctx context.Context, intentID string) (intent.Record, error) {
-	return r.advanceWhile(ctx, intentID, Runnable)
+	return r.advanceWhile(ctx, intentID, "", Runnable)
+}
+
+// RunPlan is Run for the plan with that hash alone. If another has been approved since, it does nothing.
+func (r *Runner) RunPlan(ctx context.Context, intentID, hash string) (intent.Record, error) {
+	return r.advanceWhile(ctx, intentID, hash, Runnable)
 }
 
 // Advance is Run for one move only: the start, one step, or the finish.
 func (r *Runner) Advance(ctx context.Context, intentID string) (intent.Record, error) {
-	return r.advanceWhile(ctx, intentID, func(intent.Record) bool { return false })
+	return r.advanceWhile(ctx, intentID, "", func(intent.Record) bool { return false })
 }
 
-func (r *Runner) advanceWhile(ctx context.Context, intentID string, more func(intent.Record) bool) (intent.Record, error) {
+func (r *Runner) advanceWhile(ctx context.Context, intentID, hash string, more func(intent.Record) bool) (intent.Record, error) {
 	// A runner that cannot do the work must not keep others from it.
 	job, err := r.job(ctx, intentID)
 	if err != nil {
@@ -51,7 +56,7 @@ func (r *Runner) advanceWhile(ctx context.Context, intentID string, more func(in
 	}
 
 	record := job.Intent
-	if !Runnable(record) {
+	if !Runnable(record) || hash != "" && record.Plan != nil && record.Plan.Hash != hash {
 		return record, nil
 	}
 

@@ -16,6 +16,7 @@ import (
 
 	"talos-manager/jobs"
 	"talos-manager/jobs/cli"
+	"talos-manager/talosx"
 )
 
 // Command is the program running in this process. It stops when its test ends.
@@ -30,6 +31,11 @@ type Command struct {
 // StartCommand runs a command that calls a server, as the user. It dials the fleet through the
 // harness's Dialer, and calls the harness's server unless the arguments have --server.
 func (u *User) StartCommand(args ...string) *Command {
+	return u.StartCommandDialling(u.h.Dialer.dial, args...)
+}
+
+// StartCommandDialling is StartCommand for a command with a way of its own to the fleet.
+func (u *User) StartCommandDialling(dial talosx.DialFunc, args ...string) *Command {
 	h := u.h
 	args = append(slices.Clone(args), "--token", u.Token)
 	if !slices.Contains(args, "--server") {
@@ -41,7 +47,7 @@ func (u *User) StartCommand(args ...string) *Command {
 	go func() {
 		defer close(c.ended)
 		c.err = cli.Run(ctx, cli.Config{
-			Args: args, Stdout: &c.stdout, Stderr: &c.stderr, Dial: h.Dialer.dial,
+			Args: args, Stdout: &c.stdout, Stderr: &c.stderr, Dial: dial,
 			Register: func(core.App, cli.AppConfig) (*jobs.Service, error) {
 				return nil, errors.New("the harness runs no command that opens a database")
 			},
@@ -74,6 +80,9 @@ func (c *Command) Err() error {
 
 	return c.err
 }
+
+// Ended is closed once the command has ended.
+func (c *Command) Ended() <-chan struct{} { return c.ended }
 
 // Interrupt stops the command as a signal does, and returns Err.
 func (c *Command) Interrupt() error {
