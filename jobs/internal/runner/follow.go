@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// replanInterval is how often a plan that is blocked, or waits for approval, is made anew.
-	replanInterval = 30 * time.Second
-	// maxPlanners bounds the plans that are made at once, as when a rack is assigned.
-	maxPlanners = 4
+	// ReplanInterval is how often a plan that is blocked, or waits for approval, is made anew.
+	ReplanInterval = 30 * time.Second
+	// MaxPlanners bounds the plans that are made at once, as when a rack is assigned.
+	MaxPlanners = 4
 )
 
 // OpenIntent is an intent that is neither done nor cancelled.
@@ -50,7 +50,7 @@ func (r *Runner) OpenIntents(ctx context.Context, clusterID string) ([]OpenInten
 // go to Warn, and are tried again.
 func (r *Runner) Follow(ctx context.Context) error {
 	f := &follower{
-		Runner: r, planners: make(chan struct{}, maxPlanners),
+		Runner: r, planners: make(chan struct{}, MaxPlanners),
 		planned: map[string]time.Time{}, busy: map[string]bool{}, troubles: map[string]string{},
 	}
 	defer f.tasks.Wait()
@@ -121,7 +121,7 @@ func (f *follower) tell(ctx context.Context, subject string, err error) {
 }
 
 func (f *follower) plan(ctx context.Context, open []OpenIntent) {
-	maps.DeleteFunc(f.planned, func(_ string, at time.Time) bool { return time.Since(at) > replanInterval })
+	maps.DeleteFunc(f.planned, func(_ string, at time.Time) bool { return time.Since(at) > ReplanInterval })
 
 	for _, candidate := range open {
 		if _, fresh := f.planned[candidate.ID]; candidate.State != intent.Pending && (candidate.State != intent.Planned || fresh) {

@@ -99,13 +99,18 @@ func (s *session) advance(ctx context.Context) (intent.Record, error) {
 		return s.tell(ctx, "start", intent.Call{Plan: record.Plan})
 	case step == nil:
 		return s.finish(ctx, intent.Done, "")
-	case record.Stop != "" && step.Boundary && !hasBegun(record, step.ID):
+	case StopsBefore(record, *step):
 		return s.finish(ctx, record.Stop, "")
 	default:
 		job.Plan = record.Plan
 
 		return s.perform(ctx, job, *step)
 	}
+}
+
+// StopsBefore reports whether a pause or a cancellation takes effect in place of this step.
+func StopsBefore(record intent.Record, step intent.Step) bool {
+	return record.Stop != "" && step.Boundary && !hasBegun(record, step.ID)
 }
 
 // hasBegun reports whether a crash cut the step off, so that its node may be half done.
