@@ -74,15 +74,15 @@ type Allocatable struct {
 // Nodes lists the cluster's nodes in the server's order, which is by name. It returns all or none.
 func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
 	const action = "list the Kubernetes nodes"
-	ctx, cancel := c.callContext(ctx)
+	ctx, cancel := c.conn().CallContext(ctx)
 	defer cancel()
 
 	var nodes []Node
 	options := metav1.ListOptions{Limit: pageSize}
 	for range maxPages {
-		page, err := c.core.Nodes().List(ctx, options)
+		page, err := c.conn().Core.Nodes().List(ctx, options)
 		if err != nil {
-			return nil, c.failed(action, err)
+			return nil, c.conn().Failed(action, err)
 		}
 		if len(nodes)+len(page.Items) > maxNodes {
 			break
@@ -96,7 +96,7 @@ func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
 		options.Continue = page.Continue
 	}
 
-	return nil, c.failed(action, fmt.Errorf("the list does not end within %d pages or %d nodes", maxPages, maxNodes))
+	return nil, c.conn().Failed(action, fmt.Errorf("the list does not end within %d pages or %d nodes", maxPages, maxNodes))
 }
 
 func nodeOf(node *corev1.Node) Node {

@@ -1,4 +1,4 @@
-// Package kubesim simulates the part of the Kubernetes API that kubex calls.
+// Package kubesim simulates the part of the Kubernetes API that kubex and kubeops call.
 //
 // An API is a plain http.Handler. Whoever serves it supplies TLS and checks client certificates.
 package kubesim
@@ -22,7 +22,8 @@ type Node struct {
 	Addresses                     []netip.Addr
 	ControlPlane, Ready, Cordoned bool
 	// Labels are served besides those that a kubelet and Talos set.
-	Labels map[string]string
+	Labels      map[string]string
+	Annotations map[string]string
 	// Taints are served besides those that Kubernetes puts on a node that is cordoned or not ready.
 	Taints []Taint
 	// Conditions are served besides a healthy kubelet's, or in place of the one of their type.
@@ -45,6 +46,7 @@ type Condition struct{ Type, Status, Reason, Message string }
 func (n Node) clone() Node {
 	n.Addresses = slices.Clone(n.Addresses)
 	n.Labels = maps.Clone(n.Labels)
+	n.Annotations = maps.Clone(n.Annotations)
 	n.Taints = slices.Clone(n.Taints)
 	n.Conditions = slices.Clone(n.Conditions)
 
@@ -58,6 +60,12 @@ type API struct {
 
 	mu    sync.Mutex
 	nodes map[string]Node
+	// revisions count the changes of each node, and are its resource version.
+	revisions  map[string]int
+	pods       map[string]Pod
+	budgets    map[string]Budget
+	daemonSets map[string]bool
+	writes     []string
 }
 
 // New returns an API without nodes that reports a version such as "v1.34.3".
@@ -65,7 +73,10 @@ func New(version string) *API {
 	if version != "" && version[0] != 'v' {
 		version = "v" + version
 	}
-	api := &API{version: version, nodes: map[string]Node{}}
+	api := &API{
+		version: version, nodes: map[string]Node{}, revisions: map[string]int{},
+		pods: map[string]Pod{}, budgets: map[string]Budget{}, daemonSets: map[string]bool{},
+	}
 	api.routes = api.newRoutes()
 
 	return api
@@ -84,7 +95,13 @@ func (a *API) PutNode(node Node) {
 	if node.KubeletVersion == "" {
 		node.KubeletVersion = a.version
 	}
+	a.storeNode(node)
+}
+
+func (a *API) storeNode(node Node) {
 	a.nodes[node.Name] = node.clone()
+	a.revisions[node.Name]++
+	a.stopPods(node.Name)
 }
 
 // UpdateNode changes a node, and reports whether it exists. As in Kubernetes, the name cannot
@@ -99,17 +116,31 @@ func (a *API) UpdateNode(name string, change func(*Node)) bool {
 	}
 	change(&node)
 	node.Name = name
-	a.nodes[name] = node.clone()
+	a.storeNode(node)
 
 	return true
 }
 
-// DeleteNode removes a node, if it exists.
+// DeleteNode removes a node, if it exists, and its pods.
 func (a *API) DeleteNode(name string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 
+	a.removeNode(name)
+}
+
+func (a *API) removeNode(name string) {
 	delete(a.nodes, name)
+	maps.DeleteFunc(a.pods, func(_ string, pod Pod) bool { return pod.Node == name })
+}
+
+// Writes lists, oldest first, the requests that changed something: "cordon NODE", "uncordon NODE",
+// "patch NODE" for any other change of a node, "delete NODE" and "evict NAMESPACE/POD".
+func (a *API) Writes() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+
+	return slices.Clone(a.writes)
 }
 
 // Nodes returns a copy of every node, sorted by name.

@@ -30,7 +30,7 @@ func (n Node) object() corev1.Node {
 	}
 
 	return corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: labels},
+		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: labels, Annotations: n.Annotations},
 		Spec:       corev1.NodeSpec{Unschedulable: n.Cordoned, Taints: n.taints()},
 		Status: corev1.NodeStatus{
 			Addresses:   append(addresses, corev1.NodeAddress{Type: corev1.NodeHostName, Address: n.Name}),

@@ -3,6 +3,7 @@ package kubesim
 import (
 	"encoding/base64"
 	"encoding/json"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -19,7 +20,19 @@ func (a *API) newRoutes() *http.ServeMux {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /version", a.getVersion)
 	routes.HandleFunc("GET /api/v1/nodes", a.listNodes)
-	routes.HandleFunc("GET /api/v1/nodes/{name}", a.getNode)
+	routes.HandleFunc("GET /api/v1", getResources)
+	for pattern, handle := range map[string]handler{
+		"GET /api/v1/nodes/{name}":                                        a.getNode,
+		"PATCH /api/v1/nodes/{name}":                                      a.patchNode,
+		"DELETE /api/v1/nodes/{name}":                                     a.deleteNode,
+		"GET /api/v1/pods":                                                a.listPods,
+		"GET /api/v1/namespaces/{namespace}/pods/{name}":                  a.getPod,
+		"POST /api/v1/namespaces/{namespace}/pods/{name}/eviction":        a.evictPod,
+		"GET /apis/apps/v1/namespaces/{namespace}/daemonsets/{name}":      a.getDaemonSet,
+		"GET /apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets": a.listBudgets,
+	} {
+		routes.HandleFunc(pattern, a.serve(handle))
+	}
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		writeError(w, apierrors.NewGenericServerResponse(http.StatusNotFound, r.Method, schema.GroupResource{}, "", "", 0, false))
 	})
@@ -35,12 +48,9 @@ func (a *API) getVersion(w http.ResponseWriter, _ *http.Request) {
 
 func (a *API) listNodes(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
-	// Ignoring these would give a wrong answer that looks right.
-	for _, option := range []string{"labelSelector", "fieldSelector", "watch"} {
-		if query.Get(option) != "" {
-			writeError(w, apierrors.NewBadRequest(option+" is not simulated"))
-			return
-		}
+	if refusal := notSimulated(r, "labelSelector", "fieldSelector", "watch"); refusal != nil {
+		writeError(w, refusal)
+		return
 	}
 	limit, err := strconv.Atoi(query.Get("limit"))
 	if err != nil && query.Has("limit") {
@@ -65,17 +75,61 @@ func (a *API) listNodes(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, http.StatusOK, list)
 }
 
-func (a *API) getNode(w http.ResponseWriter, r *http.Request) {
-	name := r.PathValue("name")
-	for _, node := range a.Nodes() {
-		if node.Name == name {
-			object := node.object()
-			object.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Node"}
-			writeJSON(w, http.StatusOK, object)
+// getResources is the discovery document of the core group, as far as it is simulated.
+func getResources(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, metav1.APIResourceList{
+		TypeMeta: metav1.TypeMeta{Kind: "APIResourceList"}, GroupVersion: "v1",
+		APIResources: []metav1.APIResource{
+			{Name: "nodes", SingularName: "node", Kind: "Node", Verbs: []string{"delete", "get", "list", "patch"}},
+			{Name: "pods", SingularName: "pod", Namespaced: true, Kind: "Pod", Verbs: []string{"get", "list"}},
+			{Name: "pods/eviction", Namespaced: true, Group: "policy", Version: "v1", Kind: "Eviction", Verbs: []string{"create"}},
+		},
+	})
+}
+
+// handler answers one request, whose body has been read, while the API is locked.
+type handler func(r *http.Request, body []byte) (any, *apierrors.StatusError)
+
+func (a *API) serve(handle handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if refusal := notSimulated(r, "labelSelector", "watch", "dryRun"); refusal != nil {
+			writeError(w, refusal)
 			return
 		}
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			writeError(w, apierrors.NewBadRequest(err.Error()))
+			return
+		}
+
+		a.mu.Lock()
+		answer, refusal := handle(r, body)
+		a.mu.Unlock()
+
+		switch {
+		case refusal != nil:
+			writeError(w, refusal)
+		case r.Method == http.MethodPost:
+			writeJSON(w, http.StatusCreated, answer)
+		default:
+			writeJSON(w, http.StatusOK, answer)
+		}
 	}
-	writeError(w, apierrors.NewNotFound(corev1.Resource("nodes"), name))
+}
+
+// notSimulated refuses options, since ignoring them would give a wrong answer that looks right.
+func notSimulated(r *http.Request, options ...string) *apierrors.StatusError {
+	for _, option := range options {
+		if r.URL.Query().Get(option) != "" {
+			return apierrors.NewBadRequest(option + " is not simulated")
+		}
+	}
+
+	return nil
+}
+
+func success() metav1.Status {
+	return metav1.Status{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}, Status: metav1.StatusSuccess}
 }
 
 func writeError(w http.ResponseWriter, err *apierrors.StatusError) {

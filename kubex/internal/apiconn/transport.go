@@ -1,7 +1,8 @@
-package kubex
+package apiconn
 
 import (
 	"context"
+	"crypto/tls"
 	"net"
 	"net/http"
 )
@@ -15,7 +16,7 @@ type transport struct {
 	close context.CancelFunc
 }
 
-func newTransport(opts Options, credential *Credential) *transport {
+func newTransport(dialTCP DialFunc, tlsConfig *tls.Config) *transport {
 	open, cancel := context.WithCancel(context.Background())
 
 	// net/http lets a dial and a handshake outlive their request, so both end with the transport.
@@ -24,7 +25,7 @@ func newTransport(opts Options, credential *Credential) *transport {
 		defer cancel()
 		defer context.AfterFunc(open, cancel)()
 
-		conn, err := opts.Dial(ctx, network, address)
+		conn, err := dialTCP(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
@@ -33,7 +34,7 @@ func newTransport(opts Options, credential *Credential) *transport {
 		return conn, nil
 	}
 
-	return &transport{base: &http.Transport{DialContext: dial, TLSClientConfig: credential.tlsConfig()}, close: cancel}
+	return &transport{base: &http.Transport{DialContext: dial, TLSClientConfig: tlsConfig}, close: cancel}
 }
 
 // RoundTrip names the client and bounds the answer, which client-go reads into memory whole.
@@ -44,6 +45,9 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.base.RoundTrip(request)
 	if err != nil {
 		return nil, err
+	}
+	if request.Method != http.MethodGet {
+		response.Header.Del("Retry-After") // on which client-go would send a change again
 	}
 	response.Body = http.MaxBytesReader(nil, response.Body, maxResponseBytes)
 
