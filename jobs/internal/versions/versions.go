@@ -2,10 +2,13 @@
 package versions
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"github.com/siderolabs/talos/pkg/machinery/compatibility"
+	"github.com/siderolabs/talos/pkg/machinery/constants"
 	"golang.org/x/mod/semver"
 )
 
@@ -62,6 +65,23 @@ func KubernetesOn(talos, kubernetes string) Support {
 	}
 
 	return verdict(guest.SupportedWith(host) == nil)
+}
+
+// NewestKubernetesOn is the newest Kubernetes that this program knows and none of
+// these versions of Talos refuses, or "" if there is none. Of older minors it knows only the first release.
+func NewestKubernetesOn(talos ...string) string {
+	newest := Normal(constants.DefaultKubernetesVersion)
+	minor, _ := strconv.Atoi(strings.TrimPrefix(semver.MajorMinor(newest), "v1."))
+
+	for ; minor > 0; minor-- {
+		if !slices.ContainsFunc(talos, func(version string) bool { return KubernetesOn(version, newest) == Unsupported }) {
+			return newest
+		}
+
+		newest = "v1." + strconv.Itoa(minor-1) + ".0"
+	}
+
+	return ""
 }
 
 func within(version, first, last string) bool {

@@ -1,0 +1,248 @@
+package grow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/jobs/internal/versions"
+	"talos-manager/talosx/machineconfig"
+)
+
+const (
+	actionReady = "ready"
+	actionVote  = "vote"
+
+	// argLike is the name of the member whose config is the pattern.
+	argLike = "like"
+)
+
+// AddNode joins a blank machine to a running cluster.
+func AddNode() kit.Runbook {
+	compose := composer(composeAddition)
+
+	return kit.Runbook{
+		Plan: planAddition,
+		Actions: map[string]kit.Action{
+			actionConfigure: compose.configure,
+			actionFind:      compose.find,
+			actionReady: func(ctx context.Context, job *kit.Job, _ intent.Step, node intent.Node) error {
+				return job.AwaitReady(ctx, node)
+			},
+			actionVote: func(ctx context.Context, job *kit.Job, _ intent.Step, node intent.Node) error {
+				_, err := awaitMember(ctx, job, node, lacksVote)
+
+				return err
+			},
+			actionVerify: verify,
+		},
+	}
+}
+
+// addition is a recruit and the cluster that it is to join.
+type addition struct {
+	*recruit
+	job    *kit.Job
+	survey *kit.Survey
+}
+
+func planAddition(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
+	var wish intent.NewNode
+	if err := job.Params(&wish); err != nil {
+		return err
+	}
+
+	r, err := inspect(ctx, job, job.Intent.Machine, wish)
+	if err != nil {
+		return err
+	}
+
+	plan.Summary = fmt.Sprintf("Add %s to %s as a %s", r.node.Label(), job.Cluster.Name, roleName(r.Role))
+	hasDisk := r.chooseDisk(plan)
+
+	a, err := admit(ctx, job, r)
+	if err != nil || !hasDisk {
+		return err
+	}
+
+	chosen, err := a.chooseDraft(ctx, plan)
+	if chosen == nil {
+		return err
+	}
+
+	return a.write(plan, chosen)
+}
+
+func roleName(role string) string {
+	if role == collections.ControlPlane {
+		return "control plane"
+	}
+
+	return role
+}
+
+// admit surveys the cluster, and refuses the recruit if that cannot take it now.
+func admit(ctx context.Context, job *kit.Job, r *recruit) (*addition, error) {
+	survey, err := job.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	if versions.Normal(survey.KubernetesVersion) == "" {
+		return nil, fmt.Errorf("the running Kubernetes version cannot be read, and a node is never given a guessed one: %s",
+			cmp.Or(survey.Kubernetes.Error, "the API does not tell it"))
+	}
+
+	a := &addition{recruit: r, job: job, survey: survey}
+
+	return a, errors.Join(a.checkHostname(), a.checkEtcd())
+}
+
+// shortName is a hostname as etcd and Kubernetes know it.
+func shortName(hostname string) string {
+	short, _, _ := strings.Cut(strings.ToLower(hostname), ".")
+
+	return short
+}
+
+func (a *addition) checkHostname() error {
+	if a.node.Hostname == "" {
+		return nil
+	}
+
+	for _, member := range a.survey.Members {
+		// Discovery alone remembers the departed for half an hour.
+		present := member.Node != nil || member.Kubernetes != nil || member.Etcd != nil ||
+			member.Machine != nil && member.Machine.ID != a.node.Machine
+
+		if present && shortName(member.Hostname) == shortName(a.node.Hostname) {
+			return fmt.Errorf("the hostname %s is taken by a member of the cluster: choose another", a.node.Hostname)
+		}
+	}
+
+	return nil
+}
+
+// checkEtcd refuses a control plane while etcd is unwell, since one more voter raises the quorum.
+func (a *addition) checkEtcd() error {
+	if a.Role != collections.ControlPlane {
+		return nil
+	}
+
+	var problems []string
+
+	for _, member := range a.survey.Members {
+		if member.Etcd == nil && (member.Node == nil || member.Role != collections.ControlPlane) {
+			continue
+		}
+
+		if lack := lacksVote(member); lack != "" {
+			problems = append(problems, member.Label()+" "+lack)
+		} else if alarms := member.EtcdStatus().Alarms; len(alarms) > 0 {
+			problems = append(problems, member.Label()+" reports the alarm "+alarms[0].Alarm)
+		}
+	}
+
+	if !a.survey.Etcd.Read {
+		problems = []string{"it cannot be read: " + cmp.Or(a.survey.Etcd.Error, "no control plane answers")}
+	}
+
+	if len(problems) > 0 {
+		return fmt.Errorf("no control plane is added while etcd is unwell: %s", strings.Join(problems, "; "))
+	}
+
+	return nil
+}
+
+// write fills the plan in from the chosen draft.
+func (a *addition) write(plan *intent.Plan, chosen *draft) error {
+	a.node.TalosVersion = chosen.install.version
+
+	config, err := a.patched(chosen)
+	if err != nil {
+		return err
+	}
+
+	if err := a.validate(plan, a.job, config); err != nil {
+		return err
+	}
+
+	text, err := machineconfig.Diff(chosen.live, config, a.job.Concealed()...)
+	if err != nil {
+		return err
+	}
+
+	pattern := chosen.member.Label()
+
+	args, err := a.enter(plan, chosen.install, config, intent.Diff{Against: "the config of " + pattern, Text: text, Digest: machineconfig.Digest(config)})
+	if err != nil {
+		return err
+	}
+
+	args[argLike] = pattern
+	configure, find, verify := a.steps(args)
+
+	plan.Steps = []intent.Step{configure, find, kit.NewStep(actionReady, a.node, "Wait for %s to be Ready", a.node.Label())}
+
+	if a.Role == collections.ControlPlane {
+		warnOfEvenEtcd(plan, len(a.survey.Etcd.Items)+1)
+		plan.Steps = append(plan.Steps, kit.NewStep(actionVote, a.node, "Wait for %s to vote in etcd", a.node.Label()))
+	}
+
+	plan.Steps = append(plan.Steps, verify)
+
+	if chosen.member.Role != a.Role {
+		plan.Warn("No %s answers that could be copied, so the config is generated with the secrets and cluster-wide settings of %s.", a.Role, pattern)
+	}
+
+	return nil
+}
+
+func (a *addition) patched(d *draft) ([]byte, error) {
+	patches, err := a.job.PatchesFor(a.node)
+	if err != nil {
+		return nil, err
+	}
+
+	config, err := machineconfig.Patch(d.config, patches...)
+	if err != nil {
+		return nil, fmt.Errorf("patch the config of %s: %w", a.node.Label(), err)
+	}
+
+	a.job.Conceal(machineconfig.Secrets(config)...)
+
+	return config, nil
+}
+
+func composeAddition(ctx context.Context, job *kit.Job, step intent.Step, r *recruit) ([]byte, error) {
+	if err := job.Params(&r.NewNode); err != nil {
+		return nil, err
+	}
+
+	a, err := admit(ctx, job, r)
+	if err != nil {
+		return nil, err
+	}
+
+	pattern, err := a.named(step.Args[argLike])
+	if err != nil {
+		return nil, err
+	}
+
+	d, err := a.draftFrom(ctx, pattern)
+	if err != nil {
+		return nil, err
+	}
+
+	config, err := a.patched(d)
+	if err != nil {
+		return nil, err
+	}
+
+	return config, checkDigest(job, r.node, machineconfig.Digest(config))
+}

@@ -1,0 +1,168 @@
+package grow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/talosx"
+	"talos-manager/talosx/talosops"
+)
+
+const (
+	// chosenNote holds the only machine that may ever be bootstrapped, and bootstrapNote how far that got.
+	chosenNote    = "bootstrap_machine"
+	bootstrapNote = "bootstrap"
+
+	// The states of the etcd service once there is a cluster, and while it waits for one.
+	etcdRunning   = "Running"
+	etcdPreparing = "Preparing"
+)
+
+// controlPlanesOf lists the planned ones. There are none while planning.
+func controlPlanesOf(job *kit.Job) []intent.Node {
+	if job.Plan == nil {
+		return nil
+	}
+
+	return slices.DeleteFunc(slices.Clone(job.Plan.Nodes), func(node intent.Node) bool { return node.Role != collections.ControlPlane })
+}
+
+// bootstrap starts etcd on one control plane, unless any has it. Talos would
+// let a second one be bootstrapped too, and that forks the cluster.
+func bootstrap(ctx context.Context, job *kit.Job, _ intent.Step, node intent.Node) error {
+	if cmp.Or(job.Note(chosenNote), node.Machine) != node.Machine {
+		return kit.Void("another control plane than %s was chosen for the bootstrap", node.Label())
+	}
+
+	if err := job.Remember(ctx, chosenNote, node.Machine); err != nil {
+		return err
+	}
+
+	lastSent := time.Now()
+
+	return job.Until(ctx, job.Timing.Reboot, func() (string, error) {
+		running, waiting, err := lookForEtcd(ctx, job)
+
+		switch sent := job.Note(bootstrapNote); {
+		case running, err != nil:
+			return "", err
+		case waiting != "":
+			return waiting, nil
+		case sent == accepted, sent == sending && time.Since(lastSent) < settleTime(job):
+			return "etcd has not started on " + node.Label(), nil
+		}
+
+		defer func() { lastSent = time.Now() }()
+
+		return sendBootstrap(ctx, job, node)
+	})
+}
+
+// lookForEtcd reports whether any control plane runs etcd. If none does, waiting is empty only when all say that they have none.
+func lookForEtcd(ctx context.Context, job *kit.Job) (running bool, waiting string, err error) {
+	for _, node := range controlPlanesOf(job) {
+		switch state, err := etcdState(ctx, job, node); {
+		case errors.Is(err, kit.ErrWrongHost):
+			return false, "", err
+		case err != nil:
+			waiting = fmt.Sprintf("%s does not tell whether it has etcd: %v", node.Label(), err)
+		case state == etcdRunning:
+			job.Say(ctx, "etcd runs on %s.", node.Label())
+
+			return true, "", nil
+		case state != etcdPreparing:
+			waiting = fmt.Sprintf("etcd on %s is %s", node.Label(), state)
+		}
+	}
+
+	return false, waiting, nil
+}
+
+// etcdState asks the service, since calls to an etcd that has no cluster hang.
+func etcdState(ctx context.Context, job *kit.Job, node intent.Node) (string, error) {
+	client, _, err := job.Open(ctx, node)
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+
+	_, snapshot, err := client.Reader().Inspect(ctx)
+	if err != nil {
+		return "", err
+	} else if snapshot.Services.Data == nil {
+		return "", errors.New(snapshot.Services.Error)
+	}
+
+	services := snapshot.Services.Data.Services
+	if i := slices.IndexFunc(services, func(service talosx.Service) bool { return service.ID == "etcd" }); i >= 0 {
+		return services[i].State, nil
+	}
+
+	return "not set up yet", nil
+}
+
+// sendBootstrap returns what there is to wait for next.
+func sendBootstrap(ctx context.Context, job *kit.Job, node intent.Node) (string, error) {
+	client, _, err := job.Open(ctx, node)
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+
+	if err := job.Remember(ctx, bootstrapNote, sending); err != nil {
+		return "", err
+	}
+
+	starting := "etcd has not started on " + node.Label()
+
+	switch err := client.Bootstrap(ctx); {
+	case err == nil, errors.Is(err, talosops.ErrAlreadyBootstrapped):
+		return starting, job.Remember(ctx, bootstrapNote, accepted)
+	case errors.Is(err, talosops.ErrNotYet):
+		return err.Error(), job.Remember(ctx, bootstrapNote, "")
+	case talosops.OutcomeUnknown(err):
+		return starting, nil
+	default:
+		return "", fmt.Errorf("bootstrap %s: %w", node.Label(), err)
+	}
+}
+
+// awaitHealth is the health gate. Without a CNI no node gets Ready, so then they need only register.
+func awaitHealth(ctx context.Context, job *kit.Job, step intent.Step, _ intent.Node) error {
+	if step.Args[argCNI] != noCNI {
+		_, err := job.Gate(ctx, "")
+
+		return err
+	}
+
+	return job.Until(ctx, job.Timing.Gate, func() (string, error) {
+		return strings.Join(unregistered(ctx, job), "; "), nil
+	})
+}
+
+func unregistered(ctx context.Context, job *kit.Job) []string {
+	survey, err := job.Survey(ctx)
+	if err != nil {
+		return []string{err.Error()}
+	}
+
+	var missing []string
+
+	for _, node := range job.Plan.Nodes {
+		if member := survey.Of(node.Machine); member == nil || member.Node == nil || member.Kubernetes == nil {
+			missing = append(missing, node.Label()+" has not registered with Kubernetes")
+		} else if node.Role == collections.ControlPlane && !member.EtcdHealthy() {
+			missing = append(missing, node.Label()+" "+lacksVote(member))
+		}
+	}
+
+	return missing
+}

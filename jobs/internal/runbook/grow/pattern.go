@@ -1,0 +1,165 @@
+package grow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/sourcegraph/conc/iter"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/jobs/internal/versions"
+	"talos-manager/talosx/machineconfig"
+)
+
+// maxReading bounds the members whose configs are being read at once.
+const maxReading = 16
+
+// draft is the recruit's config before patches, as one member's config makes it.
+type draft struct {
+	member       *kit.Member
+	live, config []byte
+	install      installer
+}
+
+// named finds a member that answers by its machine's id, its hostname or an address.
+func (a *addition) named(name string) (*kit.Member, error) {
+	address, _ := netip.ParseAddr(name)
+
+	for _, member := range a.survey.Answering("") {
+		if member.Label() == name || member.Node.KubernetesName == name || slices.Contains(member.Addresses, address) ||
+			member.Machine != nil && member.Machine.ID == name {
+			return member, nil
+		}
+	}
+
+	return nil, fmt.Errorf("%s is to be the pattern, but no such member answers", name)
+}
+
+// patterns lists the members whose config the recruit's can be made from.
+func (a *addition) patterns() ([]*kit.Member, error) {
+	members := a.survey.Answering(a.Role)
+	if len(members) == 0 {
+		members = a.survey.Answering(collections.ControlPlane)
+	}
+
+	if len(members) == 0 {
+		return nil, errors.New("no control plane answers, and the cluster's secrets can come from nowhere else")
+	}
+
+	if a.Like == "" {
+		return members, nil
+	}
+
+	member, err := a.named(a.Like)
+	if err == nil && !slices.Contains(members, member) {
+		err = fmt.Errorf("%s is a %s, and cannot be the pattern of this %s", member.Label(), roleName(member.Role), roleName(a.Role))
+	}
+
+	return []*kit.Member{member}, err
+}
+
+// chooseDraft takes the first pattern by name if all would give the same config. Otherwise it asks, and returns nil.
+func (a *addition) chooseDraft(ctx context.Context, plan *intent.Plan) (*draft, error) {
+	members, err := a.patterns()
+	if err != nil {
+		return nil, err
+	}
+
+	drafts, err := iter.Mapper[*kit.Member, *draft]{MaxGoroutines: maxReading}.MapErr(members, func(member **kit.Member) (*draft, error) {
+		return a.draftFrom(ctx, *member)
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	var (
+		variants []string
+		choices  []intent.Choice
+	)
+
+	for _, d := range drafts {
+		digest := machineconfig.Digest(d.config)
+		if !slices.Contains(variants, digest) {
+			variants = append(variants, digest)
+		}
+
+		label := fmt.Sprintf("%s (variant %d, Talos %s)", d.member.Label(), slices.Index(variants, digest)+1, d.install.version)
+		choices = append(choices, intent.Choice{Value: d.member.Label(), Label: label})
+	}
+
+	if len(variants) == 1 {
+		return drafts[0], nil
+	}
+
+	plan.Blockers = append(plan.Blockers, intent.Blocker{
+		Message: fmt.Sprintf("The %ss differ in their configs, versions or schematics. Choose the one that %s is to be like.", roleName(members[0].Role), a.node.Label()),
+		Param:   argLike, Choices: choices,
+	})
+
+	return nil, nil
+}
+
+func (a *addition) liveConfig(ctx context.Context, member *kit.Member) ([]byte, error) {
+	client, _, err := a.job.Open(ctx, member.PlanNode())
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+
+	configs, err := client.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	a.job.Conceal(machineconfig.Secrets(configs.Running)...)
+
+	return configs.Running, nil
+}
+
+// installerLike is the image that the member runs, unless the intent names another schematic.
+func (a *addition) installerLike(member *kit.Member, live []byte) (installer, error) {
+	running, known := schematicOf(member.Snapshot)
+	if !known && a.Schematic == "" {
+		return installer{}, errors.New("its extensions cannot be read, so name a schematic")
+	}
+
+	facts, err := machineconfig.Read(live)
+	if err != nil {
+		return installer{}, err
+	}
+
+	return a.installerFor(member.Node.Version, cmp.Or(a.Schematic, running), facts.InstallImage)
+}
+
+func (a *addition) draftFrom(ctx context.Context, member *kit.Member) (*draft, error) {
+	live, err := a.liveConfig(ctx, member)
+	if err != nil {
+		return nil, fmt.Errorf("read the config of %s: %w", member.Label(), err)
+	}
+
+	install, err := a.installerLike(member, live)
+	if err != nil {
+		return nil, fmt.Errorf("find the image of %s: %w", member.Label(), err)
+	}
+
+	derive := machineconfig.Like
+	if member.Role != a.Role {
+		derive = machineconfig.FromControlPlane
+	}
+
+	config, err := derive(live, machineconfig.Node{
+		Role: a.Role, Hostname: a.Hostname, InstallDisk: a.node.Disk, InstallImage: install.image,
+		KubernetesVersion: versions.Normal(a.survey.KubernetesVersion), TalosVersion: a.contract(install.version),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("make a config from that of %s: %w", member.Label(), err)
+	}
+
+	return &draft{member: member, live: live, config: config, install: install}, nil
+}

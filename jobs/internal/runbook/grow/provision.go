@@ -1,0 +1,234 @@
+package grow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/inventory"
+	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/talosx"
+	"talos-manager/talosx/machineconfig"
+	"talos-manager/talosx/talosops"
+)
+
+// The actions that both runbooks have.
+const (
+	actionConfigure = "configure"
+	actionFind      = "find"
+	actionVerify    = "verify"
+)
+
+// The arguments that their steps share.
+const (
+	argAddresses = "addresses"
+	argDiskMark  = "disk_id"
+	argSchematic = "schematic"
+)
+
+// What a note says of a request that must take effect only once.
+const (
+	sending  = "sending"
+	accepted = "accepted"
+)
+
+// maxSends bounds the tries at a request that never arrives.
+const maxSends = 3
+
+// settleTime is how long a node must stay as it was before a request counts as
+// not taken. One that has taken its config still answers for about two seconds.
+func settleTime(job *kit.Job) time.Duration { return max(3*time.Second, 15*job.Timing.Poll) }
+
+func configNote(node intent.Node) string { return "config:" + node.Machine }
+
+// composer works out a recruit's config anew, and holds it to the plan.
+type composer func(ctx context.Context, job *kit.Job, step intent.Step, r *recruit) ([]byte, error)
+
+// enter adds the recruit to the plan, and returns the arguments of its steps.
+func (r *recruit) enter(plan *intent.Plan, install installer, config []byte, diff intent.Diff) (map[string]string, error) {
+	facts, err := machineconfig.Read(config)
+	if err != nil {
+		return nil, err
+	}
+
+	// A patch has the last word on the image, and then nothing is known of its schematic.
+	if facts.InstallImage != install.image {
+		plan.Warn("A patch replaces the installer of %s, which would be %s. It must still install Talos %s.", r.node.Label(), install.image, install.version)
+		install.schematic = ""
+	}
+
+	disk, _ := r.disk()
+	diff.Machine = r.node.Machine
+
+	plan.Nodes = append(plan.Nodes, r.node)
+	plan.Images = append(plan.Images, intent.Image{Machine: r.node.Machine, Image: facts.InstallImage})
+	plan.Diffs = append(plan.Diffs, diff)
+
+	return map[string]string{
+		argAddresses: strings.Join(inventory.AddressTexts(facts.Addresses), " "),
+		argDiskMark:  markOf(disk),
+		argSchematic: install.schematic,
+	}, nil
+}
+
+// steps returns the steps that configure the recruit, find it again and check it.
+func (r *recruit) steps(args map[string]string) (configure, find, verify intent.Step) {
+	disk, _ := r.disk()
+
+	configure = kit.AtBoundary(kit.NewStep(actionConfigure, r.node, "Configure %s, to install Talos %s on %s", r.node.Label(), r.node.TalosVersion, describeDisk(disk)))
+	find = kit.NewStep(actionFind, r.node, "Wait for %s to come back", r.node.Label())
+	verify = kit.NewStep(actionVerify, r.node, "Check the version, schematic and disk of %s", r.node.Label())
+	configure.Args, find.Args, verify.Args = args, args, args
+
+	return configure, find, verify
+}
+
+func checkDigest(job *kit.Job, node intent.Node, digest string) error {
+	for _, diff := range job.Plan.Diffs {
+		if diff.Machine == node.Machine && diff.Digest == digest {
+			return nil
+		}
+	}
+
+	return kit.Void("the config of %s would not be the approved one", node.Label())
+}
+
+// configure has the node take its config once.
+func (compose composer) configure(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) error {
+	for sends := 0; job.Note(configNote(node)) != accepted; sends++ {
+		if job.Note(configNote(node)) == sending {
+			blank, err := staysBlank(ctx, job, node)
+			if err != nil {
+				return err
+			} else if !blank {
+				return job.Remember(ctx, configNote(node), accepted)
+			}
+		}
+
+		if sends == maxSends {
+			return fmt.Errorf("%s neither answers its config nor takes it: it stays in maintenance mode", node.Label())
+		}
+
+		if err := compose.send(ctx, job, step, node); err != nil {
+			return err
+		}
+	}
+
+	return nil
+}
+
+// send leaves the note at sending if the reply is lost.
+func (compose composer) send(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) error {
+	client, host, err := job.OpenBlank(ctx, node)
+	if err != nil {
+		return fmt.Errorf("nothing was sent to %s: %w", job.Address(node).Addr(), err)
+	}
+	defer client.Close()
+
+	r := &recruit{node: node, host: host}
+	if disk, found := r.disk(); !found || markOf(disk) != step.Args[argDiskMark] {
+		return kit.Void("%s of %s is no longer the disk that was planned", node.Disk, node.Label())
+	}
+
+	config, err := compose(ctx, job, step, r)
+	if err != nil {
+		return err
+	}
+
+	if err := job.Remember(ctx, configNote(node), sending); err != nil {
+		return err
+	}
+
+	switch err := client.Apply(ctx, config, talosops.Auto); {
+	case err == nil:
+		return job.Remember(ctx, configNote(node), accepted)
+	case talosops.OutcomeUnknown(err), ctx.Err() != nil:
+		return context.Cause(ctx)
+	default:
+		return errors.Join(fmt.Errorf("%s refused its config: %w", node.Label(), err), job.Remember(ctx, configNote(node), ""))
+	}
+}
+
+// staysBlank reports whether the node goes on waiting for a config, and so cannot have got one.
+func staysBlank(ctx context.Context, job *kit.Job, node intent.Node) (bool, error) {
+	err := job.Until(ctx, settleTime(job), func() (string, error) {
+		host, err := talosx.Probe(ctx, job.Options, job.Address(node))
+		if err == nil && host.Mode == talosx.Maintenance && kit.IsNode(node, host.Node) {
+			return "it is not known yet whether " + node.Label() + " got its config", nil
+		}
+
+		return "", nil
+	})
+	if errors.Is(err, kit.ErrTimeout) {
+		return true, nil
+	}
+
+	return false, err
+}
+
+// find waits until the node answers as a member, wherever that is.
+func (compose composer) find(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) error {
+	// This sends nothing, unless someone retries after a failed install.
+	if err := compose.configure(ctx, job, step, node); err != nil {
+		return err
+	}
+
+	var blankSince time.Time
+
+	err := job.Until(ctx, job.Timing.Reboot, func() (string, error) {
+		mode, err := locate(ctx, job, step, node)
+		if err != nil || mode == talosx.Provisioned {
+			return "", err
+		}
+
+		if mode != talosx.Maintenance {
+			blankSince = time.Time{}
+
+			return node.Label() + " answers neither at " + job.Address(node).Addr().String() + " nor elsewhere in its network", nil
+		}
+
+		if blankSince = cmp.Or(blankSince, time.Now()); time.Since(blankSince) < settleTime(job) {
+			return node.Label() + " is in maintenance mode", nil
+		}
+
+		return "", errors.Join(
+			fmt.Errorf("%s is back in maintenance mode, so its install failed: its console says why, and a retry sends the config again", node.Label()),
+			job.Remember(ctx, configNote(node), ""))
+	})
+	if address := job.Address(node).Addr(); err == nil && address != node.Address {
+		job.Say(ctx, "%s has moved from %s to %s.", node.Label(), node.Address, address)
+	}
+
+	return err
+}
+
+// locate tries the addresses in the node's config and its network, and then those that the cluster knows it by.
+func locate(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) (talosx.Mode, error) {
+	var static []netip.Addr
+
+	for text := range strings.FieldsSeq(step.Args[argAddresses]) {
+		if address, err := netip.ParseAddr(text); err == nil {
+			static = append(static, address)
+		}
+	}
+
+	if mode, err := job.Locate(ctx, node, static...); mode != "" || err != nil {
+		return mode, err
+	}
+
+	// A cluster that cannot be surveyed, as a new one at first, has nothing to add.
+	if survey, err := job.Survey(ctx); err == nil {
+		if member := survey.Of(node.Machine); member != nil && member.Node != nil {
+			_, err := job.Locate(ctx, node, member.Node.Addresses...)
+
+			return talosx.Provisioned, err
+		}
+	}
+
+	return "", nil
+}
