@@ -9,9 +9,11 @@ const EVERYTHING = "*";
 /** The queries that an event in each collection outdates. Add a line for a new collection. */
 const outdates: Record<string, string[]> = {
   networks: ["networks", "machines"],
-  clusters: ["clusters", "machines"],
+  clusters: ["clusters", "machines", "intents"],
   machines: ["machines"],
   runs: ["runs"],
+  intents: ["intents"],
+  patches: ["patches"],
   snapshots: ["snapshots"],
   events: ["events"],
   users: ["users", "teams"],

@@ -1,4 +1,5 @@
 import type { HistoryEvent } from "./events";
+import type { Intent, Patch } from "./intents";
 import type { ApiToken, Team } from "./people";
 import type { Share } from "./shares";
 import type { Webhook, WebhookDelivery } from "./webhooks";
@@ -72,6 +73,10 @@ export interface Cluster extends BaseRecord {
   site: string;
   status: "pending" | "ready" | "degraded" | "deleting";
   owner: string;
+  operators: string[];
+  /** A protected cluster cannot be destroyed. */
+  protected: boolean;
+  require_second_approval: boolean;
   has_talosconfig: boolean;
   credential_role: string;
   credential_expires: Timestamp;
@@ -146,6 +151,8 @@ export interface Collections {
   clusters: Cluster;
   machines: Machine;
   runs: Run;
+  intents: Intent;
+  patches: Patch;
   events: HistoryEvent;
   shares: Share;
   webhooks: Webhook;

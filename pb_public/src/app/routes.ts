@@ -1,6 +1,7 @@
 import {
   Boxes,
   CircleUser,
+  ClipboardList,
   History,
   type LucideIcon,
   Network,
@@ -15,6 +16,8 @@ import { ActivityPage } from "@/features/activity/ActivityPage";
 import { ClusterPage } from "@/features/clusters/ClusterPage";
 import { ClustersPage } from "@/features/clusters/ClustersPage";
 import { HomePage } from "@/features/home/HomePage";
+import { IntentPage } from "@/features/intents/IntentPage";
+import { IntentsPage } from "@/features/intents/IntentsPage";
 import { MachinePage } from "@/features/machine/MachinePage";
 import { MachinesPage } from "@/features/machines/MachinesPage";
 import { NetworkPage } from "@/features/networks/NetworkPage";
@@ -46,6 +49,8 @@ export const routes: AppRoute[] = [
   { path: "/clusters/:id/:tab?", page: ClusterPage },
   { path: "/machines/:id/:section?", page: MachinePage },
   { path: "/teams", page: TeamsPage, tab: { label: "Teams", icon: UsersRound } },
+  { path: "/intents", page: IntentsPage, tab: { label: "Intents", icon: ClipboardList } },
+  { path: "/intents/:id", page: IntentPage },
   { path: "/activity", page: ActivityPage, tab: { label: "Activity", icon: History } },
   { path: "/account", page: AccountPage, menu: { label: "Your account", icon: CircleUser } },
   { path: "/users", page: UsersPage, menu: { label: "Users", icon: UserCog }, adminOnly: true },

@@ -9,6 +9,8 @@ interface ConfirmProps {
   /** What will happen, a sentence each. */
   consequences: string[];
   action: string;
+  /** Replaces "Cancel", where that would be ambiguous. */
+  closeLabel?: string;
   /** The toast that follows success. */
   done: string;
   onConfirm: () => Promise<unknown>;
@@ -35,7 +37,7 @@ export function Confirm(props: ConfirmProps) {
             <li key={consequence}>{consequence}</li>
           ))}
         </ul>
-        <DialogActions>
+        <DialogActions closeLabel={props.closeLabel}>
           <Submit variant="danger" disabled={props.disabled}>
             {props.action}
           </Submit>

@@ -17,6 +17,16 @@ interface TabbedPageProps extends Omit<ComponentProps<typeof Page>, "children"> 
   tabs: Tab[];
 }
 
+/** Leads from a record's page to its list. */
+export function Breadcrumb({ label, href }: TabbedPageProps["parent"]) {
+  return (
+    <nav className="tabbed-parent" aria-label="Breadcrumb">
+      <Link href={href}>{label}</Link>
+      <ChevronRight />
+    </nav>
+  );
+}
+
 /** The page of one record, for a route of the form "/list/:id/:tab?". */
 export function TabbedPage({ parent, tabs, ...page }: TabbedPageProps) {
   const { id, tab = "" } = useParams();
@@ -26,10 +36,7 @@ export function TabbedPage({ parent, tabs, ...page }: TabbedPageProps) {
 
   return (
     <>
-      <nav className="tabbed-parent" aria-label="Breadcrumb">
-        <Link href={parent.href}>{parent.label}</Link>
-        <ChevronRight />
-      </nav>
+      <Breadcrumb {...parent} />
       <Page {...page}>
         <nav className="shell-tabs tabbed-tabs" aria-label="Sections">
           {tabs.map(({ slug, label }) => (

@@ -11,6 +11,8 @@ const kinds = [
   { id: "machine", name: "Machines" },
   { id: "network", name: "Networks" },
   { id: "cluster", name: "Clusters" },
+  { id: "intent", name: "Intents" },
+  { id: "patch", name: "Patches" },
   { id: "share", name: "Shares" },
   { id: "team", name: "Teams" },
   { id: "user", name: "Users" },

@@ -1,7 +1,22 @@
-import { Eraser, FileText, Flag, FlagOff, KeyRound, Pencil, Trash2 } from "lucide-react";
+import {
+  Bomb,
+  Boxes,
+  Eraser,
+  FileCog,
+  FileText,
+  Flag,
+  FlagOff,
+  KeyRound,
+  Pencil,
+  ShieldCheck,
+  Trash2,
+} from "lucide-react";
 import { canEdit, isOwner } from "@/api/access";
 import { deleteRecord, saveRecord, useCount, where } from "@/api/records";
 import type { Cluster } from "@/api/types";
+import { ApplyConfig } from "@/features/requests/ApplyConfig";
+import { CreateCluster } from "@/features/requests/CreateCluster";
+import { DestroyCluster } from "@/features/requests/DestroyCluster";
 import { RunButton, RunDialog } from "@/features/runs/RunDialog";
 import { SiteButton } from "@/features/runs/SiteCommand";
 import { ShareDialog, shareItem } from "@/features/sharing/ShareDialog";
@@ -14,6 +29,7 @@ import { toast, toastError } from "@/ui/Toast";
 import { EditCluster } from "./EditCluster";
 import { ClusterFindings } from "./Findings";
 import { ReplaceTalosconfig } from "./ReplaceTalosconfig";
+import { Safeguards } from "./Safeguards";
 
 interface ClusterProps {
   cluster: Cluster;
@@ -38,6 +54,8 @@ export function ClusterActions({ cluster }: ClusterProps) {
   const open = useOpenDialog();
   const editable = canEdit(cluster.access);
   const deleting = cluster.status === "deleting";
+  // Otherwise it is only a name, as after a cancelled creation.
+  const exists = cluster.has_talosconfig || cluster.last_synced !== "";
 
   return (
     <>
@@ -61,6 +79,23 @@ export function ClusterActions({ cluster }: ClusterProps) {
             icon: Pencil,
             onSelect: () => open(<EditCluster cluster={cluster} />),
           },
+          isOwner(cluster.access) && {
+            label: "Safeguards",
+            icon: ShieldCheck,
+            onSelect: () => open(<Safeguards cluster={cluster} />),
+          },
+          editable &&
+            exists && {
+              label: "Apply config",
+              icon: FileCog,
+              onSelect: () => open(<ApplyConfig name={cluster.name} cluster={cluster.id} />),
+            },
+          editable &&
+            !exists && {
+              label: "Create from blank machines",
+              icon: Boxes,
+              onSelect: () => open(<CreateCluster cluster={cluster} />),
+            },
           editable && {
             label: cluster.has_talosconfig ? "Replace talosconfig" : "Provide talosconfig",
             icon: KeyRound,
@@ -76,6 +111,12 @@ export function ClusterActions({ cluster }: ClusterProps) {
             label: deleting ? "Unmark as deleting" : "Mark as deleting",
             icon: deleting ? FlagOff : Flag,
             onSelect: () => setDeleting(cluster, !deleting),
+          },
+          editable && {
+            label: "Destroy",
+            icon: Bomb,
+            danger: true,
+            onSelect: () => open(<DestroyCluster cluster={cluster} />),
           },
           isOwner(cluster.access) && {
             label: "Delete",
@@ -114,7 +155,7 @@ function DeleteCluster({ cluster: { id, name, has_talosconfig } }: ClusterProps)
       consequences={[
         ...(count === 0 ? [] : [`Releases ${machines}, which stay on record as unassigned.`]),
         ...(has_talosconfig ? ["Erases the stored talosconfig for good."] : []),
-        "Deletes its sync reports and shares.",
+        "Deletes its sync reports, patches and shares.",
         "Touches no node: the cluster itself keeps running.",
       ]}
       action="Delete cluster"

@@ -1,4 +1,5 @@
 import type { Cluster, Member } from "@/api/types";
+import { OpenIntents } from "@/features/intents/OpenIntents";
 import { RunActivity } from "@/features/runs/RunDialog";
 import { joinList } from "@/lib/text";
 import { Age } from "@/ui/Age";
@@ -63,6 +64,7 @@ export function ClusterOverview({ cluster }: { cluster: Cluster }) {
           <strong>The last sync could not read this cluster.</strong> {cluster.connection_error}
         </Callout>
       )}
+      <OpenIntents of="cluster" id={cluster.id} />
       <Summary cluster={cluster} />
       <Panel title="Findings">
         {cluster.findings?.length ? (

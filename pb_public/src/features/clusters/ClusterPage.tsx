@@ -1,7 +1,10 @@
 import { useParams } from "wouter";
+import { canEdit } from "@/api/access";
 import { useRecord } from "@/api/records";
 import type { Cluster } from "@/api/types";
+import { IntentList } from "@/features/intents/IntentList";
 import { MachinesOf } from "@/features/machines/MachinesOf";
+import { Patches } from "@/features/patches/Patches";
 import { PastRuns } from "@/features/runs/PastRuns";
 import { Loaded } from "@/ui/States";
 import { type Tab, TabbedPage } from "@/ui/TabbedPage";
@@ -9,9 +12,12 @@ import { ClusterActions } from "./ClusterActions";
 import { ClusterOverview } from "./ClusterOverview";
 
 function tabs(cluster: Cluster): Tab[] {
+  const patches = { slug: "patches", label: "Patches", content: <Patches cluster={cluster} /> };
   return [
     { slug: "", label: "Overview", content: <ClusterOverview cluster={cluster} /> },
     { slug: "machines", label: "Machines", content: <MachinesOf by="cluster" id={cluster.id} /> },
+    ...(canEdit(cluster.access) ? [patches] : []),
+    { slug: "intents", label: "Intents", content: <IntentList cluster={cluster.id} /> },
     { slug: "syncs", label: "Syncs", content: <PastRuns kind="sync" target={cluster} /> },
   ];
 }

@@ -1,6 +1,7 @@
 import { Boxes, Plus } from "lucide-react";
 import { canCreate } from "@/api/access";
 import { useUser } from "@/api/session";
+import { CreateCluster } from "@/features/requests/CreateCluster";
 import { useListParams } from "@/lib/useListParams";
 import { Button } from "@/ui/Button";
 import { useOpenDialog } from "@/ui/Dialog";
@@ -21,11 +22,22 @@ export function ClustersPage() {
     </Button>
   );
 
+  const create = add && (
+    <Button icon={Boxes} onClick={() => open(<CreateCluster />)}>
+      Create from blank machines
+    </Button>
+  );
+
   return (
     <Page
       title="Clusters"
       description="Each is read with its talosconfig, to learn its members and their health."
-      actions={!clusters.empty && add}
+      actions={
+        <>
+          {create}
+          {!clusters.empty && add}
+        </>
+      }
     >
       <RecordTable
         list={clusters}

@@ -1,8 +1,6 @@
 import { Link } from "wouter";
 import { usePage } from "@/api/records";
-import type { Machine } from "@/api/types";
-import { machineName } from "@/features/machines/display";
-import { formatDisk, formatMemory } from "@/lib/size";
+import { BLANK, hardware, machineName } from "@/features/machines/display";
 import { plural } from "@/lib/text";
 import { Panel, PanelNote } from "@/ui/Panel";
 import { Loaded } from "@/ui/States";
@@ -10,19 +8,10 @@ import { Cell } from "@/ui/Table";
 
 const SHOWN = 6;
 
-function hardware({ cpu_threads, memory_size, disk_size }: Machine): string {
-  const known = [
-    cpu_threads > 0 && plural(cpu_threads, "thread"),
-    memory_size > 0 && `${formatMemory(memory_size)} memory`,
-    disk_size > 0 && `${formatDisk(disk_size)} disk`,
-  ].filter(Boolean);
-  return known.join(" · ") || "Hardware not known";
-}
-
 /** Machines in maintenance mode that no cluster has claimed, the largest first. */
 export function BlankMachines() {
   const blank = usePage("machines", 1, SHOWN, {
-    filter: "lifecycle = 'maintenance' && status = 'unassigned'",
+    filter: BLANK,
     sort: "-cpu_threads,-memory_size,address",
   });
   const total = blank.data?.totalItems ?? 0;

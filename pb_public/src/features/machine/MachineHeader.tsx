@@ -1,10 +1,12 @@
 import { useMutation } from "@tanstack/react-query";
-import { RefreshCw } from "lucide-react";
+import { PackagePlus, RefreshCw } from "lucide-react";
 import { refresh, route } from "@/api/client";
 import type { Machine } from "@/api/types";
 import { lifecycles, machineName, roles, statuses } from "@/features/machines/display";
 import { MachineActions } from "@/features/machines/MachineActions";
+import { Assign, canAssign } from "@/features/requests/Assign";
 import { Button } from "@/ui/Button";
+import { useOpenDialog } from "@/ui/Dialog";
 import { Status } from "@/ui/Status";
 import { toast, toastError } from "@/ui/Toast";
 import { dotted } from "./parts";
@@ -12,6 +14,7 @@ import { canRefresh } from "./reach";
 
 export function MachineHeader({ machine }: { machine: Machine }) {
   const { hostname, address, cluster, role, lifecycle, talos_version } = machine;
+  const open = useOpenDialog();
   const retake = useMutation({
     mutationFn: () => route(`/machines/${machine.id}/snapshot`, { method: "POST" }),
     onSuccess: () => toast(`Refreshed ${machineName(machine)}.`),
@@ -32,6 +35,15 @@ export function MachineHeader({ machine }: { machine: Machine }) {
           </span>
         </div>
       </div>
+      {canAssign(machine) && (
+        <Button
+          variant="primary"
+          icon={PackagePlus}
+          onClick={() => open(<Assign machine={machine} />)}
+        >
+          Assign
+        </Button>
+      )}
       {canRefresh(machine) && (
         <Button icon={RefreshCw} busy={retake.isPending} onClick={() => retake.mutate()}>
           Refresh

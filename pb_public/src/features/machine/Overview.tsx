@@ -3,6 +3,7 @@ import type { ReactElement, ReactNode } from "react";
 import { Link } from "wouter";
 import { canEdit } from "@/api/access";
 import type { Machine } from "@/api/types";
+import { OpenIntents } from "@/features/intents/OpenIntents";
 import { lifecycles, roles, statuses } from "@/features/machines/display";
 import { EditNotes } from "@/features/machines/MachineActions";
 import { Age } from "@/ui/Age";
@@ -29,6 +30,7 @@ export function Overview({ machine }: { machine: Machine }) {
       {machine.duplicate_uuid && (
         <Callout tone="warning">Another machine reports the same UUID.</Callout>
       )}
+      <OpenIntents of="machine" id={machine.id} />
       <Facts
         facts={{
           Network: parent("/networks", machine.network, machine.expand?.network?.name),

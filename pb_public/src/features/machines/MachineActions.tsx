@@ -1,8 +1,19 @@
-import { Copy, NotebookPen, Trash2, Unlink } from "lucide-react";
+import {
+  Copy,
+  FileCog,
+  NotebookPen,
+  PackageMinus,
+  PackagePlus,
+  Trash2,
+  Unlink,
+} from "lucide-react";
 import { canEdit } from "@/api/access";
 import { refresh, route } from "@/api/client";
 import { deleteRecord, saveRecord } from "@/api/records";
 import type { Machine } from "@/api/types";
+import { ApplyConfig } from "@/features/requests/ApplyConfig";
+import { Assign, canAssign } from "@/features/requests/Assign";
+import { canChangeMember, Unassign } from "@/features/requests/Unassign";
 import { useLeave } from "@/lib/useLeave";
 import { Confirm } from "@/ui/Confirm";
 import { Dialog, DialogActions, useCloseDialog, useOpenDialog } from "@/ui/Dialog";
@@ -44,6 +55,28 @@ export function MachineActions({ machine }: MachineProps) {
           label: "Edit notes",
           icon: NotebookPen,
           onSelect: () => open(<EditNotes machine={machine} />),
+        },
+        canAssign(machine) && {
+          label: "Assign",
+          icon: PackagePlus,
+          onSelect: () => open(<Assign machine={machine} />),
+        },
+        canChangeMember(machine) && {
+          label: "Apply config",
+          icon: FileCog,
+          onSelect: () =>
+            open(
+              <ApplyConfig
+                name={machineName(machine)}
+                cluster={machine.cluster}
+                machine={machine.id}
+              />,
+            ),
+        },
+        canChangeMember(machine) && {
+          label: "Unassign",
+          icon: PackageMinus,
+          onSelect: () => open(<Unassign machine={machine} />),
         },
         assigned &&
           removable && {
@@ -94,6 +127,7 @@ function ReleaseMachine({ machine }: MachineProps) {
       consequences={[
         `Its record leaves ${machine.expand?.cluster?.name ?? "its cluster"} and becomes unassigned.`,
         "The node is not touched. If it is still a member, the next sync assigns it again.",
+        "To take the node out of the cluster, use Unassign.",
       ]}
       action="Release"
       done={`Released ${machineName(machine)}.`}

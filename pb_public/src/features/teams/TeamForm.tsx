@@ -33,7 +33,7 @@ export function TeamForm({ team }: { team?: Team }) {
     >
       <Form onSubmit={save}>
         <TextField label="Name" name="name" defaultValue={team?.name} />
-        <MemberPicker chosen={members} onChange={setMembers} />
+        <PeoplePicker legend="Members" chosen={members} onChange={setMembers} />
         <DialogActions>
           <Submit>{team ? "Save" : "Add team"}</Submit>
         </DialogActions>
@@ -42,10 +42,16 @@ export function TeamForm({ team }: { team?: Team }) {
   );
 }
 
-function MemberPicker(props: { chosen: string[]; onChange: (chosen: string[]) => void }) {
-  const { chosen, onChange } = props;
+interface PeoplePickerProps {
+  legend: string;
+  chosen: string[];
+  onChange: (chosen: string[]) => void;
+}
+
+/** Chooses users from a list that can be searched. */
+export function PeoplePicker({ legend, chosen, onChange }: PeoplePickerProps) {
   const [search, setSearch] = useState("");
-  // Those who were members at the start lead, and rows stay put while boxes are ticked.
+  // Those who were chosen at the start lead, and rows stay put while boxes are ticked.
   const [leading] = useState(() => new Set(chosen));
   const users = useAll("users", { sort: "name", fields: "id,name,email,service,disabled" });
   const shown = (users.data ?? [])
@@ -63,7 +69,7 @@ function MemberPicker(props: { chosen: string[]; onChange: (chosen: string[]) =>
   return (
     <fieldset className="team-picker field">
       <legend>
-        Members <span className="muted">({chosen.length})</span>
+        {legend} <span className="muted">({chosen.length})</span>
       </legend>
       <input
         type="search"

@@ -82,6 +82,7 @@ function DisableUser({ user }: { user: User }) {
       consequences={[
         ...(user.service ? [] : ["They are signed out at once, and cannot sign in."]),
         "The account's API tokens are revoked for good.",
+        "Its approvals of intents that have not started are voided.",
         "What it owns, its shares and its name in the history stay. You can enable it again.",
       ]}
       action="Disable user"

@@ -1,0 +1,133 @@
+import { refresh, route } from "./client";
+import { saveRecord } from "./records";
+import type { Cluster, Machine, Timestamp, User } from "./types";
+
+// An empty list may arrive as null.
+type List<Item> = Item[] | null;
+
+export type IntentKind =
+  "add_node" | "remove_node" | "apply_config" | "create_cluster" | "destroy_cluster";
+
+export type StepState = "pending" | "running" | "done" | "failed";
+export type IntentState = StepState | "planned" | "approved" | "paused" | "cancelled";
+export type IntentParams = Record<string, unknown>;
+
+/** A host that a plan touches. */
+export interface PlanNode {
+  machine: string;
+  hostname: string;
+  address: string;
+  uuid: string;
+  serial: string;
+  role: Machine["role"];
+  disk: string;
+  talos_version: string;
+}
+
+/** The change to one node's config, with secrets masked. */
+export interface PlanDiff {
+  machine: string;
+  against: string;
+  text: string;
+  reboot: "yes" | "no" | "unknown" | "";
+}
+
+export interface Choice {
+  value: string;
+  label: string;
+}
+
+/** Why a plan cannot be carried out. With a `param` it is a question. */
+export interface Blocker {
+  message: string;
+  param?: string;
+  choices?: Choice[];
+}
+
+export interface Plan {
+  /** What an approval is bound to. */
+  hash: string;
+  summary: string;
+  nodes: List<PlanNode>;
+  steps: List<{ id: string; title: string; machine: string }>;
+  images: List<{ machine: string; image: string }>;
+  diffs: List<PlanDiff>;
+  warnings: List<string>;
+  blockers: List<Blocker>;
+}
+
+/** How far one step of the plan has come. */
+export interface Progress {
+  id: string;
+  title: string;
+  machine: string;
+  state: StepState;
+  message: string;
+  started: Timestamp;
+  finished: Timestamp;
+}
+
+/** A change that someone asked for, and that a runner carries out. */
+export interface Intent {
+  id: string;
+  created: Timestamp;
+  kind: IntentKind;
+  cluster: string;
+  machine: string;
+  machines: string[];
+  params: IntentParams | null;
+  state: IntentState;
+  plan: Plan | null;
+  steps: List<Progress>;
+  error: string;
+  requested_by: string;
+  approved_by: string;
+  approved_at: Timestamp;
+  started: Timestamp;
+  finished: Timestamp;
+  runner: string;
+  /** Set once someone has asked a running intent to stop. */
+  stop: "paused" | "cancelled" | "";
+  may: { approve: boolean; cancel: boolean; retry: boolean };
+  expand?: { cluster?: Cluster; machine?: Machine; requested_by?: User; approved_by?: User };
+}
+
+/** A change to the config of all of a cluster's nodes, of one role, or of one machine. */
+export interface Patch {
+  id: string;
+  updated: Timestamp;
+  cluster: string;
+  name: string;
+  role: Machine["role"];
+  machine: string;
+  body: string;
+  expand?: { machine?: Machine };
+}
+
+export interface IntentRequest {
+  kind: IntentKind;
+  cluster: string;
+  machine?: string;
+  params: IntentParams;
+}
+
+/** Matches the intents that still hold their machines. A failed one does, as it can be retried. */
+export const OPEN_INTENTS = "state != 'done' && state != 'cancelled'";
+
+export function isOpen({ state }: Intent): boolean {
+  return state !== "done" && state !== "cancelled";
+}
+
+/** Records an intent. That changes no node. */
+export async function fileIntent(request: IntentRequest): Promise<Intent> {
+  const intent = await saveRecord("intents", undefined, { ...request });
+  void refresh(["machines"]);
+  return intent;
+}
+
+/** Approves, cancels or retries. A refusal means that the page is behind, so it too refetches. */
+export function decide(id: string, decision: keyof Intent["may"], body: object = {}) {
+  return route<Intent>(`/intents/${id}/${decision}`, { method: "POST", body }).finally(() =>
+    refresh(["intents", "machines"]),
+  );
+}

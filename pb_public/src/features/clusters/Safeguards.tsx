@@ -1,0 +1,52 @@
+import { useState } from "react";
+import { saveRecord } from "@/api/records";
+import type { Cluster } from "@/api/types";
+import { PeoplePicker } from "@/features/teams/TeamForm";
+import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
+import { Form, type FormValues, Submit } from "@/ui/Form";
+import { Option } from "@/ui/Options";
+import { toast } from "@/ui/Toast";
+
+/** What only a cluster's owner sets: who approves, whether it takes two, and its protection. */
+export function Safeguards({ cluster }: { cluster: Cluster }) {
+  const close = useCloseDialog();
+  const [operators, setOperators] = useState(cluster.operators);
+
+  async function save(values: FormValues) {
+    await saveRecord("clusters", cluster.id, {
+      protected: Boolean(values.protected),
+      require_second_approval: Boolean(values.require_second_approval),
+      "operators+": operators.filter((id) => !cluster.operators.includes(id)),
+      "operators-": cluster.operators.filter((id) => !operators.includes(id)),
+    });
+    toast(`Saved the safeguards of ${cluster.name}.`);
+    close();
+  }
+
+  return (
+    <Dialog title={`Safeguards of ${cluster.name}`}>
+      <Form onSubmit={save}>
+        <Option
+          name="protected"
+          label="Protected"
+          hint="The cluster cannot be destroyed."
+          defaultChecked={cluster.protected}
+        />
+        <Option
+          name="require_second_approval"
+          label="Require a second person's approval"
+          hint="Nobody approves an intent that they requested."
+          defaultChecked={cluster.require_second_approval}
+        />
+        <PeoplePicker legend="Operators" chosen={operators} onChange={setOperators} />
+        <p className="field-note">
+          Operators approve and run intents, as the owner and admins do. That is root on every node.
+          They also need the cluster shared with them as editors.
+        </p>
+        <DialogActions>
+          <Submit>Save</Submit>
+        </DialogActions>
+      </Form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,98 @@
+import { useMutation } from "@tanstack/react-query";
+import { Ban, Check, RotateCw } from "lucide-react";
+import { decide, type Intent } from "@/api/intents";
+import { Button } from "@/ui/Button";
+import { Confirm } from "@/ui/Confirm";
+import { useOpenDialog } from "@/ui/Dialog";
+import { toast, toastError } from "@/ui/Toast";
+import { intentTitle, kinds } from "./kinds";
+import { isBlocked } from "./states";
+
+interface IntentProps {
+  intent: Intent;
+}
+
+/** The decisions that the server says the user may make. */
+export function IntentActions({ intent }: IntentProps) {
+  const open = useOpenDialog();
+  const { id, may, plan } = intent;
+  const retry = useMutation({
+    mutationFn: () => decide(id, "retry"),
+    onSuccess: () => toast("A runner will continue it."),
+    onError: toastError,
+  });
+
+  return (
+    <>
+      {may.cancel && intent.stop !== "cancelled" && (
+        <Button icon={Ban} onClick={() => open(<CancelIntent intent={intent} />)}>
+          Cancel
+        </Button>
+      )}
+      {may.retry && (
+        <Button
+          variant="primary"
+          icon={RotateCw}
+          busy={retry.isPending}
+          onClick={() => retry.mutate()}
+        >
+          Retry
+        </Button>
+      )}
+      {may.approve && plan && !isBlocked(intent) && <Approve intent={intent} hash={plan.hash} />}
+    </>
+  );
+}
+
+/** Approves the plan on screen. The server refuses if there is another by now. */
+function Approve({ intent, hash }: IntentProps & { hash: string }) {
+  const open = useOpenDialog();
+  const { destroys } = kinds[intent.kind];
+  const send = () => decide(intent.id, "approve", { hash });
+  const approve = useMutation({
+    mutationFn: send,
+    onSuccess: () => toast("Approved."),
+    onError: toastError,
+  });
+
+  const confirmation = destroys && (
+    <Confirm
+      title={`${intentTitle(intent)}?`}
+      consequences={[destroys, "A runner may start at once."]}
+      closeLabel="Not now"
+      action="Approve"
+      done="Approved."
+      onConfirm={send}
+    />
+  );
+  return (
+    <Button
+      variant="primary"
+      icon={Check}
+      busy={approve.isPending}
+      onClick={() => (confirmation ? open(confirmation) : approve.mutate())}
+    >
+      Approve
+    </Button>
+  );
+}
+
+function CancelIntent({ intent }: IntentProps) {
+  const running = intent.state === "running";
+  const consequences = intent.started
+    ? [
+        ...(running ? ["The runner stops as soon as that leaves no node half done."] : []),
+        "What it has already done to nodes is not undone.",
+      ]
+    : ["No node has been changed, and its machines go back to the status that they had."];
+  return (
+    <Confirm
+      title={`Cancel “${intentTitle(intent)}”?`}
+      consequences={[...consequences, "A cancelled intent cannot be retried."]}
+      closeLabel="Keep it"
+      action="Cancel intent"
+      done={running ? "Asked the runner to stop." : "Cancelled."}
+      onConfirm={() => decide(intent.id, "cancel")}
+    />
+  );
+}

@@ -1,0 +1,95 @@
+import { Link, useParams } from "wouter";
+import { type Intent, isOpen } from "@/api/intents";
+import { userName } from "@/api/people";
+import { useRecord } from "@/api/records";
+import type { Timestamp, User } from "@/api/types";
+import { machineName } from "@/features/machines/display";
+import { Age } from "@/ui/Age";
+import { Page } from "@/ui/Page";
+import { Tiles } from "@/ui/Panel";
+import { Loaded } from "@/ui/States";
+import { NoValue, Status } from "@/ui/Status";
+import { Breadcrumb } from "@/ui/TabbedPage";
+import { Cell } from "@/ui/Table";
+import { Blockers } from "./Blockers";
+import { IntentActions } from "./IntentActions";
+import { listed } from "./IntentList";
+import { intentTitle } from "./kinds";
+import { NextStep } from "./NextStep";
+import { Params } from "./Params";
+import { PlanDetails, Warnings } from "./Plan";
+import { Steps } from "./Steps";
+import { statusOfIntent } from "./states";
+
+export function IntentPage() {
+  const { id = "" } = useParams();
+  return (
+    <Loaded query={useRecord("intents", id, { expand: listed.expand })}>
+      {(intent) => (
+        <>
+          <Breadcrumb label="Intents" href="/intents" />
+          <Page
+            title={intentTitle(intent)}
+            description={intent.plan?.summary}
+            actions={<IntentActions intent={intent} />}
+          >
+            <Summary intent={intent} />
+            <NextStep intent={intent} />
+            {isOpen(intent) && <Blockers intent={intent} />}
+            {intent.plan && <Warnings plan={intent.plan} />}
+            <Steps intent={intent} />
+            {intent.plan && <PlanDetails plan={intent.plan} />}
+            <Params params={intent.params} />
+          </Page>
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Deed({ user, time }: { user?: User; time: Timestamp }) {
+  if (!user && !time) return <NoValue />;
+  return (
+    <Cell detail={time && <Age time={time} />}>{user ? userName(user) : "A former user"}</Cell>
+  );
+}
+
+function Summary({ intent }: { intent: Intent }) {
+  const { cluster, machine, requested_by, approved_by } = intent.expand ?? {};
+  return (
+    <Tiles
+      tiles={{
+        State: (
+          <Cell detail={intent.finished && <Age time={intent.finished} />}>
+            <span role="status">
+              <Status {...statusOfIntent(intent)} />
+            </span>
+          </Cell>
+        ),
+        Cluster: cluster ? (
+          <Link href={`/clusters/${cluster.id}`}>{cluster.name}</Link>
+        ) : (
+          <NoValue />
+        ),
+        ...(machine && {
+          Machine: <Link href={`/machines/${machine.id}`}>{machineName(machine)}</Link>,
+        }),
+        "Requested by": <Deed user={requested_by} time={intent.created} />,
+        "Approved by": <Deed user={approved_by} time={intent.approved_at} />,
+        Runner: (
+          <Cell
+            detail={
+              intent.started && (
+                <>
+                  Started <Age time={intent.started} />
+                </>
+              )
+            }
+          >
+            {intent.runner || <NoValue />}
+          </Cell>
+        ),
+      }}
+    />
+  );
+}

@@ -1,0 +1,32 @@
+import { Link } from "wouter";
+import { OPEN_INTENTS } from "@/api/intents";
+import { allOf, useAll, where } from "@/api/records";
+import { Status } from "@/ui/Status";
+import { listed } from "./IntentList";
+import { intentTitle } from "./kinds";
+import { progressOf, statusOfIntent } from "./states";
+
+const expressions = {
+  cluster: "cluster = {:id}",
+  machine: "machine = {:id} || machines.id ?= {:id}",
+};
+
+/** The open intents of a cluster or a machine. Renders nothing if there are none. */
+export function OpenIntents({ of, id }: { of: keyof typeof expressions; id: string }) {
+  const filter = allOf(OPEN_INTENTS, where(expressions[of], { id }));
+  const intents = useAll("intents", { ...listed, filter, sort: "created" }).data;
+  if (!intents?.length) return null;
+  return (
+    <ul className="intent-list card" aria-label="Open intents">
+      {intents.map((intent) => (
+        <li key={intent.id} className="intent-open">
+          <Link href={`/intents/${intent.id}`}>
+            <strong>{intentTitle(intent)}</strong>
+          </Link>
+          <span className="muted">{progressOf(intent)}</span>
+          <Status {...statusOfIntent(intent)} />
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,95 @@
+import { Link } from "wouter";
+import type { Plan, PlanNode } from "@/api/intents";
+import { roles } from "@/features/machines/display";
+import { Panel } from "@/ui/Panel";
+import { Callout, NoValue } from "@/ui/Status";
+import { Cell, type Column, Table } from "@/ui/Table";
+import { Diff } from "./Diff";
+
+/** With more diffs than this, only the first starts unfolded. */
+const UNFOLDED = 3;
+
+const code = (text: string) => (text ? <span className="mono">{text}</span> : <NoValue />);
+
+const columns: Column<PlanNode>[] = [
+  {
+    header: "Node",
+    cell: ({ machine, hostname, address }) => (
+      <Cell detail={hostname && address}>
+        <Link href={`/machines/${machine}`}>
+          <strong>{hostname || address}</strong>
+        </Link>
+      </Cell>
+    ),
+  },
+  { header: "Role", cell: ({ role }) => roles[role] || <NoValue /> },
+  { header: "Talos", cell: ({ talos_version }) => talos_version || <NoValue /> },
+  { header: "Disk", cell: ({ disk }) => code(disk) },
+  { header: "Serial", cell: ({ serial }) => code(serial) },
+  { header: "UUID", cell: ({ uuid }) => code(uuid) },
+];
+
+export function Warnings({ plan: { warnings } }: { plan: Plan }) {
+  if (!warnings?.length) return null;
+  return (
+    <Panel title="Warnings">
+      {[...new Set(warnings)].map((warning) => (
+        <Callout key={warning} tone="warning">
+          {warning}
+        </Callout>
+      ))}
+    </Panel>
+  );
+}
+
+/** The nodes that a plan touches, the images that they will run, and their config changes. */
+export function PlanDetails({ plan }: { plan: Plan }) {
+  const nodes = (plan.nodes ?? []).map((node) => ({ ...node, id: node.machine || node.address }));
+  const uses = plan.images ?? [];
+  const images = [...new Set(uses.map(({ image }) => image))];
+  const diffs = plan.diffs ?? [];
+
+  function nameOf({ machine }: { machine: string }): string {
+    const node = nodes.find((candidate) => candidate.machine === machine);
+    return node?.hostname || node?.address || machine;
+  }
+
+  return (
+    <>
+      {nodes.length > 0 && (
+        <Panel title="Nodes">
+          <Table<(typeof nodes)[number]> label="Nodes" columns={columns} rows={nodes} />
+        </Panel>
+      )}
+      {images.length > 0 && (
+        <Panel title="Images">
+          <ul className="intent-list card">
+            {images.map((image) => (
+              <li key={image}>
+                <code>{image}</code>
+                <p className="muted">
+                  {uses
+                    .filter((use) => use.image === image)
+                    .map(nameOf)
+                    .join(", ")}
+                </p>
+              </li>
+            ))}
+          </ul>
+        </Panel>
+      )}
+      {diffs.length > 0 && (
+        <Panel title="Config changes" aside={<span className="muted">Secrets are masked.</span>}>
+          {diffs.map((diff, index) => (
+            <Diff
+              key={diff.machine + diff.against}
+              diff={diff}
+              name={nameOf(diff)}
+              open={index === 0 || diffs.length <= UNFOLDED}
+            />
+          ))}
+        </Panel>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,159 @@
+import { useRef, useState } from "react";
+import { deleteRecord, saveRecord, useAll } from "@/api/records";
+import type { Cluster, Machine } from "@/api/types";
+import { dotted } from "@/features/machine/parts";
+import { BLANK, hardware, machineName } from "@/features/machines/display";
+import { plural } from "@/lib/text";
+import { FieldRow, type FormValues, TextField } from "@/ui/Form";
+import { Option, Options } from "@/ui/Options";
+import { Loaded } from "@/ui/States";
+import { Callout } from "@/ui/Status";
+import { canAssign } from "./Assign";
+import { DiskField, RoleField, SchematicField } from "./nodeFields";
+import { given, MoreOptions, RequestDialog } from "./RequestDialog";
+
+/** The role of each chosen machine, by its id. */
+type Roles = Record<string, string>;
+
+function paramsOf(roles: Roles, values: FormValues) {
+  const { schematic, kubernetes_endpoint, kubernetes_version, talos_version } = values;
+  const machines = Object.entries(roles).map(([machine, role]) =>
+    given({
+      machine,
+      role,
+      schematic,
+      hostname: values[`${machine}.hostname`],
+      install_disk: values[`${machine}.install_disk`],
+    }),
+  );
+  return given({ machines, kubernetes_endpoint, kubernetes_version, talos_version });
+}
+
+/** Asks for a new cluster of blank machines. Without a cluster's record, it makes one first. */
+export function CreateCluster({ cluster }: { cluster?: Cluster }) {
+  const blank = useAll("machines", { filter: BLANK, sort: "address" });
+  const [roles, setRoles] = useState<Roles>({});
+  const made = useRef<string>(undefined);
+  const controlPlanes = Object.values(roles).filter((role) => role === "controlplane").length;
+
+  async function request(values: FormValues) {
+    if (!cluster)
+      made.current = (await saveRecord("clusters", made.current, { name: values.name })).id;
+    const id = cluster?.id ?? made.current ?? "";
+    return { kind: "create_cluster" as const, cluster: id, params: paramsOf(roles, values) };
+  }
+
+  /** A refused request leaves no empty cluster behind. */
+  async function unmake() {
+    if (made.current) await deleteRecord("clusters", made.current);
+    made.current = undefined;
+  }
+
+  function setRole(id: string, role?: string) {
+    const { [id]: _, ...others } = roles;
+    setRoles(role ? { ...roles, [id]: role } : others);
+  }
+
+  const picker = (machines: Machine[]) =>
+    machines.length === 0 ? (
+      <Callout tone="info">
+        There is no blank machine that you may edit. Boot one from a Talos image, and a scan finds
+        it.
+      </Callout>
+    ) : (
+      <Options legend="Machines">
+        {machines.map((machine) => (
+          <Member
+            key={machine.id}
+            machine={machine}
+            chosenRole={roles[machine.id]}
+            firstRole={controlPlanes === 0 ? "controlplane" : "worker"}
+            onRole={(role) => setRole(machine.id, role)}
+          />
+        ))}
+      </Options>
+    );
+
+  return (
+    <RequestDialog
+      wide
+      title={`Create ${cluster?.name ?? "a cluster"} from blank machines`}
+      action="Create cluster"
+      disabled={controlPlanes === 0}
+      request={request}
+      onRefused={unmake}
+    >
+      {!cluster && <TextField label="Name" name="name" />}
+      <Loaded query={blank}>{(machines) => picker(machines.filter(canAssign))}</Loaded>
+      <p className="muted" aria-live="polite">
+        {tally(controlPlanes, Object.keys(roles).length - controlPlanes)}
+      </p>
+      <MoreOptions>
+        <TextField
+          label="Kubernetes endpoint"
+          name="kubernetes_endpoint"
+          mono
+          optional
+          placeholder="https://k8s.example.com:6443"
+          hint="A load balancer or VIP. By default, port 6443 of the first control plane."
+        />
+        <FieldRow>
+          <TextField
+            label="Talos version"
+            name="talos_version"
+            mono
+            optional
+            hint="By default, the one that they have booted."
+          />
+          <TextField
+            label="Kubernetes version"
+            name="kubernetes_version"
+            mono
+            optional
+            hint="By default, the newest that they support."
+          />
+        </FieldRow>
+        <SchematicField fallback="It is used for every machine." />
+      </MoreOptions>
+    </RequestDialog>
+  );
+}
+
+function tally(controlPlanes: number, workers: number): string {
+  if (controlPlanes === 0)
+    return "Choose at least one control plane. Three survive the loss of one.";
+  const chosen = `${plural(controlPlanes, "control plane")} and ${plural(workers, "worker")}.`;
+  if (controlPlanes % 2 === 1) return chosen;
+  return `${chosen} An even number of control planes survives no more losses than one fewer.`;
+}
+
+interface MemberProps {
+  machine: Machine;
+  chosenRole?: string;
+  /** The role that it gets when it is ticked. */
+  firstRole: string;
+  onRole: (role?: string) => void;
+}
+
+function Member({ machine, chosenRole, firstRole, onRole }: MemberProps) {
+  const name = machineName(machine);
+  return (
+    <fieldset className="options" aria-label={name}>
+      <Option
+        label={name}
+        hint={dotted(machine.product, hardware(machine))}
+        checked={chosenRole !== undefined}
+        onChange={(event) => onRole(event.target.checked ? firstRole : undefined)}
+      />
+      {chosenRole && (
+        <section className="request-member stack">
+          <FieldRow>
+            <RoleField value={chosenRole} onChange={(event) => onRole(event.target.value)} />
+            <TextField label="Hostname" name={`${machine.id}.hostname`} mono optional />
+          </FieldRow>
+          <DiskField machine={machine.id} name={`${machine.id}.install_disk`} />
+        </section>
+      )}
+    </fieldset>
+  );
+}
