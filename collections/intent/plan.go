@@ -86,6 +86,8 @@ type Blocker struct {
 	Message string   `json:"message"`
 	Param   string   `json:"param,omitempty"`
 	Choices []Choice `json:"choices,omitempty"`
+	// Machine is the one that Param is about, where the params name several.
+	Machine string `json:"machine,omitempty"`
 }
 
 // Choice is one answer to a blocker's question.
