@@ -42,6 +42,8 @@ export interface Blocker {
   message: string;
   param?: string;
   choices?: Choice[];
+  /** The one that `param` is about, where the params name several. */
+  machine?: string;
 }
 
 export interface Plan {

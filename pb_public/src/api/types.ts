@@ -77,6 +77,8 @@ export interface Cluster extends BaseRecord {
   /** A protected cluster cannot be destroyed. */
   protected: boolean;
   require_second_approval: boolean;
+  /** Whether the user may approve and run its intents. */
+  can_operate: boolean;
   has_talosconfig: boolean;
   credential_role: string;
   credential_expires: Timestamp;

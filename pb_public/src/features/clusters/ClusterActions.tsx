@@ -90,7 +90,7 @@ export function ClusterActions({ cluster }: ClusterProps) {
               icon: FileCog,
               onSelect: () => open(<ApplyConfig name={cluster.name} cluster={cluster.id} />),
             },
-          editable &&
+          isOwner(cluster.access) &&
             !exists && {
               label: "Create from blank machines",
               icon: Boxes,
@@ -112,12 +112,13 @@ export function ClusterActions({ cluster }: ClusterProps) {
             icon: deleting ? FlagOff : Flag,
             onSelect: () => setDeleting(cluster, !deleting),
           },
-          editable && {
-            label: "Destroy",
-            icon: Bomb,
-            danger: true,
-            onSelect: () => open(<DestroyCluster cluster={cluster} />),
-          },
+          isOwner(cluster.access) &&
+            exists && {
+              label: "Destroy",
+              icon: Bomb,
+              danger: true,
+              onSelect: () => open(<DestroyCluster cluster={cluster} />),
+            },
           isOwner(cluster.access) && {
             label: "Delete",
             icon: Trash2,

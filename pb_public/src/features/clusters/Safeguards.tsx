@@ -41,7 +41,7 @@ export function Safeguards({ cluster }: { cluster: Cluster }) {
         <PeoplePicker legend="Operators" chosen={operators} onChange={setOperators} />
         <p className="field-note">
           Operators approve and run intents, as the owner and admins do. That is root on every node.
-          They also need the cluster shared with them as editors.
+          They see the cluster even without a share.
         </p>
         <DialogActions>
           <Submit>Save</Submit>

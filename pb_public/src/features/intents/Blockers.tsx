@@ -1,5 +1,8 @@
 import { useRef } from "react";
+import { canEdit } from "@/api/access";
+import { collection } from "@/api/client";
 import { type Blocker, type Choice, decide, type Intent, type IntentParams } from "@/api/intents";
+import { where } from "@/api/records";
 import { RequestDialog } from "@/features/requests/RequestDialog";
 import { Button } from "@/ui/Button";
 import { useOpenDialog } from "@/ui/Dialog";
@@ -9,15 +12,27 @@ import { Callout } from "@/ui/Status";
 
 const booleans: Record<string, boolean> = { true: true, false: false };
 
-/** The params with one answer set. "machines.ID.install_disk" is that of a new cluster's member. */
-function answered(params: IntentParams | null, param: string, text: string): IntentParams {
-  const value = booleans[text] ?? text;
-  const [, machine, name] = param.split(".");
-  if (!name || !Array.isArray(params?.machines)) return { ...params, [param]: value };
-  const machines = params.machines.map((member: IntentParams) =>
-    member.machine === machine ? { ...member, [name]: value } : member,
-  );
-  return { ...params, machines };
+/** In a new cluster, each member has these of its own. */
+const MEMBER_PARAMS = ["install_disk", "hostname", "schematic"];
+
+/** Returns the function that sets an answer in the params, if it is clear where that belongs. */
+function answering(params: IntentParams | null, { param, machine }: Blocker) {
+  if (!param) return undefined;
+  const set = (target: IntentParams | null, text: string) => ({
+    ...target,
+    [param]: booleans[text] ?? text,
+  });
+  const members = params?.machines;
+  if (!Array.isArray(members) || !MEMBER_PARAMS.includes(param))
+    return (text: string) => set(params, text);
+
+  const asked =
+    members.length === 1 ? members[0] : members.find((member) => member.machine === machine);
+  if (!asked) return undefined;
+  return (text: string) => ({
+    ...params,
+    machines: members.map((member) => (member === asked ? set(member, text) : member)),
+  });
 }
 
 /** What keeps a plan from being approved, with the answers to those that are questions. */
@@ -38,9 +53,11 @@ export function Blockers({ intent }: { intent: Intent }) {
 
 function Answers({ intent, blocker }: { intent: Intent; blocker: Blocker }) {
   const open = useOpenDialog();
-  const { param, choices, message } = blocker;
-  if (!param || !intent.may.cancel) return null;
-  const ask = (choice?: Choice) => open(<Refile {...{ intent, param, message, choice }} />);
+  const { choices } = blocker;
+  const answered = answering(intent.params, blocker);
+  if (!answered || !intent.may.cancel || !canEdit(intent.expand?.cluster?.access ?? ""))
+    return null;
+  const ask = (choice?: Choice) => open(<Refile {...{ intent, blocker, answered, choice }} />);
   return (
     <div className="intent-choices">
       {choices?.map((choice) => (
@@ -59,21 +76,32 @@ function Answers({ intent, blocker }: { intent: Intent; blocker: Blocker }) {
 
 interface RefileProps {
   intent: Intent;
-  param: string;
-  message: string;
+  blocker: Blocker;
+  answered: (text: string) => IntentParams;
   /** Without one, the answer is typed. */
   choice?: Choice;
 }
 
-function Refile({ intent, param, message, choice }: RefileProps) {
-  const { id, kind, cluster, machine, params } = intent;
-  // If the new request is refused, a second try must not cancel again.
-  const cancelled = useRef(false);
+/** The server keeps the patch of an assignment as the machine's, and deletes it on cancelling. */
+async function ownPatch({ kind, machine }: Intent): Promise<IntentParams> {
+  if (kind !== "add_node") return {};
+  const filter = where("machine = {:machine} && name = 'own'", { machine });
+  const [patch] = await collection("patches").getFullList({ filter });
+  return patch ? { patch: patch.body } : {};
+}
+
+function Refile({ intent, blocker: { param = "", message }, answered, choice }: RefileProps) {
+  const { id, kind, cluster, machine } = intent;
+  // Set once it is cancelled. If the new request is refused, a second try must not cancel again.
+  const carried = useRef<IntentParams>(undefined);
 
   async function request(answer = "") {
-    if (!cancelled.current) await decide(id, "cancel");
-    cancelled.current = true;
-    return { kind, cluster, machine, params: answered(params, param, answer) };
+    if (!carried.current) {
+      const patch = await ownPatch(intent);
+      await decide(id, "cancel");
+      carried.current = patch;
+    }
+    return { kind, cluster, machine, params: { ...answered(answer), ...carried.current } };
   }
 
   return (
@@ -89,7 +117,7 @@ function Refile({ intent, param, message, choice }: RefileProps) {
           <strong>{choice.label || choice.value}</strong>
         </p>
       ) : (
-        <TextField label={param.split(".").at(-1) ?? param} name="answer" mono />
+        <TextField label="Answer" name="answer" mono hint={`Sets the parameter ${param}.`} />
       )}
     </RequestDialog>
   );

@@ -6,7 +6,7 @@ import type { Timestamp, User } from "@/api/types";
 import { machineName } from "@/features/machines/display";
 import { Age } from "@/ui/Age";
 import { Page } from "@/ui/Page";
-import { Tiles } from "@/ui/Panel";
+import { PanelNote, Tiles } from "@/ui/Panel";
 import { Loaded } from "@/ui/States";
 import { NoValue, Status } from "@/ui/Status";
 import { Breadcrumb } from "@/ui/TabbedPage";
@@ -39,12 +39,21 @@ export function IntentPage() {
             {intent.plan && <Warnings plan={intent.plan} />}
             <Steps intent={intent} />
             {intent.plan && <PlanDetails plan={intent.plan} />}
+            {intent.plan && cannotSeeDiffs(intent) && (
+              <PanelNote>
+                Config changes are shown only to the cluster's editors and operators.
+              </PanelNote>
+            )}
             <Params params={intent.params} />
           </Page>
         </>
       )}
     </Loaded>
   );
+}
+
+function cannotSeeDiffs({ expand }: Intent): boolean {
+  return expand?.cluster?.access === "viewer" && !expand.cluster.can_operate;
 }
 
 function Deed({ user, time }: { user?: User; time: Timestamp }) {

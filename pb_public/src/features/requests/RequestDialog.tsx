@@ -1,6 +1,7 @@
 import "./requests.css";
 import type { ComponentProps, ReactNode } from "react";
 import { useLocation } from "wouter";
+import { fieldErrors } from "@/api/errors";
 import { fileIntent, type IntentParams, type IntentRequest } from "@/api/intents";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
 import { Form, type FormValues, Submit } from "@/ui/Form";
@@ -24,7 +25,9 @@ export function RequestDialog(props: RequestDialogProps) {
   async function file(values: FormValues) {
     const { id } = await fileIntent(await request(values)).catch(async (error) => {
       await onRefused?.().catch(toastError);
-      throw error;
+      // The server blames the intent's fields, such as params, which mean nothing in this form.
+      const reasons = Object.values(fieldErrors(error));
+      throw reasons.length > 0 ? new Error(reasons.join(" ")) : error;
     });
     close();
     navigate(`/intents/${id}`);
