@@ -19,6 +19,9 @@ import (
 // ErrNeedsReboot is why a node refused a config in mode NoReboot. Talos 1.14 never refuses for this reason.
 var ErrNeedsReboot = errors.New("the change cannot be applied without a reboot")
 
+// needsReboot is how a node words that refusal.
+const needsReboot = "can't be applied in immediate mode"
+
 // Mode says when a config takes effect.
 type Mode string
 
@@ -92,7 +95,7 @@ func (c *Client) Apply(ctx context.Context, config []byte, mode Mode) error {
 		return fmt.Errorf("talosops: unknown mode %q", mode)
 	}
 	err := change(ctx, c.conn, applyConfiguration, &machineapi.ApplyConfigurationRequest{Data: config, Mode: wireMode})
-	if status.Code(err) == codes.InvalidArgument && says(err, "can't be applied in immediate mode") {
+	if status.Code(err) == codes.InvalidArgument && says(err, needsReboot) {
 		return fmt.Errorf("%s: %w", c.conn, ErrNeedsReboot)
 	}
 	return err
@@ -129,8 +132,12 @@ func applyConfiguration(
 	request *machineapi.ApplyConfigurationRequest, options ...grpc.CallOption,
 ) (*machineapi.ApplyConfigurationResponse, error) {
 	reply, err := client.ApplyConfiguration(ctx, request, options...)
-	if answer := status.Convert(err); err != nil && answer.Code() != codes.Unavailable {
+	switch answer := status.Convert(err); {
+	case err == nil, answer.Code() == codes.Unavailable: // the connection's words, not the node's
+		return reply, err
+	case says(err, needsReboot):
+		return nil, status.Error(answer.Code(), needsReboot)
+	default:
 		return nil, status.Error(answer.Code(), redact(answer.Message(), request.GetData()))
 	}
-	return reply, err
 }
