@@ -84,6 +84,7 @@ func Run(ctx context.Context, cfg Config) error {
 		newLabCommand(),
 		newScanCommand(cfg.Dial),
 		newSyncCommand(cfg.Dial),
+		newRunCommand(cfg.Dial),
 		newCheckCommand(),
 		newLoginCommand(),
 		newLogoutCommand(),

@@ -25,7 +25,7 @@ func newDemoCommand(register registerFunc) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Try Talos Manager on a simulated fleet",
-		Long: `Run a server and a simulated fleet together, and print a sign-in.
+		Long: `Run a server, a runner and a simulated fleet together, and print a sign-in.
 
 The demo listens on loopback, reaches nothing but its simulator, and starts afresh each time.`,
 		Args: noArguments,
@@ -73,6 +73,9 @@ func (o *demoOptions) run(cmd *cobra.Command, register registerFunc) error {
 		if err := d.Populate(ctx, app, service); err != nil {
 			return err
 		}
+		if err := d.StartRunner(ctx, app, "http://"+address); err != nil {
+			return err
+		}
 		summary, err := d.Publish("http://" + address)
 		if err == nil {
 			printSignIn(cmd, summary)
@@ -111,6 +114,8 @@ One network and one cluster are left for you to add:
 
   Network      %s
   Talosconfig  %s
+
+A runner is at work: assign a blank machine to a cluster, approve the plan, and watch it join.
 
 Press Ctrl-C to stop.
 `, s.URL, s.Users.Admin, s.Password, s.Users.Member, s.Users.Viewer, s.Spare.CIDR, s.Spare.Talosconfig)

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"net/netip"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -37,6 +38,8 @@ DIR/lab.json. It needs a system that answers on all of 127.0.0.0/8, as Linux doe
 	flags.IntVar(&cfg.Nodes, "nodes", 3, "nodes in each cluster")
 	flags.IntVar(&cfg.Blank, "blank", 0, "blank machines, in maintenance mode")
 	flags.StringVar(&cfg.TalosVersion, "talos-version", "v1.13.9", "Talos version of every node")
+	cfg.Pace = 300 * time.Millisecond
+	flags.Var((*timeout)(&cfg.Pace), "pace", "how long a node takes to install, to reboot and to boot, each")
 	flags.StringVar(&block, "block", "", "part of 127.0.0.0/8 to listen in (default: one that no other lab uses)")
 	return cmd
 }

@@ -1,5 +1,3 @@
-//go:build runners
-
 package cli
 
 import (

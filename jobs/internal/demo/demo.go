@@ -3,12 +3,15 @@
 package demo
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/pocketbase/pocketbase/core"
 
@@ -19,12 +22,18 @@ import (
 // Notice is the banner of the demo's pages.
 const Notice = "This is a demo. Every machine is simulated, and nothing is kept."
 
+// pace is the length of one phase of a boot: slow enough to watch, and quick enough to wait for.
+const pace = 2 * time.Second
+
 // Demo is a running simulated fleet, and the directory of the server that manages it.
 type Demo struct {
 	dir          string
 	password     string
 	fleet        *talossim.Fleet
 	talosconfigs map[string][]byte // by cluster name
+
+	stopRunner context.CancelFunc
+	running    sync.WaitGroup
 }
 
 // Summary is the content of demo.json.
@@ -50,7 +59,8 @@ func Start(dir string) (*Demo, error) {
 	d := &Demo{
 		dir:          dir,
 		password:     strings.ToLower(rand.Text()[:16]),
-		fleet:        talossim.New(talossim.Config{}),
+		fleet:        talossim.New(talossim.Config{Pace: pace}),
+		stopRunner:   func() {},
 		talosconfigs: map[string][]byte{},
 	}
 	for _, site := range append([]site{spare}, added...) {
@@ -100,8 +110,10 @@ func (d *Demo) Publish(url string) (Summary, error) {
 	return summary, publish(filepath.Join(d.dir, summaryFile), summary)
 }
 
-// Close stops the fleet and withdraws demo.json.
+// Close stops the runner and the fleet, and withdraws demo.json.
 func (d *Demo) Close() {
 	_ = os.Remove(filepath.Join(d.dir, summaryFile)) // It may not be written yet.
+	d.stopRunner()
+	d.running.Wait()
 	d.fleet.Close()
 }

@@ -13,6 +13,7 @@ const (
 	markerFile      = ".talos-manager-demo"
 	summaryFile     = "demo.json"
 	talosconfigFile = "talosconfig"
+	secretsDir      = "secrets"
 	// dataDir is not pb_data, so that a `serve` started here finds no demo accounts.
 	dataDir = "demo_data"
 )
@@ -27,7 +28,7 @@ func resetDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	ours := []string{summaryFile, summaryFile + partial, talosconfigFile, dataDir}
+	ours := []string{summaryFile, summaryFile + partial, talosconfigFile, secretsDir, dataDir}
 	marked := slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == markerFile })
 	for _, entry := range entries {
 		if name := entry.Name(); name != markerFile && (!marked || !slices.Contains(ours, name)) {

@@ -44,7 +44,7 @@ func StartLab(ctx context.Context, cfg LabConfig) (*Lab, error) {
 	if err := l.claimAddresses(); err != nil {
 		return nil, err
 	}
-	l.fleet = talossim.New(talossim.Config{Listen: true})
+	l.fleet = talossim.New(talossim.Config{Listen: true, Pace: cfg.Pace})
 	if err := l.boot(ctx); err != nil {
 		l.Close()
 		return nil, explain(err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"time"
 
 	"talos-manager/talosx/talossim"
 )
@@ -22,6 +23,8 @@ type LabConfig struct {
 	Dir                    string
 	Clusters, Nodes, Blank int
 	TalosVersion           string
+	// Pace is how long a node takes to install, to reboot and to boot, each.
+	Pace time.Duration
 	// Block is where the lab listens. The zero value picks a free one.
 	Block netip.Prefix
 }
