@@ -79,14 +79,14 @@ func TestOldMaintenanceServersHaveNoVersionCall(t *testing.T) {
 
 func TestRolesAllowWhatARealNodeAllows(t *testing.T) {
 	t.Parallel()
-	l, ctx := newLab(t, talossim.ClusterSpec{}), t.Context()
+	ctx := t.Context()
 	for role, want := range map[string]string{
 		"os:admin":       "version resources etcd reboot secrets kubeconfig reset",
 		"os:operator":    "version resources etcd reboot",
 		"os:reader":      "version resources etcd",
 		"os:etcd:backup": "etcd",
 	} {
-		c := l.as(role, cp1)
+		c := newLab(t, talossim.ClusterSpec{}).as(role, cp1)
 		var allowed []string
 		for name, err := range map[string]error{
 			"version":    errOf(c.MachineClient.Version(client.WithNode(ctx, worker1), empty)),
@@ -94,10 +94,10 @@ func TestRolesAllowWhatARealNodeAllows(t *testing.T) {
 			"secrets":    errOf(ids(client.WithNode(ctx, worker1), c, "network", "OperatorSpecs.net")),
 			"etcd":       errOf(c.MachineClient.EtcdStatus(ctx, empty)),
 			"kubeconfig": errOf(drain(c.MachineClient.Kubeconfig(ctx, empty))),
-			"reboot":     errOf(c.MachineClient.Reboot(ctx, &machine.RebootRequest{})),
-			"reset":      errOf(c.MachineClient.Reset(ctx, &machine.ResetRequest{})),
+			"reboot":     errOf(c.MachineClient.Reboot(client.WithNode(ctx, cp2), &machine.RebootRequest{})),
+			"reset":      errOf(c.MachineClient.Reset(client.WithNode(ctx, worker1), &machine.ResetRequest{})),
 		} {
-			if code := status.Code(err); code == codes.OK || code == codes.Unimplemented {
+			if err == nil {
 				allowed = append(allowed, name)
 			} else {
 				assertStatus(t, err, codes.PermissionDenied, "not authorized")

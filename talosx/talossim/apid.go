@@ -49,6 +49,7 @@ type nodeCredentials struct {
 type session struct {
 	credentials.CommonAuthInfo
 	endpoint *Node
+	conn     *conn
 	cluster  *Cluster // nil in maintenance
 	roles    role.Set
 }
@@ -81,7 +82,7 @@ func (nodeCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentials.Auth
 
 		return nil, nil, err
 	}
-	s := session{endpoint: c.node, cluster: c.cluster, roles: role.MakeSet(role.Reader)}
+	s := session{endpoint: c.node, conn: c, cluster: c.cluster, roles: role.MakeSet(role.Reader)}
 	if c.cluster != nil {
 		s.roles, _ = role.Parse(secured.ConnectionState().PeerCertificates[0].Subject.Organization)
 	}
@@ -93,6 +94,7 @@ func (nodeCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentials.Auth
 type call struct {
 	node  *Node
 	roles role.Set
+	conn  *conn // the client's, to the endpoint
 }
 
 type callKey struct{}
@@ -141,7 +143,7 @@ func (s session) enter(ctx context.Context, target, method string) (context.Cont
 	n.fleet.mu.RLock()
 	defer n.fleet.mu.RUnlock()
 
-	c := call{node: n, roles: s.roles}
+	c := call{node: n, roles: s.roles, conn: s.conn}
 	if n.cluster != nil && !n.enforcesRoles() {
 		c.roles = role.All
 	}

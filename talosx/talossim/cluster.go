@@ -44,15 +44,15 @@ type Cluster struct {
 	name              string
 	talos             release
 	kubernetesVersion string
-	endpoint          *url.URL
 	certSANs          []string
 	registerWithFQDN  bool
 	noRBAC            bool
-	vip               netip.Addr
 	pki               *clusterPKI
-	api               *kubesim.API
+	etcd              *etcdCluster
 
 	// The rest is guarded by the fleet's lock.
+	endpoint       *url.URL
+	vip            netip.Addr
 	nodes          []*Node
 	controlPlanes  []*Node
 	joins          int
@@ -63,7 +63,9 @@ type Cluster struct {
 	vipHolder      *Node
 	discovery      Discovery
 	staleMembers   []member
-	staleEtcd      []etcdMember
+	noCNI          bool
+	down           map[*Node]struct{}
+	mostDown       int
 }
 
 // AddCluster makes the machines of spec and provisions them. On error the fleet is unchanged.
@@ -86,9 +88,12 @@ func (f *Fleet) AddCluster(spec ClusterSpec) (*Cluster, error) {
 			for _, n := range c.nodes {
 				n.unplug()
 			}
-		}
 
-		return err
+			return err
+		}
+		f.clusters = append(f.clusters, c)
+
+		return nil
 	}); err != nil {
 		return nil, fmt.Errorf("cluster %q: %w", spec.Name, err)
 	}
@@ -100,21 +105,17 @@ func (f *Fleet) newCluster(spec ClusterSpec) (*Cluster, error) {
 	if spec.Name == "" {
 		return nil, errors.New("a name is required")
 	}
-	c := &Cluster{
-		fleet: f, name: spec.Name, certSANs: slices.Clone(spec.CertSANs), registerWithFQDN: spec.RegisterWithFQDN,
-		noRBAC: spec.NoRBAC, joinsByRole: map[Role]int{}, bootstrapped: !spec.NotBootstrapped, discovery: spec.Discovery,
-	}
-
-	var err error
-	if c.talos, err = parseRelease(spec.TalosVersion); err != nil {
+	talos, err := parseRelease(spec.TalosVersion)
+	if err != nil {
 		return nil, err
 	}
-	version, err := semver.ParseTolerant(cmp.Or(spec.KubernetesVersion, c.talos.defaultKubernetes()))
+	version, err := semver.ParseTolerant(cmp.Or(spec.KubernetesVersion, talos.defaultKubernetes()))
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a Kubernetes version", spec.KubernetesVersion)
 	}
-	c.kubernetesVersion = "v" + version.String()
-	c.api = kubesim.New(c.kubernetesVersion)
+	c := f.emptyCluster(spec.Name, "v"+version.String())
+	c.talos, c.certSANs, c.registerWithFQDN = talos, slices.Clone(spec.CertSANs), spec.RegisterWithFQDN
+	c.noRBAC, c.bootstrapped, c.discovery = spec.NoRBAC, !spec.NotBootstrapped, spec.Discovery
 	if spec.VIP != "" {
 		if c.vip, err = parseAddress(spec.VIP); err != nil {
 			return nil, err
@@ -128,6 +129,13 @@ func (f *Fleet) newCluster(spec ClusterSpec) (*Cluster, error) {
 	c.pki, err = newClusterPKI()
 
 	return c, err
+}
+
+func (f *Fleet) emptyCluster(name, kubernetesVersion string) *Cluster {
+	return &Cluster{
+		fleet: f, name: name, kubernetesVersion: kubernetesVersion, etcd: &etcdCluster{api: kubesim.New(kubernetesVersion)},
+		joinsByRole: map[Role]int{}, down: map[*Node]struct{}{},
+	}
 }
 
 func (c *Cluster) populate(spec ClusterSpec) error {
@@ -158,10 +166,12 @@ func (c *Cluster) populate(spec ClusterSpec) error {
 func (c *Cluster) Name() string { return c.name }
 
 // KubernetesEndpoint is the server URL in the cluster's kubeconfigs.
-func (c *Cluster) KubernetesEndpoint() string { return c.endpoint.String() }
+func (c *Cluster) KubernetesEndpoint() string {
+	return read(c.fleet, func() string { return c.endpoint.String() })
+}
 
 // Kubernetes is the cluster's Kubernetes API, for tests to inspect and edit.
-func (c *Cluster) Kubernetes() *kubesim.API { return c.api }
+func (c *Cluster) Kubernetes() *kubesim.API { return c.etcd.api }
 
 // Nodes lists the members, dead ones too, in order of joining. ClusterSpec's control planes come first.
 func (c *Cluster) Nodes() []*Node {
@@ -206,7 +216,10 @@ func (c *Cluster) Bootstrap() {
 		}
 		c.bootstrapped = true
 		for _, n := range c.nodes {
-			c.register(n)
+			c.include(n)
+			if n.phase == phaseUp && !n.busy() {
+				n.run()
+			}
 			n.settle()
 		}
 	})
@@ -227,43 +240,65 @@ func (c *Cluster) touchControlPlanes() {
 	}
 }
 
+// admit makes the node a full member in an instant.
 func (c *Cluster) admit(n *Node, role Role, hostname string) {
-	c.joins++
-	c.joinsByRole[role]++
+	c.enlist(n, role)
 	kind := "worker"
 	if role == ControlPlane {
 		kind = "cp"
+	}
+	n.hostname = cmp.Or(hostname, fmt.Sprintf("%s-%s-%d", hostnameLabel(c.name), kind, c.joinsByRole[role]))
+	n.installed, n.strayEtcdData, n.configuration, n.phase = true, false, configuration{}, phaseUp
+	if c.bootstrapped {
+		c.include(n)
+	}
+	n.boot()
+}
+
+func (c *Cluster) enlist(n *Node, role Role) {
+	c.joins++
+	c.joinsByRole[role]++
+	if role == ControlPlane {
 		c.controlPlanes = append(c.controlPlanes, n)
 	}
 	c.nodes = append(c.nodes, n)
-
-	n.hostname = cmp.Or(hostname, fmt.Sprintf("%s-%s-%d", hostnameLabel(c.name), kind, c.joinsByRole[role]))
 	n.membership = membership{
-		cluster: c, role: role, ordinal: c.joins,
+		cluster: c, role: role, ordinal: c.joins, joinedWith: n.release,
 		discoveryID: n.hardware.seed.base62(fmt.Sprint("identity", n.boots)),
 	}
-	n.installed = true
-	c.register(n)
-	n.boot()
+}
+
+// include puts a member into etcd and Kubernetes, without the steps that lead there.
+func (c *Cluster) include(n *Node) {
+	if n.role == ControlPlane && n.etcd == nil {
+		c.etcd.add(n, false)
+	}
+	n.register()
 }
 
 func (c *Cluster) release(n *Node, spec ResetSpec) {
 	if spec.StayInDiscovery {
 		c.staleMembers = append(c.staleMembers, n.member())
 	}
-	if spec.StayInEtcd && n.role == ControlPlane && c.bootstrapped {
-		c.staleEtcd = append(c.staleEtcd, n.etcdMember())
-	}
-	c.abandonKubernetesNode(n)
+	n.abandonKubernetesNode()
 	if spec.DeleteKubernetesNode {
-		c.api.DeleteNode(n.nodename())
+		n.kubernetes().DeleteNode(n.nodename())
 	}
+	if n.etcd != nil && !spec.StayInEtcd {
+		n.etcd.drop(n.seat)
+	}
+	n.dropEtcdData()
 
 	isNode := func(other *Node) bool { return other == n }
 	c.nodes = slices.DeleteFunc(c.nodes, isNode)
 	c.controlPlanes = slices.DeleteFunc(c.controlPlanes, isNode)
+	delete(c.down, n)
 	n.membership = membership{}
-	c.electVIP()
+	c.settle()
+	if len(c.nodes) == 0 {
+		delete(c.fleet.vips, c.vip)
+		c.vip = netip.Addr{}
+	}
 }
 
 // hostnameLabel makes a cluster's name fit into a hostname.

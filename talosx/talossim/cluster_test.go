@@ -100,6 +100,7 @@ func TestJoiningAndResettingChangeTheMode(t *testing.T) {
 func TestAResetCanLeaveOtherLeftovers(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, talossim.ClusterSpec{})
+	require.NoError(t, l.cluster.Join(l.blank, talossim.ControlPlane, ""), "two of three keep quorum")
 	l.cp2.ResetWith(talossim.ResetSpec{StayInEtcd: true, StayInDiscovery: true, DeleteKubernetesNode: true, WipeDisk: true})
 
 	etcd, err := l.admin(cp1).EtcdMemberList(t.Context(), &machine.EtcdMemberListRequest{})

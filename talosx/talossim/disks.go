@@ -22,15 +22,17 @@ const (
 type Disk struct {
 	// Name is the kernel's, such as "sda", "vda", "nvme0n1" or "mmcblk0". The transport follows from it.
 	Name string
-	// Size is in bytes, and at least 4 GiB.
+	// Size is in bytes, and at least 4 GiB unless the disk is CDROM or ReadOnly.
 	Size       uint64
 	Model      string
 	Rotational bool
+	// USB overrides the transport. Talos cannot be installed on a disk that is CDROM or ReadOnly.
+	USB, CDROM, ReadOnly bool
 }
 
 func checkDisks(disks []Disk) error {
 	for i, d := range disks {
-		if d.Name == "" || d.Size < smallestDisk {
+		if d.Name == "" || (d.Size < smallestDisk && !d.CDROM && !d.ReadOnly) {
 			return fmt.Errorf("disk %q needs a name and a size of at least 4 GiB, in bytes", d.Name)
 		}
 		if slices.ContainsFunc(disks[:i], func(other Disk) bool { return other.Name == d.Name }) {
@@ -54,14 +56,14 @@ func (n *Node) AddDisk(disk Disk) error {
 	})
 }
 
-// RemoveDisk pulls out any disk but the first, which is Talos's.
+// RemoveDisk pulls out any disk but Talos's.
 func (n *Node) RemoveDisk(name string) error {
 	return n.fleet.change(func() error {
 		i := slices.IndexFunc(n.hardware.disks, func(d Disk) bool { return d.Name == name })
-		switch i {
-		case -1:
+		switch {
+		case i < 0:
 			return fmt.Errorf("the node has no disk %q", name)
-		case 0:
+		case name == n.systemDisk().Name:
 			return fmt.Errorf("disk %q is the one for Talos, and cannot be removed", name)
 		}
 		n.hardware.disks = slices.Delete(slices.Clone(n.hardware.disks), i, i+1)
@@ -97,6 +99,10 @@ func (n *Node) blockDevices() []block.DiskSpec {
 		default:
 			spec.Transport, spec.WWID, spec.Modalias, spec.Serial = "sata", "naa."+id, "scsi:t-0x00", ""
 		}
+		spec.CDROM, spec.Readonly = d.CDROM, d.ReadOnly
+		if d.USB {
+			spec.Transport = "usb"
+		}
 		devices = append(devices, spec)
 	}
 	if n.hardware.cdrom && !n.hardware.customDisks {
@@ -122,7 +128,7 @@ func systemDisks(n *Node) []resource.Resource {
 	if !n.installed {
 		return nil
 	}
-	name := n.hardware.disks[0].Name
+	name := n.systemDisk().Name
 
 	return one(block.NewSystemDisk(block.NamespaceName, block.SystemDiskID), block.SystemDiskSpec{DiskID: name, DevPath: "/dev/" + name})
 }
@@ -138,7 +144,7 @@ func (storageService) Disks(ctx context.Context, _ *emptypb.Empty) (*storage.Dis
 			reply.Disks = append(reply.Disks, &storage.Disk{
 				DeviceName: d.DevPath, Size: d.Size, Model: d.Model, Serial: d.Serial, Modalias: d.Modalias, Wwid: d.WWID,
 				Type: diskType(d), BusPath: d.BusPath, Subsystem: d.SubSystem, Readonly: d.Readonly,
-				SystemDisk: n.installed && deviceName(d.DevPath) == n.hardware.disks[0].Name,
+				SystemDisk: n.installed && deviceName(d.DevPath) == n.systemDisk().Name,
 			})
 		}
 

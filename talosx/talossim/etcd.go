@@ -2,67 +2,72 @@ package talossim
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/netip"
-	"slices"
 
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"google.golang.org/protobuf/types/known/emptypb"
 )
 
-const noLeader = "etcdserver: no leader"
-
-type etcdMember struct {
-	id       uint64
-	hostname string
-	address  netip.Addr
-	learner  bool
-}
-
-// etcdMember has the top bit of its id set, so that a client which treats ids as JSON numbers is found out.
-func (n *Node) etcdMember() etcdMember {
-	return etcdMember{
-		id: n.hardware.seed.number("etcd"+n.discoveryID) | 1<<63, hostname: n.shortName(),
-		address: n.addresses[0], learner: n.fault.EtcdLearner,
-	}
-}
-
 // SetEtcdLeaderless takes etcd's leader away, or lets it elect one again. Without one, only the status
-// call is answered: the member list fails, and the alarm list hangs.
+// call is answered: the member list fails, and the alarm list hangs. Unlike a loss of quorum, it spares Kubernetes.
 func (c *Cluster) SetEtcdLeaderless(leaderless bool) {
 	c.fleet.apply(func() { c.etcdLeaderless = leaderless })
 }
 
-func (n *Node) lacksEtcdLeader() bool { return n.role == ControlPlane && n.cluster.etcdLeaderless }
-
-// askEtcd derives a reply from a control plane's etcd. Before bootstrap it waits for as long as the caller does.
-func askEtcd[T any](ctx context.Context, api string, derive func(*Node, *Cluster) *T) ([]*T, error) {
-	c, err := controlPlaneOf(ctx, api)
-	if err != nil {
-		return nil, err
-	}
-	if err := callOf(ctx).node.waitFor(ctx, func() bool { return c.bootstrapped }); err != nil {
-		return nil, err
-	}
-
-	return []*T{answer(ctx, func(n *Node) *T { return derive(n, c) })}, nil
+func (n *Node) lacksEtcdLeader() bool {
+	return n.runsEtcd() && (n.cluster.etcdLeaderless || !n.etcd.hasQuorum())
 }
 
-func (machineService) EtcdMemberList(ctx context.Context, _ *machine.EtcdMemberListRequest) (*machine.EtcdMemberListResponse, error) {
-	if answer(ctx, (*Node).lacksEtcdLeader) {
-		return nil, errors.New(noLeader)
+// reachableEtcd is the node's own or, unless only that will do, the one of the other control planes.
+func (n *Node) reachableEtcd(local bool) *etcdCluster {
+	switch {
+	case n.runsEtcd():
+		return n.etcd
+	case !local && n.cluster != nil && n.cluster.etcd.hasQuorum():
+		return n.cluster.etcd
+	default:
+		return nil
 	}
-	messages, err := askEtcd(ctx, "member list", func(_ *Node, c *Cluster) *machine.EtcdMembers {
-		members := slices.Clone(c.staleEtcd)
-		for _, n := range c.controlPlanes {
-			members = append(members, n.etcdMember())
+}
+
+// awaitEtcd waits for as long as the caller does: before bootstrap, and on a node that has left.
+func awaitEtcd(ctx context.Context, api string, local bool) error {
+	if _, err := controlPlaneOf(ctx, api); err != nil {
+		return err
+	}
+	n := callOf(ctx).node
+
+	return n.waitFor(ctx, func() bool { return n.reachableEtcd(local) != nil })
+}
+
+// askEtcd derives a reply from a control plane's etcd.
+func askEtcd[T any](ctx context.Context, api string, local bool, derive func(*Node, *etcdCluster) *T) ([]*T, error) {
+	for {
+		if err := awaitEtcd(ctx, api, local); err != nil {
+			return nil, err
 		}
+		if reply := answer(ctx, func(n *Node) *T {
+			if e := n.reachableEtcd(local); e != nil {
+				return derive(n, e)
+			}
+
+			return nil
+		}); reply != nil {
+			return []*T{reply}, nil
+		}
+	}
+}
+
+func (machineService) EtcdMemberList(ctx context.Context, req *machine.EtcdMemberListRequest) (*machine.EtcdMemberListResponse, error) {
+	if answer(ctx, (*Node).lacksEtcdLeader) {
+		return nil, errNoLeader
+	}
+	messages, err := askEtcd(ctx, "member list", req.GetQueryLocal(), func(_ *Node, e *etcdCluster) *machine.EtcdMembers {
 		reply := &machine.EtcdMembers{}
-		for _, m := range members {
+		for _, m := range e.members {
 			reply.LegacyMembers = append(reply.LegacyMembers, m.hostname)
 			reply.Members = append(reply.Members, &machine.EtcdMember{
-				Id: m.id, Hostname: m.hostname, IsLearner: m.learner,
+				Id: m.id, Hostname: m.hostname, IsLearner: m.isLearner(),
 				PeerUrls:   []string{"https://" + m.address.String() + ":2380"},
 				ClientUrls: []string{"https://" + m.address.String() + ":2379"},
 			})
@@ -75,18 +80,18 @@ func (machineService) EtcdMemberList(ctx context.Context, _ *machine.EtcdMemberL
 }
 
 func (machineService) EtcdStatus(ctx context.Context, _ *emptypb.Empty) (*machine.EtcdStatusResponse, error) {
-	messages, err := askEtcd(ctx, "etcd status", func(n *Node, c *Cluster) *machine.EtcdStatus {
-		size := int64(20+len(c.nodes)) << 20
+	messages, err := askEtcd(ctx, "etcd status", true, func(n *Node, e *etcdCluster) *machine.EtcdStatus {
+		size := int64(20+len(n.cluster.nodes)) << 20
 		s := &machine.EtcdMemberStatus{
-			MemberId: n.etcdMember().id, IsLearner: n.fault.EtcdLearner, ProtocolVersion: "3.6.5", StorageVersion: "3.6.0",
+			MemberId: n.seat.id, IsLearner: n.seat.isLearner(), ProtocolVersion: "3.6.5", StorageVersion: "3.6.0",
 			DbSize: size, DbSizeInUse: size / 2, RaftTerm: 2, RaftIndex: 48211, RaftAppliedIndex: 48211,
 		}
-		if c.etcdLeaderless {
-			s.Errors = []string{noLeader}
-		} else if i := slices.IndexFunc(c.controlPlanes, func(n *Node) bool { return n.alive() && !n.fault.EtcdLearner }); i >= 0 {
-			s.Leader = c.controlPlanes[i].etcdMember().id
+		if n.lacksEtcdLeader() {
+			s.Errors = []string{errNoLeader.Error()}
+		} else {
+			s.Leader = e.leader.id
 		}
-		for _, alarm := range c.etcdAlarms() {
+		for _, alarm := range e.alarms() {
 			s.Errors = append(s.Errors, fmt.Sprintf("memberID:%d alarm:%s ", alarm.GetMemberId(), alarm.GetAlarm()))
 		}
 
@@ -101,17 +106,17 @@ func (machineService) EtcdAlarmList(ctx context.Context, _ *emptypb.Empty) (*mac
 	if err := asked.waitFor(ctx, func() bool { return !asked.lacksEtcdLeader() }); err != nil {
 		return nil, err
 	}
-	messages, err := askEtcd(ctx, "etcd alarm list", func(_ *Node, c *Cluster) *machine.EtcdAlarm {
-		return &machine.EtcdAlarm{MemberAlarms: c.etcdAlarms()}
+	messages, err := askEtcd(ctx, "etcd alarm list", true, func(_ *Node, e *etcdCluster) *machine.EtcdAlarm {
+		return &machine.EtcdAlarm{MemberAlarms: e.alarms()}
 	})
 
 	return &machine.EtcdAlarmListResponse{Messages: messages}, err
 }
 
-func (c *Cluster) etcdAlarms() (alarms []*machine.EtcdMemberAlarm) {
-	for _, n := range c.controlPlanes {
-		if n.fault.EtcdNoSpace {
-			alarms = append(alarms, &machine.EtcdMemberAlarm{MemberId: n.etcdMember().id, Alarm: machine.EtcdMemberAlarm_NOSPACE})
+func (e *etcdCluster) alarms() (alarms []*machine.EtcdMemberAlarm) {
+	for _, m := range e.members {
+		if m.node != nil && m.node.fault.EtcdNoSpace {
+			alarms = append(alarms, &machine.EtcdMemberAlarm{MemberId: m.id, Alarm: machine.EtcdMemberAlarm_NOSPACE})
 		}
 	}
 

@@ -6,6 +6,7 @@
 package talossim
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"net/http"
 	"net/netip"
 	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 )
@@ -36,12 +38,16 @@ type Config struct {
 	// Without it the fleet has one ephemeral port on 127.0.0.1, to which Fleet.Dial maps every
 	// address; any number of such fleets can then use the same addresses at once.
 	Listen bool
+	// Pace is how long one phase of a change takes, such as installing, being down or booting.
+	// The default is 20ms.
+	Pace time.Duration
 }
 
 // Fleet is a simulated network and the machines on it. All methods of Fleet, Cluster and Node
 // are safe for concurrent use.
 type Fleet struct {
 	listen     bool
+	pace       time.Duration
 	talos      *grpc.Server
 	kubernetes *http.Server
 	toTalos    *handoff
@@ -64,6 +70,13 @@ type Fleet struct {
 	touched   map[netip.Addr]struct{} // addresses whose sockets may be out of date
 	changed   chan struct{}           // closed and replaced by every change
 
+	clusters   []*Cluster
+	schematics map[string][]Extension // what installing each brings
+	waiting    []sequence
+	mutations  []Mutation
+	onMutation func(Mutation) Reply
+	violations []string
+
 	countMu   sync.Mutex
 	calls     map[string]int
 	kubeCalls map[string]int
@@ -72,19 +85,21 @@ type Fleet struct {
 // New starts an empty fleet. Close it when done.
 func New(cfg Config) *Fleet {
 	f := &Fleet{
-		listen:    cfg.Listen,
-		done:      make(chan struct{}),
-		spare:     netip.AddrFrom4([4]byte{127, 200, 0, 0}),
-		owners:    map[netip.Addr]*Node{},
-		vips:      map[netip.Addr]*Cluster{},
-		foreign:   map[netip.Addr]Foreign{},
-		names:     map[string][]netip.Addr{},
-		listeners: map[netip.Addr]map[uint16]net.Listener{},
-		conns:     map[netip.Addr]map[*conn]struct{}{},
-		touched:   map[netip.Addr]struct{}{},
-		changed:   make(chan struct{}),
-		calls:     map[string]int{},
-		kubeCalls: map[string]int{},
+		listen:     cfg.Listen,
+		pace:       cmp.Or(cfg.Pace, defaultPace),
+		schematics: map[string][]Extension{},
+		done:       make(chan struct{}),
+		spare:      netip.AddrFrom4([4]byte{127, 200, 0, 0}),
+		owners:     map[netip.Addr]*Node{},
+		vips:       map[netip.Addr]*Cluster{},
+		foreign:    map[netip.Addr]Foreign{},
+		names:      map[string][]netip.Addr{},
+		listeners:  map[netip.Addr]map[uint16]net.Listener{},
+		conns:      map[netip.Addr]map[*conn]struct{}{},
+		touched:    map[netip.Addr]struct{}{},
+		changed:    make(chan struct{}),
+		calls:      map[string]int{},
+		kubeCalls:  map[string]int{},
 	}
 	f.toTalos, f.toKube = newHandoff(), newHandoff()
 	f.talos, f.kubernetes = f.newTalosServer(), f.newKubernetesServer()
@@ -150,6 +165,7 @@ func (f *Fleet) change(edit func() error) error {
 	defer f.mu.Unlock()
 
 	err := errors.Join(edit(), f.syncSockets())
+	f.wake()
 	close(f.changed)
 	f.changed = make(chan struct{})
 

@@ -3,6 +3,7 @@ package talossim
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/tls"
@@ -15,6 +16,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 	"time"
 
 	"talos-manager/kubex/kubesim"
@@ -76,8 +78,23 @@ func (f *Fleet) serveKubernetes(w http.ResponseWriter, r *http.Request) {
 
 		return
 	}
-	c.cluster.api.ServeHTTP(w, r)
+	read(f, func() *kubesim.API { return c.node.apiServer(c.cluster, r.URL.Path) }).ServeHTTP(w, r)
 }
+
+// apiServer tells the version of the node's own configuration, which the others need not share.
+func (n *Node) apiServer(c *Cluster, path string) *kubesim.API {
+	switch {
+	case n.cluster != c:
+		return c.etcd.api
+	case path == "/version" && n.config != nil:
+		return kubesim.New(imageVersion(n.config.Cluster().APIServer().Image()))
+	default:
+		return n.kubernetes()
+	}
+}
+
+// kubernetes is the cluster's, unless the node's etcd has forked.
+func (n *Node) kubernetes() *kubesim.API { return cmp.Or(n.etcd, n.cluster.etcd).api }
 
 // secureKubernetes wraps c in the TLS of its node's API server.
 func secureKubernetes(c *conn) net.Conn {
@@ -88,7 +105,7 @@ func secureKubernetes(c *conn) net.Conn {
 		}
 		s := read(c.fleet, c.node.subject)
 		s.commonName = "kube-apiserver"
-		s.names = append(s.names, c.cluster.endpoint.Hostname(), "localhost", "127.0.0.1",
+		s.names = append(s.names, read(c.fleet, func() string { return c.cluster.endpoint.Hostname() }), "localhost", "127.0.0.1",
 			"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local")
 		cert, err := c.node.kubernetesCerts.get(s, ca)
 		if err != nil {
@@ -115,7 +132,7 @@ func (c *Cluster) Kubeconfig() ([]byte, error) {
 	}
 	encode := base64.StdEncoding.EncodeToString
 
-	return fmt.Appendf(nil, kubeconfigFormat, c.name, "admin@"+c.name, c.endpoint, encode(ca.pem.Crt), encode(crt), encode(key)), nil
+	return fmt.Appendf(nil, kubeconfigFormat, c.name, "admin@"+c.name, c.KubernetesEndpoint(), encode(ca.pem.Crt), encode(crt), encode(key)), nil
 }
 
 func (c *Cluster) kubeconfigArchive() ([]byte, error) {
@@ -135,17 +152,32 @@ func (c *Cluster) kubeconfigArchive() ([]byte, error) {
 	return archive.Bytes(), err
 }
 
-func (n *Node) inKubernetes() bool { return n.cluster != nil && n.cluster.bootstrapped }
+func (n *Node) inKubernetes() bool { return n.registered }
 
 func (n *Node) servesKubernetes() bool {
-	return n.role == ControlPlane && n.inKubernetes() && !n.cluster.kubernetesDown
+	return n.alive() && n.runsEtcd() && !n.seat.learner && n.etcd.hasQuorum() && !n.cluster.kubernetesDown
 }
 
-// register creates the node's Kubernetes Node, as its kubelet does on starting.
-func (c *Cluster) register(n *Node) {
-	if !c.bootstrapped {
-		return
+func (n *Node) canRegister() bool {
+	return n.alive() && n.cluster.admitsKubelet(n.config) && slices.ContainsFunc(n.cluster.controlPlanes, (*Node).servesKubernetes)
+}
+
+func (n *Node) kubeletReady() bool { return n.registered && !n.notReady && !n.cluster.noCNI }
+
+// startKubelet takes over a Node of its name, cordon and all, or else makes one.
+func (n *Node) startKubelet() {
+	n.registered = true
+	if !n.kubernetes().UpdateNode(n.nodename(), n.report) {
+		n.register()
+	} else if n.config != nil && n.boots == n.joinedAtBoot {
+		n.kubernetes().UpdateNode(n.nodename(), func(node *kubesim.Node) { n.config.describe(node, nil) })
 	}
+}
+
+// register makes the node's Kubernetes Node afresh.
+func (n *Node) register() {
+	c := n.cluster
+	n.registered = true
 	node := kubesim.Node{
 		Name: n.nodename(), KubeletVersion: c.kubernetesVersion, ControlPlane: n.role == ControlPlane,
 		Labels:       map[string]string{"kubernetes.io/hostname": n.nodename(), "kubernetes.io/os": "linux", "kubernetes.io/arch": n.hardware.arch},
@@ -157,14 +189,20 @@ func (c *Cluster) register(n *Node) {
 	if node.ControlPlane {
 		node.Taints = []kubesim.Taint{{Key: "node-role.kubernetes.io/control-plane", Effect: "NoSchedule"}}
 	}
+	if c.noCNI {
+		node.Conditions = nil
+	}
+	if n.config != nil {
+		n.config.describe(&node, nil)
+	}
 	n.report(&node)
-	c.api.PutNode(node)
+	n.kubernetes().PutNode(node)
 }
 
 // publish leaves alone what a test or a client did to the Node: a cordon, labels, deleting it.
-func (c *Cluster) publish(n *Node) {
+func (n *Node) publish() {
 	// A machine that is gone for good may have a successor of the same name.
-	c.api.UpdateNode(n.nodename(), func(node *kubesim.Node) {
+	n.kubernetes().UpdateNode(n.nodename(), func(node *kubesim.Node) {
 		if !n.unplugged || node.BootID == n.bootID() {
 			n.report(node)
 		}
@@ -172,18 +210,18 @@ func (c *Cluster) publish(n *Node) {
 }
 
 func (n *Node) report(node *kubesim.Node) {
-	if ready := n.alive() && !n.notReady; ready != node.Ready {
+	if ready := n.alive() && n.kubeletReady(); ready != node.Ready {
 		node.Ready, node.Since = ready, time.Now()
 	}
-	if n.alive() || node.BootID == "" {
+	if (n.alive() && n.registered) || node.BootID == "" {
 		node.UUID, node.BootID, node.TalosVersion = n.hardware.uuid, n.bootID(), n.release.tag
 		node.KernelVersion, node.ContainerRuntime = n.release.kernel(), "containerd://"+n.release.containerd()
 		node.Addresses = []netip.Addr{n.addresses[0]}
 	}
 }
 
-func (c *Cluster) abandonKubernetesNode(n *Node) {
-	c.api.UpdateNode(n.nodename(), func(node *kubesim.Node) { node.Ready = false })
+func (n *Node) abandonKubernetesNode() {
+	n.kubernetes().UpdateNode(n.nodename(), func(node *kubesim.Node) { node.Ready = false })
 }
 
 // EditKubernetesNode changes the node's Kubernetes Node, such as its taints, conditions or labels,
@@ -191,7 +229,7 @@ func (c *Cluster) abandonKubernetesNode(n *Node) {
 func (n *Node) EditKubernetesNode(change func(*kubesim.Node)) bool {
 	c := n.Cluster()
 
-	return c != nil && c.api.UpdateNode(n.KubernetesName(), change)
+	return c != nil && c.etcd.api.UpdateNode(n.KubernetesName(), change)
 }
 
 // SetKubeletVersion changes the version, like "v1.33.1", that the node's kubelet reports. It reports whether one runs.

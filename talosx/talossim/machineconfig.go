@@ -1,21 +1,38 @@
 package talossim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/siderolabs/talos/pkg/machinery/config"
+	"github.com/siderolabs/talos/pkg/machinery/config/container"
+	"github.com/siderolabs/talos/pkg/machinery/config/encoder"
 	"github.com/siderolabs/talos/pkg/machinery/config/generate"
-	"github.com/siderolabs/talos/pkg/machinery/config/machine"
+	"github.com/siderolabs/talos/pkg/machinery/config/types/network"
+	"github.com/siderolabs/talos/pkg/machinery/config/types/v1alpha1"
+	"github.com/siderolabs/talos/pkg/machinery/nethelpers"
 	configres "github.com/siderolabs/talos/pkg/machinery/resources/config"
 	"go.yaml.in/yaml/v4"
 )
 
-// Secrets is the cluster's secrets bundle, as "talosctl gen secrets" writes it. The first call
-// makes an RSA key, which can take seconds.
+var errUnconfigured = errors.New("a node in maintenance mode has no configuration to change")
+
+// configuration is what a node keeps on its STATE partition, and what it runs on.
+type configuration struct {
+	// config is nil in maintenance, and for a member from a spec until somebody asks for it.
+	config *machineConfig
+	// saved is what the next boot loads, or nil if that is config.
+	saved          *machineConfig
+	savedSinceBoot bool
+	rebootsToApply bool
+}
+
+// Secrets is the cluster's secrets bundle, as "talosctl gen secrets" writes it.
 func (c *Cluster) Secrets() ([]byte, error) {
 	bundle, err := c.pki.bundle()
 	if err != nil {
@@ -25,91 +42,191 @@ func (c *Cluster) Secrets() ([]byte, error) {
 	return yaml.Marshal(bundle)
 }
 
-// StageConfig saves a changed configuration for the next boot. From Talos 1.10 an administrator can see it
-// until then. Like Cluster.Secrets, the cluster's first call can take seconds.
-func (n *Node) StageConfig() error {
-	c := n.Cluster()
-	if c == nil {
-		return errors.New("a node in maintenance mode has no configuration to change")
-	}
-	// Now, so that no client's call has to wait for the key.
-	if _, err := c.pki.bundle(); err != nil {
-		return err
-	}
-	n.edit(func() { n.staged = n.cluster != nil })
+// MachineConfig is the configuration that the node runs on, byte for byte as it was applied, or nil in maintenance.
+func (n *Node) MachineConfig() []byte {
+	n.fleet.mu.Lock()
+	defer n.fleet.mu.Unlock()
 
-	return nil
+	cfg, err := n.runningConfig()
+	if err != nil || cfg == nil {
+		return nil
+	}
+
+	return slices.Clone(cfg.raw)
 }
 
-// showsSavedConfig is false after an ordinary boot, which files no "persistent" configuration.
-func (n *Node) showsSavedConfig() bool { return n.staged && n.release.minor >= minorPersistentConfig }
-
-// configInput is what a node's machine configuration is generated from.
-type configInput struct {
-	cluster     *Cluster
-	machineType machine.Type
-	contract    *config.VersionContract
-	options     []generate.Option
-	staged      bool
-}
-
-func (n *Node) configInput() configInput {
-	if n.cluster == nil {
-		return configInput{}
-	}
-	image := "ghcr.io/siderolabs/installer:" + n.release.tag
-	if n.schematic != "" {
-		image = "factory.talos.dev/metal-installer/" + n.schematic + ":" + n.release.tag
-	}
-
-	return configInput{
-		cluster: n.cluster, machineType: n.machineType(), staged: n.showsSavedConfig(),
-		contract: &config.VersionContract{Major: 1, Minor: int(min(n.release.minor, n.cluster.talos.minor))},
-		options: []generate.Option{
-			generate.WithInstallDisk("/dev/" + n.hardware.disks[0].Name),
-			generate.WithInstallImage(image),
-			generate.WithAdditionalSubjectAltNames(n.cluster.certSANs),
-			generate.WithClusterDiscovery(n.cluster.discovery != DiscoveryOff),
-		},
-	}
-}
-
-// machineConfigs makes the configuration of that id, or with "" all. It takes the fleet's lock itself,
-// and lets go of it before making the secrets.
-func machineConfigs(n *Node, only resource.ID) (items []resource.Resource, err error) {
-	in := read(n.fleet, n.configInput)
-	if in.cluster == nil {
-		return nil, nil
-	}
-	changes := map[resource.ID][]generate.Option{configres.ActiveID: nil}
-	if in.staged {
-		changes[configres.PersistentID] = []generate.Option{generate.WithSysctls(map[string]string{"vm.nr_hugepages": "1024"})}
-	}
-	for id, change := range changes {
-		if only != "" && id != only {
-			continue
+// SetMachineConfig replaces a member's configuration at once, as if it had always had that one. It is no mutation.
+func (n *Node) SetMachineConfig(raw []byte) error {
+	return n.reconfigure(func(*machineConfig) error {
+		cfg, err := loadConfig(raw, n.release)
+		if err != nil {
+			return err
 		}
-		provider, err := in.generate(change)
+		if cfg.RawV1Alpha1() == nil {
+			return errors.New("the configuration has no v1alpha1 document")
+		}
+		if _, err := n.validate(cfg); err != nil {
+			return err
+		}
+		n.saved, n.savedSinceBoot = nil, false
+		n.adopt(cfg)
+
+		return nil
+	})
+}
+
+// StageConfig saves a configuration with one more sysctl for the next boot. From Talos 1.10 an
+// administrator can see it until then.
+func (n *Node) StageConfig() error {
+	return n.reconfigure(func(running *machineConfig) error {
+		changed, err := running.PatchV1Alpha1(func(cfg *v1alpha1.Config) error {
+			if cfg.MachineConfig.MachineSysctls == nil {
+				cfg.MachineConfig.MachineSysctls = map[string]string{}
+			}
+			cfg.MachineConfig.MachineSysctls["vm.nr_hugepages"] = fmt.Sprint(1024 * n.boots)
+
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		n.saved, err = encodeConfig(changed, running.unknown)
+		n.savedSinceBoot = err == nil
+
+		return err
+	})
+}
+
+func (n *Node) reconfigure(edit func(running *machineConfig) error) error {
+	return n.fleet.change(func() error {
+		if n.cluster == nil {
+			return errUnconfigured
+		}
+		running, err := n.runningConfig()
+		if err != nil {
+			return err
+		}
+		defer n.settle()
+
+		return edit(running)
+	})
+}
+
+func (n *Node) loadSavedConfig() {
+	if n.saved != nil && n.cluster != nil {
+		n.adopt(n.saved)
+	}
+	n.configuration = configuration{config: n.config}
+	n.tries++
+}
+
+// forgetConfig leaves the node as DHCP makes it.
+func (n *Node) forgetConfig() {
+	n.configuration, n.hostname = configuration{}, n.dhcpName
+	n.returnToLease()
+}
+
+// runningConfig needs the fleet's write lock: so that idle members stay cheap, theirs is made on first use.
+func (n *Node) runningConfig() (*machineConfig, error) {
+	if n.config == nil && n.cluster != nil {
+		cfg, err := n.generateConfig()
 		if err != nil {
 			return nil, fmt.Errorf("generating a machine configuration: %w", err)
 		}
-		items = append(items, configres.NewMachineConfigWithID(provider, id))
+		cfg.generated, n.config = true, cfg
 	}
 
-	return items, nil
+	return n.config, nil
 }
 
-func (in configInput) generate(change []generate.Option) (config.Provider, error) {
-	c := in.cluster
+// machineConfigs has no "persistent" item after an ordinary boot. It takes the fleet's lock itself.
+func machineConfigs(n *Node, only resource.ID) (items []resource.Resource, err error) {
+	n.fleet.mu.Lock()
+	defer n.fleet.mu.Unlock()
+
+	if n.cluster == nil {
+		return nil, nil
+	}
+	if n.savedSinceBoot && n.release.minor >= minorPersistentConfig {
+		items = append(items, configres.NewMachineConfigWithID(n.saved.Provider, configres.PersistentID))
+	}
+	if only == configres.PersistentID {
+		return items, nil
+	}
+	running, err := n.runningConfig()
+	if err != nil {
+		return nil, err
+	}
+
+	return append(items, configres.NewMachineConfig(running.Provider)), nil
+}
+
+// generateConfig describes the node as it was installed: like Talos, it does not follow an upgrade.
+func (n *Node) generateConfig() (*machineConfig, error) {
+	c := n.cluster
 	bundle, err := c.pki.bundle()
 	if err != nil {
 		return nil, err
 	}
-	options := append(slices.Concat(in.options, change), generate.WithSecretsBundle(bundle), generate.WithVersionContract(in.contract))
-	input, err := generate.NewInput(c.name, c.endpoint.String(), strings.TrimPrefix(c.kubernetesVersion, "v"), options...)
+	image := "ghcr.io/siderolabs/installer"
+	if schematic := n.schematic; schematic != "" || n.joinedWith.minor >= minorFactoryOnly {
+		image = "factory.talos.dev/metal-installer/" + cmp.Or(schematic, emptySchematic)
+	}
+	input, err := generate.NewInput(c.name, c.endpoint.String(), strings.TrimPrefix(c.kubernetesVersion, "v"),
+		generate.WithSecretsBundle(bundle),
+		generate.WithVersionContract(&config.VersionContract{Major: 1, Minor: int(min(n.release.minor, n.joinedWith.minor, c.talos.minor))}),
+		generate.WithInstallDisk("/dev/"+n.systemDisk().Name),
+		generate.WithInstallImage(image+":"+n.joinedWith.tag),
+		generate.WithAdditionalSubjectAltNames(c.certSANs),
+		generate.WithClusterDiscovery(c.discovery != DiscoveryOff))
 	if err != nil {
 		return nil, err
 	}
+	cfg, err := input.Config(n.machineType())
+	if err != nil {
+		return nil, err
+	}
+	n.personalize(cfg)
 
-	return input.Config(in.machineType)
+	return encodeConfig(cfg, nil)
+}
+
+// personalize adds what is the node's own: its name, its static addresses, and the VIP that it may hold.
+//
+//nolint:staticcheck // the v1alpha1 network settings are the only ones that every version reads
+func (n *Node) personalize(cfg config.Provider) {
+	m := cfg.RawV1Alpha1().MachineConfig
+	own := v1alpha1.NetworkConfig{NetworkHostname: n.hostname}
+	for _, doc := range cfg.Documents() {
+		if h, ok := doc.(*network.HostnameConfigV1Alpha1); ok {
+			h.ConfigHostname, h.ConfigAuto, own.NetworkHostname = n.hostname, new(nethelpers.AutoHostnameKindOff), ""
+		}
+	}
+	if n.role == ControlPlane && n.cluster.vip.IsValid() {
+		own.NetworkInterfaces = append(own.NetworkInterfaces, &v1alpha1.Device{
+			DeviceInterface: cardName(0), DeviceDHCP: new(true), DeviceVIPConfig: &v1alpha1.DeviceVIPConfig{SharedIP: n.cluster.vip.String()},
+		})
+	}
+	for i, addr := range n.addresses[1:] {
+		own.NetworkInterfaces = append(own.NetworkInterfaces, &v1alpha1.Device{
+			DeviceInterface: cardName(i + 1), DeviceAddresses: []string{netip.PrefixFrom(addr, subnetBits).String()},
+		})
+	}
+	if own.NetworkHostname != "" || len(own.NetworkInterfaces) > 0 {
+		m.MachineNetwork = &own
+	}
+	if n.cluster.registerWithFQDN {
+		m.MachineKubelet.KubeletRegisterWithFQDN = new(true)
+	}
+}
+
+func encodeConfig(known config.Provider, unknown []string) (*machineConfig, error) {
+	text, err := known.EncodeString(encoder.WithComments(encoder.CommentsDisabled))
+	if err != nil {
+		return nil, err
+	}
+	cfg := &machineConfig{raw: []byte(strings.Join(append([]string{text}, unknown...), "---\n")), unknown: unknown}
+	cfg.Provider, err = container.NewReadonly(cfg.raw, known.Documents()...)
+
+	return cfg, err
 }

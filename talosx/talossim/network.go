@@ -143,7 +143,7 @@ func (f *Fleet) route(to netip.AddrPort) (destination, syscall.Errno) {
 		return destination{foreign: kind}, 0
 	}
 	n := f.holder(addr)
-	if n == nil {
+	if n == nil || n.phase == phaseDark {
 		return destination{}, syscall.EHOSTUNREACH
 	}
 
@@ -151,7 +151,7 @@ func (f *Fleet) route(to netip.AddrPort) (destination, syscall.Errno) {
 	switch {
 	case n.fault.Silent || n.fault.Firewalled:
 		return found, syscall.ETIMEDOUT
-	case n.fault.Down:
+	case n.fault.Down || n.phase == phaseOff:
 		return destination{}, syscall.ECONNREFUSED
 	case to.Port() == n.port, found.kubernetes && n.servesKubernetes():
 		return found, 0

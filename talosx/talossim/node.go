@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/siderolabs/talos/pkg/machinery/config/machine"
+	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 )
 
 // Role is a node's part in its cluster.
@@ -75,11 +76,13 @@ type Node struct {
 	certs, kubernetesCerts certificateCache
 
 	// The rest is guarded by the fleet's lock.
-	hardware   hardware
-	release    release
-	extensions []Extension
-	schematic  string
-	installed  bool
+	hardware      hardware
+	release       release
+	extensions    []Extension
+	schematic     string
+	installed     bool
+	installedOn   string // the name of a disk; "" is the first
+	strayEtcdData bool   // a reset spared the data of a member that is no more
 
 	port      uint16
 	addresses []netip.Addr // by network card; the first is the primary address
@@ -91,10 +94,16 @@ type Node struct {
 	bootedAt  time.Time
 	everHeld  []netip.Prefix      // since boot
 	extraLog  map[string][]string // by service, since boot
-	staged    bool                // a saved configuration awaits the next boot
 	unplugged bool
 	fault     Fault
 
+	phase            phase
+	stopping         runtime.MachineStage // the stage that it shows while it is about to go down
+	sequences, tries int                  // counted so that a timer can tell that it is out of date
+	bootsContinued   int                  // departures from maintenance mode that needed no reboot
+	lease, nextLease netip.Addr           // DHCP's address while a static one replaces it; see MoveOnConfigure
+
+	configuration
 	membership
 }
 
@@ -106,6 +115,12 @@ type membership struct {
 	discoveryID  string
 	undiscovered bool
 	notReady     bool
+	joinedWith   release
+	joinedAtBoot int          // 0 if a switch made it a member
+	registered   bool         // its kubelet has reached Kubernetes since boot
+	etcd         *etcdCluster // whose data it has
+	seat         *etcdMember
+	leftEtcd     bool // since boot
 }
 
 // AddNode boots a blank machine into maintenance mode.
@@ -164,6 +179,9 @@ func (f *Fleet) build(spec NodeSpec) (*Node, error) {
 	f.built++
 	if n.schematic == "" && len(n.extensions) > 0 {
 		n.schematic = seed(fmt.Sprint(n.extensions)).hex("schematic", 32)
+	}
+	if len(n.extensions) > 0 {
+		f.schematics[n.schematic] = n.extensions
 	}
 
 	return n, nil
@@ -226,11 +244,15 @@ func (n *Node) Role() Role { return read(n.fleet, func() Role { return n.role })
 // Cluster is the node's cluster, or nil in maintenance.
 func (n *Node) Cluster() *Cluster { return read(n.fleet, func() *Cluster { return n.cluster }) }
 
-func (n *Node) alive() bool { return !n.unplugged && !n.fault.Down && !n.fault.Silent }
+func (n *Node) alive() bool {
+	return !n.unplugged && !n.fault.Down && !n.fault.Silent && (n.phase == phaseUp || n.phase == phaseBooting)
+}
 
 func (n *Node) cards() int { return max(n.hardware.cards, len(n.addresses)) }
 
-func (n *Node) bootID() string { return n.hardware.seed.uuid(fmt.Sprint("boot", n.boots)) }
+func (n *Node) bootID() string {
+	return n.hardware.seed.uuid(fmt.Sprint("boot", n.boots-n.bootsContinued))
+}
 
 func (n *Node) shortName() string {
 	short, _, _ := strings.Cut(n.hostname, ".")

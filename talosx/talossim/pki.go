@@ -11,6 +11,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/base64"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -106,8 +107,7 @@ func (a *authority) issueClient(subject pkix.Name, notBefore, notAfter time.Time
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]}), pem.EncodeToMemory(block), err
 }
 
-// clusterPKI holds a cluster's secrets. Only the Talos authority is made at once: the whole
-// bundle has an RSA key that takes seconds.
+// clusterPKI holds a cluster's secrets. Only the Talos authority is made at once.
 type clusterPKI struct {
 	id         string
 	talos      *authority
@@ -131,7 +131,8 @@ func newClusterPKI() (*clusterPKI, error) {
 		if err != nil {
 			return nil, err
 		}
-		bundle, err := secrets.NewBundle(secrets.NewClock(), config.TalosVersionCurrent)
+		// This contract differs only in an ECDSA service account key. An RSA one takes seconds.
+		bundle, err := secrets.NewBundle(secrets.NewClock(), config.TalosVersion1_6)
 		if err != nil {
 			return nil, fmt.Errorf("making a secrets bundle: %w", err)
 		}
@@ -141,6 +142,24 @@ func newClusterPKI() (*clusterPKI, error) {
 	})
 
 	return p, nil
+}
+
+// adoptPKI uses secrets that were made elsewhere.
+func adoptPKI(bundle *secrets.Bundle) (*clusterPKI, error) {
+	load := func(ca *siderox509.PEMEncodedCertificateAndKey) (*authority, error) {
+		if ca == nil {
+			return nil, errors.New("a certificate authority is missing")
+		}
+
+		return newAuthority(&siderox509.CertificateAuthority{CrtPEM: ca.Crt, KeyPEM: ca.Key}, nil)
+	}
+	talos, err := load(bundle.Certs.OS)
+
+	return &clusterPKI{
+		id: bundle.Cluster.ID, talos: talos,
+		kubernetes: sync.OnceValues(func() (*authority, error) { return load(bundle.Certs.K8s) }),
+		bundle:     func() (*secrets.Bundle, error) { return bundle, nil },
+	}, err
 }
 
 // subject is what a server certificate says. It is reissued when this changes.
@@ -164,6 +183,9 @@ func (n *Node) subject() subject {
 		s.names = append(s.names, "::1")
 	} else {
 		s.names = append(s.names, n.cluster.certSANs...)
+		if n.config != nil {
+			s.names = append(s.names, n.config.Machine().Security().CertSANs()...)
+		}
 	}
 
 	return s

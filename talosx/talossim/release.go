@@ -18,9 +18,24 @@ const (
 	minorAlwaysRBAC          = 12
 	minorUnifiedAPI          = 13 // maintenance mode is served by the ordinary apid
 	minorBootIDResource      = 14
+	minorWipeFlagHeeded      = 10
+	minorChecksKubernetes    = 11
+	minorHostnameDocument    = 12
+	minorNeverReboots        = 14
+	minorNewerDocuments      = 14 // it has kinds that machinery does not know
+	minorSeparateVolumes     = 14
+	minorFactoryOnly         = 14 // there is no installer but the Image Factory's
 	patchSecretSpecsInTwelve = 9
 	patchSecretSpecsAfter    = 4
 )
+
+// The minor versions of Kubernetes that the newest Talos runs.
+const (
+	oldestKubernetesOnNewest = 32
+	newestKubernetesOnNewest = 37
+)
+
+const emptySchematic = "376567988ad370138ad8b2698212367b8edcb69b5fd68c80be1f2ec7d603b4ba"
 
 // release is a Talos version.
 type release struct {

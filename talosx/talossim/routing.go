@@ -128,11 +128,11 @@ func (s session) connect(target string) (*Node, error) {
 
 	const unknownAuthority = "tls: failed to verify certificate: x509: certificate signed by unknown authority"
 	switch n := f.holder(addr); {
-	case n == nil:
+	case n == nil || n.phase == phaseDark:
 		return nil, dialFailure(addr.String(), "connect: no route to host")
 	case n.fault.Silent:
 		return n, nil
-	case n.fault.Down:
+	case n.fault.Down || n.phase == phaseOff:
 		return nil, dialFailure(addr.String(), "connect: connection refused")
 	case n.cluster == nil:
 		return nil, handshakeFailure(unknownAuthority)

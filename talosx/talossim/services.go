@@ -1,6 +1,7 @@
 package talossim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -34,9 +35,9 @@ func (n *Node) services() []service {
 
 	services := make([]service, len(ids))
 	for i, id := range ids {
-		s := service{id: id, running: id != "etcd" || n.cluster.bootstrapped}
+		s := service{id: id, running: id != "etcd" || n.runsEtcd()}
 		s.unchecked = id == "dashboard" || !s.running
-		s.healthy = !s.unchecked && !slices.Contains(n.fault.UnhealthyServices, id)
+		s.healthy = !s.unchecked && !slices.Contains(n.fault.UnhealthyServices, id) && (id != "etcd" || n.etcd.hasQuorum())
 		services[i] = s
 	}
 
@@ -92,14 +93,19 @@ func machineStatuses(n *Node) []resource.Resource {
 	spec := runtime.MachineStatusSpec{Stage: runtime.MachineStageMaintenance}
 	if n.cluster != nil {
 		spec.Stage = runtime.MachineStageRunning
-		if n.role == ControlPlane && !n.cluster.bootstrapped {
+		if n.phase == phaseBooting || n.awaitsEtcd() {
 			spec.Stage = runtime.MachineStageBooting
 		}
 		spec.Status.UnmetConditions = n.unmetConditions()
 	}
+	spec.Stage = cmp.Or(n.stopping, spec.Stage)
 	spec.Status.Ready = len(spec.Status.UnmetConditions) == 0
 
 	return one(runtime.NewMachineStatus(), spec)
+}
+
+func (n *Node) awaitsEtcd() bool {
+	return n.role == ControlPlane && !n.leftEtcd && (n.seat == nil || n.seat.learner)
 }
 
 func (n *Node) unmetConditions() (unmet []runtime.UnmetCondition) {
@@ -116,9 +122,9 @@ func (n *Node) unmetConditions() (unmet []runtime.UnmetCondition) {
 		unmet = append(unmet, runtime.UnmetCondition{Name: "services", Reason: strings.Join(problems, ", ")})
 	}
 	switch {
-	case !n.cluster.bootstrapped:
+	case !n.registered:
 		unmet = append(unmet, runtime.UnmetCondition{Name: "nodeReady", Reason: fmt.Sprintf("node %q status is not available yet", n.nodename())})
-	case n.notReady:
+	case !n.kubeletReady():
 		unmet = append(unmet, runtime.UnmetCondition{Name: "nodeReady", Reason: fmt.Sprintf("node %q is not ready", n.nodename())})
 	}
 

@@ -83,9 +83,10 @@ func (n *Node) SetHostname(hostname string) {
 			return
 		}
 		if hostname != "" {
-			n.cluster.abandonKubernetesNode(n)
-			n.hostname = hostname
-			n.cluster.register(n)
+			n.rename(hostname)
+			if n.config != nil && n.config.generated && n.saved == nil {
+				n.config = nil
+			}
 		}
 	})
 }
@@ -117,7 +118,7 @@ func (n *Node) ResetWith(spec ResetSpec) {
 		if n.cluster != nil {
 			n.cluster.release(n, spec)
 		}
-		n.hostname = n.dhcpName
+		n.forgetConfig()
 		n.installed = n.installed && !spec.WipeDisk
 		n.boot()
 	})
@@ -128,11 +129,7 @@ func (n *Node) Unplug() { n.edit(n.unplug) }
 
 // Move changes the node's primary address without a reboot, so its certificate keeps the old one.
 func (n *Node) Move(address string) error {
-	return n.claim(address, func(addr netip.Addr) {
-		delete(n.fleet.owners, n.addresses[0])
-		n.fleet.touch(n.addresses[0])
-		n.addresses[0] = addr
-	})
+	return n.claim(address, n.moveTo)
 }
 
 // AddAddress gives the node a further address, on another network card.
@@ -207,13 +204,6 @@ func (n *Node) edit(edit func()) {
 	})
 }
 
-func (n *Node) boot() {
-	n.boots++
-	n.bootedAt = time.Now()
-	n.everHeld, n.extraLog, n.staged = nil, nil, false
-	n.settle()
-}
-
 func (n *Node) unplug() {
 	if n.unplugged {
 		return
@@ -232,8 +222,11 @@ func (n *Node) settle() {
 		n.undiscovered = false
 	}
 	if n.cluster != nil {
-		n.cluster.electVIP()
-		n.cluster.publish(n)
+		if n.role == ControlPlane {
+			n.cluster.settle()
+		}
+		n.cluster.countDown(n)
+		n.publish()
 	}
 	n.rememberAddresses()
 }

@@ -25,7 +25,7 @@ func (c *Cluster) MoveVIP(to *Node) error {
 }
 
 func (c *Cluster) canHoldVIP(n *Node) bool {
-	return c.bootstrapped && slices.Contains(c.controlPlanes, n) && n.alive()
+	return slices.Contains(c.controlPlanes, n) && n.alive() && n.runsEtcd()
 }
 
 // electVIP leaves the VIP where it is for as long as its holder can keep it.

@@ -32,7 +32,7 @@ func (n *Node) partitions() []partition {
 		parts = append(parts, partition{label: "STATE", content: "xfs", size: 100 * mebibyte}, partition{label: "EPHEMERAL", content: "xfs"})
 	}
 
-	disk := n.hardware.disks[0]
+	disk := n.systemDisk()
 	prefix := "/dev/" + disk.Name
 	if unicode.IsDigit(rune(prefix[len(prefix)-1])) {
 		prefix += "p"
@@ -56,7 +56,7 @@ func discoveredVolumes(n *Node) (items []resource.Resource) {
 		spec.SetSize(size)
 		items = append(items, with(block.NewDiscoveredVolume(block.NamespaceName, deviceName(spec.DevPath)), spec))
 	}
-	system := n.hardware.disks[0].Name
+	system := n.systemDisk().Name
 	for _, d := range n.blockDevices() {
 		spec := block.DiscoveredVolumeSpec{DevPath: d.DevPath, Type: "disk"}
 		switch {
@@ -116,7 +116,7 @@ func (n *Node) partitionVolume(label, mountPoint string) block.VolumeStatusSpec 
 	}
 	p := parts[i]
 	spec.Phase, spec.Location, spec.MountLocation = block.VolumePhaseReady, p.devPath, p.devPath
-	spec.PartitionIndex, spec.ParentLocation, spec.PartitionUUID = p.index, "/dev/"+n.hardware.disks[0].Name, n.hardware.seed.uuid(label)
+	spec.PartitionIndex, spec.ParentLocation, spec.PartitionUUID = p.index, "/dev/"+n.systemDisk().Name, n.hardware.seed.uuid(label)
 	spec.SetSize(p.size)
 	if p.content == "xfs" {
 		spec.Filesystem = block.FilesystemTypeXFS

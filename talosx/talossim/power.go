@@ -1,0 +1,124 @@
+package talossim
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/siderolabs/talos/pkg/machinery/api/common"
+	"github.com/siderolabs/talos/pkg/machinery/api/machine"
+	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
+	"google.golang.org/grpc"
+)
+
+const bootIDPath = "/proc/sys/kernel/random/boot_id"
+
+// Dark reports whether the machine is off for good: a reset erased Talos, or did not ask for a reboot.
+func (n *Node) Dark() bool { return read(n.fleet, func() bool { return n.phase == phaseDark }) }
+
+func (machineService) Reboot(ctx context.Context, req *machine.RebootRequest) (*machine.RebootResponse, error) {
+	err := mutate(ctx, func(n *Node) (effect, error) {
+		if n.busy() {
+			return effect{}, nil
+		}
+
+		return effect{detail: req.GetMode().String(), then: n.beginReboot()}, nil
+	})
+
+	return &machine.RebootResponse{Messages: []*machine.Reboot{{ActorId: newActorID()}}}, err
+}
+
+func (machineService) Read(req *machine.ReadRequest, stream grpc.ServerStreamingServer[common.Data]) error {
+	if req.GetPath() != bootIDPath {
+		return fmt.Errorf("stat %s: no such file or directory", req.GetPath())
+	}
+
+	return stream.Send(&common.Data{Bytes: []byte(answer(stream.Context(), (*Node).bootID) + "\n")})
+}
+
+func newActorID() string { return seed(randomBytes(16)).uuid("actor") }
+
+// busy nodes acknowledge a reboot or reset, and drop it.
+func (n *Node) busy() bool { return n.stopping != runtime.MachineStageUnknown }
+
+func (n *Node) beginReboot() []step {
+	n.stopping = runtime.MachineStageRebooting
+
+	return []step{{do: n.powerOff}, {do: n.powerOn}}
+}
+
+func (n *Node) powerOff() { n.phase, n.stopping = phaseOff, runtime.MachineStageUnknown }
+
+// powerOn boots into the saved configuration, or without one into maintenance mode.
+func (n *Node) powerOn() {
+	n.newBoot()
+	if n.cluster == nil && n.config == nil {
+		n.phase = phaseUp
+
+		return
+	}
+	n.registered = false
+	n.run(slices.Concat([]step{{when: n.canStartAPI, do: n.startAPI}, {do: func() { n.phase = phaseUp }}}, n.joinSteps())...)
+}
+
+// boot is a switch's restart, which takes no time.
+func (n *Node) boot() {
+	n.newBoot()
+	if n.cluster == nil {
+		n.config = nil
+	}
+	n.phase, n.stopping = phaseUp, runtime.MachineStageUnknown
+	n.run(n.joinSteps()...)
+	n.settle()
+}
+
+func (n *Node) newBoot() {
+	n.boots++
+	n.bootedAt = time.Now()
+	n.everHeld, n.extraLog, n.leftEtcd = nil, nil, false
+	n.loadSavedConfig()
+}
+
+// canStartAPI is false for a worker until a control plane signs its certificate.
+func (n *Node) canStartAPI() bool {
+	c := n.cluster
+	if c == nil {
+		if n.config.role() == ControlPlane {
+			return true
+		}
+		c = n.fleet.clusterOf(n.config)
+	}
+
+	return n.role == ControlPlane || (c != nil && c.trusts(n.config) && slices.ContainsFunc(c.controlPlanes, (*Node).alive))
+}
+
+func (n *Node) startAPI() {
+	if n.cluster == nil && !n.enrol() {
+		return
+	}
+	n.phase = phaseBooting
+}
+
+// joinSteps are what the node still has to do to be a full member. A new control plane can be
+// Ready in Kubernetes while it is still a learner.
+func (n *Node) joinSteps() (steps []step) {
+	if n.cluster == nil && n.config == nil {
+		return nil
+	}
+	controlPlane := n.role == ControlPlane || (n.cluster == nil && n.config.role() == ControlPlane)
+	if controlPlane && n.etcd == nil {
+		steps = append(steps, step{when: n.canJoinEtcd, do: n.joinEtcdAsLearner})
+	}
+	if !n.registered {
+		steps = append(steps, step{when: n.canRegister, do: n.startKubelet})
+	}
+	if controlPlane && (n.seat == nil || n.seat.learner) {
+		steps = append(steps, step{
+			when: func() bool { return n.runsEtcd() && n.etcd.hasQuorum() },
+			do:   func() { n.seat.learner = false },
+		})
+	}
+
+	return steps
+}
