@@ -1,5 +1,11 @@
 package collections
 
+import (
+	"slices"
+
+	"github.com/pocketbase/pocketbase/core"
+)
+
 // The collections of requested changes, and of the config patches that they apply.
 const (
 	Intents = "intents"
@@ -10,6 +16,7 @@ const (
 const (
 	FieldParams       = "params"
 	FieldMachines     = "machines"
+	FieldOrigins      = "origins"
 	FieldPlan         = "plan"
 	FieldSteps        = "steps"
 	FieldRequestedBy  = "requested_by"
@@ -38,3 +45,21 @@ const (
 
 // Leases is a plain table, which no API serves, of the runner that holds each cluster.
 const Leases = "leases"
+
+// FieldIntent names the intent that a lease is for.
+const FieldIntent = "intent"
+
+// Actions of an intent's events, besides ActionIntentState.
+const (
+	ActionIntentCreated Action = "intent.created"
+	ActionIntentStop    Action = "intent.stop"
+)
+
+// CanOperate reports whether user may approve a cluster's intents and make a runner's calls.
+func CanOperate(user, cluster *core.Record) bool {
+	if user == nil || IsDisabled(user) {
+		return false
+	}
+
+	return IsAdmin(user) || cluster.GetString(FieldOwner) == user.Id || slices.Contains(cluster.GetStringSlice(FieldOperators), user.Id)
+}

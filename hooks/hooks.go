@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/netip"
 	"os"
+	"time"
 
 	"github.com/pocketbase/pocketbase/core"
 
@@ -15,6 +16,7 @@ import (
 	"talos-manager/hooks/internal/accounts"
 	"talos-manager/hooks/internal/edge"
 	"talos-manager/hooks/internal/history"
+	"talos-manager/hooks/internal/intents"
 	"talos-manager/hooks/internal/metrics"
 	"talos-manager/hooks/internal/onboard"
 	"talos-manager/hooks/internal/overview"
@@ -39,6 +41,8 @@ type Config struct {
 	TrustedProxies []netip.Prefix
 	// NoRateLimits lifts the limits on failed sign-ins and on the custom routes.
 	NoRateLimits bool
+	// LeaseTerm is how long a runner holds a cluster without renewing its lease. The default is 15 s.
+	LeaseTerm time.Duration
 }
 
 // Register adds the plugin to app, before or after the app is bootstrapped.
@@ -61,6 +65,9 @@ func Register(app core.App, config Config) error {
 	overview.Bind(app, config.Jobs)
 	onboard.Bind(app, config.Jobs)
 	webhooks.Bind(app, config.Jobs.Vault())
-	routes.Bind(app, routes.Config{Jobs: config.Jobs, Output: config.Output, URL: config.URL, Notice: config.Notice, Frontend: pb_public.Dist()})
+	routes.Bind(app, routes.Config{
+		Jobs: config.Jobs, Intents: intents.Bind(app, config.Jobs, config.LeaseTerm),
+		Output: config.Output, URL: config.URL, Notice: config.Notice, Frontend: pb_public.Dist(),
+	})
 	return nil
 }

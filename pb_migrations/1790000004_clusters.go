@@ -22,6 +22,8 @@ func createClusters(app core.App) error {
 		&core.TextField{Name: "kubernetes_endpoint"},
 		&core.TextField{Name: "site", Max: maxName},
 		peopleField("operators"),
+		&core.BoolField{Name: "protected"},
+		&core.BoolField{Name: "require_second_approval"},
 		choiceField("status", "pending", "ready", "degraded", "deleting"),
 		ownerField(),
 

@@ -11,7 +11,10 @@ import (
 
 // Bind attaches the package's hooks to app.
 func Bind(app core.App) {
-	written := []string{collections.Teams, collections.Networks, collections.Clusters, collections.Machines, collections.Webhooks}
+	written := []string{
+		collections.Teams, collections.Networks, collections.Clusters, collections.Machines, collections.Webhooks,
+		collections.Intents, collections.Patches,
+	}
 	app.OnRecordCreateRequest(written...).BindFunc(admitRequest)
 	app.OnRecordUpdateRequest(written...).BindFunc(admitRequest)
 	// Otherwise a rename could undo a disabling that overtook it.
@@ -39,15 +42,16 @@ func Bind(app core.App) {
 type step func(txApp core.App, record *core.Record) error
 
 func beforeSave(app core.App, collection string, do step) {
-	app.OnRecordCreate(collection).BindFunc(before(do))
-	app.OnRecordUpdate(collection).BindFunc(before(do))
+	app.OnRecordCreate(collection).BindFunc(Before(do))
+	app.OnRecordUpdate(collection).BindFunc(Before(do))
 }
 
 func beforeDelete(app core.App, collection string, do step) {
-	app.OnRecordDelete(collection).BindFunc(before(do))
+	app.OnRecordDelete(collection).BindFunc(Before(do))
 }
 
-func before(do step) func(*core.RecordEvent) error {
+// Before makes a hook that does a step ahead of the write, in one transaction.
+func Before(do step) func(*core.RecordEvent) error {
 	return func(e *core.RecordEvent) error {
 		return Atomically(e, func() error {
 			if err := do(e.App, e.Record); err != nil {

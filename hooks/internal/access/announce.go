@@ -34,6 +34,7 @@ func bindAnnouncements(app core.App) {
 	app.OnRecordAfterDeleteSuccess(collections.Shares).BindFunc(a.tell(a.sharedWith))
 	app.OnRecordAfterUpdateSuccess(owned...).BindFunc(a.tell(addedOrRemoved(collections.FieldOwner)))
 	app.OnRecordAfterUpdateSuccess(collections.Teams).BindFunc(a.tell(addedOrRemoved(collections.FieldMembers)))
+	app.OnRecordAfterUpdateSuccess(collections.Clusters).BindFunc(a.tell(addedOrRemoved(collections.FieldOperators)))
 	app.OnRecordAfterDeleteSuccess(collections.Teams).BindFunc(a.tell(namedIn(collections.FieldMembers)))
 	app.OnRecordAfterDeleteSuccess(collections.APITokens).BindFunc(a.tell(namedIn(collections.FieldUser)))
 	app.OnRecordAfterUpdateSuccess(collections.Users).BindFunc(a.tell(func(user *core.Record) []string {

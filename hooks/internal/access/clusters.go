@@ -26,7 +26,13 @@ func prepareCluster(txApp core.App, record *core.Record) error {
 	if Changed(record, collections.FieldOperators) && !ByOwner(record) {
 		return Forbidden(collections.FieldOperators, "Only the cluster's owner or an admin chooses its operators.")
 	}
+	if field := firstChanged(record, collections.FieldProtected, collections.FieldRequireSecondApproval); field != "" && !ByOwner(record) {
+		return Forbidden(field, "Only the cluster's owner or an admin sets its safeguards.")
+	}
 	if record.IsNew() {
+		if request := RequestOf(record); request == nil || request.Body[collections.FieldProtected] == nil {
+			record.Set(collections.FieldProtected, true)
+		}
 		startLists(record, collections.FieldEndpoints, collections.FieldNodes, collections.FieldVIPs, collections.FieldFindings, collections.FieldMembers)
 	}
 

@@ -19,8 +19,8 @@ func Forbidden(field, reason string) error {
 	return router.NewForbiddenError(reason, blame(field, "validation_not_permitted", reason))
 }
 
-// refusal is a 400 about a record as a whole.
-func refusal(format string, args ...any) error {
+// Refusal is a 400 about a record as a whole.
+func Refusal(format string, args ...any) error {
 	return router.NewBadRequestError(fmt.Sprintf(format, args...), nil)
 }
 

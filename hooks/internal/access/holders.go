@@ -71,6 +71,10 @@ func grantsByUser(app core.App, resource *core.Record) (map[string][]Grant, erro
 		grants[admin.Id] = append(grants[admin.Id], Grant{Kind: "admin", Level: collections.LevelOwner})
 	}
 
+	for _, operator := range resource.GetStringSlice(collections.FieldOperators) {
+		grants[operator] = append(grants[operator], Grant{Kind: "operator", Level: collections.LevelViewer})
+	}
+
 	shares, err := app.FindAllRecords(collections.Shares, dbx.HashExp{targets[resource.Collection().Name]: resource.Id})
 	if err != nil {
 		return nil, err

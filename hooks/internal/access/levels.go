@@ -19,6 +19,10 @@ func bindLevels(app core.App) {
 		e.Record.WithCustomData(true).Set(collections.FieldAccess, Level(e.RequestInfo.Auth, e.Record))
 		return e.Next()
 	})
+	app.OnRecordEnrich(collections.Clusters).BindFunc(func(e *core.RecordEnrichEvent) error {
+		e.Record.WithCustomData(true).Set(collections.FieldCanOperate, collections.CanOperate(e.RequestInfo.Auth, e.Record))
+		return e.Next()
+	})
 	app.OnRecordEnrich(collections.Machines).BindFunc(addMachineLevels)
 }
 

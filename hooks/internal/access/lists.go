@@ -26,10 +26,10 @@ func bindAccessLists(app core.App) {
 	for collection := range targets {
 		beforeSave(app, collection, deriveLists)
 	}
-	app.OnRecordCreate(collections.Shares).BindFunc(after(refreshShared))
-	app.OnRecordUpdate(collections.Shares).BindFunc(after(refreshShared))
-	app.OnRecordDelete(collections.Shares).BindFunc(after(refreshShared))
-	app.OnRecordUpdate(collections.Teams).BindFunc(after(refreshTeam))
+	app.OnRecordCreate(collections.Shares).BindFunc(After(refreshShared))
+	app.OnRecordUpdate(collections.Shares).BindFunc(After(refreshShared))
+	app.OnRecordDelete(collections.Shares).BindFunc(After(refreshShared))
+	app.OnRecordUpdate(collections.Teams).BindFunc(After(refreshTeam))
 
 	// Repairs whatever was changed behind the hooks' back, by SQL for example.
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
@@ -40,7 +40,8 @@ func bindAccessLists(app core.App) {
 	})
 }
 
-func after(do step) func(*core.RecordEvent) error {
+// After makes a hook that does a step following the write, in one transaction.
+func After(do step) func(*core.RecordEvent) error {
 	return func(e *core.RecordEvent) error {
 		return Atomically(e, func() error {
 			if err := e.Next(); err != nil {
@@ -55,6 +56,7 @@ func after(do step) func(*core.RecordEvent) error {
 func deriveLists(txApp core.App, resource *core.Record) error {
 	viewers := []string{resource.GetString(collections.FieldOwner)}
 	editors := slices.Clone(viewers)
+	viewers = append(viewers, resource.GetStringSlice(collections.FieldOperators)...)
 
 	var shares []*core.Record
 	if !resource.IsNew() {

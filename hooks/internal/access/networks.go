@@ -48,5 +48,5 @@ func guardNetworkDeletion(txApp core.App, network *core.Record) error {
 	if err != nil || count == 0 {
 		return err
 	}
-	return refusal("This network still has %s: delete its machines first.", counted(count, collections.Machines))
+	return Refusal("This network still has %s: delete its machines first.", counted(count, collections.Machines))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/collections/intent"
 )
 
 // requestKey is where a record carries its request down to the save hooks.
@@ -25,7 +26,11 @@ var writable = map[string][]string{
 		collections.FieldName, collections.FieldDescription, collections.FieldSite, collections.FieldOwner,
 		collections.FieldTalosconfig, collections.FieldContext, collections.FieldClearTalosconfig,
 		collections.FieldEndpoints, collections.FieldNodes, collections.FieldKubernetesEndpoint,
-		collections.FieldOperators,
+		collections.FieldOperators, collections.FieldProtected, collections.FieldRequireSecondApproval,
+	},
+	collections.Intents: {collections.FieldKind, collections.FieldCluster, collections.FieldMachine, collections.FieldParams},
+	collections.Patches: {
+		collections.FieldCluster, collections.FieldName, collections.FieldRole, collections.FieldMachine, collections.FieldBody,
 	},
 	collections.Machines: {collections.FieldNotes, collections.FieldLabels},
 	collections.Webhooks: {
@@ -36,6 +41,7 @@ var writable = map[string][]string{
 // initial holds the values with which hooks start a record; sending them is harmless.
 var initial = map[string]map[string]string{
 	collections.Clusters: {collections.FieldStatus: string(collections.ClusterPending)},
+	collections.Intents:  {collections.FieldState: string(intent.Pending)},
 	collections.Machines: {
 		collections.FieldLifecycle: string(collections.Unknown),
 		collections.FieldStatus:    string(collections.Unassigned),
@@ -154,17 +160,23 @@ func notWritable(record *core.Record, field string) error {
 	}
 }
 
-// fillOwner makes the creator the owner. A dashboard superuser is no user, so
-// the user with the same email stands in; without one, the owner must be given.
+// fillOwner makes the creator the owner. If no user stands for them, the owner must be given.
 func fillOwner(e *core.RecordRequestEvent) {
-	if e.Record.GetString(collections.FieldOwner) != "" {
-		return
+	if e.Record.GetString(collections.FieldOwner) == "" {
+		e.Record.Set(collections.FieldOwner, UserID(e.App, e.Auth))
 	}
-	if !e.HasSuperuserAuth() {
-		e.Record.Set(collections.FieldOwner, e.Auth.Id)
-	} else if user, err := e.App.FindAuthRecordByEmail(collections.Users, e.Auth.Email()); err == nil {
-		e.Record.Set(collections.FieldOwner, user.Id)
+}
+
+// UserID is the id of the user who stands for a caller. A dashboard superuser
+// is no user, so the user with the same email stands in, or else nobody.
+func UserID(app core.App, caller *core.Record) string {
+	if !caller.IsSuperuser() {
+		return caller.Id
 	}
+	if user, err := app.FindAuthRecordByEmail(collections.Users, caller.Email()); err == nil {
+		return user.Id
+	}
+	return ""
 }
 
 // firstChanged returns the first of the fields that changed, or "".

@@ -16,7 +16,7 @@ func bindSnapshots(app core.App) {
 	app.OnRecordCreateRequest(collections.Snapshots).BindFunc(refuse)
 	app.OnRecordUpdateRequest(collections.Snapshots).BindFunc(refuse)
 
-	app.OnRecordUpdate(collections.Machines).BindFunc(before(dropClusterSnapshot))
+	app.OnRecordUpdate(collections.Machines).BindFunc(Before(dropClusterSnapshot))
 	app.OnRecordEnrich(collections.Snapshots).BindFunc(func(e *core.RecordEnrichEvent) error {
 		e.Record.Set(collections.FieldSections, collections.AsSnapshot(e.Record).Sections())
 		return e.Next()

@@ -77,7 +77,7 @@ func guardUserDeletion(txApp core.App, user *core.Record) error {
 		return err
 	}
 	if last {
-		return refusal(lastAdmin)
+		return Refusal(lastAdmin)
 	}
 
 	var owned []string
@@ -91,7 +91,7 @@ func guardUserDeletion(txApp core.App, user *core.Record) error {
 		}
 	}
 	if len(owned) > 0 {
-		return refusal("This user still owns %s: transfer or delete what they own first.", strings.Join(owned, ", "))
+		return Refusal("This user still owns %s: transfer or delete what they own first.", strings.Join(owned, ", "))
 	}
 	return nil
 }

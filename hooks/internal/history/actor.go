@@ -63,8 +63,8 @@ func removed(txApp core.App, id string) *core.Record {
 	return nil
 }
 
-// actorOf is who is behind a write, or nil for the server.
-func actorOf(txApp core.App, record *core.Record) *core.Record {
+// ActorOf is who is behind a write, or nil for the server.
+func ActorOf(txApp core.App, record *core.Record) *core.Record {
 	if cause := deleting(txApp); cause != nil {
 		record = cause
 	}

@@ -52,6 +52,8 @@ func describeEdit(txApp core.App, before, after *core.Record, fields []string) s
 			if after.GetBool(field) {
 				parts[i] = "enabled"
 			}
+		case collections.FieldProtected, collections.FieldRequireSecondApproval:
+			parts[i] = describeChange(noun, from, to)
 		default:
 			parts[i] = noun + " changed"
 		}

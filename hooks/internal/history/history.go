@@ -30,6 +30,8 @@ func Bind(app core.App) {
 	app.OnRecordCreate(collections.Machines).BindFunc(recording(machineCreated))
 	app.OnRecordUpdate(collections.Machines).BindFunc(recording(machineChanges))
 	app.OnRecordUpdate(collections.Snapshots).BindFunc(recording(hardwareChanges))
+	app.OnRecordCreate(collections.Intents).BindFunc(recording(intentCreated))
+	app.OnRecordUpdate(collections.Intents).BindFunc(recording(intentChanges))
 	bindWrites(app)
 
 	app.OnRecordCreateRequest(collections.Events).BindFunc(func(e *core.RecordRequestEvent) error {
@@ -57,7 +59,7 @@ func recording(describe func(txApp core.App, before, after *core.Record) ([]entr
 				return err
 			}
 			for _, entry := range entries {
-				if err := entry.write(e.App, actorOf(e.App, e.Record)); err != nil {
+				if err := entry.write(e.App, ActorOf(e.App, e.Record)); err != nil {
 					return err
 				}
 			}

@@ -85,6 +85,9 @@ func (e entry) audience() map[string]any {
 	switch subject.Collection().Name {
 	case collections.Machines:
 		fields[collections.FieldMachine] = subject.Id
+	case collections.Intents:
+		fields[collections.FieldMachine] = subject.GetString(collections.FieldMachine)
+		fields[collections.FieldClusterOnly] = true
 	case collections.Networks:
 		fields[collections.FieldNetwork] = subject.Id
 	case collections.Clusters:

@@ -28,7 +28,10 @@ var kinds = map[string]kind{
 	collections.Clusters: {noun: "cluster", more: clusterEvents, fields: []string{
 		collections.FieldName, collections.FieldDescription, collections.FieldSite, collections.FieldOwner,
 		collections.FieldEndpoints, collections.FieldNodes, collections.FieldKubernetesEndpoint, collections.FieldOperators,
+		collections.FieldProtected, collections.FieldRequireSecondApproval,
 	}},
+	// Viewers read events, so a patch's body is in none.
+	collections.Patches: {noun: "patch", more: patchEvents, fields: []string{collections.FieldName, collections.FieldRole, collections.FieldMachine}},
 	collections.Machines: {noun: "machine", fields: []string{
 		collections.FieldNetwork, collections.FieldPort, collections.FieldNotes, collections.FieldLabels,
 	}},
@@ -41,6 +44,9 @@ var kinds = map[string]kind{
 		collections.FieldName, collections.FieldURL, collections.FieldEvents, collections.FieldEnabled,
 	}},
 }
+
+// dependents are the collections whose records go with their network or cluster.
+var dependents = []string{collections.Shares, collections.Patches}
 
 // Verbs of the actions that every kind has.
 const (
@@ -106,12 +112,12 @@ func (k kind) updated(txApp core.App, before, record *core.Record) ([]entry, err
 // deleted writes its event first, so that it is detached from the record like every other.
 func (k kind) deleted(e *core.RecordEvent) error {
 	return access.Atomically(e, func() error {
-		if e.Record.Collection().Name == collections.Shares && removed(e.App, sharedID(e.Record)) != nil {
-			return e.Next() // the deletion of what was shared says it all
+		if slices.Contains(dependents, e.Record.Collection().Name) && removed(e.App, sharedID(e.Record)) != nil {
+			return e.Next() // the deletion of what it belonged to says it all
 		}
 		deleted := k.entry(e.App, e.Record, verbDeleted)
 		deleted.before = k.whole(e.Record)
-		if err := deleted.write(e.App, actorOf(e.App, e.Record)); err != nil {
+		if err := deleted.write(e.App, ActorOf(e.App, e.Record)); err != nil {
 			return err
 		}
 		return e.Next()

@@ -30,7 +30,7 @@ func normaliseAddresses(cluster *collections.Cluster) error {
 	if !access.Changed(cluster.Record, collections.FieldKubernetesEndpoint) {
 		return nil
 	}
-	endpoint, err := kubernetesURL(cluster.GetString(collections.FieldKubernetesEndpoint))
+	endpoint, err := KubernetesURL(cluster.GetString(collections.FieldKubernetesEndpoint))
 	if err != nil {
 		return access.Invalid(collections.FieldKubernetesEndpoint, "%s", err)
 	}
@@ -55,8 +55,8 @@ func normaliseList(record *core.Record, field string, normalise func([]string) (
 	return nil
 }
 
-// kubernetesURL completes a bare host to an https URL on Kubernetes' usual port.
-func kubernetesURL(text string) (string, error) {
+// KubernetesURL completes a bare host to an https URL on Kubernetes' usual port.
+func KubernetesURL(text string) (string, error) {
 	if text = strings.TrimSpace(text); text == "" {
 		return "", nil
 	}

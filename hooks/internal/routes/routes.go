@@ -12,6 +12,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/intents"
 	"talos-manager/hooks/internal/onboard"
 	"talos-manager/hooks/internal/overview"
 	"talos-manager/jobs"
@@ -20,6 +21,7 @@ import (
 // Config is what the routes need. Only URL and Notice may be left out.
 type Config struct {
 	Jobs     *jobs.Service
+	Intents  *intents.Service
 	Output   io.Writer
 	URL      string
 	Notice   string
@@ -51,6 +53,7 @@ func Bind(app core.App, config Config) {
 		api.GET("/machines/{id}/logs", config.logs)
 		api.POST("/webhooks/{id}/test", config.pingWebhook)
 		config.bindRemote(api)
+		config.bindIntents(api)
 		api.GET("/overview", overview.Handler(config.Jobs))
 		addAccountRoutes(api)
 

@@ -1,0 +1,138 @@
+package intents
+
+import (
+	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/router"
+	"github.com/pocketbase/pocketbase/tools/types"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/history"
+)
+
+// Approve lets a runner carry out the intent's present plan, and no other.
+func (s *Service) Approve(r Request) error {
+	return s.transact(r, operate, func(w *work) error {
+		if err := w.checkApprover(r.Caller); err != nil {
+			return err
+		}
+		plan := w.plan()
+		if plan != nil && r.Body.Hash != "" && r.Body.Hash != plan.Hash {
+			return conflict("The plan has changed since you read it. Read it again.")
+		}
+		if w.state() == intent.Approved {
+			return nil
+		}
+		if err := w.checkApprovable(); err != nil {
+			return err
+		}
+		if err := w.checkAllowed(); err != nil {
+			return err
+		}
+		w.setState(intent.Approved)
+		w.Load(map[string]any{
+			collections.FieldApprovedBy: access.UserID(w.app, r.Caller), collections.FieldApprovedAt: types.NowDateTime(),
+			collections.FieldApprovedHash: plan.Hash, collections.FieldError: "",
+		})
+		return w.save(w.Record)
+	})
+}
+
+func (w *work) checkApprover(user *core.Record) error {
+	var refusal string
+	switch {
+	case !operate.held(user, w.cluster.Record):
+		refusal = operate.refusal
+	case collections.IsService(user):
+		refusal = "A service account cannot approve: that takes a person."
+	case w.cluster.GetBool(collections.FieldRequireSecondApproval) && access.UserID(w.app, user) == w.GetString(collections.FieldRequestedBy):
+		refusal = "This cluster needs a second person's approval: someone other than who requested the intent."
+	default:
+		return nil
+	}
+	return router.NewForbiddenError(refusal, nil)
+}
+
+func (w *work) checkApprovable() error {
+	switch plan := w.plan(); {
+	case w.state() == intent.Pending:
+		return conflict("This intent has no plan to approve yet. A runner makes one.")
+	case w.state() != intent.Planned || plan == nil:
+		return conflict("Only a planned intent can be approved, and this one is %s.", w.state())
+	case len(plan.Blockers) > 0:
+		return conflict("This plan is blocked: %s", plan.Blockers[0].Message)
+	default:
+		return nil
+	}
+}
+
+// void takes an unstarted intent's approval back, and says why.
+func (w *work) void(reason string) {
+	w.setState(intent.Planned)
+	w.Load(map[string]any{
+		collections.FieldApprovedBy: "", collections.FieldApprovedAt: "", collections.FieldApprovedHash: "",
+		collections.FieldError: "The approval no longer holds. " + reason,
+	})
+}
+
+// bindVoiding takes back the unstarted approvals of whoever could not give them now.
+func bindVoiding(app core.App) {
+	app.OnRecordUpdate(collections.Users).BindFunc(access.After(func(txApp core.App, user *core.Record) error {
+		return eachApproved(txApp, user, collections.FieldApprovedBy, (*work).reviewApproval)
+	}))
+	app.OnRecordUpdate(collections.Clusters).BindFunc(access.After(func(txApp core.App, cluster *core.Record) error {
+		return eachApproved(txApp, cluster, collections.FieldCluster, (*work).reviewApproval)
+	}))
+	app.OnRecordDelete(collections.Users).BindFunc(access.Before(func(txApp core.App, user *core.Record) error {
+		return eachApproved(txApp, user, collections.FieldApprovedBy, func(w *work) error {
+			w.void("Whoever gave it has been deleted.")
+			return w.save(w.Record)
+		})
+	}))
+}
+
+// eachApproved visits the approved, unstarted intents whose field names the record.
+func eachApproved(txApp core.App, record *core.Record, field string, do func(*work) error) error {
+	return eachOpen(txApp, history.ActorOf(txApp, record), do,
+		dbx.HashExp{field: record.Id, collections.FieldState: string(intent.Approved), collections.FieldStarted: ""})
+}
+
+func (w *work) reviewApproval() error {
+	id := w.GetString(collections.FieldApprovedBy)
+	if id == "" {
+		return nil // a dashboard superuser's
+	}
+	approver, err := w.app.FindRecordById(collections.Users, id)
+	if err != nil {
+		return err
+	}
+	if w.checkApprover(approver) != nil {
+		w.void("Whoever gave it may not approve this intent any more.")
+		return w.save(w.Record)
+	}
+	return nil
+}
+
+// present shows a reader what they may do with an intent, and their part of its plan.
+func present(e *core.RecordEnrichEvent) error {
+	user := e.RequestInfo.Auth
+	w, err := workOn(e.App, e.Record, user)
+	if err != nil {
+		return e.Next() // it is going with its cluster
+	}
+	trusted := halt.held(user, w.cluster.Record)
+
+	e.Record.WithCustomData(true).Set(collections.FieldMay, map[string]bool{
+		"approve": w.checkApprovable() == nil && w.checkApprover(user) == nil,
+		"cancel":  trusted && w.state().Open(),
+		"retry":   operate.held(user, w.cluster.Record) && isHalted(w.Record),
+	})
+	if plan := w.plan(); plan != nil && !trusted {
+		plan.Diffs = []intent.Diff{}
+		e.Record.Set(collections.FieldPlan, plan)
+	}
+	e.Record.Unhide(collections.FieldPlan)
+	return e.Next()
+}

@@ -1,0 +1,78 @@
+package intents
+
+import (
+	"slices"
+
+	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+)
+
+// sighting is what the last sync saw of a machine: a row of its cluster's members.
+type sighting struct {
+	Machine string              `json:"machine"`
+	Outcome collections.Outcome `json:"outcome"`
+	Ready   bool                `json:"ready"`
+	// Etcd is "yes" or "no" where the member list was read and the question arises.
+	Etcd string `json:"etcd"`
+}
+
+func (w *work) lastSeen(machine *collections.Machine) (sighting, bool) {
+	for _, seen := range decoded[[]sighting](w.cluster.Record, collections.FieldMembers) {
+		if seen.Machine == machine.Id {
+			return seen, true
+		}
+	}
+	return sighting{}, false
+}
+
+// hasJoined asks of a control plane that it is in etcd too.
+func hasJoined(w *work, machine *collections.Machine) bool {
+	seen, _ := w.lastSeen(machine)
+	return seen.Ready && seen.Etcd != "no" && seen.Outcome == collections.OutcomeAlreadyHere && machine.Lifecycle() == collections.Provisioned
+}
+
+// hasLeft waits for etcd to forget a control plane, since until then its vote is missed.
+func hasLeft(w *work, machine *collections.Machine) bool {
+	seen, _ := w.lastSeen(machine)
+	return machine.Lifecycle() == collections.Maintenance && seen.Etcd != "yes"
+}
+
+// bindCompletion completes the intents whose work a scan or sync shows that someone has done.
+func bindCompletion(app core.App) {
+	app.OnRecordAfterUpdateSuccess(collections.Runs).BindFunc(func(e *core.RecordEvent) error {
+		if run := collections.AsRun(e.Record); run.State() == collections.RunDone {
+			err := app.RunInTransaction(func(txApp core.App) error {
+				return eachOpen(txApp, nil, func(w *work) error { return w.completeIfSeen(run) },
+					dbx.Not(dbx.HashExp{collections.FieldState: string(intent.Running)}))
+			})
+			if err != nil {
+				app.Logger().Error("Could not complete the intents that a run found done", "run", run.Id, "error", err)
+			}
+		}
+		return e.Next()
+	})
+}
+
+func (w *work) completeIfSeen(run *collections.Run) error {
+	seenDone := w.kind().seenDone
+	synced := run.GetString(collections.FieldCluster) == w.cluster.Id
+	// Only a sync can tell that a machine has joined.
+	if seenDone == nil || !synced && (run.Kind() == collections.KindSync || w.kind().marks == collections.Pending) {
+		return nil
+	}
+	machines, err := w.held()
+	if err != nil || len(machines) == 0 {
+		return err
+	}
+	if slices.ContainsFunc(machines, func(machine *collections.Machine) bool {
+		looked := synced || machine.GetString(collections.FieldNetwork) == run.GetString(collections.FieldNetwork)
+		return !looked || !seenDone(w, machine)
+	}) {
+		return nil
+	}
+	_, err = w.complete()
+	return err
+}

@@ -1,0 +1,143 @@
+package intents
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+	"talos-manager/hooks/internal/onboard"
+)
+
+const maxHostname = 253
+
+var (
+	diskPattern      = regexp.MustCompile(`^/dev/[[:graph:]]{1,250}$`)
+	hostnamePattern  = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$`)
+	schematicPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+	versionPattern   = regexp.MustCompile(`^v?\d+\.\d+\.\d+(-[0-9A-Za-z.-]{1,40})?$`)
+)
+
+// order is what a request's params come to.
+type order struct {
+	// params are stored.
+	params any
+	// joining are the machines that it brings into the cluster.
+	joining []intent.NewMember
+	// patch is for the intent's machine alone.
+	patch string
+}
+
+// strictly refuses a parameter that the kind does not have, since a mistyped one would be silently without effect.
+func strictly[T any](params []byte) (T, error) {
+	var value T
+	decoder := json.NewDecoder(bytes.NewReader(params))
+	decoder.DisallowUnknownFields()
+
+	err := decoder.Decode(&value)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if mismatch.Field == "" {
+			return value, errors.New("params must be a JSON object")
+		}
+		return value, fmt.Errorf("%s cannot be a JSON %s", strings.ReplaceAll(mismatch.Field, "NewNode.", ""), mismatch.Value)
+	}
+	if err != nil {
+		return value, errors.New(strings.Replace(err.Error(), "json: unknown field", "this kind of intent has no parameter", 1))
+	}
+	return value, nil
+}
+
+func readPlain[T any](params []byte, _ string) (order, error) {
+	value, err := strictly[T](params)
+	return order{params: value}, err
+}
+
+func readAddNode(params []byte, machineID string) (order, error) {
+	given, err := strictly[struct {
+		intent.NewNode
+		Patch string `json:"patch"`
+	}](params)
+	if err != nil {
+		return order{}, err
+	}
+	joining := []intent.NewMember{{Machine: machineID, NewNode: given.NewNode}}
+	return order{params: given.NewNode, joining: joining, patch: given.Patch}, checkNewNode(given.NewNode)
+}
+
+func checkNewNode(node intent.NewNode) error {
+	switch {
+	case node.Role != collections.ControlPlane && node.Role != collections.Worker:
+		return fmt.Errorf("role must be %q or %q", collections.ControlPlane, collections.Worker)
+	case !blankOr(diskPattern, node.InstallDisk):
+		return fmt.Errorf("install_disk must be a device, such as /dev/sda, not %.60q", node.InstallDisk)
+	case !blankOr(hostnamePattern, node.Hostname) || len(node.Hostname) > maxHostname:
+		return fmt.Errorf("hostname must be a DNS name of lower-case letters, digits and hyphens, not %.60q", node.Hostname)
+	case !blankOr(schematicPattern, node.Schematic):
+		return errors.New("schematic must be an Image Factory id: 64 lower-case hexadecimal digits")
+	case len(node.Like) > maxHostname:
+		return errors.New("like must be the id, hostname or address of a member")
+	default:
+		return nil
+	}
+}
+
+func blankOr(pattern *regexp.Regexp, text string) bool {
+	return text == "" || pattern.MatchString(text)
+}
+
+func readRemoveNode(params []byte, _ string) (order, error) {
+	given, err := strictly[intent.RemoveNodeParams](params)
+	if err != nil {
+		return order{}, err
+	}
+	if timeout, err := time.ParseDuration(given.DrainTimeout); given.DrainTimeout != "" && (err != nil || timeout <= 0) {
+		return order{}, fmt.Errorf(`drain_timeout must be a positive duration, such as "10m", not %.60q`, given.DrainTimeout)
+	}
+	return order{params: given}, nil
+}
+
+func readCreateCluster(params []byte, _ string) (order, error) {
+	given, err := strictly[intent.CreateClusterParams](params)
+	if err != nil {
+		return order{}, err
+	}
+	if given.KubernetesEndpoint, err = onboard.KubernetesURL(given.KubernetesEndpoint); err != nil {
+		return order{}, err
+	}
+	if !blankOr(versionPattern, given.KubernetesVersion) {
+		return order{}, fmt.Errorf("kubernetes_version must be a version, such as 1.34.3, not %.60q", given.KubernetesVersion)
+	}
+	if !blankOr(versionPattern, given.TalosVersion) {
+		return order{}, fmt.Errorf("talos_version must be a version, such as v1.13.9, not %.60q", given.TalosVersion)
+	}
+	return order{params: given, joining: given.Machines}, checkFounders(given.Machines)
+}
+
+func checkFounders(members []intent.NewMember) error {
+	machines, hostnames := map[string]bool{}, map[string]bool{}
+	for i, member := range members {
+		err := checkNewNode(member.NewNode)
+		switch {
+		case member.Like != "":
+			err = errors.New("a new cluster has no member to be like")
+		case machines[member.Machine]:
+			err = errors.New("it is listed twice")
+		case member.Hostname != "" && hostnames[member.Hostname]:
+			err = fmt.Errorf("another has the hostname %q too", member.Hostname)
+		}
+		if err != nil {
+			return fmt.Errorf("machine %d: %w", i+1, err)
+		}
+		machines[member.Machine], hostnames[member.Hostname] = true, true
+	}
+	if !slices.ContainsFunc(members, func(member intent.NewMember) bool { return member.Role == collections.ControlPlane }) {
+		return errors.New("machines must list at least one control plane")
+	}
+	return nil
+}

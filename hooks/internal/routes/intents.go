@@ -1,0 +1,87 @@
+package routes
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/pocketbase/pocketbase/apis"
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/router"
+
+	"talos-manager/collections"
+	"talos-manager/hooks/internal/intents"
+)
+
+func (c Config) bindIntents(api *router.RouterGroup[*core.RequestEvent]) {
+	service, quiet := c.Intents, apis.SkipSuccessActivityLog()
+
+	api.POST("/intents/{id}/approve", changeIntent(service.Approve))
+	api.POST("/intents/{id}/retry", changeIntent(service.Retry))
+	api.POST("/intents/{id}/cancel", changeIntent(service.Cancel))
+	api.POST("/intents/{id}/pause", changeIntent(service.Pause))
+
+	api.GET("/intents/{id}/briefing", askIntent(service.Briefing)).Bind(quiet)
+	api.POST("/intents/{id}/plan", changeIntent(service.Plan))
+	api.POST("/intents/{id}/lease", askIntent(service.Lease)).Bind(quiet)
+	api.POST("/intents/{id}/release", changeIntent(service.Release)).Bind(quiet)
+	api.POST("/intents/{id}/start", changeIntent(service.Start))
+	api.POST("/intents/{id}/step", changeIntent(service.Step)).Bind(quiet)
+	api.POST("/intents/{id}/talosconfig", changeIntent(service.StoreTalosconfig))
+	api.POST("/intents/{id}/finish", patiently(service.Finish))
+}
+
+// readIntentRequest leaves it to the service to say what the caller may do with an intent that they see.
+func readIntentRequest(e *core.RequestEvent) (intents.Request, error) {
+	record, err := findVisible(e, e.App, collections.Intents)
+	if err != nil {
+		return intents.Request{}, err
+	}
+	request := intents.Request{IntentID: record.Id, Caller: e.Auth}
+	if e.BindBody(&request.Body) != nil {
+		// The cause is left out: it would be logged, and may quote a talosconfig.
+		return request, e.BadRequestError("The body is not the JSON object that this route takes.", nil)
+	}
+	return request, nil
+}
+
+// changeIntent answers with the intent as it is afterwards.
+func changeIntent(change func(intents.Request) error) func(*core.RequestEvent) error {
+	return func(e *core.RequestEvent) error {
+		request, err := readIntentRequest(e)
+		if err != nil {
+			return err
+		}
+		if err := change(request); err != nil {
+			return err
+		}
+		record, err := e.App.FindRecordById(collections.Intents, request.IntentID)
+		if err != nil {
+			return err
+		}
+		return respond(e, record)
+	}
+}
+
+// patiently is changeIntent for a change that waits for scans, which can outlast the server's write timeout.
+func patiently(change func(context.Context, intents.Request) error) func(*core.RequestEvent) error {
+	return func(e *core.RequestEvent) error {
+		_ = http.NewResponseController(e.Response).SetWriteDeadline(time.Time{})
+		return changeIntent(func(request intents.Request) error { return change(e.Request.Context(), request) })(e)
+	}
+}
+
+func askIntent[T any](ask func(intents.Request) (T, error)) func(*core.RequestEvent) error {
+	return func(e *core.RequestEvent) error {
+		request, err := readIntentRequest(e)
+		if err != nil {
+			return err
+		}
+		answer, err := ask(request)
+		if err != nil {
+			return err
+		}
+		e.Response.Header().Set("Cache-Control", "no-store")
+		return e.JSON(http.StatusOK, answer)
+	}
+}
