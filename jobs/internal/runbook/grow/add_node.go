@@ -100,7 +100,7 @@ func admit(ctx context.Context, job *kit.Job, r *recruit) (*addition, error) {
 
 	a := &addition{recruit: r, job: job, survey: survey}
 
-	return a, errors.Join(a.checkHostname(), a.checkEtcd())
+	return a, a.checkEtcd()
 }
 
 // shortName is a hostname as etcd and Kubernetes know it.
@@ -184,6 +184,10 @@ func (a *addition) write(plan *intent.Plan, chosen *draft) error {
 		return err
 	}
 
+	if err := a.checkHostname(); err != nil {
+		return err
+	}
+
 	args[argLike] = pattern
 	configure, find, verify := a.steps(args)
 
@@ -244,5 +248,5 @@ func composeAddition(ctx context.Context, job *kit.Job, step intent.Step, r *rec
 		return nil, err
 	}
 
-	return config, checkDigest(job, r.node, machineconfig.Digest(config))
+	return config, errors.Join(a.checkHostname(), checkDigest(job, r.node, machineconfig.Digest(config)))
 }

@@ -47,10 +47,13 @@ func newBlueprint(job *kit.Job, node intent.Node, args map[string]string) (*blue
 
 // digest stands for the config whatever the secrets are. It is shown to viewers,
 // so it leaves out the patches' secrets too, which could be guessed from it.
-func (b *blueprint) digest(job *kit.Job) string {
+func (b *blueprint) digest(job *kit.Job, node intent.Node) string {
 	text := fmt.Sprintf("%q %q %q", b.cluster, b.endpoint, b.node)
-	for _, patch := range b.patches {
-		text += fmt.Sprintf(" %q", job.Mask(patch))
+
+	for _, patch := range job.Patches {
+		if cmp.Or(patch.Role, node.Role) == node.Role && cmp.Or(patch.Machine, node.Machine) == node.Machine {
+			text += fmt.Sprintf(" %q", patch)
+		}
 	}
 
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
@@ -116,7 +119,7 @@ func (t *rehearsal) build(job *kit.Job, node intent.Node) error {
 	}
 
 	// Certificates and ids are masked too, or the plan would differ from one runner to the next.
-	t.config, t.diff = config, intent.Diff{Against: "a config generated without patches", Digest: b.digest(job)}
+	t.config, t.diff = config, intent.Diff{Against: "a config generated without patches", Digest: b.digest(job, node)}
 	t.diff.Text, err = machineconfig.Diff(generated, config, append(valuesOf(secrets), job.Concealed()...)...)
 
 	return err
@@ -156,7 +159,7 @@ func composeFounder(ctx context.Context, job *kit.Job, step intent.Step, r *recr
 		return nil, err
 	}
 
-	if err := checkDigest(job, r.node, b.digest(job)); err != nil {
+	if err := checkDigest(job, r.node, b.digest(job, r.node)); err != nil {
 		return nil, err
 	}
 

@@ -113,12 +113,8 @@ func (c *creation) gather(ctx context.Context) error {
 			return fmt.Errorf("%s cannot be like %s: a new cluster has no member to copy", r.node.Label(), member.Like)
 		}
 
-		for _, other := range c.founders {
-			if other.node.Machine == r.node.Machine {
-				return fmt.Errorf("%s is named twice", r.node.Label())
-			} else if r.node.Hostname != "" && shortName(other.node.Hostname) == shortName(r.node.Hostname) {
-				return fmt.Errorf("the hostname %s is taken by two of the machines", r.node.Hostname)
-			}
+		if slices.ContainsFunc(c.founders, func(other *recruit) bool { return other.node.Machine == r.node.Machine }) {
+			return fmt.Errorf("%s is named twice", r.node.Label())
 		}
 
 		r.chooseDisk(c.plan)
@@ -236,6 +232,11 @@ func (c *creation) write() error {
 		args, facts, err := c.enter(r)
 		if err != nil {
 			return err
+		}
+
+		if name := shortName(r.node.Hostname); name != "" &&
+			slices.ContainsFunc(c.founders[:i], func(other *recruit) bool { return shortName(other.node.Hostname) == name }) {
+			return fmt.Errorf("the hostname %s is taken by two of the machines", r.node.Hostname)
 		}
 
 		if i == 0 {

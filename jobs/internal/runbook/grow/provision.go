@@ -56,6 +56,12 @@ func (r *recruit) enter(plan *intent.Plan, install installer, config []byte, dif
 		return nil, err
 	}
 
+	if facts.InstallDisk != r.node.Disk || facts.Role != r.node.Role {
+		return nil, fmt.Errorf("a patch changes the role or the install disk of %s, which only the intent may choose: take that out of the patch", r.node.Label())
+	}
+
+	r.node.Hostname = cmp.Or(facts.Hostname, r.node.Hostname)
+
 	// A patch has the last word on the image, and then nothing is known of its schematic.
 	if facts.InstallImage != install.image {
 		plan.Warn("A patch replaces the installer of %s, which would be %s. It must still install Talos %s.", r.node.Label(), install.image, install.version)
