@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"talos-manager/jobs/internal/durable"
+	"talos-manager/talosx"
+)
+
+// apiKeyVariable has no flag, which other users of the host could read.
+const apiKeyVariable = variablePrefix + "TEMPORAL_API_KEY"
+
+type workerOptions struct {
+	runnerOptions
+	temporal durable.Connection
+}
+
+func newWorkerCommand(dial talosx.DialFunc) *cobra.Command {
+	var o workerOptions
+	cmd := &cobra.Command{
+		Use:   "worker --cluster CLUSTER... --temporal HOST:PORT",
+		Short: "Carry out intents as Temporal workflows",
+		Long: `Plan the intents of the named clusters and carry out those that people approve,
+each as a Temporal workflow, until it is stopped. Start as many workers as you like.
+
+A CA, a certificate, a server name or an API key implies --temporal-tls.`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := o.run(cmd); cmd.Context().Err() == nil {
+				return err
+			}
+			return nil
+		},
+	}
+	o.addFlags(cmd, dial)
+
+	flags := cmd.Flags()
+	flags.StringVar(&o.temporal.Address, "temporal", "", "host and port of Temporal's frontend")
+	flags.StringVar(&o.temporal.Namespace, "temporal-namespace", "default", "Temporal namespace")
+	flags.BoolVar(&o.temporal.TLS, "temporal-tls", false, "connect to Temporal with TLS")
+	flags.StringVar(&o.temporal.CAFile, "temporal-ca", "", "PEM file with Temporal's CA (default: the system's)")
+	flags.StringVar(&o.temporal.CertFile, "temporal-cert", "", "PEM file with a client certificate for Temporal")
+	flags.StringVar(&o.temporal.KeyFile, "temporal-key", "", "PEM file with that certificate's key")
+	flags.StringVar(&o.temporal.ServerName, "temporal-server-name", "", "name in Temporal's certificate (default: its host)")
+	flags.StringVar(&o.temporal.APIKeyFile, "temporal-api-key-file", "", "file with an API key for Temporal; or set $"+apiKeyVariable)
+	return cmd
+}
+
+func (o *workerOptions) run(cmd *cobra.Command) error {
+	if o.temporal.Address == "" {
+		return usageError(cmd, errors.New("give Temporal's address in --temporal, or do without it with \"run --follow\""))
+	}
+	o.temporal.APIKey = os.Getenv(apiKeyVariable)
+	if err := o.temporal.Check(); err != nil {
+		return usageError(cmd, err)
+	}
+	r, logger, err := o.newUnattendedRunner(cmd)
+	if err != nil {
+		return err
+	}
+	return durable.Work(cmd.Context(), r, o.temporal, func() {
+		logger.say("taking work from Temporal at %s, in the namespace %s", o.temporal.Address, o.temporal.Namespace)
+	})
+}
