@@ -85,6 +85,7 @@ func Run(ctx context.Context, cfg Config) error {
 		newScanCommand(cfg.Dial),
 		newSyncCommand(cfg.Dial),
 		newRunCommand(cfg.Dial),
+		newWorkerCommand(cfg.Dial),
 		newCheckCommand(),
 		newLoginCommand(),
 		newLogoutCommand(),
