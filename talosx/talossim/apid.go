@@ -94,6 +94,7 @@ func (nodeCredentials) ServerHandshake(raw net.Conn) (net.Conn, credentials.Auth
 type call struct {
 	node  *Node
 	roles role.Set
+	boot  int   // of the node, when the request reached it
 	conn  *conn // the client's, to the endpoint
 }
 
@@ -131,6 +132,7 @@ func (s session) enter(ctx context.Context, target, method string) (context.Cont
 	if err != nil {
 		return nil, err
 	}
+	boot := read(n.fleet, func() int { return n.boots })
 	if n != s.endpoint {
 		if err := n.stall(ctx, false); err != nil {
 			return nil, err
@@ -143,7 +145,7 @@ func (s session) enter(ctx context.Context, target, method string) (context.Cont
 	n.fleet.mu.RLock()
 	defer n.fleet.mu.RUnlock()
 
-	c := call{node: n, roles: s.roles, conn: s.conn}
+	c := call{node: n, roles: s.roles, conn: s.conn, boot: boot}
 	if n.cluster != nil && !n.enforcesRoles() {
 		c.roles = role.All
 	}

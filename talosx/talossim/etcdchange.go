@@ -43,6 +43,7 @@ func (n *Node) bootstrap() {
 	e.members = nil
 	e.add(n, false)
 	c.bootstrapped, n.registered, n.leftEtcd, n.phase = true, false, false, phaseBooting
+	n.joinedAtBoot = n.boots
 	n.run(slices.Concat([]step{{do: func() { n.phase = phaseUp }}}, n.joinSteps())...)
 }
 

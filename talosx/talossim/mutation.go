@@ -84,7 +84,7 @@ func mutate(ctx context.Context, act func(*Node) (effect, error)) error {
 		decide func(Mutation) Reply
 	)
 	f.apply(func() {
-		if !n.alive() {
+		if !n.alive() || n.boots != c.boot {
 			err = status.Error(codes.Unavailable, "error reading from server: EOF")
 
 			return
