@@ -190,7 +190,11 @@ func expand(node *yaml.Node, key string) *yaml.Node {
 	}
 
 	if node.Kind == yaml.MappingNode {
-		expandFields(&out, node, slices.Contains(textMaps, key))
+		expandFields(&out, node)
+
+		if slices.Contains(textMaps, key) {
+			makeText(&out)
+		}
 
 		return &out
 	}
@@ -202,7 +206,7 @@ func expand(node *yaml.Node, key string) *yaml.Node {
 	return &out
 }
 
-func expandFields(out, node *yaml.Node, asText bool) {
+func expandFields(out, node *yaml.Node) {
 	var inherited []*yaml.Node
 
 	for pair := range slices.Chunk(node.Content, 2) {
@@ -213,10 +217,6 @@ func expandFields(out, node *yaml.Node, asText bool) {
 			inherited = value.Content
 		case key.Tag == "!!merge":
 			inherited = []*yaml.Node{value}
-		case asText && isNull(value):
-			out.Content = append(out.Content, key, scalar(""))
-		case asText && value.Kind == yaml.ScalarNode && value.Tag != "!!str" && value.Tag != "!!binary":
-			out.Content = append(out.Content, key, scalar(value.Value))
 		default:
 			out.Content = append(out.Content, key, value)
 		}
@@ -227,6 +227,16 @@ func expandFields(out, node *yaml.Node, asText bool) {
 			if field(out, key) == nil {
 				setField(out, key, value)
 			}
+		}
+	}
+}
+
+func makeText(entries *yaml.Node) {
+	for key, value := range fields(entries) {
+		if isNull(value) {
+			setField(entries, key, scalar(""))
+		} else if value.Kind == yaml.ScalarNode && value.Tag != "!!str" && value.Tag != "!!binary" {
+			setField(entries, key, scalar(value.Value))
 		}
 	}
 }

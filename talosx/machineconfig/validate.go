@@ -28,12 +28,12 @@ var introduced = map[int][]string{
 	},
 }
 
-// installedMode is how a node that runs from its disk validates: it needs no install section.
-type installedMode struct{ installs bool }
+// metalMode validates as a machine does. One that already runs from its disk needs no install section.
+type metalMode struct{ installs bool }
 
-func (installedMode) String() string          { return "metal" }
-func (m installedMode) RequiresInstall() bool { return m.installs }
-func (installedMode) InContainer() bool       { return false }
+func (metalMode) String() string          { return "metal" }
+func (m metalMode) RequiresInstall() bool { return m.installs }
+func (metalMode) InContainer() bool       { return false }
 
 // Validate checks config for a node that runs talosVersion. What only that node
 // can judge, such as the documents of a newer Talos, becomes a warning.
@@ -52,7 +52,7 @@ func Validate(config []byte, talosVersion string) (warnings []string, err error)
 	if err == nil && len(known) > 0 {
 		var more []string
 
-		more, err = validateKnown(known, installedMode{installs: get(docs.main(), "machine.install") != nil})
+		more, err = validateKnown(known, metalMode{installs: get(docs.main(), "machine.install") != nil})
 		warnings = append(warnings, more...)
 	}
 
@@ -67,7 +67,7 @@ func Validate(config []byte, talosVersion string) (warnings []string, err error)
 	return warnings, nil
 }
 
-func validateKnown(known []config.Document, mode installedMode) ([]string, error) {
+func validateKnown(known []config.Document, mode metalMode) ([]string, error) {
 	whole, err := container.New(known...)
 	if err != nil {
 		return nil, err

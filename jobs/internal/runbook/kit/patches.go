@@ -32,7 +32,7 @@ func (j *Job) PatchesFor(node intent.Node) ([]string, error) {
 	bodies := make([]string, 0, len(patches))
 
 	for _, patch := range patches {
-		body, err := j.FillPatch(patch.Body)
+		body, err := j.fillPatch(patch.Body)
 		if err != nil {
 			return nil, fmt.Errorf("patch %q: %w", patch.Name, err)
 		}
@@ -43,22 +43,13 @@ func (j *Job) PatchesFor(node intent.Node) ([]string, error) {
 	return bodies, nil
 }
 
-// FillPatch checks one patch, and fills in and conceals its secrets.
-func (j *Job) FillPatch(body string) (string, error) {
+// fillPatch checks one patch, and fills in and conceals its secrets.
+func (j *Job) fillPatch(body string) (string, error) {
 	if err := machineconfig.CheckPatch(body); err != nil {
 		return "", err
 	}
 
 	return machineconfig.FillSecrets(body, j.patchSecret)
-}
-
-// MaskedDiff compares two configs without showing a secret, those of the patches included.
-func (j *Job) MaskedDiff(before, after []byte) (string, error) {
-	j.mu.Lock()
-	secrets := slices.Clone(j.secrets)
-	j.mu.Unlock()
-
-	return machineconfig.Diff(before, after, secrets...)
 }
 
 func (j *Job) patchSecret(name string) (string, error) {
