@@ -6,10 +6,10 @@ import (
 	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
 
-	"go.yaml.in/yaml/v4"
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/history"
+	"talos-manager/talosx/machineconfig"
 )
 
 func bindPatches(app core.App) {
@@ -30,7 +30,7 @@ func preparePatch(txApp core.App, patch *core.Record) error {
 }
 
 func checkBody(field, body string) error {
-	if err := yaml.Unmarshal([]byte(body), new(map[string]any)); err != nil {
+	if err := machineconfig.CheckPatch(body); err != nil {
 		return access.Invalid(field, "The patch cannot be used: %s", err)
 	}
 	return nil
