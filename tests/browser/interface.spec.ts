@@ -38,6 +38,9 @@ for (const [colorScheme, width] of [
         await check(table);
       }
     }
+    await openSection(page, "Intents");
+    await expect(page.locator(".table, .empty")).toBeVisible();
+    await expectUsable(page);
     await button(page, "Sync").click();
     await check("Results");
   });
