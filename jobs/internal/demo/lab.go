@@ -19,8 +19,6 @@ const (
 	labFile = "lab.json"
 	// labHeader tells a lab's talosconfig from a real one, which must never be overwritten.
 	labHeader = "# Simulated clusters of talos-manager lab. The next lab here replaces this file.\n"
-	// labDiskSize is that of a blank machine's one disk.
-	labDiskSize = 512 << 30
 )
 
 // Lab is a simulated fleet that listens on its own addresses. Its exported
@@ -141,7 +139,7 @@ func (l *Lab) bootBlank(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		spec.Version = l.cfg.TalosVersion
-		spec.Disks = []talossim.Disk{{Name: "sda", Size: labDiskSize, Model: "Simulated SSD"}}
+		spec.Disks = oneDisk()
 		if _, err := l.fleet.AddNode(spec); err != nil {
 			return fmt.Errorf("start a blank machine: %w", err)
 		}

@@ -83,7 +83,10 @@ func (s site) boot(fleet *talossim.Fleet) ([]byte, error) {
 		worker.SetReady(false)
 		worker.EditKubernetesNode(func(node *kubesim.Node) { node.Cordoned = true })
 	}
-	for _, blank := range nodesFrom(offset(base, firstBlank), s.blank) {
+	for i, blank := range nodesFrom(offset(base, firstBlank), s.blank) {
+		if i == 0 {
+			blank.Disks = oneDisk() // so that a newcomer's first plan asks nothing
+		}
 		if _, err := fleet.AddNode(blank); err != nil {
 			return nil, fmt.Errorf("simulate a blank machine: %w", err)
 		}
@@ -99,4 +102,8 @@ func nodesFrom(first netip.Addr, n int, extensions ...talossim.Extension) []talo
 		specs[i].Extensions = extensions
 	}
 	return specs
+}
+
+func oneDisk() []talossim.Disk {
+	return []talossim.Disk{{Name: "sda", Size: 512 << 30, Model: "Simulated SSD"}}
 }
