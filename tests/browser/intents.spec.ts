@@ -81,7 +81,7 @@ test("a patch is checked on saving, and its plan shows the diff", async ({ page,
   await openSection(page, "Patches");
   await button(page, "Add patch").click();
   await field(dialog, "Applies to").selectOption("worker");
-  await submit(dialog, "Add patch", { Name: "racks", Patch: "machine:\n  nodeLabelz: {}" });
+  await submit(dialog, "Add patch", { Name: "racks", Patch: "machine:\n  nodeLabelz: {a: b}" });
   await expect(field(dialog, "Patch")).toHaveAccessibleDescription(/nodeLabelz/);
   await expectUsable(page);
   await submit(dialog, "Add patch", { Patch: "machine:\n  nodeLabels:\n    shelf: top" });
