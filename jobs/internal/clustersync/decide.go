@@ -107,6 +107,12 @@ func (d *decision) decide() {
 }
 
 func (d *decision) settle(m *member) {
+	if d.hasDeparted(m) {
+		d.report(m, "", collections.OutcomeStale, "only discovery still lists it")
+
+		return
+	}
+
 	if m.node == nil && d.isStale(m) {
 		d.settleStale(m)
 
@@ -138,6 +144,14 @@ func (d *decision) settle(m *member) {
 	default:
 		d.create(m)
 	}
+}
+
+// hasDeparted reports whether a dead member has been removed, from the records
+// too, and only lingers in discovery.
+func (d *decision) hasDeparted(m *member) bool {
+	onlyDiscovery := m.node == nil && m.blank == nil && m.kubernetes == nil && m.etcd == nil && d.observation.Kubernetes.Read
+
+	return onlyDiscovery && !slices.ContainsFunc(m.claimed, func(machine *inventory.Machine) bool { return machine.Cluster != "" })
 }
 
 // isStale reports whether a list still names a node that has been reset.

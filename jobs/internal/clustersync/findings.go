@@ -137,7 +137,9 @@ func (m *member) machineID() string {
 
 // health is ready only if every member is here, answers and is Ready.
 func (d *decision) health() collections.ClusterStatus {
-	unwell := func(m *member) bool { return m.machine == nil || !m.ready(d.observation.Kubernetes.Read) }
+	unwell := func(m *member) bool {
+		return !d.hasDeparted(m) && (m.machine == nil || !m.ready(d.observation.Kubernetes.Read))
+	}
 	// A reader's talosconfig never sees Kubernetes. For any other, that is a fault.
 	kubernetesDown := !d.observation.Kubernetes.Read && !d.observation.KubernetesDenied
 	if kubernetesDown || len(d.missing) > 0 || slices.ContainsFunc(d.members, unwell) {
