@@ -39,9 +39,9 @@ func CreateCluster() kit.Runbook {
 		Actions: map[string]kit.Action{
 			actionSecrets:   keepSecrets,
 			actionConfigure: compose.configure,
-			actionFind:      compose.find,
-			actionBootstrap: bootstrap,
-			actionHealth:    awaitHealth,
+			actionFind:      withCredential(compose.find),
+			actionBootstrap: withCredential(bootstrap),
+			actionHealth:    withCredential(awaitHealth),
 			actionStore:     storeTalosconfig,
 			actionVerify:    verify,
 			actionHandOver:  handOver,

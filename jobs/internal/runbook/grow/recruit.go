@@ -175,9 +175,9 @@ func (r *recruit) contract(installed string) string {
 
 // validate holds a config to the Talos that will run it, and to the one that has to accept it first.
 func (r *recruit) validate(plan *intent.Plan, job *kit.Job, config []byte) error {
-	warnings, err := machineconfig.Validate(config, r.node.TalosVersion)
+	warnings, err := validateFor(config, r.node.TalosVersion)
 	if err != nil {
-		return fmt.Errorf("the config of %s is not valid: %w", r.node.Label(), err)
+		return fmt.Errorf("%s: %w", r.node.Label(), err)
 	}
 
 	for _, warning := range warnings {
@@ -185,12 +185,26 @@ func (r *recruit) validate(plan *intent.Plan, job *kit.Job, config []byte) error
 	}
 
 	if booted := r.host.Node.Version; booted != "" && booted != r.node.TalosVersion {
-		if _, err := machineconfig.Validate(config, booted); err != nil {
+		if _, err := validateFor(config, booted); err != nil {
 			return fmt.Errorf("%s has booted Talos %s, which would refuse its config; boot it from %s: %w", r.node.Label(), booted, r.node.TalosVersion, err)
 		}
 	}
 
 	return nil
+}
+
+// validateFor adds the check of the kubelet's version, which machinery leaves to the node.
+func validateFor(config []byte, talosVersion string) (warnings []string, err error) {
+	facts, err := machineconfig.Read(config)
+	if err != nil {
+		return nil, err
+	}
+
+	if versions.KubernetesOn(talosVersion, facts.KubernetesVersion) == versions.Unsupported {
+		return nil, fmt.Errorf("the machine config is not valid: Talos %s does not support Kubernetes %s", talosVersion, facts.KubernetesVersion)
+	}
+
+	return machineconfig.Validate(config, talosVersion)
 }
 
 func warnOfEvenEtcd(plan *intent.Plan, members int) {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
@@ -47,12 +46,12 @@ func existingSecrets(ctx context.Context, job *kit.Job) ([]byte, error) {
 
 	job.Conceal(valuesOf(secrets)...)
 
-	_, ca, err := talosconfigOf(job, secrets)
+	credential, err := credentialOf(job, secrets)
 	if err != nil {
 		return nil, fmt.Errorf("the secrets in %s cannot be used, and are never replaced: %w", path, err)
 	}
 
-	if ca != cmp.Or(job.Note(caNote), ca) || ca != cmp.Or(job.Cluster.CAFingerprint, ca) {
+	if ca := credential.CAFingerprint(); ca != cmp.Or(job.Note(caNote), ca) || ca != cmp.Or(job.Cluster.CAFingerprint, ca) {
 		return nil, fmt.Errorf("the secrets in %s are not this cluster's: their CA is another", path)
 	}
 
@@ -95,40 +94,56 @@ func requireSecrets(ctx context.Context, job *kit.Job) ([]byte, error) {
 	return secrets, err
 }
 
-// talosconfigOf makes a talosconfig for the planned control planes where they are now, and names its CA.
-func talosconfigOf(job *kit.Job, secrets []byte) (talosconfig []byte, ca string, err error) {
+// credentialOf makes an admin's credential for the planned control planes where they are now.
+func credentialOf(job *kit.Job, secrets []byte) (*talosx.Credential, error) {
 	var endpoints []string
 	for _, node := range controlPlanesOf(job) {
 		endpoints = append(endpoints, job.Address(node).String())
 	}
 
-	if endpoints, err = talosx.NormalizeEndpoints(endpoints); err != nil {
-		return nil, "", err
+	endpoints, err := talosx.NormalizeEndpoints(endpoints)
+	if err != nil {
+		return nil, err
 	}
 
-	if talosconfig, err = machineconfig.Talosconfig(secrets, job.Cluster.Name, endpoints); err != nil {
-		return nil, "", err
+	talosconfig, err := machineconfig.Talosconfig(secrets, job.Cluster.Name, endpoints)
+	if err != nil {
+		return nil, err
 	}
 
 	file, err := talosx.ParseTalosconfig(talosconfig)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 
-	credential, err := file.Credential("")
-	if err != nil {
-		return nil, "", err
-	}
-
-	return talosconfig, credential.CAFingerprint(), nil
+	return file.Credential("")
 }
 
-func leaveTalosconfig(job *kit.Job, secrets []byte) (talosconfig []byte, ca string, err error) {
-	if talosconfig, ca, err = talosconfigOf(job, secrets); err != nil {
-		return nil, "", err
+// leaveTalosconfig writes a new one beside the secrets, and has the job use it.
+func leaveTalosconfig(ctx context.Context, job *kit.Job) error {
+	secrets, err := requireSecrets(ctx, job)
+	if err != nil {
+		return err
 	}
 
-	return talosconfig, ca, writeDurably(job.SecretsDir, kit.TalosconfigFile, talosconfig)
+	if job.Credential, err = credentialOf(job, secrets); err != nil {
+		return err
+	}
+
+	return writeDurably(job.SecretsDir, kit.TalosconfigFile, job.Credential.Marshal())
+}
+
+// withCredential lets a runner go on that has been given back the secrets file alone.
+func withCredential(action kit.Action) kit.Action {
+	return func(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) error {
+		if job.Credential == nil {
+			if err := leaveTalosconfig(ctx, job); err != nil {
+				return err
+			}
+		}
+
+		return action(ctx, job, step, node)
+	}
 }
 
 // keepSecrets makes the secrets unless there are some, and sees them safely on disk.
@@ -154,29 +169,22 @@ func keepSecrets(ctx context.Context, job *kit.Job, _ intent.Step, _ intent.Node
 		return err
 	}
 
-	_, ca, err := leaveTalosconfig(job, secrets)
-	if err != nil {
+	if err := leaveTalosconfig(ctx, job); err != nil {
 		return err
 	}
 
 	job.Say(ctx, "The secrets are in %s.", filepath.Join(job.SecretsDir, secretsFile))
 
-	return job.Remember(ctx, caNote, ca)
+	return job.Remember(ctx, caNote, job.Credential.CAFingerprint())
 }
 
 func storeTalosconfig(ctx context.Context, job *kit.Job, _ intent.Step, _ intent.Node) error {
-	secrets, err := requireSecrets(ctx, job)
-	if err != nil {
-		return err
-	}
-
 	// It is made anew, since control planes may have moved.
-	talosconfig, _, err := leaveTalosconfig(job, secrets)
-	if err != nil {
+	if err := leaveTalosconfig(ctx, job); err != nil {
 		return err
 	}
 
-	if err := job.Journal.StoreTalosconfig(ctx, talosconfig); err != nil {
+	if err := job.Journal.StoreTalosconfig(ctx, job.Credential.Marshal()); err != nil {
 		return fmt.Errorf("store the talosconfig: %w", err)
 	}
 
@@ -208,46 +216,4 @@ func handOver(ctx context.Context, job *kit.Job, _ intent.Step, _ intent.Node) e
 
 func sayBackUp(ctx context.Context, job *kit.Job, files string) {
 	job.Say(ctx, "%s are in %s on the runner. Back up that folder now: the server keeps no copy of the secrets, and they cannot be made again.", files, job.SecretsDir)
-}
-
-// writeDurably makes a file for its owner alone that appears whole or not at all, and outlasts a power cut.
-func writeDurably(folder, name string, content []byte) error {
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
-	}
-
-	if err := os.Chmod(folder, 0o700); err != nil { //nolint:gosec // a folder needs its search bit
-		return err
-	}
-
-	draft, err := os.CreateTemp(folder, "."+name+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-
-	_, err = draft.Write(content)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-
-	if err := os.Rename(draft.Name(), filepath.Join(folder, name)); err != nil {
-		return err
-	}
-
-	// The folder may be new too.
-	return errors.Join(syncFolder(folder), syncFolder(filepath.Dir(folder)))
-}
-
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it cannot, and need not
-	}
-
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-
-	return errors.Join(folder.Sync(), folder.Close())
 }
