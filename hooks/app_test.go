@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/pocketbase/pocketbase/apis"
 	"github.com/pocketbase/pocketbase/core"
@@ -39,6 +40,11 @@ type option func(*core.BaseAppConfig, *jobs.Config)
 
 func newApp(t *testing.T, options ...option) *testApp {
 	t.Helper()
+	return newAppWith(t, 0, options...)
+}
+
+func newAppWith(t *testing.T, leaseTerm time.Duration, options ...option) *testApp {
+	t.Helper()
 	app := &testApp{t: t, fleet: talossim.New(talossim.Config{})}
 	t.Cleanup(app.fleet.Close)
 	appConfig := core.BaseAppConfig{DataDir: filepath.Join(t.TempDir(), "pb_data")}
@@ -51,7 +57,7 @@ func newApp(t *testing.T, options ...option) *testApp {
 	app.App = core.NewBaseApp(appConfig)
 	app.jobs, err = jobs.Register(app.App, jobsConfig)
 	require.NoError(t, err)
-	require.NoError(t, hooks.Register(app.App, hooks.Config{Jobs: app.jobs, Output: &app.output, Notice: "Simulated"}))
+	require.NoError(t, hooks.Register(app.App, hooks.Config{Jobs: app.jobs, Output: &app.output, Notice: "Simulated", LeaseTerm: leaseTerm}))
 	require.NoError(t, app.Bootstrap())
 	t.Cleanup(func() {
 		assert.NoError(t, app.OnTerminate().Trigger(&core.TerminateEvent{App: app.App}))

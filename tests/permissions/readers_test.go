@@ -25,6 +25,8 @@ var readers = map[string]reader{
 	"shares":             throughParent,
 	"machines":           throughParent,
 	"runs":               throughParent,
+	"intents":            throughParent,
+	"patches":            func(s sight, r *core.Record) bool { return s.inherited(r) >= editor },
 	"snapshots":          seesSnapshot,
 	"events":             seesEvent,
 	"api_tokens":         func(s sight, r *core.Record) bool { return s.admin || r.GetString("user") == s.ID },

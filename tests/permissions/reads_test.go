@@ -109,7 +109,8 @@ func (s sight) checkItem(t *testing.T, i item) {
 	collection := r.Collection()
 	assert.True(t, s.sees(r), "got %v", i)
 	for _, field := range collection.Fields {
-		if field.GetHidden() {
+		// A plan is hidden from filters only.
+		if field.GetHidden() && field.GetName() != "plan" {
 			assert.NotContains(t, i, field.GetName(), collection.Name)
 		}
 	}
@@ -117,6 +118,10 @@ func (s sight) checkItem(t *testing.T, i item) {
 	case "networks", "clusters":
 		assert.Equal(t, s.level(r.Id).String(), i["access"], collection.Name)
 		assert.Empty(t, i["talosconfig"])
+	case "intents":
+		if plan, planned := i["plan"].(map[string]any); planned {
+			assert.Equal(t, s.inherited(r) >= editor, len(plan["diffs"].([]any)) > 0, "a plan's diffs")
+		}
 	case "webhooks":
 		assert.Empty(t, i["secret"])
 	case "machines":

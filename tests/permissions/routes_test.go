@@ -43,6 +43,19 @@ var routes = []row{
 	{route: "GET " + api + "/machines/{id}/logs?service=kernel", about: "blank", on: theBlank, sees: onNetwork(viewer), may: everyone},
 	{route: "GET " + api + "/machines/{id}/logs?service=kubelet", about: "member", on: theMember, sees: onEither(viewer), may: onCluster(viewer)},
 	{route: "POST " + api + "/machines/{id}/release", on: spareMember, sees: onEither(viewer), may: onCluster(editor)},
+
+	intentRoute("POST", "approve", "planned", owner, nil),
+	intentRoute("POST", "retry", "failed", owner, nil),
+	intentRoute("POST", "cancel", "pending", editor, nil),
+	intentRoute("POST", "pause", "running", editor, nil),
+	intentRoute("GET", "briefing", "pending", owner, nil),
+	intentRoute("POST", "plan", "pending", owner, send(fields{"plan": thePlan})),
+	intentRoute("POST", "lease", "approved", owner, nil),
+	intentRoute("POST", "release", "running", owner, leased(fields{})),
+	intentRoute("POST", "start", "running", owner, leased(fields{"plan": thePlan})),
+	intentRoute("POST", "step", "running", owner, leased(fields{"step": "apply", "state": "done"})),
+	intentRoute("POST", "finish", "running", owner, leased(fields{"state": "paused"})),
+	{route: "POST " + api + "/intents/{id}/talosconfig", on: creatingIntent, sees: onCluster(viewer), may: onCluster(owner), body: newTalosconfig},
 }
 
 // stockRoutes are those of PocketBase's own through which a user could get more than their share.

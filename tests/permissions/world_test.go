@@ -32,6 +32,7 @@ type world struct {
 	member, blank, orphan  string // machines: in both, in the network alone, and in neither
 	webhook, webhookTarget string
 	talosconfig            string
+	lease                  string // of the intent that was last started
 	serial                 int
 }
 
@@ -111,6 +112,10 @@ func (w *world) addPrivateRecords() {
 	w.orphan = w.seed("machines", fields{"hostname": "orphan"})
 	w.seed("snapshots", fields{"machine": w.orphan})
 	w.issueToken(w.Member, "")
+	for _, id := range []string{cluster, w.cluster} {
+		w.seed("patches", fields{"cluster": id, "name": w.name(), "body": patchBody})
+		w.tell(w.Admin.Create("intents", fields{"cluster": id, "kind": "apply_config"}), "plan", fields{"plan": thePlan})
+	}
 
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	w.t.Cleanup(receiver.Close)

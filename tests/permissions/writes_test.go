@@ -39,6 +39,10 @@ var writes = slices.Concat(
 		update("clusters", admins, spareCluster, point("owner", anOutsider)).named("transfer"),
 		update("clusters", onCluster(owner), spareCluster, point("operators+", themselves)).
 			named("operators").refusing(onCluster(editor), http.StatusForbidden),
+		update("clusters", onCluster(owner), spareCluster, send(fields{"protected": false})).
+			named("protection").refusing(onCluster(editor), http.StatusForbidden),
+		update("clusters", onCluster(owner), spareCluster, send(fields{"require_second_approval": true})).
+			named("second approval").refusing(onCluster(editor), http.StatusForbidden),
 		remove("clusters", onCluster(owner), spareCluster),
 
 		create("shares", both(creators, onNetwork(owner)), newShare("network", spareNetwork)).named("of a network"),
@@ -60,6 +64,11 @@ var writes = slices.Concat(
 		remove("machines", onCluster(editor), spareMember).named("member"),
 		remove("machines", admins, spareOrphan).named("in no network or cluster"),
 
+		create("intents", both(creators, onCluster(editor)), newIntent),
+		create("patches", both(creators, onCluster(editor)), newPatch),
+		update("patches", onCluster(editor), sparePatch, change("name")),
+		remove("patches", onCluster(editor), sparePatch),
+
 		remove("api_tokens", everyone, spareToken(themselves)).named("their own"),
 		remove("api_tokens", admins, spareToken(anOutsider)).named("someone else's"),
 
@@ -75,6 +84,7 @@ var writes = slices.Concat(
 	closed("api_tokens", http.MethodPost, http.MethodPatch),
 	closed("_authOrigins", http.MethodPost, http.MethodPatch),
 	closed("_externalAuths", http.MethodPost, http.MethodPatch),
+	closed("intents", http.MethodPatch, http.MethodDelete),
 	readOnly("runs"),
 	readOnly("snapshots"),
 	readOnly("events"),
