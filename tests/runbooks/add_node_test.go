@@ -238,13 +238,17 @@ func TestAddingANodeIsRefused(t *testing.T) {
 		"while etcd has a learner":      {controlPlane, fault(talossim.Fault{EtcdLearner: true}), "is a learner"},
 		"while etcd is full":            {controlPlane, fault(talossim.Fault{EtcdNoSpace: true}), "NOSPACE"},
 		"with a patch that takes a hostname": {
-			controlPlane, func(r *rig) { r.savePatch("name", "apiVersion: v1alpha1\nkind: HostnameConfig\nauto: 'off'\nhostname: prod-cp-1\n", nil) }, "is taken",
+			controlPlane, func(r *rig) {
+				r.savePatch("name", "apiVersion: v1alpha1\nkind: HostnameConfig\nauto: 'off'\nhostname: prod-cp-1\n", nil)
+			}, "is taken",
 		},
 		"with a patch that picks another disk": {
 			controlPlane, func(r *rig) { r.savePatch("disk", "machine:\n  install:\n    disk: /dev/sdb\n", nil) }, "only the intent may choose",
 		},
 		"with a patch that spoils the config": {
-			controlPlane, func(r *rig) { r.savePatch("old", "machine:\n  kubelet:\n    image: ghcr.io/siderolabs/kubelet:v1.20.0\n", nil) }, "not valid",
+			controlPlane, func(r *rig) {
+				r.savePatch("old", "machine:\n  kubelet:\n    image: ghcr.io/siderolabs/kubelet:v1.20.0\n", nil)
+			}, "not valid",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
