@@ -13,7 +13,7 @@ export interface Share {
 
 /** One of the reasons for which someone has access. */
 export interface AccessPath {
-  kind: "owner" | "admin" | "share" | "team";
+  kind: "owner" | "admin" | "operator" | "share" | "team";
   level: Access;
   team_name?: string;
 }

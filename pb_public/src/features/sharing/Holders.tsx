@@ -13,6 +13,7 @@ function describe({ kind, level, team_name }: AccessPath): string {
   return {
     owner: "Owns it",
     admin: "Administrator",
+    operator: "Operator of the cluster",
     share: `Own share (${level})`,
     team: `Team ${team_name} (${level})`,
   }[kind];
