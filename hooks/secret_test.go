@@ -143,6 +143,8 @@ func (app *testApp) logQueries() func() string {
 		}
 		return err
 	}})
+	// Bootstrapping anew closes the database, which no job may be using.
+	require.NoError(app.t, app.OnTerminate().Trigger(&core.TerminateEvent{App: app.App}))
 	require.NoError(app.t, app.Bootstrap())
 	return func() string {
 		mu.Lock()

@@ -143,7 +143,7 @@ func (o *observer) note(q *question, client *talosx.Client) {
 
 	if node != nil && !o.met[nodeKey(node)] {
 		o.met[nodeKey(node)] = true
-		o.readLists(client, node)
+		o.readLists(client, node, q.answer.Snapshot)
 	}
 
 	if o.Progress != nil {

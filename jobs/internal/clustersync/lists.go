@@ -2,6 +2,7 @@ package clustersync
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -23,7 +24,7 @@ type kubernetesAccess struct {
 
 // readLists starts reading what a newly met node knows of the others. The
 // caller holds the lock.
-func (o *observer) readLists(client *talosx.Client, node *talosx.Node) {
+func (o *observer) readLists(client *talosx.Client, node *talosx.Node, snapshot *talosx.Snapshot) {
 	// Discovery may show a node only those of its own role, so one worker is asked too.
 	if node.Role != talosx.ControlPlane && o.metWorker {
 		return
@@ -41,12 +42,24 @@ func (o *observer) readLists(client *talosx.Client, node *talosx.Node) {
 	}
 
 	o.tasks.Go(func() {
-		members, err := client.EtcdMembers(o.ctx)
+		members, err := o.etcdMembers(client, snapshot.Etcd)
 		addToListing(o, &o.seen.Etcd, members, err, etcdEntry)
 	})
 
 	if o.controlPlanes = append(o.controlPlanes, node); len(o.controlPlanes) == 1 {
 		o.tasks.Go(func() { o.openKubernetes(client) })
+	}
+}
+
+// etcdMembers goes by the snapshot, which does not wait for an etcd that is not running.
+func (o *observer) etcdMembers(client *talosx.Client, section talosx.Section[talosx.Etcd]) ([]talosx.EtcdMember, error) {
+	switch {
+	case section.Error != "":
+		return nil, errors.New(section.Error)
+	case section.Data != nil && len(section.Data.Members) > 0:
+		return section.Data.Members, nil
+	default:
+		return client.EtcdMembers(o.ctx)
 	}
 }
 

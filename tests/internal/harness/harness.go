@@ -105,7 +105,7 @@ func (h *Harness) Start(options ...func(*jobs.Config)) {
 	app := core.NewBaseApp(core.BaseAppConfig{DataDir: h.DataDir})
 	service, err := jobs.Register(app, h.config)
 	require.NoError(h.t, err)
-	require.NoError(h.t, hooks.Register(app, hooks.Config{Jobs: service, Output: io.Discard}))
+	require.NoError(h.t, hooks.Register(app, hooks.Config{Jobs: service, Output: io.Discard, NoRateLimits: true}))
 	require.NoError(h.t, app.Bootstrap())
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -146,7 +146,7 @@ func (r *recruit) chooseDisk(plan *intent.Plan) bool {
 		return true
 	}
 
-	blocker := intent.Blocker{Message: r.node.Label() + " " + question, Param: "install_disk"}
+	blocker := intent.Blocker{Message: r.node.Label() + " " + question, Param: "install_disk", Machine: r.node.Machine}
 	for _, disk := range writable {
 		blocker.Choices = append(blocker.Choices, intent.Choice{Value: disk.Path, Label: describeDisk(disk)})
 	}
