@@ -130,7 +130,7 @@ func leaveTalosconfig(ctx context.Context, job *kit.Job) error {
 		return err
 	}
 
-	return writeDurably(job.SecretsDir, kit.TalosconfigFile, job.Credential.Marshal())
+	return kit.WriteDurably(job.SecretsDir, kit.TalosconfigFile, job.Credential.Marshal())
 }
 
 // withCredential lets a runner go on that has been given back the secrets file alone.
@@ -165,7 +165,7 @@ func keepSecrets(ctx context.Context, job *kit.Job, _ intent.Step, _ intent.Node
 	}
 
 	// A file that was there already is written too: a crash may have come before it was synced.
-	if err := writeDurably(job.SecretsDir, secretsFile, secrets); err != nil {
+	if err := kit.WriteDurably(job.SecretsDir, secretsFile, secrets); err != nil {
 		return err
 	}
 
@@ -205,7 +205,7 @@ func handOver(ctx context.Context, job *kit.Job, _ intent.Step, _ intent.Node) e
 		return fmt.Errorf("fetch the kubeconfig: %w", err)
 	}
 
-	if err := writeDurably(job.SecretsDir, kubeconfigFile, kubeconfig); err != nil {
+	if err := kit.WriteDurably(job.SecretsDir, kubeconfigFile, kubeconfig); err != nil {
 		return err
 	}
 

@@ -1,4 +1,4 @@
-package grow
+package kit
 
 import (
 	"errors"
@@ -7,8 +7,8 @@ import (
 	"runtime"
 )
 
-// writeDurably makes a file for its owner alone that appears whole or not at all, and outlasts a power cut.
-func writeDurably(folder, name string, content []byte) error {
+// WriteDurably makes a file for its owner alone that appears whole or not at all, and outlasts a power cut.
+func WriteDurably(folder, name string, content []byte) error {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
