@@ -104,6 +104,9 @@ type Cluster struct {
 	Nodes              []string     `json:"nodes"`
 	KubernetesEndpoint string       `json:"kubernetes_endpoint"`
 	VIPs               []netip.Addr `json:"vips"`
+	// CredentialRole is the role of the server's own talosconfig, such as os:admin.
+	CredentialRole string `json:"credential_role"`
+	Safeguards
 }
 
 // Machine is a machine as the server last saw it.

@@ -43,7 +43,9 @@ type Job struct {
 	Options    talosx.Options
 	// SecretsDir is this cluster's own folder, which may not exist yet. It is empty if the runner has none.
 	SecretsDir string
-	Timing     Timing
+	// KeepSnapshots is how many etcd snapshots of the cluster stay in its folder.
+	KeepSnapshots int
+	Timing        Timing
 	// Journal is nil while planning.
 	Journal Journal
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"talos-manager/collections/intent"
 )
 
 // Waiting starts each message that says what a step is waiting for.
@@ -54,4 +56,13 @@ func SetTimeout(timeout *time.Duration, name, text string) error {
 	*timeout = parsed
 
 	return nil
+}
+
+// UseTimeouts lets an intent's params replace the runner's timings.
+func (j *Job) UseTimeouts(timeouts intent.Timeouts) error {
+	return errors.Join(
+		SetTimeout(&j.Timing.Gate, "gate_timeout", timeouts.Gate),
+		SetTimeout(&j.Timing.Drain, "drain_timeout", timeouts.Drain),
+		SetTimeout(&j.Timing.Reboot, "reboot_timeout", timeouts.Reboot),
+	)
 }
