@@ -77,3 +77,19 @@ func retag(image, version string) string {
 
 	return repository + ":" + wanted
 }
+
+// SetInstallImage returns config with image as its installer, in the document that names the installer.
+func SetInstallImage(config []byte, image string) ([]byte, error) {
+	docs, err := parseConfig(config)
+	if err != nil {
+		return nil, err
+	}
+
+	if unattended := docs.find("UnattendedInstallConfig", ""); unattended != nil && text(docs.main(), "machine.install.image") == "" {
+		set(unattended.root, "installer.image", scalar(image))
+	} else {
+		set(docs.main(), "machine.install.image", scalar(image))
+	}
+
+	return docs.bytes()
+}

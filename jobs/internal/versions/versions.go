@@ -2,6 +2,7 @@
 package versions
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,6 +83,63 @@ func NewestKubernetesOn(talos ...string) string {
 	}
 
 	return ""
+}
+
+// newestTalos lists, oldest first, the newest release of each minor version that this program knows.
+var newestTalos = []string{"v1.8.4", "v1.9.6", "v1.10.9", "v1.11.6", "v1.12.9", "v1.13.9", "v1.14.0"}
+
+// KnowsTalos reports whether this program knows which Kubernetes versions a version of Talos supports.
+func KnowsTalos(version string) bool {
+	minor := semver.MajorMinor(Normal(version))
+	_, beyond := beyondMachinery[minor]
+
+	return beyond || within(minor, oldestInMachinery, newestInMachinery)
+}
+
+// CheckTalosStep refuses an upgrade that goes down or skips a minor version, and then names the steps to take.
+func CheckTalosStep(from, to string) error {
+	for _, version := range []string{from, to} {
+		if Normal(version) == "" {
+			return fmt.Errorf("%q is not a Talos version such as v1.13.9", version)
+		}
+	}
+
+	from, to = Normal(from), Normal(to)
+
+	switch first, last := talosMinor(from), talosMinor(to); {
+	case Compare(to, from) < 0:
+		return fmt.Errorf("%s is older than %s, and an upgrade never goes down: a rollback undoes a node's last upgrade", to, from)
+	case semver.Major(from) != semver.Major(to):
+		return fmt.Errorf("this program knows no way from %s to %s", from, to)
+	case last-first > maxStepsNamed:
+		return fmt.Errorf("%s is %d minor versions after %s: upgrade one minor version at a time", to, last-first, from)
+	case last-first > 1:
+		var steps []string
+		for minor := first + 1; minor < last; minor++ {
+			steps = append(steps, fmt.Sprintf("%s.%d", semver.Major(to), minor))
+		}
+
+		return fmt.Errorf("going from %s to %s skips a minor version: upgrade to %s, then to %s", from, to, strings.Join(steps, ", then to "), to)
+	default:
+		return nil
+	}
+}
+
+// maxStepsNamed keeps a mistyped version from making an endless list.
+const maxStepsNamed = 10
+
+func talosMinor(version string) int {
+	minor, _ := strconv.Atoi(strings.TrimPrefix(semver.MajorMinor(version), semver.Major(version)+"."))
+
+	return minor
+}
+
+// TalosTargets lists, oldest first, the newest known release of each minor version that is
+// newer than running. CheckTalosStep tells which of them are one step away.
+func TalosTargets(running string) []string {
+	return slices.DeleteFunc(slices.Clone(newestTalos), func(release string) bool {
+		return Normal(running) == "" || Compare(release, running) <= 0
+	})
 }
 
 func within(version, first, last string) bool {
