@@ -5,6 +5,8 @@ import (
 
 	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections/intent"
 )
 
 // ClusterStatus sums up a cluster's health.
@@ -79,6 +81,16 @@ func (c *Cluster) Findings() []Finding { return jsonField[[]Finding](c.Record, F
 
 // SetFindings replaces the findings.
 func (c *Cluster) SetFindings(findings []Finding) { c.Set(FieldFindings, orEmpty(findings)) }
+
+// Safeguards are what the cluster's owner has laid down for its upgrades.
+func (c *Cluster) Safeguards() intent.Safeguards {
+	return intent.Safeguards{
+		Gates:                orEmpty(jsonField[[]intent.Gate](c.Record, FieldGates)),
+		AfterNodeHook:        c.GetString(FieldAfterNodeHook),
+		MaxKubernetesVersion: c.GetString(FieldMaxKubernetesVersion),
+		InstallerRegistry:    c.GetString(FieldInstallerRegistry),
+	}
+}
 
 // SetHealth records what a sync concluded. A cluster marked for deletion stays so.
 func (c *Cluster) SetHealth(status ClusterStatus) {

@@ -35,6 +35,10 @@ const FieldBody = "body"
 const (
 	FieldProtected             = "protected"
 	FieldRequireSecondApproval = "require_second_approval"
+	FieldGates                 = "gates"
+	FieldAfterNodeHook         = "after_node_hook"
+	FieldMaxKubernetesVersion  = "max_kubernetes_version"
+	FieldInstallerRegistry     = "installer_registry"
 )
 
 // Computed fields: what the caller may do with an intent, and whether they operate a cluster.

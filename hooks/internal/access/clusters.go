@@ -7,6 +7,12 @@ import (
 	"talos-manager/collections"
 )
 
+// safeguards are a cluster's fields that only its owner sets.
+var safeguards = []string{
+	collections.FieldProtected, collections.FieldRequireSecondApproval,
+	collections.FieldGates, collections.FieldAfterNodeHook, collections.FieldMaxKubernetesVersion, collections.FieldInstallerRegistry,
+}
+
 // ByOwner reports whether a network or cluster is being saved by its owner, by
 // an admin, or by the program itself.
 func ByOwner(resource *core.Record) bool {
@@ -26,7 +32,7 @@ func prepareCluster(txApp core.App, record *core.Record) error {
 	if Changed(record, collections.FieldOperators) && !ByOwner(record) {
 		return Forbidden(collections.FieldOperators, "Only the cluster's owner or an admin chooses its operators.")
 	}
-	if field := firstChanged(record, collections.FieldProtected, collections.FieldRequireSecondApproval); field != "" && !ByOwner(record) {
+	if field := firstChanged(record, safeguards...); field != "" && !ByOwner(record) {
 		return Forbidden(field, "Only the cluster's owner or an admin sets its safeguards.")
 	}
 	if record.IsNew() {
@@ -35,6 +41,7 @@ func prepareCluster(txApp core.App, record *core.Record) error {
 		}
 		startLists(record, collections.FieldEndpoints, collections.FieldNodes, collections.FieldVIPs, collections.FieldFindings, collections.FieldMembers)
 	}
+	startLists(record, collections.FieldGates)
 
 	unmarked := RequestOf(record) != nil && isDeleting(record.Original()) && !isDeleting(record)
 	if !unmarked && record.GetString(collections.FieldStatus) != "" {

@@ -27,6 +27,7 @@ var writable = map[string][]string{
 		collections.FieldTalosconfig, collections.FieldContext, collections.FieldClearTalosconfig,
 		collections.FieldEndpoints, collections.FieldNodes, collections.FieldKubernetesEndpoint,
 		collections.FieldOperators, collections.FieldProtected, collections.FieldRequireSecondApproval,
+		collections.FieldGates, collections.FieldAfterNodeHook, collections.FieldMaxKubernetesVersion, collections.FieldInstallerRegistry,
 	},
 	collections.Intents: {collections.FieldKind, collections.FieldCluster, collections.FieldMachine, collections.FieldParams},
 	collections.Patches: {

@@ -127,6 +127,7 @@ func present(e *core.RecordEnrichEvent) error {
 	e.Record.WithCustomData(true).Set(collections.FieldMay, map[string]bool{
 		"approve": w.checkApprovable() == nil && w.checkApprover(user) == nil,
 		"cancel":  trusted && w.state().Open(),
+		"pause":   trusted && w.state() == intent.Running && w.GetString(collections.FieldStop) == "",
 		"retry":   operate.held(user, w.cluster.Record) && isHalted(w.Record),
 	})
 	if plan := w.plan(); plan != nil && !trusted {

@@ -48,6 +48,8 @@ func describeCluster(cluster *collections.Cluster) intent.Cluster {
 		Endpoints:     listOf(cluster.Endpoints()), Nodes: listOf(cluster.Nodes()), VIPs: listOf(cluster.VIPs()),
 
 		KubernetesEndpoint: cluster.GetString(collections.FieldKubernetesEndpoint),
+		CredentialRole:     cluster.GetString(collections.FieldCredentialRole),
+		Safeguards:         cluster.Safeguards(),
 	}
 }
 

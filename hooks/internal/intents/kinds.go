@@ -44,7 +44,7 @@ func init() {
 			allowed: mayGrow, seenDone: hasJoined, conclude: admitMachines,
 		},
 		intent.RemoveNode: {
-			machine: required, read: readRemoveNode, marks: collections.Leaving,
+			machine: required, read: readChecked(checkRemoval), marks: collections.Leaving,
 			repairs: removesDeadNode, seenDone: hasLeft, conclude: dismissMachines,
 		},
 		intent.ApplyConfig: {machine: optional, read: readPlain[intent.ApplyConfigParams]},
@@ -53,8 +53,21 @@ func init() {
 			allowed: mayCreate, seenDone: hasJoined, conclude: admitMachines,
 		},
 		intent.DestroyCluster: {read: readPlain[intent.DestroyClusterParams], allowed: mayDestroy, conclude: dissolveCluster},
+
+		intent.UpgradeTalos:      {read: readChecked(checkTalosUpgrade)},
+		intent.UpgradeKubernetes: {read: readChecked(checkKubernetesUpgrade)},
+		intent.Rollback:          {machine: required, read: readChecked(checkRollout), repairs: always},
+		intent.Reboot:            {machine: optional, read: readChecked(checkReboot), repairs: isForOneNode},
+		intent.Uncordon:          {machine: optional, read: readPlain[intent.UncordonParams], repairs: always},
+		intent.EtcdSnapshot:      {read: readChecked(checkSnapshot)},
+		intent.RenewTalosconfig:  {read: readChecked(checkRenewal)},
+		intent.RunHook:           {machine: optional, read: readChecked(checkHookRun)},
 	}
 }
+
+func always(*work) bool { return true }
+
+func isForOneNode(w *work) bool { return w.GetString(collections.FieldMachine) != "" }
 
 func removesDeadNode(w *work) bool {
 	return decoded[intent.RemoveNodeParams](w.Record, collections.FieldParams).Dead

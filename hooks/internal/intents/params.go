@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
@@ -23,6 +22,9 @@ var (
 	schematicPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 	versionPattern   = regexp.MustCompile(`^v?\d+\.\d+\.\d+(-[0-9A-Za-z.-]{1,40})?$`)
 )
+
+// embedded takes the names of embedded types out of a field's path, since JSON has none.
+var embedded = strings.NewReplacer("NewNode.", "", "Rollout.", "", "Timeouts.", "")
 
 // order is what a request's params come to.
 type order struct {
@@ -45,7 +47,7 @@ func strictly[T any](params []byte) (T, error) {
 		if mismatch.Field == "" {
 			return value, errors.New("params must be a JSON object")
 		}
-		return value, fmt.Errorf("%s cannot be a JSON %s", strings.ReplaceAll(mismatch.Field, "NewNode.", ""), mismatch.Value)
+		return value, fmt.Errorf("%s cannot be a JSON %s", embedded.Replace(mismatch.Field), mismatch.Value)
 	}
 	if err != nil {
 		return value, errors.New(strings.Replace(err.Error(), "json: unknown field", "this kind of intent has no parameter", 1))
@@ -91,15 +93,8 @@ func blankOr(pattern *regexp.Regexp, text string) bool {
 	return text == "" || pattern.MatchString(text)
 }
 
-func readRemoveNode(params []byte, _ string) (order, error) {
-	given, err := strictly[intent.RemoveNodeParams](params)
-	if err != nil {
-		return order{}, err
-	}
-	if timeout, err := time.ParseDuration(given.DrainTimeout); given.DrainTimeout != "" && (err != nil || timeout <= 0) {
-		return order{}, fmt.Errorf(`drain_timeout must be a positive duration, such as "10m", not %.60q`, given.DrainTimeout)
-	}
-	return order{params: given}, nil
+func checkRemoval(given intent.RemoveNodeParams) error {
+	return checkTimeout("drain_timeout", given.DrainTimeout)
 }
 
 func readCreateCluster(params []byte, _ string) (order, error) {

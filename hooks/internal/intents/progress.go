@@ -176,12 +176,12 @@ func (w *work) advance(call intent.Call) error {
 	return nil
 }
 
-// StoreTalosconfig onboards the cluster that the runner is creating.
+// StoreTalosconfig onboards the cluster that the runner is creating, or renews its certificate.
 func (s *Service) StoreTalosconfig(r Request) error {
 	var cluster *collections.Cluster
 	err := s.leased(r, func(w *work) error {
-		if w.GetString(collections.FieldKind) != string(intent.CreateCluster) {
-			return access.Refusal("Only the runner of a %s intent stores a talosconfig.", intent.CreateCluster)
+		if k := intent.Kind(w.GetString(collections.FieldKind)); k != intent.CreateCluster && k != intent.RenewTalosconfig {
+			return access.Refusal("Only the runner of a %s or %s intent stores a talosconfig.", intent.CreateCluster, intent.RenewTalosconfig)
 		}
 		cluster = w.cluster
 		return w.checkRunning()
