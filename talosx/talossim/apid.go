@@ -34,6 +34,8 @@ func (f *Fleet) newTalosServer() *grpc.Server {
 		}),
 	)
 	machine.RegisterMachineServiceServer(s, machineService{})
+	machine.RegisterImageServiceServer(s, imageService{})
+	machine.RegisterLifecycleServiceServer(s, lifecycleService{})
 	storage.RegisterStorageServiceServer(s, storageService{})
 	cosi.RegisterStateServer(s, server.NewState(nodeState{}))
 

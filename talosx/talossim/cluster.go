@@ -66,6 +66,7 @@ type Cluster struct {
 	noCNI          bool
 	down           map[*Node]struct{}
 	mostDown       int
+	lostQuorum     bool
 }
 
 // AddCluster makes the machines of spec and provisions them. On error the fleet is unchanged.

@@ -70,12 +70,13 @@ type Fleet struct {
 	touched   map[netip.Addr]struct{} // addresses whose sockets may be out of date
 	changed   chan struct{}           // closed and replaced by every change
 
-	clusters   []*Cluster
-	schematics map[string][]Extension // what installing each brings
-	waiting    []sequence
-	mutations  []Mutation
-	onMutation func(Mutation) Reply
-	violations []string
+	clusters      []*Cluster
+	schematics    map[string][]Extension // what installing each brings
+	removedImages []string               // parts of names
+	waiting       []sequence
+	mutations     []Mutation
+	onMutation    func(Mutation) Reply
+	violations    []string
 
 	countMu   sync.Mutex
 	calls     map[string]int

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/cosi-project/runtime/pkg/state"
@@ -12,9 +11,6 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/config/types/block/blockhelpers"
 	"github.com/siderolabs/talos/pkg/machinery/resources/block"
 )
-
-// installerImage captures an Image Factory schematic, if there is one, and the tag.
-var installerImage = regexp.MustCompile(`(?:/([0-9a-f]{64}))?:(v[^:@/]+)(?:@sha256:[0-9a-f]+)?$`)
 
 // provisionSteps take a node out of maintenance mode. One that has Talos on a disk goes on booting,
 // whatever the configuration says about installing.
@@ -38,20 +34,18 @@ func (n *Node) provisionSteps(cfg *machineConfig) []step {
 	}
 }
 
-// install reports whether Talos is on the disk now. Only a tag that can be simulated can be pulled.
+// install reports whether Talos is on the disk now.
 func (n *Node) install(cfg *machineConfig) bool {
 	path, err := n.selectDisk(cfg)
 	disk, found := n.findDisk(path)
-	image := installerImage.FindStringSubmatch(cmp.Or(cfg.Machine().Install().Image(), "installer:"+n.release.tag))
-	if err != nil || !found || disk.Readonly || disk.CDROM || image == nil {
+	image := cmp.Or(cfg.Machine().Install().Image(), "installer:"+n.release.tag)
+	installed, ok := n.fleet.systemIn(image)
+	if err != nil || !found || disk.Readonly || disk.CDROM || !ok || !n.fleet.publishes(image) || installed.release.checkKnows(cfg) != nil {
 		return false
 	}
-	r, err := parseRelease(image[2])
-	if err != nil || r.checkKnows(cfg) != nil {
-		return false
-	}
+	installed.platform = cmp.Or(installed.platform, n.platform)
 	n.installed, n.installedOn, n.strayEtcdData = true, deviceName(disk.DevPath), false
-	n.release, n.schematic, n.extensions = r, image[1], n.fleet.schematics[image[1]]
+	n.system, n.bootloader = installed, bootloader{}
 
 	return true
 }

@@ -164,9 +164,10 @@ func (n *Node) canRegister() bool {
 
 func (n *Node) kubeletReady() bool { return n.registered && !n.notReady && !n.cluster.noCNI }
 
-// startKubelet takes over a Node of its name, cordon and all, or else makes one.
+// startKubelet takes over a Node of its name, with any cordon but that of Talos, or else makes one.
 func (n *Node) startKubelet() {
 	n.registered = true
+	n.kubernetes().UpdateNode(n.nodename(), liftTalosCordon)
 	if !n.kubernetes().UpdateNode(n.nodename(), n.report) {
 		n.register()
 	} else if n.config != nil && n.boots == n.joinedAtBoot {

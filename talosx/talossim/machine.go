@@ -47,7 +47,10 @@ func (machineService) Version(ctx context.Context, _ *emptypb.Empty) (*machine.V
 			Version: &machine.VersionInfo{
 				Tag: n.release.tag, Sha: seed(n.release.tag).hex("commit", 4), GoVersion: "go1.26.1", Os: "linux", Arch: n.hardware.arch,
 			},
-			Platform: &machine.PlatformInfo{Name: "metal", Mode: "metal"},
+			Platform: &machine.PlatformInfo{Name: n.platform, Mode: "metal"},
+		}
+		if n.platform != metalPlatform {
+			v.Platform.Mode = "cloud"
 		}
 		if n.cluster != nil {
 			v.Features = &machine.FeaturesInfo{Rbac: n.enforcesRoles()}

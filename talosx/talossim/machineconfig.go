@@ -168,9 +168,13 @@ func (n *Node) generateConfig() (*machineConfig, error) {
 	if err != nil {
 		return nil, err
 	}
-	image := "ghcr.io/siderolabs/installer"
-	if schematic := n.schematic; schematic != "" || n.joinedWith.minor >= minorFactoryOnly {
-		image = "factory.talos.dev/metal-installer/" + cmp.Or(schematic, emptySchematic)
+	image := plainInstaller
+	if n.schematic != "" || n.secureBoot || n.joinedWith.minor >= minorFactoryOnly {
+		name := n.platform + "-installer"
+		if n.secureBoot {
+			name += "-secureboot"
+		}
+		image = "factory.talos.dev/" + name + "/" + cmp.Or(n.schematic, emptySchematic)
 	}
 	input, err := generate.NewInput(c.name, c.endpoint.String(), strings.TrimPrefix(c.kubernetesVersion, "v"),
 		generate.WithSecretsBundle(bundle),

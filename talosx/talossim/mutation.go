@@ -17,7 +17,8 @@ type Mutation struct {
 	Node *Node
 	// Method is the call's short name, such as "Reset".
 	Method string
-	// Detail is the mode of an apply or reboot, what a reset wipes, or the name of an etcd member. It holds no secret.
+	// Detail is the mode of an apply or reboot, what a reset wipes, the name of an etcd member, the image of an
+	// upgrade by either API, or the version that a rollback chose. It holds no secret.
 	Detail string
 }
 
@@ -41,7 +42,7 @@ func (f *Fleet) Mutations() []Mutation {
 func (f *Fleet) OnMutation(decide func(Mutation) Reply) { f.apply(func() { f.onMutation = decide }) }
 
 // Violations describes the harm that mutations have done: quorum lost among several etcd members,
-// a forked etcd, Talos wiped off a disk, or an address claimed twice.
+// a forked etcd, Talos wiped off a disk, an address claimed twice, or an upgrade with Force or Preserve.
 func (f *Fleet) Violations() []string {
 	return read(f, func() []string { return slices.Clone(f.violations) })
 }
@@ -49,6 +50,9 @@ func (f *Fleet) Violations() []string {
 // MostDown is the largest number of members that were dead, restarting or being reset at one time.
 // A node's first boot does not count.
 func (c *Cluster) MostDown() int { return read(c.fleet, func() int { return c.mostDown }) }
+
+// QuorumHeld reports whether no mutation ever cost etcd its quorum. The restart of a lone member does not count.
+func (c *Cluster) QuorumHeld() bool { return read(c.fleet, func() bool { return !c.lostQuorum }) }
 
 func (c *Cluster) countDown(n *Node) {
 	if n.alive() && (n.phase == phaseUp || n.boots == n.joinedAtBoot) && n.stopping == 0 {
@@ -117,6 +121,7 @@ func (n *Node) transition(edit func()) {
 	}
 	c.settle()
 	if hadQuorum && !c.etcd.hasQuorum() && c.etcd.voters() > 1 {
+		c.lostQuorum = true
 		n.fleet.violate("etcd of %q lost quorum through %s", c.name, name)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/siderolabs/talos/pkg/machinery/config/machine"
@@ -39,6 +40,8 @@ const (
 	WireGuard  OverlayKind = "wg0"
 )
 
+const metalPlatform = "metal"
+
 // Extension is an installed system extension.
 type Extension struct{ Name, Version string }
 
@@ -68,18 +71,20 @@ type NodeSpec struct {
 	// extensions and no schematic one is made up; with neither, the image is not from the factory.
 	Extensions []Extension
 	Schematic  string
+	// Platform defaults to "metal". With SecureBoot, the machine boots only the Image Factory's images for it.
+	Platform   string
+	SecureBoot bool
 }
 
 // Node is one simulated machine.
 type Node struct {
 	fleet                  *Fleet
 	certs, kubernetesCerts certificateCache
+	installing             sync.Mutex // held while the lifecycle API runs an installer
 
 	// The rest is guarded by the fleet's lock.
 	hardware      hardware
-	release       release
-	extensions    []Extension
-	schematic     string
+	secureBoot    bool
 	installed     bool
 	installedOn   string // the name of a disk; "" is the first
 	strayEtcdData bool   // a reset spared the data of a member that is no more
@@ -103,6 +108,8 @@ type Node struct {
 	bootsContinued   int                  // departures from maintenance mode that needed no reboot
 	lease, nextLease netip.Addr           // DHCP's address while a static one replaces it; see MoveOnConfigure
 
+	system
+	bootloader
 	configuration
 	membership
 }
@@ -120,7 +127,8 @@ type membership struct {
 	registered   bool         // its kubelet has reached Kubernetes since boot
 	etcd         *etcdCluster // whose data it has
 	seat         *etcdMember
-	leftEtcd     bool // since boot
+	leftEtcd     bool                   // since boot
+	images       map[storedImage]string // the name that each was pulled by
 }
 
 // AddNode boots a blank machine into maintenance mode.
@@ -150,7 +158,10 @@ func (f *Fleet) build(spec NodeSpec) (*Node, error) {
 	if spec.Address == "" {
 		spec.Address = f.spareAddress().String()
 	}
-	n := &Node{fleet: f, port: cmp.Or(spec.Port, apiPort), extensions: slices.Clone(spec.Extensions), schematic: spec.Schematic}
+	n := &Node{fleet: f, port: cmp.Or(spec.Port, apiPort), secureBoot: spec.SecureBoot}
+	n.system = system{
+		extensions: slices.Clone(spec.Extensions), schematic: spec.Schematic, platform: cmp.Or(spec.Platform, metalPlatform), signed: spec.SecureBoot,
+	}
 
 	var versionErr, addressErr, overlayErr error
 	n.release, versionErr = parseRelease(spec.Version)

@@ -19,11 +19,14 @@ func (n *Node) Dark() bool { return read(n.fleet, func() bool { return n.phase =
 
 func (machineService) Reboot(ctx context.Context, req *machine.RebootRequest) (*machine.RebootResponse, error) {
 	err := mutate(ctx, func(n *Node) (effect, error) {
-		if n.busy() {
+		kexec := req.GetMode() == machine.RebootRequest_DEFAULT
+		rescues := !kexec && n.fault.HangsOnReboot && n.stopping == runtime.MachineStageRebooting
+		if n.busy() && !rescues {
 			return effect{}, nil
 		}
+		n.stopping = runtime.MachineStageRebooting
 
-		return effect{detail: req.GetMode().String(), then: n.beginReboot()}, nil
+		return effect{detail: req.GetMode().String(), then: n.restartSteps(kexec)}, nil
 	})
 
 	return &machine.RebootResponse{Messages: []*machine.Reboot{{ActorId: newActorID()}}}, err
@@ -45,7 +48,14 @@ func (n *Node) busy() bool { return n.stopping != runtime.MachineStageUnknown }
 func (n *Node) beginReboot() []step {
 	n.stopping = runtime.MachineStageRebooting
 
-	return []step{{do: n.powerOff}, {do: n.powerOn}}
+	return n.restartSteps(true)
+}
+
+func (n *Node) restartSteps(kexec bool) []step {
+	return []step{
+		{when: func() bool { return !kexec || !n.fault.HangsOnReboot }, do: n.powerOff},
+		{when: func() bool { return !n.fault.NeverReturns }, do: n.powerOn},
+	}
 }
 
 func (n *Node) powerOff() { n.phase, n.stopping = phaseOff, runtime.MachineStageUnknown }
@@ -77,6 +87,7 @@ func (n *Node) newBoot() {
 	n.boots++
 	n.bootedAt = time.Now()
 	n.everHeld, n.extraLog, n.leftEtcd = nil, nil, false
+	n.bootDefaultEntry()
 	n.loadSavedConfig()
 }
 

@@ -17,6 +17,7 @@ const (
 	minorPersistentConfig    = 10
 	minorAlwaysRBAC          = 12
 	minorUnifiedAPI          = 13 // maintenance mode is served by the ordinary apid
+	minorLifecycleAPI        = 13
 	minorBootIDResource      = 14
 	minorWipeFlagHeeded      = 10
 	minorChecksKubernetes    = 11
@@ -62,6 +63,21 @@ func (r release) hidesKubernetesSpecs() bool {
 		return r.patch >= patchSecretSpecsAfter
 	default:
 		return r.minor > 13
+	}
+}
+
+// preserveSkipsEtcdCheck came with the same patch releases.
+func (r release) preserveSkipsEtcdCheck() bool { return r.hidesKubernetesSpecs() }
+
+// checkUpgradeFrom is the installer's own check, which allows skipping a minor version and going back one.
+func (r release) checkUpgradeFrom(host release) error {
+	switch {
+	case host.minor+2 < r.minor:
+		return fmt.Errorf("host version %s is too old to upgrade to Talos %s", host.tag[1:], r.tag[1:])
+	case host.minor > r.minor+1:
+		return fmt.Errorf("host version %s is too new to downgrade to Talos %s", host.tag[1:], r.tag[1:])
+	default:
+		return nil
 	}
 }
 

@@ -129,12 +129,12 @@ func networkStatuses(n *Node) []resource.Resource {
 
 func platformMetadata(n *Node) []resource.Resource {
 	return one(runtime.NewPlatformMetadataSpec(runtime.NamespaceName, runtime.PlatformMetadataID), runtime.PlatformMetadataSpec{
-		Platform: "metal", InstanceID: n.hardware.uuid,
+		Platform: n.platform, InstanceID: n.hardware.uuid,
 	})
 }
 
-func securityStates(*Node) []resource.Resource {
-	return one(runtime.NewSecurityStateSpec(runtime.NamespaceName), runtime.SecurityStateSpec{})
+func securityStates(n *Node) []resource.Resource {
+	return one(runtime.NewSecurityStateSpec(runtime.NamespaceName), runtime.SecurityStateSpec{SecureBoot: n.secureBoot})
 }
 
 func versions(n *Node) []resource.Resource {

@@ -37,6 +37,17 @@ type Fault struct {
 	EtcdLearner bool
 	// BreakLogsAfter ends every log stream with an error after this many bytes, if it has more.
 	BreakLogsAfter int
+	// NeverReturns keeps the node off once a call has rebooted it, until the fault is healed.
+	NeverReturns bool
+	// HangsOnReboot leaves the node about to go down, still answering, until the fault is healed.
+	// A reboot in any mode but the default gets through, also to a node that hangs already.
+	HangsOnReboot bool
+	// ReturnsOnOldVersion boots what ran before, in place of what an upgrade or rollback chose.
+	ReturnsOnOldVersion bool
+	// InstallerExitCode fails the installer of an upgrade. The older API then reboots into the old version.
+	InstallerExitCode int32
+	// TruncateSnapshot ends an etcd snapshot halfway, without an error.
+	TruncateSnapshot bool
 }
 
 // ResetSpec says what a reset leaves behind. The zero value is Talos's graceful reset of the STATE
@@ -98,7 +109,7 @@ func (n *Node) SetVersion(version string) error {
 		return err
 	}
 	n.edit(func() {
-		n.release = r
+		n.release, n.bootsOther = r, false
 		n.boot()
 	})
 

@@ -2,14 +2,19 @@ package talossim
 
 import (
 	"cmp"
+	"context"
 	"crypto/x509/pkix"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	siderox509 "github.com/siderolabs/crypto/x509"
+	"github.com/siderolabs/talos/pkg/machinery/api/machine"
 	clientconfig "github.com/siderolabs/talos/pkg/machinery/client/config"
 	"github.com/siderolabs/talos/pkg/machinery/role"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 )
 
 // TalosconfigSpec describes a client credential. The zero value is an administrator's, valid for a
@@ -86,4 +91,36 @@ func (c *Cluster) talosEndpoints() (endpoints []string) {
 	}
 
 	return endpoints
+}
+
+// GenerateClientConfiguration names no endpoints. It changes nothing on the node, and so is no mutation.
+func (machineService) GenerateClientConfiguration(
+	ctx context.Context, req *machine.GenerateClientConfigurationRequest,
+) (*machine.GenerateClientConfigurationResponse, error) {
+	c, err := controlPlaneOf(ctx, "generate client configuration")
+	ttl := req.GetCrtTtl().AsDuration()
+	switch {
+	case err != nil && answer(ctx, func(n *Node) bool { return n.release.minor < minorUnifiedAPI }):
+		return nil, status.Error(codes.FailedPrecondition, "client configuration (talosconfig) can't be generated on worker nodes")
+	case err != nil:
+		return nil, err
+	case ttl <= 0:
+		return nil, status.Error(codes.InvalidArgument, "crt_ttl should be positive")
+	}
+
+	parsed, _ := role.Parse(req.GetRoles())
+	roles, name, now := parsed.Strings(), c.name, time.Now()
+	if len(roles) == 1 {
+		name = strings.TrimPrefix(roles[0], role.Prefix) + "@" + name
+	}
+	ca := c.pki.talos.pem.Crt
+	crt, key, err := c.pki.talos.issueClient(pkix.Name{Organization: roles}, now, now.Add(ttl))
+	if err != nil {
+		return nil, err
+	}
+	raw, err := clientconfig.NewConfig(name, nil, ca, &siderox509.PEMEncodedCertificateAndKey{Crt: crt, Key: key}).Bytes()
+
+	return &machine.GenerateClientConfigurationResponse{
+		Messages: []*machine.GenerateClientConfiguration{{Ca: ca, Crt: crt, Key: key, Talosconfig: raw}},
+	}, err
 }
