@@ -9,14 +9,15 @@ import (
 
 const (
 	imageFactory = "factory.talos.dev"
-	// plainSchematic is the Image Factory's schematic without extensions.
-	plainSchematic = "376567988ad370138ad8b2698212367b8edcb69b5fd68c80be1f2ec7d603b4ba"
+	// PlainSchematic is the Image Factory's schematic without extensions.
+	PlainSchematic = "376567988ad370138ad8b2698212367b8edcb69b5fd68c80be1f2ec7d603b4ba"
 )
 
 var (
 	schematicPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 	platformPattern  = regexp.MustCompile(`^[a-z][a-zA-Z0-9-]*$`)
 	registryPattern  = regexp.MustCompile(`^([a-zA-Z0-9.-]+|\[[0-9a-fA-F:]+\])(:\d+)?(/[a-z0-9._-]+)*$`)
+	factoryPattern   = regexp.MustCompile(`^(.+)/(?:[a-zA-Z0-9-]+-)?installer(?:-secureboot)?/([0-9a-f]{64})$`)
 	flavourPattern   = regexp.MustCompile(`-(fat|slim)$`)
 )
 
@@ -35,7 +36,7 @@ type Installer struct {
 // InstallerImage returns the reference of an installer.
 func InstallerImage(installer Installer) (string, error) {
 	registry := cmp.Or(strings.TrimSuffix(installer.Registry, "/"), imageFactory)
-	schematic, platform := cmp.Or(installer.Schematic, plainSchematic), cmp.Or(installer.Platform, "metal")
+	schematic, platform := cmp.Or(installer.Schematic, PlainSchematic), cmp.Or(installer.Platform, "metal")
 
 	switch {
 	case !registryPattern.MatchString(registry):
@@ -54,6 +55,17 @@ func InstallerImage(installer Installer) (string, error) {
 	}
 
 	return fmt.Sprintf("%s/%s/%s:v%s", registry, name, schematic, strings.TrimPrefix(installer.Version, "v")), nil
+}
+
+// FactoryOf returns the registry and the schematic in the name of an installer
+// from an Image Factory. Both are empty for any other image.
+func FactoryOf(image string) (registry, schematic string) {
+	repository, _ := splitImage(image)
+	if match := factoryPattern.FindStringSubmatch(repository); match != nil {
+		return match[1], match[2]
+	}
+
+	return "", ""
 }
 
 func splitImage(image string) (repository, tag string) {

@@ -5,12 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/siderolabs/talos/pkg/machinery/api/common"
 	machineapi "github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
+	"talos-manager/talosx"
 	"talos-manager/talosx/internal/apid"
 )
 
@@ -99,7 +105,10 @@ var ErrInstalling = errors.New("another installation is in progress")
 func (c *Client) Install(ctx context.Context, image string, say func(string)) error {
 	request := &machineapi.LifecycleServiceUpgradeRequest{Containerd: systemImages(), Source: &machineapi.InstallArtifactsSource{ImageName: image}}
 
-	var last string
+	var (
+		last string
+		lost bool
+	)
 	code, err := apid.Call(ctx, c.forTransfer(), func(ctx context.Context, channel grpc.ClientConnInterface) (int32, error) {
 		stream, err := machineapi.NewLifecycleServiceClient(channel).Upgrade(ctx, request, grpc.MaxRetryRPCBufferSize(0))
 		if err != nil {
@@ -110,6 +119,8 @@ func (c *Client) Install(ctx context.Context, image string, say func(string)) er
 			if errors.Is(err, io.EOF) {
 				return 0, errors.New("the installer ended without an exit code")
 			} else if err != nil {
+				// Internal is the node's own word that the installer could not be run.
+				lost = inconclusive(err) && status.Code(err) != codes.Internal
 				return 0, err
 			}
 			if exit, ended := reply.GetProgress().GetResponse().(*machineapi.LifecycleServiceInstallProgress_ExitCode); ended {
@@ -123,6 +134,8 @@ func (c *Client) Install(ctx context.Context, image string, say func(string)) er
 	})
 
 	switch {
+	case lost:
+		return lostReplyError{err}
 	case err != nil && says(err, "already in progress"):
 		return fmt.Errorf("%s: %w", c.conn, ErrInstalling)
 	case err != nil:
@@ -134,12 +147,45 @@ func (c *Client) Install(ctx context.Context, image string, say func(string)) er
 	}
 }
 
+// Installed reports whether the node's log shows that its last Install of this boot was of image, and succeeded.
+// No API tells that, and a second Install may overwrite the boot entry that a rollback needs.
+func (c *Client) Installed(ctx context.Context, image string) (bool, error) {
+	log, err := c.Reader().Logs(ctx, talosx.LogRequest{Service: "machined", Lines: talosx.MaxLogLines})
+	if err != nil {
+		return false, err
+	}
+	if log.Truncated {
+		return false, apid.Errorf(apid.Other, nil, "the log of machined on %s broke off", c.conn)
+	}
+
+	succeeded := false
+	for _, line := range slices.Backward(log.Lines) {
+		switch {
+		case strings.Contains(line, "upgrade progress"): // the installer's own words
+		case strings.Contains(line, "upgrade completed successfully"):
+			succeeded = true
+		case strings.Contains(line, "starting upgrade"):
+			return succeeded && strings.Contains(line, strconv.Quote(image)), nil
+		}
+	}
+	return false, nil
+}
+
 // Upgrade is the only way before Talos 1.13. The node checks etcd and answers; then it drains itself, installs
 // and reboots. It may come back on its old version, so only its version afterwards proves the upgrade.
 func (c *Client) Upgrade(ctx context.Context, image string) error {
+	return c.upgrade(ctx, image, false)
+}
+
+// UpgradeUndrained is Upgrade for a node that keeps its pods: it reboots, installs early in that boot, and reboots again.
+func (c *Client) UpgradeUndrained(ctx context.Context, image string) error {
+	return c.upgrade(ctx, image, true)
+}
+
+func (c *Client) upgrade(ctx context.Context, image string, stage bool) error {
 	// Force skips the node's check of etcd, and in some releases so does Preserve. Data is kept without either.
 	//nolint:staticcheck // Nodes before 1.13 have no other.
-	return change(ctx, c.forTransfer(), machineapi.MachineServiceClient.Upgrade, &machineapi.UpgradeRequest{Image: image})
+	return change(ctx, c.forTransfer(), machineapi.MachineServiceClient.Upgrade, &machineapi.UpgradeRequest{Image: image, Stage: stage})
 }
 
 // Rollback switches the node to its other boot entry and reboots it, so a second one switches back.

@@ -86,7 +86,7 @@ func NewestKubernetesOn(talos ...string) string {
 }
 
 // newestTalos lists, oldest first, the newest release of each minor version that this program knows.
-var newestTalos = []string{"v1.8.4", "v1.9.6", "v1.10.9", "v1.11.6", "v1.12.9", "v1.13.9", "v1.14.0"}
+var newestTalos = []string{"v1.8.4", "v1.9.6", "v1.10.9", "v1.11.6", "v1.12.11", "v1.13.9", "v1.14.0"}
 
 // KnowsTalos reports whether this program knows which Kubernetes versions a version of Talos supports.
 func KnowsTalos(version string) bool {

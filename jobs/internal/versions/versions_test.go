@@ -36,3 +36,30 @@ func TestVersionsAreOrderedByNumber(t *testing.T) {
 	assert.Negative(t, Compare("v1.14.0-rc.1", "v1.14.0"))
 	assert.Zero(t, Compare("v1.35.2+build", "1.35.2\n"))
 }
+
+func TestTalosGoesUpOneMinorAtATime(t *testing.T) {
+	t.Parallel()
+
+	for _, to := range []string{"v1.12.6", "1.12.11", "v1.13.0-rc.1", "v1.13.9"} {
+		assert.NoError(t, CheckTalosStep("v1.12.6", to), to)
+	}
+
+	for to, want := range map[string]string{
+		"v1.12.5":      "never goes down",
+		"v1.12.6-rc.1": "never goes down",
+		"v1.15.2":      "upgrade to v1.13, then to v1.14, then to v1.15.2",
+		"v1.130.0":     "118 minor versions",
+		"v2.0.0":       "knows no way",
+		"latest":       "not a Talos version",
+	} {
+		assert.ErrorContains(t, CheckTalosStep("v1.12.6", to), want, to)
+	}
+}
+
+func TestTheTalosTargetsAreTheNewerKnownReleases(t *testing.T) {
+	t.Parallel()
+
+	assert.Equal(t, []string{"v1.12.11", "v1.13.9", "v1.14.0"}, TalosTargets("v1.12.6"))
+	assert.Empty(t, TalosTargets("v1.14.0"))
+	assert.Empty(t, TalosTargets(""))
+}
