@@ -6,7 +6,19 @@ import type { Cluster, Machine, Timestamp, User } from "./types";
 type List<Item> = Item[] | null;
 
 export type IntentKind =
-  "add_node" | "remove_node" | "apply_config" | "create_cluster" | "destroy_cluster";
+  | "add_node"
+  | "remove_node"
+  | "apply_config"
+  | "create_cluster"
+  | "destroy_cluster"
+  | "upgrade_talos"
+  | "upgrade_kubernetes"
+  | "rollback"
+  | "reboot"
+  | "uncordon"
+  | "etcd_snapshot"
+  | "renew_talosconfig"
+  | "run_hook";
 
 export type StepState = "pending" | "running" | "done" | "failed";
 export type IntentState = StepState | "planned" | "approved" | "paused" | "cancelled";
@@ -46,12 +58,20 @@ export interface Blocker {
   machine?: string;
 }
 
+export interface PlanStep {
+  id: string;
+  title: string;
+  action: string;
+  /** "" for a step of the whole cluster. */
+  machine: string;
+}
+
 export interface Plan {
   /** What an approval is bound to. */
   hash: string;
   summary: string;
   nodes: List<PlanNode>;
-  steps: List<{ id: string; title: string; machine: string }>;
+  steps: List<PlanStep>;
   images: List<{ machine: string; image: string }>;
   diffs: List<PlanDiff>;
   warnings: List<string>;
@@ -90,7 +110,7 @@ export interface Intent {
   runner: string;
   /** Set once someone has asked a running intent to stop. */
   stop: "paused" | "cancelled" | "";
-  may: { approve: boolean; cancel: boolean; retry: boolean };
+  may: { approve: boolean; cancel: boolean; pause: boolean; retry: boolean };
   expand?: { cluster?: Cluster; machine?: Machine; requested_by?: User; approved_by?: User };
 }
 
@@ -127,7 +147,7 @@ export async function fileIntent(request: IntentRequest): Promise<Intent> {
   return intent;
 }
 
-/** Approves, cancels or retries. A refusal means that the page is behind, so it too refetches. */
+/** Sends a decision. A refusal means that the page is behind, so it too refetches. */
 export function decide(id: string, decision: keyof Intent["may"], body: object = {}) {
   return route<Intent>(`/intents/${id}/${decision}`, { method: "POST", body }).finally(() =>
     refresh(["intents", "machines"]),

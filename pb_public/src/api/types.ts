@@ -63,6 +63,16 @@ export interface Member {
   etcd: Presence;
 }
 
+/** A cluster's own condition for going on to the next node of a rollout. */
+export interface Gate {
+  name: string;
+  api_version: string;
+  resource: string;
+  namespace?: string;
+  label_selector?: string;
+  expression: string;
+}
+
 export interface Cluster extends BaseRecord {
   name: string;
   description: string;
@@ -77,6 +87,11 @@ export interface Cluster extends BaseRecord {
   /** A protected cluster cannot be destroyed. */
   protected: boolean;
   require_second_approval: boolean;
+  gates: Gate[] | null;
+  /** The manifest of a Kubernetes Job. */
+  after_node_hook: string;
+  max_kubernetes_version: string;
+  installer_registry: string;
   /** Whether the user may approve and run its intents. */
   can_operate: boolean;
   has_talosconfig: boolean;

@@ -15,3 +15,8 @@ export function joinList(items: readonly string[] | null): string {
 
 /** Orders versions by their numbers, so that v1.9 comes before v1.10. */
 export const compareVersions = new Intl.Collator("en", { numeric: true }).compare;
+
+/** Makes a sentence of a message that may lack its capital and its full stop. */
+export function sentence(text: string): string {
+  return text.replace(/^./, (first) => first.toUpperCase()).replace(/[^.!?]$/, "$&.");
+}

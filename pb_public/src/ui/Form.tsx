@@ -112,6 +112,18 @@ export function SelectField(props: FieldProps & ComponentProps<"select">) {
   return frame(<select {...control} />);
 }
 
+/** Shows the server's error for a record's field that several controls make up. */
+export function FieldError({ name }: { name: string }) {
+  const error = use(FormContext).errors[name];
+  return (
+    <>
+      {/* Being named keeps the form from showing the error a second time. */}
+      <input type="hidden" name={name} />
+      {error && <Callout tone="bad">{error}</Callout>}
+    </>
+  );
+}
+
 /** Sets fields side by side where there is room. */
 export function FieldRow({ children }: { children: ReactNode }) {
   return <div className="field-row">{children}</div>;

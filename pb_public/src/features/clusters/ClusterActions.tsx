@@ -27,6 +27,7 @@ import { useOpenDialog } from "@/ui/Dialog";
 import { Menu } from "@/ui/Menu";
 import { toast, toastError } from "@/ui/Toast";
 import { EditCluster } from "./EditCluster";
+import { clusterExists } from "./exists";
 import { ClusterFindings } from "./Findings";
 import { ReplaceTalosconfig } from "./ReplaceTalosconfig";
 import { Safeguards } from "./Safeguards";
@@ -54,8 +55,7 @@ export function ClusterActions({ cluster }: ClusterProps) {
   const open = useOpenDialog();
   const editable = canEdit(cluster.access);
   const deleting = cluster.status === "deleting";
-  // Otherwise it is only a name, as after a cancelled creation.
-  const exists = cluster.has_talosconfig || cluster.last_synced !== "";
+  const exists = clusterExists(cluster);
 
   return (
     <>

@@ -6,6 +6,7 @@ import { IntentList } from "@/features/intents/IntentList";
 import { MachinesOf } from "@/features/machines/MachinesOf";
 import { Patches } from "@/features/patches/Patches";
 import { PastRuns } from "@/features/runs/PastRuns";
+import { UpkeepActions } from "@/features/upgrades/UpkeepActions";
 import { Loaded } from "@/ui/States";
 import { type Tab, TabbedPage } from "@/ui/TabbedPage";
 import { ClusterActions } from "./ClusterActions";
@@ -31,7 +32,12 @@ export function ClusterPage() {
           parent={{ label: "Clusters", href: "/clusters" }}
           title={cluster.name}
           description={cluster.description}
-          actions={<ClusterActions cluster={cluster} />}
+          actions={
+            <>
+              <UpkeepActions cluster={cluster} />
+              <ClusterActions cluster={cluster} />
+            </>
+          }
           tabs={tabs(cluster)}
         />
       )}

@@ -4,6 +4,7 @@ import { collection } from "@/api/client";
 import { type Blocker, type Choice, decide, type Intent, type IntentParams } from "@/api/intents";
 import { where } from "@/api/records";
 import { RequestDialog } from "@/features/requests/RequestDialog";
+import { splitList } from "@/lib/text";
 import { Button } from "@/ui/Button";
 import { useOpenDialog } from "@/ui/Dialog";
 import { TextField } from "@/ui/Form";
@@ -15,9 +16,23 @@ const booleans: Record<string, boolean> = { true: true, false: false };
 /** In a new cluster, each member has these of its own. */
 const MEMBER_PARAMS = ["install_disk", "hostname", "schematic"];
 
+/** An answer adds to these. */
+const LIST_PARAMS = ["no_drain", "via"];
+
 /** Returns the function that sets an answer in the params, if it is clear where that belongs. */
 function answering(params: IntentParams | null, { param, machine }: Blocker) {
   if (!param) return undefined;
+  if (LIST_PARAMS.includes(param)) {
+    const earlier = [params?.[param] ?? []].flat();
+    return (text: string) => ({ ...params, [param]: [...earlier, ...splitList(text)] });
+  }
+  if (param === "schematics") {
+    if (!machine) return undefined;
+    return (text: string) => ({
+      ...params,
+      schematics: { ...Object(params?.schematics), [machine]: text },
+    });
+  }
   const set = (target: IntentParams | null, text: string) => ({
     ...target,
     [param]: booleans[text] ?? text,

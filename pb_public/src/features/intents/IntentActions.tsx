@@ -1,11 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
-import { Ban, Check, RotateCw } from "lucide-react";
+import { Ban, Check, Pause, Play, RotateCw } from "lucide-react";
 import { decide, type Intent } from "@/api/intents";
 import { Button } from "@/ui/Button";
 import { Confirm } from "@/ui/Confirm";
 import { useOpenDialog } from "@/ui/Dialog";
 import { toast, toastError } from "@/ui/Toast";
-import { intentTitle, kinds } from "./kinds";
+import { intentTitle, isUpgrade, kinds } from "./kinds";
 import { isBlocked } from "./states";
 
 interface IntentProps {
@@ -16,6 +16,12 @@ interface IntentProps {
 export function IntentActions({ intent }: IntentProps) {
   const open = useOpenDialog();
   const { id, may, plan } = intent;
+  const paused = intent.state === "paused";
+  const pause = useMutation({
+    mutationFn: () => decide(id, "pause"),
+    onSuccess: () => toast("Asked the runner to pause."),
+    onError: toastError,
+  });
   const retry = useMutation({
     mutationFn: () => decide(id, "retry"),
     onSuccess: () => toast("A runner will continue it."),
@@ -29,14 +35,19 @@ export function IntentActions({ intent }: IntentProps) {
           Cancel
         </Button>
       )}
+      {may.pause && (
+        <Button icon={Pause} busy={pause.isPending} onClick={() => pause.mutate()}>
+          Pause
+        </Button>
+      )}
       {may.retry && (
         <Button
           variant="primary"
-          icon={RotateCw}
+          icon={paused ? Play : RotateCw}
           busy={retry.isPending}
           onClick={() => retry.mutate()}
         >
-          Retry
+          {paused ? "Continue" : "Retry"}
         </Button>
       )}
       {may.approve && plan && !isBlocked(intent) && <Approve intent={intent} hash={plan.hash} />}
@@ -83,6 +94,9 @@ function CancelIntent({ intent }: IntentProps) {
     ? [
         ...(running ? ["The runner stops as soon as that leaves no node half done."] : []),
         "What it has already done to nodes is not undone.",
+        ...(isUpgrade(intent)
+          ? ["Nodes may be left on different versions, until another upgrade evens them out."]
+          : []),
       ]
     : ["No node has been changed, and its machines go back to the status that they had."];
   return (

@@ -20,7 +20,8 @@ import { progressOf, states, statusOfIntent } from "./states";
 export const listed = {
   expand: "cluster,machine,requested_by,approved_by",
   fields:
-    "id,created,kind,state,steps,plan.blockers,expand.cluster.name,expand.requested_by,expand.approved_by," +
+    "id,created,kind,state,steps,params.version,plan.blockers," +
+    "expand.cluster.name,expand.requested_by,expand.approved_by," +
     "expand.machine.id,expand.machine.hostname,expand.machine.address",
 };
 
@@ -91,7 +92,7 @@ export function IntentList({ cluster }: { cluster?: string }) {
   ) : (
     <Empty icon={ClipboardList} title="No intents yet">
       Assign a <Link href="/machines?lifecycle=maintenance&status=unassigned">blank machine</Link>,
-      unassign a member or apply a cluster's config, and the request appears here with its plan.
+      unassign a member or upgrade a cluster, and the request appears here with its plan.
     </Empty>
   );
 

@@ -4,6 +4,7 @@ import { userName } from "@/api/people";
 import { useRecord } from "@/api/records";
 import type { Timestamp, User } from "@/api/types";
 import { machineName } from "@/features/machines/display";
+import { Rollout } from "@/features/upgrades/Rollout";
 import { Age } from "@/ui/Age";
 import { Page } from "@/ui/Page";
 import { PanelNote, Tiles } from "@/ui/Panel";
@@ -14,7 +15,7 @@ import { Cell } from "@/ui/Table";
 import { Blockers } from "./Blockers";
 import { IntentActions } from "./IntentActions";
 import { listed } from "./IntentList";
-import { intentTitle } from "./kinds";
+import { intentTitle, kinds } from "./kinds";
 import { NextStep } from "./NextStep";
 import { Params } from "./Params";
 import { PlanDetails, Warnings } from "./Plan";
@@ -37,7 +38,7 @@ export function IntentPage() {
             <NextStep intent={intent} />
             {isOpen(intent) && <Blockers intent={intent} />}
             {intent.plan && <Warnings plan={intent.plan} />}
-            <Steps intent={intent} />
+            {kinds[intent.kind].rolls ? <Rollout intent={intent} /> : <Steps intent={intent} />}
             {intent.plan && <PlanDetails plan={intent.plan} />}
             {intent.plan && cannotSeeDiffs(intent) && (
               <PanelNote>

@@ -1,8 +1,10 @@
 import { Link } from "wouter";
 import type { Intent } from "@/api/intents";
 import { useUser } from "@/api/session";
+import { Reminder } from "@/features/upgrades/Reminder";
 import { Copyable } from "@/ui/Copyable";
 import { Callout } from "@/ui/Status";
+import { isUpgrade } from "./kinds";
 import { isBlocked } from "./states";
 
 /** Says what an intent is waiting for, or why it stopped. */
@@ -13,13 +15,15 @@ export function NextStep({ intent }: { intent: Intent }) {
       {error && (
         <Callout tone={state === "failed" ? "bad" : "warning"}>
           {state === "failed" && <strong>It failed. </strong>}
+          {state === "paused" && <strong>It is paused. </strong>}
           {error}
         </Callout>
       )}
       {(state === "failed" || state === "paused") && intent.started && (
         <Callout tone="info">
-          It holds its cluster until it is done or cancelled. A retry continues where it stopped,
-          and repeats nothing.
+          It holds its cluster until it is done or cancelled.{" "}
+          {state === "paused" ? "Continuing" : "A retry"} goes on where it stopped, and repeats
+          nothing. Meanwhile a node can be rebooted, rolled back or uncordoned from its menu.
         </Callout>
       )}
       {state === "running" && stop && (
@@ -27,6 +31,7 @@ export function NextStep({ intent }: { intent: Intent }) {
           It will be {stop} as soon as that leaves no node half done.
         </Callout>
       )}
+      {state === "done" && isUpgrade(intent) && <Reminder intent={intent} />}
       {state === "planned" && !isBlocked(intent) && <Approval intent={intent} />}
       {["pending", "planned", "approved"].includes(state) && <RunCommand intent={intent} />}
     </>

@@ -1,29 +1,80 @@
-import { Circle, CircleCheck, CircleX, LoaderCircle, type LucideIcon } from "lucide-react";
-import type { Intent, Progress, StepState } from "@/api/intents";
+import { Circle, CircleCheck, CirclePause, CircleX, LoaderCircle } from "lucide-react";
+import type { Intent, PlanStep, Progress } from "@/api/intents";
 import { parseTime } from "@/lib/time";
 import { Panel } from "@/ui/Panel";
-import type { Tone } from "@/ui/Status";
+import type { StatusProps } from "@/ui/Status";
 import { progressOf } from "./states";
 
-type Step = Pick<Progress, "id" | "title"> & Partial<Progress>;
-
-const looks: Record<StepState, { label: string; tone: Tone; icon: LucideIcon }> = {
+export const stepLooks = {
   pending: { label: "Not started", tone: "neutral", icon: Circle },
   running: { label: "Running", tone: "info", icon: LoaderCircle },
+  paused: { label: "Paused", tone: "warning", icon: CirclePause },
   done: { label: "Done", tone: "good", icon: CircleCheck },
   failed: { label: "Failed", tone: "bad", icon: CircleX },
-};
+} satisfies Record<string, StatusProps>;
 
-function duration({ started, finished }: Step): string {
+/** A step of the plan, and how far it has come. */
+export interface Step
+  extends PlanStep,
+    Partial<Pick<Progress, "message" | "started" | "finished">> {
+  state: keyof typeof stepLooks;
+}
+
+export function stepsOf({ plan, steps, state }: Intent): Step[] {
+  const progress = new Map(steps?.map((step) => [step.id, step]));
+  const all = (plan?.steps ?? []).map(
+    (step): Step => ({ ...step, state: "pending", ...progress.get(step.id) }),
+  );
+  // The server records the step at which an intent paused as merely pending.
+  const next = all.find((step) => step.state !== "done");
+  if (next && state === "paused") next.state = "paused";
+  return all;
+}
+
+export function duration({ started, finished }: Pick<Step, "started" | "finished">): string {
   if (!started || !finished) return "";
   const seconds = Math.round((parseTime(finished).getTime() - parseTime(started).getTime()) / 1000);
   if (seconds < 1) return "< 1 s";
   return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
 
+/** `live` says that a runner is at work, which a step's own state does not. */
+export function StepIcon({ step: { state }, live }: { step: Step; live: boolean }) {
+  const { label, icon: Icon } = stepLooks[state];
+  return (
+    <Icon
+      role="img"
+      aria-label={label}
+      className={live && state === "running" ? "spin" : undefined}
+    />
+  );
+}
+
+export function StepList({ steps, live }: { steps: Step[]; live: boolean }) {
+  return (
+    <ol className="intent-list card">
+      {steps.map((step) => (
+        <li
+          key={step.id}
+          className="intent-step"
+          data-tone={stepLooks[step.state].tone}
+          data-state={step.state}
+        >
+          <StepIcon step={step} live={live} />
+          <div>
+            {step.title}
+            {step.message && <p className="muted">{step.message}</p>}
+          </div>
+          <span className="muted">{duration(step)}</span>
+        </li>
+      ))}
+    </ol>
+  );
+}
+
 /** The plan's steps, with how far each has come once a runner has started. */
 export function Steps({ intent }: { intent: Intent }) {
-  const steps: Step[] = (intent.steps?.length ? intent.steps : intent.plan?.steps) ?? [];
+  const steps = stepsOf(intent);
   if (steps.length === 0) return null;
   const progress = (
     <span className="muted" aria-live="polite">
@@ -32,22 +83,7 @@ export function Steps({ intent }: { intent: Intent }) {
   );
   return (
     <Panel title="Steps" aside={progress}>
-      <ol className="intent-list card">
-        {steps.map((step) => {
-          const { label, tone, icon: Icon } = looks[step.state ?? "pending"];
-          const live = step.state === "running" && intent.state === "running";
-          return (
-            <li key={step.id} className="intent-step" data-tone={tone} data-state={step.state}>
-              <Icon role="img" aria-label={label} className={live ? "spin" : undefined} />
-              <div>
-                {step.title}
-                {step.message && <p className="muted">{step.message}</p>}
-              </div>
-              <span className="muted">{duration(step)}</span>
-            </li>
-          );
-        })}
-      </ol>
+      <StepList steps={steps} live={intent.state === "running"} />
     </Panel>
   );
 }

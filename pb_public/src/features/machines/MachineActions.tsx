@@ -14,6 +14,7 @@ import type { Machine } from "@/api/types";
 import { ApplyConfig } from "@/features/requests/ApplyConfig";
 import { Assign, canAssign } from "@/features/requests/Assign";
 import { canChangeMember, Unassign } from "@/features/requests/Unassign";
+import { repairItems } from "@/features/upgrades/repairItems";
 import { useLeave } from "@/lib/useLeave";
 import { Confirm } from "@/ui/Confirm";
 import { Dialog, DialogActions, useCloseDialog, useOpenDialog } from "@/ui/Dialog";
@@ -73,6 +74,7 @@ export function MachineActions({ machine }: MachineProps) {
               />,
             ),
         },
+        ...repairItems(machine, open),
         canChangeMember(machine) && {
           label: "Unassign",
           icon: PackageMinus,

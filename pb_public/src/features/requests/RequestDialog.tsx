@@ -57,7 +57,10 @@ export function MoreOptions({ children }: { children: ReactNode }) {
   );
 }
 
+const isEmpty = (value: unknown) =>
+  !value || (typeof value === "object" && Object.keys(value).length === 0);
+
 /** Leaves out what was not filled in or ticked, so that the runner's defaults apply. */
 export function given(params: IntentParams): IntentParams {
-  return Object.fromEntries(Object.entries(params).filter(([, value]) => value));
+  return Object.fromEntries(Object.entries(params).filter(([, value]) => !isEmpty(value)));
 }

@@ -6,6 +6,7 @@ import { TextField } from "@/ui/Form";
 import { Option } from "@/ui/Options";
 import { Callout } from "@/ui/Status";
 import { given, MoreOptions, RequestDialog } from "./RequestDialog";
+import { EvictBarePods } from "./rolloutFields";
 
 /** Whether the machine is a member that the user may file intents about. */
 export function canChangeMember({ status, cluster_access }: Machine): boolean {
@@ -60,11 +61,7 @@ export function Unassign({ machine }: { machine: Machine }) {
       <p className="muted">To change only the record and leave the node alone, use Release.</p>
       {!dead && (
         <MoreOptions>
-          <Option
-            name="evict_bare_pods"
-            label="Evict bare pods"
-            hint="Deletes pods that no controller will replace. Otherwise they block the drain."
-          />
+          <EvictBarePods />
           <TextField label="Drain timeout" name="drain_timeout" mono optional placeholder="10m" />
         </MoreOptions>
       )}

@@ -1,0 +1,60 @@
+import type { IntentParams } from "@/api/intents";
+import { FieldRow, type FormValues, TextField } from "@/ui/Form";
+import { Option } from "@/ui/Options";
+import { given } from "./RequestDialog";
+
+const timeouts = {
+  gate_timeout: { label: "Gate timeout", hint: "For the cluster to be healthy." },
+  drain_timeout: { label: "Drain timeout", hint: "For a node's pods to leave." },
+  reboot_timeout: { label: "Reboot timeout", hint: "For a node to come back." },
+};
+
+type Timeout = keyof typeof timeouts;
+
+/** Without `only`, all three timeouts of a rollout. */
+export function TimeoutFields({ only }: { only?: Timeout }) {
+  return (
+    <FieldRow>
+      {Object.entries(timeouts).map(
+        ([name, field]) =>
+          (!only || name === only) && (
+            <TextField key={name} name={name} mono optional placeholder="Such as 20m" {...field} />
+          ),
+      )}
+    </FieldRow>
+  );
+}
+
+export function EvictBarePods() {
+  return (
+    <Option
+      name="evict_bare_pods"
+      label="Evict bare pods"
+      hint="Deletes pods that no controller will replace. Otherwise they block the drain."
+    />
+  );
+}
+
+/** Names the control that holds one machine's part of a parameter. */
+export function nameFor(param: "no_drain" | "schematics", machine: string): string {
+  return `${param}:${machine}`;
+}
+
+/** What the controls named by nameFor hold, by machine. Empty ones are left out. */
+export function byMachine(values: FormValues, param: "no_drain" | "schematics") {
+  const prefix = nameFor(param, "");
+  return Object.fromEntries(
+    Object.entries(values)
+      .filter(([name, value]) => name.startsWith(prefix) && value?.trim())
+      .map(([name, value]) => [name.slice(prefix.length), value?.trim()]),
+  );
+}
+
+/** Reads the fields of this file. */
+export function rolloutParams(values: FormValues): IntentParams {
+  return given({
+    ...Object.fromEntries(Object.keys(timeouts).map((name) => [name, values[name]?.trim()])),
+    evict_bare_pods: Boolean(values.evict_bare_pods),
+    no_drain: Object.keys(byMachine(values, "no_drain")),
+  });
+}

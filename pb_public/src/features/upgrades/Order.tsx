@@ -1,0 +1,55 @@
+import type { Turn } from "@/api/upgrades";
+import { roles } from "@/features/machines/display";
+import { nameFor } from "@/features/requests/rolloutFields";
+import { Badge, NoValue } from "@/ui/Status";
+import { type Column, Table } from "@/ui/Table";
+
+type Row = Turn & { id: string; place: number };
+
+const columns: Column<Row>[] = [
+  {
+    header: "Node",
+    cell: ({ place, hostname, leader, last }) => (
+      <>
+        <span className="muted">{place}.</span> <strong>{hostname}</strong>{" "}
+        {leader && <Badge tone="info">etcd leader</Badge>} {last && <Badge>Goes last</Badge>}
+      </>
+    ),
+  },
+  { header: "Role", cell: ({ role }) => roles[role] || <NoValue /> },
+  { header: "Talos", cell: ({ talos_version }) => talos_version || <NoValue /> },
+  {
+    header: "Skip drain",
+    cell: ({ machine, hostname }) => (
+      <input
+        type="checkbox"
+        name={nameFor("no_drain", machine)}
+        aria-label={`Skip the drain of ${hostname}`}
+      />
+    ),
+  },
+  {
+    header: "New schematic",
+    cell: ({ machine, hostname }) => (
+      <input
+        className="control mono"
+        name={nameFor("schematics", machine)}
+        aria-label={`New schematic of ${hostname}`}
+        placeholder="Keeps its own"
+        autoComplete="off"
+        spellCheck={false}
+      />
+    ),
+  },
+];
+
+/** The nodes in the order of their turns, with what a Talos upgrade can be told of each. */
+export function Order({ order }: { order: Turn[] }) {
+  if (order.length === 0) return null;
+  const rows = order.map((turn, index) => ({ ...turn, id: turn.machine, place: index + 1 }));
+  return (
+    <div className="upgrade-order">
+      <Table label="Order of the nodes" columns={columns} rows={rows} />
+    </div>
+  );
+}

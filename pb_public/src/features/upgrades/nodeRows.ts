@@ -1,0 +1,38 @@
+import type { Plan, PlanNode } from "@/api/intents";
+import type { Step } from "@/features/intents/Steps";
+
+/** A node's share of a rollout. */
+export interface NodeRow extends PlanNode {
+  id: string;
+  steps: Step[];
+  /** The step that runs, failed or is paused, if it is one of this node's. */
+  current?: Step;
+  state: Step["state"] | "partly";
+}
+
+/** These come for all nodes before the first one's turn, and change nothing that a node runs. */
+const PREPARATIONS = ["pull", "snapshot"];
+
+export const isPreparation = ({ action }: Step) => PREPARATIONS.includes(action);
+
+export const isCurrent = ({ state }: Step) => state !== "pending" && state !== "done";
+
+function stateOf(steps: Step[]): NodeRow["state"] {
+  if (steps.every(({ state }) => state === "done")) return "done";
+  const changed = steps.some(
+    (step) => step.state === "done" && !isPreparation(step) && step.action !== "gate",
+  );
+  return changed ? "partly" : "pending";
+}
+
+/** Groups the steps by node, in the order of the nodes' turns. */
+export function nodeRows(plan: Plan, all: Step[]): NodeRow[] {
+  const turns = [...all.filter((step) => !isPreparation(step)), ...all];
+  return [...new Set(turns.map(({ machine }) => machine))].flatMap((id) => {
+    const node = plan.nodes?.find(({ machine }) => machine === id);
+    if (!node) return [];
+    const steps = all.filter(({ machine }) => machine === id);
+    const current = steps.find(isCurrent);
+    return { ...node, id, steps, current, state: current?.state ?? stateOf(steps) };
+  });
+}
