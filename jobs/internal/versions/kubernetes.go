@@ -72,7 +72,7 @@ func checkCeiling(target, ceiling string) error {
 // KubernetesPath lists the releases to go through, one a minor, with target last. Via chooses those on the way.
 func KubernetesPath(running, target string, via []string) ([]string, error) {
 	switch {
-	case semver.Major(Normal(running)) != "v1":
+	case !IsKubernetes(running):
 		return nil, fmt.Errorf("the running Kubernetes version cannot be read from %q", running)
 	case !isKubernetesRelease(target):
 		return nil, fmt.Errorf("the version %q is not a Kubernetes release such as v1.35.2", target)
@@ -111,7 +111,7 @@ func KubernetesPath(running, target string, via []string) ([]string, error) {
 
 // KubernetesTargets lists, oldest first, one release of each minor that this program knows, if it is newer than running.
 func KubernetesTargets(running string) []string {
-	if semver.Major(Normal(running)) != "v1" {
+	if !IsKubernetes(running) {
 		return nil
 	}
 
@@ -133,6 +133,9 @@ func KubernetesTargets(running string) []string {
 
 // MinorsApart counts the minor versions of Kubernetes from one version up to another.
 func MinorsApart(from, to string) int { return kubernetesMinor(to) - kubernetesMinor(from) }
+
+// IsKubernetes reports whether what a component reports, or its image's tag, can be read as a version of Kubernetes.
+func IsKubernetes(version string) bool { return semver.Major(Normal(version)) == "v1" }
 
 func isKubernetesRelease(version string) bool {
 	return kubernetesRelease.MatchString(strings.TrimSpace(version)) && Normal(version) != ""
