@@ -1,4 +1,5 @@
-// Package kubeops cordons, drains and deletes Kubernetes nodes. Only runners import it.
+// Package kubeops cordons, drains and deletes Kubernetes nodes, lists and applies objects, and runs Jobs.
+// Only runners import it.
 //
 // A Node that does not exist is no error for any method. A change is asked for again only after
 // the server has refused it. Like kubex, the package uses only the given dial function and logs nothing.
@@ -12,7 +13,7 @@ import (
 )
 
 // Client changes one cluster. It is safe for concurrent use.
-// Options.Timeout bounds each method, except Drain, of which it bounds each request.
+// Options.Timeout bounds each method, except Drain, RunJob, List and Apply, of which it bounds each request.
 type Client struct {
 	conn *apiconn.Conn
 	api  kubernetes.Interface

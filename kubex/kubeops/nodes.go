@@ -35,6 +35,26 @@ func (c *Client) Uncordon(ctx context.Context, node, owner string) error {
 	return c.setCordon(ctx, "uncordon "+node, node, nil, func(current *corev1.Node) bool { return current.Annotations[ownerAnnotation] == owner })
 }
 
+// LiftCordon lifts the cordon of node, whoever set it.
+func (c *Client) LiftCordon(ctx context.Context, node string) error {
+	return c.setCordon(ctx, "uncordon "+node, node, nil, func(current *corev1.Node) bool {
+		return current.Spec.Unschedulable || current.Annotations[ownerAnnotation] != ""
+	})
+}
+
+// CordonOwner reports whether node is cordoned, and by whom. The owner is "" for a cordon that Cordon did not set.
+func (c *Client) CordonOwner(ctx context.Context, node string) (owner string, cordoned bool, err error) {
+	ctx, cancel := c.conn.CallContext(ctx)
+	defer cancel()
+
+	current, err := c.api.CoreV1().Nodes().Get(ctx, node, metav1.GetOptions{})
+	if err != nil || !current.Spec.Unschedulable {
+		return "", false, c.unlessGone("read the Node "+node, err)
+	}
+
+	return current.Annotations[ownerAnnotation], true, nil
+}
+
 // setCordon gives the node a cordon of owner's, or none if owner is nil. The write holds only for
 // the version of the node that wanted saw, so a cordon that somebody sets in between is respected.
 func (c *Client) setCordon(ctx context.Context, action, node string, owner *string, wanted func(*corev1.Node) bool) error {
@@ -70,11 +90,16 @@ func (c *Client) DeleteNode(ctx context.Context, node string) error {
 }
 
 // unlessGone explains the error of a request for a Node, and drops it if there is no such Node.
-// A 404 that is no Kubernetes status comes from something in between, and proves nothing.
 func (c *Client) unlessGone(action string, err error) error {
-	if err == nil || apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) {
+	if err == nil || gone(err) {
 		return nil
 	}
 
 	return c.conn.Failed(action, err)
+}
+
+// gone reports whether an object does not exist. A 404 that is no Kubernetes status comes from
+// something in between, and proves nothing.
+func gone(err error) bool {
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
 }

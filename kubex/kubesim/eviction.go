@@ -31,6 +31,7 @@ func (a *API) PutBudget(budget Budget) {
 
 	budget.Namespace, budget.Selector = cmp.Or(budget.Namespace, metav1.NamespaceDefault), maps.Clone(budget.Selector)
 	a.budgets[budget.Namespace+"/"+budget.Name] = budget
+	a.namespaces[budget.Namespace] = true
 }
 
 func (a *API) budgetsIn(namespace string) (budgets []Budget) {
@@ -43,22 +44,12 @@ func (a *API) budgetsIn(namespace string) (budgets []Budget) {
 	return budgets
 }
 
-func (a *API) listBudgets(r *http.Request, _ []byte) (any, *apierrors.StatusError) {
-	if refusal := notSimulated(r, "fieldSelector"); refusal != nil {
-		return nil, refusal
+func (b Budget) object() policyv1.PodDisruptionBudget {
+	return policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Namespace: b.Namespace, Name: b.Name, Generation: 1},
+		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: b.Selector}},
+		Status:     policyv1.PodDisruptionBudgetStatus{ObservedGeneration: 1, DisruptionsAllowed: b.Allowed},
 	}
-	list := policyv1.PodDisruptionBudgetList{
-		TypeMeta: metav1.TypeMeta{APIVersion: "policy/v1", Kind: "PodDisruptionBudgetList"}, Items: []policyv1.PodDisruptionBudget{},
-	}
-	for _, budget := range a.budgetsIn(r.PathValue("namespace")) {
-		list.Items = append(list.Items, policyv1.PodDisruptionBudget{
-			ObjectMeta: metav1.ObjectMeta{Namespace: budget.Namespace, Name: budget.Name, Generation: 1},
-			Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: budget.Selector}},
-			Status:     policyv1.PodDisruptionBudgetStatus{ObservedGeneration: 1, DisruptionsAllowed: budget.Allowed},
-		})
-	}
-
-	return list, nil
 }
 
 func (a *API) evictPod(r *http.Request, body []byte) (any, *apierrors.StatusError) {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // Node is the state of one simulated Kubernetes node.
@@ -55,36 +57,45 @@ func (n Node) clone() Node {
 
 // API is one cluster's API server and its state. It is safe for concurrent use.
 type API struct {
-	version string
-	routes  *http.ServeMux
+	routes *http.ServeMux
 
-	mu    sync.Mutex
-	nodes map[string]Node
+	mu      sync.Mutex
+	version string
+	nodes   map[string]Node
 	// revisions count the changes of each node, and are its resource version.
 	revisions  map[string]int
 	pods       map[string]Pod
 	budgets    map[string]Budget
 	daemonSets map[string]bool
 	writes     []string
+
+	kinds []kind
+	// objects are by "namespace/name", and revision counts their changes.
+	objects  map[kind]map[string]*unstructured.Unstructured
+	revision int
+	// A namespace exists once something has been put into it.
+	namespaces map[string]bool
+
+	runningJobs []*unstructured.Unstructured
+	holdJobs    bool
+	jobFailure  string
+	deprecated  []DeprecatedAPI
+	// hang is open while requests get no answer, and nil otherwise.
+	hang chan struct{}
 }
 
 // New returns an API without nodes that reports a version such as "v1.34.3".
 func New(version string) *API {
-	if version != "" && version[0] != 'v' {
-		version = "v" + version
-	}
 	api := &API{
-		version: version, nodes: map[string]Node{}, revisions: map[string]int{},
+		nodes: map[string]Node{}, revisions: map[string]int{},
 		pods: map[string]Pod{}, budgets: map[string]Budget{}, daemonSets: map[string]bool{},
+		kinds: slices.Clone(builtIn), objects: map[kind]map[string]*unstructured.Unstructured{},
+		namespaces: map[string]bool{"default": true, "kube-system": true},
 	}
+	api.SetVersion(version)
 	api.routes = api.newRoutes()
 
 	return api
-}
-
-// ServeHTTP answers a request to the Kubernetes API.
-func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	a.routes.ServeHTTP(w, r)
 }
 
 // PutNode adds a node, or replaces the one of that name.
@@ -135,7 +146,8 @@ func (a *API) removeNode(name string) {
 }
 
 // Writes lists, oldest first, the requests that changed something: "cordon NODE", "uncordon NODE",
-// "patch NODE" for any other change of a node, "delete NODE" and "evict NAMESPACE/POD".
+// "patch NODE" for any other change of a node, "delete NODE", "evict NAMESPACE/POD",
+// "create Job NAMESPACE/NAME", "delete Job NAMESPACE/NAME" and "apply KIND NAMESPACE/NAME".
 func (a *API) Writes() []string {
 	a.mu.Lock()
 	defer a.mu.Unlock()

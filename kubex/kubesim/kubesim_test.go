@@ -28,6 +28,6 @@ func TestWhatIsNotSimulatedFails(t *testing.T) {
 	t.Parallel()
 
 	serve := kubesim.New("v1.34.3").ServeHTTP
-	assert.HTTPStatusCode(t, serve, http.MethodGet, "/api/v1/secrets", nil, http.StatusNotFound)
+	assert.HTTPStatusCode(t, serve, http.MethodGet, "/api/v1/events", nil, http.StatusNotFound)
 	assert.HTTPStatusCode(t, serve, http.MethodGet, "/api/v1/nodes", map[string][]string{"watch": {"true"}}, http.StatusBadRequest)
 }

@@ -8,9 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -45,7 +43,7 @@ func (a *API) PutPod(pod Pod) {
 	defer a.mu.Unlock()
 
 	pod.Namespace, pod.Labels = cmp.Or(pod.Namespace, metav1.NamespaceDefault), maps.Clone(pod.Labels)
-	a.pods[pod.key()] = pod
+	a.pods[pod.key()], a.namespaces[pod.Namespace] = pod, true
 	if pod.Controller == daemonSet {
 		a.daemonSets[pod.key()] = true
 	}
@@ -76,50 +74,17 @@ func (a *API) stopPods(node string) {
 	}
 }
 
-// listPods sends one page whatever the limit, as the API allows.
-func (a *API) listPods(r *http.Request, _ []byte) (any, *apierrors.StatusError) {
-	const nodeField = "spec.nodeName"
-
-	selector, err := fields.ParseSelector(r.URL.Query().Get("fieldSelector"))
-	if err != nil || slices.ContainsFunc(selector.Requirements(), func(r fields.Requirement) bool { return r.Field != nodeField }) {
-		return nil, apierrors.NewBadRequest("the field selector is malformed or not simulated")
-	}
-	list := corev1.PodList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "PodList"}, Items: []corev1.Pod{}}
-	for _, pod := range a.sortedPods() {
-		if selector.Matches(fields.Set{nodeField: pod.Node}) {
-			list.Items = append(list.Items, pod.object())
-		}
-	}
-
-	return list, nil
-}
-
-func (a *API) getPod(r *http.Request, _ []byte) (any, *apierrors.StatusError) {
-	pod, exists := a.pods[requestedKey(r)]
-	if !exists {
-		return nil, apierrors.NewNotFound(corev1.Resource("pods"), r.PathValue("name"))
-	}
-	object := pod.object()
-	object.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
-
-	return object, nil
-}
-
-func (a *API) getDaemonSet(r *http.Request, _ []byte) (any, *apierrors.StatusError) {
-	name := r.PathValue("name")
-	if !a.daemonSets[requestedKey(r)] {
-		return nil, apierrors.NewNotFound(appsv1.Resource("daemonsets"), name)
-	}
+func daemonSetOf(namespace, name string) appsv1.DaemonSet {
 	labels := map[string]string{"app": name}
 
 	return appsv1.DaemonSet{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: daemonSet},
-		ObjectMeta: metav1.ObjectMeta{Namespace: r.PathValue("namespace"), Name: name},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
 		Spec: appsv1.DaemonSetSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: labels},
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: podSpec("")},
 		},
-	}, nil
+	}
 }
 
 func (p Pod) object() corev1.Pod {

@@ -1,90 +1,45 @@
 package kubesim
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"io"
 	"net/http"
-	"slices"
-	"strconv"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/version"
 )
 
 func (a *API) newRoutes() *http.ServeMux {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /version", a.getVersion)
-	routes.HandleFunc("GET /api/v1/nodes", a.listNodes)
-	routes.HandleFunc("GET /api/v1", getResources)
-	for pattern, handle := range map[string]handler{
-		"GET /api/v1/nodes/{name}":                                        a.getNode,
-		"PATCH /api/v1/nodes/{name}":                                      a.patchNode,
-		"DELETE /api/v1/nodes/{name}":                                     a.deleteNode,
-		"GET /api/v1/pods":                                                a.listPods,
-		"GET /api/v1/namespaces/{namespace}/pods/{name}":                  a.getPod,
-		"POST /api/v1/namespaces/{namespace}/pods/{name}/eviction":        a.evictPod,
-		"GET /apis/apps/v1/namespaces/{namespace}/daemonsets/{name}":      a.getDaemonSet,
-		"GET /apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets": a.listBudgets,
-	} {
+	routes.HandleFunc("GET /metrics", a.getMetrics)
+	handlers := map[string]handler{
+		"GET /api/v1/nodes/{name}":                                 a.getNode,
+		"PATCH /api/v1/nodes/{name}":                               a.patchNode,
+		"DELETE /api/v1/nodes/{name}":                              a.deleteNode,
+		"POST /api/v1/namespaces/{namespace}/pods/{name}/eviction": a.evictPod,
+		"POST /apis/batch/v1/namespaces/{namespace}/jobs":          a.createJob,
+		"DELETE /apis/batch/v1/namespaces/{namespace}/jobs/{name}": a.deleteJob,
+	}
+	for _, group := range []string{"/api/{version}", "/apis/{group}/{version}"} {
+		handlers["GET "+group] = a.getResources
+		for _, resource := range []string{group + "/{resource}", group + "/namespaces/{namespace}/{resource}"} {
+			handlers["GET "+resource] = a.listObjects
+			handlers["GET "+resource+"/{name}"] = a.getObject
+			handlers["PATCH "+resource+"/{name}"] = a.applyObject
+		}
+	}
+	for pattern, handle := range handlers {
 		routes.HandleFunc(pattern, a.serve(handle))
 	}
-	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		writeError(w, apierrors.NewGenericServerResponse(http.StatusNotFound, r.Method, schema.GroupResource{}, "", "", 0, false))
-	})
+	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { writeError(w, noSuchPath(r)) })
 
 	return routes
 }
 
-func (a *API) getVersion(w http.ResponseWriter, _ *http.Request) {
-	major, rest, _ := strings.Cut(strings.TrimPrefix(a.version, "v"), ".")
-	minor, _, _ := strings.Cut(rest, ".")
-	writeJSON(w, http.StatusOK, version.Info{Major: major, Minor: minor, GitVersion: a.version, Platform: "linux/amd64"})
-}
-
-func (a *API) listNodes(w http.ResponseWriter, r *http.Request) {
-	query := r.URL.Query()
-	if refusal := notSimulated(r, "labelSelector", "fieldSelector", "watch"); refusal != nil {
-		writeError(w, refusal)
-		return
-	}
-	limit, err := strconv.Atoi(query.Get("limit"))
-	if err != nil && query.Has("limit") {
-		writeError(w, apierrors.NewBadRequest("limit is not a number"))
-		return
-	}
-	after, err := base64.RawURLEncoding.DecodeString(query.Get("continue"))
-	if err != nil {
-		writeError(w, apierrors.NewBadRequest("invalid continue token"))
-		return
-	}
-
-	list := corev1.NodeList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "NodeList"}, Items: []corev1.Node{}}
-	nodes := slices.DeleteFunc(a.Nodes(), func(node Node) bool { return node.Name <= string(after) })
-	if limit > 0 && len(nodes) > limit {
-		nodes = nodes[:limit]
-		list.Continue = base64.RawURLEncoding.EncodeToString([]byte(nodes[limit-1].Name))
-	}
-	for _, node := range nodes {
-		list.Items = append(list.Items, node.object())
-	}
-	writeJSON(w, http.StatusOK, list)
-}
-
-// getResources is the discovery document of the core group, as far as it is simulated.
-func getResources(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, metav1.APIResourceList{
-		TypeMeta: metav1.TypeMeta{Kind: "APIResourceList"}, GroupVersion: "v1",
-		APIResources: []metav1.APIResource{
-			{Name: "nodes", SingularName: "node", Kind: "Node", Verbs: []string{"delete", "get", "list", "patch"}},
-			{Name: "pods", SingularName: "pod", Namespaced: true, Kind: "Pod", Verbs: []string{"get", "list"}},
-			{Name: "pods/eviction", Namespaced: true, Group: "policy", Version: "v1", Kind: "Eviction", Verbs: []string{"create"}},
-		},
-	})
+func noSuchPath(r *http.Request) *apierrors.StatusError {
+	return apierrors.NewGenericServerResponse(http.StatusNotFound, r.Method, schema.GroupResource{}, "", "", 0, false)
 }
 
 // handler answers one request, whose body has been read, while the API is locked.
@@ -92,7 +47,7 @@ type handler func(r *http.Request, body []byte) (any, *apierrors.StatusError)
 
 func (a *API) serve(handle handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if refusal := notSimulated(r, "labelSelector", "watch", "dryRun"); refusal != nil {
+		if refusal := notSimulated(r, "watch", "dryRun"); refusal != nil {
 			writeError(w, refusal)
 			return
 		}
