@@ -30,6 +30,7 @@ var routes = []row{
 	{route: "POST " + api + "/networks/{id}/scan?wait=true", on: spareNetwork, sees: onNetwork(viewer), may: onNetwork(editor)},
 	{route: "POST " + api + "/networks/{id}/runs", on: spareNetwork, sees: onNetwork(viewer), may: onNetwork(editor)},
 	{route: "GET " + api + "/clusters/{id}/access", on: theCluster, sees: onCluster(viewer), may: everyone},
+	{route: "GET " + api + "/clusters/{id}/upgrades", on: theCluster, sees: onCluster(viewer), may: everyone},
 	{route: "POST " + api + "/clusters/{id}/sync?wait=true", on: theCluster, sees: onCluster(viewer), may: onCluster(editor)},
 	{route: "POST " + api + "/clusters/{id}/runs", on: idleCluster, sees: onCluster(viewer), may: onCluster(editor), body: attestation},
 	{route: "POST " + api + "/runs/{id}/progress", on: openRun, sees: onNetwork(viewer), may: onNetwork(editor), body: send(fields{"done": 1, "total": 2})},

@@ -43,6 +43,8 @@ var writes = slices.Concat(
 			named("protection").refusing(onCluster(editor), http.StatusForbidden),
 		update("clusters", onCluster(owner), spareCluster, send(fields{"require_second_approval": true})).
 			named("second approval").refusing(onCluster(editor), http.StatusForbidden),
+		update("clusters", onCluster(owner), spareCluster, send(fields{"max_kubernetes_version": "1.34"})).
+			named("upgrade safeguards").refusing(onCluster(editor), http.StatusForbidden),
 		remove("clusters", onCluster(owner), spareCluster),
 
 		create("shares", both(creators, onNetwork(owner)), newShare("network", spareNetwork)).named("of a network"),

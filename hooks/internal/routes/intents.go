@@ -16,6 +16,8 @@ import (
 func (c Config) bindIntents(api *router.RouterGroup[*core.RequestEvent]) {
 	service, quiet := c.Intents, apis.SkipSuccessActivityLog()
 
+	api.GET("/clusters/{id}/upgrades", c.upgrades)
+
 	api.POST("/intents/{id}/approve", changeIntent(service.Approve))
 	api.POST("/intents/{id}/retry", changeIntent(service.Retry))
 	api.POST("/intents/{id}/cancel", changeIntent(service.Cancel))
@@ -29,6 +31,18 @@ func (c Config) bindIntents(api *router.RouterGroup[*core.RequestEvent]) {
 	api.POST("/intents/{id}/step", changeIntent(service.Step)).Bind(quiet)
 	api.POST("/intents/{id}/talosconfig", changeIntent(service.StoreTalosconfig))
 	api.POST("/intents/{id}/finish", patiently(service.Finish))
+}
+
+func (c Config) upgrades(e *core.RequestEvent) error {
+	cluster, err := findVisible(e, e.App, collections.Clusters)
+	if err != nil {
+		return err
+	}
+	upgrades, err := c.Jobs.Upgrades(collections.AsCluster(cluster))
+	if err != nil {
+		return e.InternalServerError("The cluster's records could not be read.", err)
+	}
+	return e.JSON(http.StatusOK, upgrades)
 }
 
 // readIntentRequest leaves it to the service to say what the caller may do with an intent that they see.
