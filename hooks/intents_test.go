@@ -156,7 +156,7 @@ func TestAnEditorCannotApproveForgeAPlanOrRun(t *testing.T) {
 		d.editor.create("intents", object{"kind": "apply_config", "cluster": d.cluster, field: value}).refuses(field, "by hand")
 	}
 	id := d.planned(d.request(d.editor, "apply_config", "", nil).id())
-	assert.Equal(t, object{"approve": false, "cancel": true, "retry": false}, d.editor.view("intents", id).ok()["may"])
+	assert.Equal(t, object{"approve": false, "cancel": true, "pause": false, "retry": false}, d.editor.view("intents", id).ok()["may"])
 	d.editor.act(id, "approve", nil).is(http.StatusForbidden)
 	d.editor.update("intents", id, object{"state": "approved"}).is(http.StatusForbidden)
 

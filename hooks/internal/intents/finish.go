@@ -50,8 +50,12 @@ func (s *Service) Finish(ctx context.Context, r Request) error {
 			return w.end(state)
 		}
 	})
-	if err == nil && state == intent.Done {
+	switch {
+	case err != nil:
+	case state == intent.Done:
 		s.lookAgain(ctx, w.cluster.Id, reset)
+	case w.kind().changesVersions:
+		s.launch(collections.KindSync, w.cluster.Id) // not waited for, since a node may well be down
 	}
 	return err
 }
@@ -88,16 +92,22 @@ func (s *Service) outwait(ctx context.Context, kind collections.RunKind, id stri
 	}
 }
 
-// run starts or joins a run, and waits for it. The intent's end does not depend on it: the schedule makes up for one that fails.
+// run starts or joins a run, and waits for it.
 func (s *Service) run(ctx context.Context, kind collections.RunKind, id string) {
+	if run := s.launch(kind, id); run != nil {
+		_ = run.Wait(ctx) // it goes on without a caller that has left
+	}
+}
+
+// launch starts or joins a run, or returns nil. The intent's end does not depend on it: the schedule makes up for one that fails.
+func (s *Service) launch(kind collections.RunKind, id string) *jobs.Run {
 	start := s.jobs.Sync
 	if kind == collections.KindScan {
 		start = s.jobs.Scan
 	}
 	run, err := start(id, "")
-	if err == nil {
-		_ = run.Wait(ctx) // it goes on without a caller that has left
-	} else if _, outOfReach := errors.AsType[jobs.Refusal](err); !outOfReach {
+	if _, outOfReach := errors.AsType[jobs.Refusal](err); err != nil && !outOfReach {
 		s.app.Logger().Warn("Could not look at the result of an intent", "kind", kind, "target", id, "error", err)
 	}
+	return run
 }

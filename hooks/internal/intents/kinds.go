@@ -28,6 +28,8 @@ type kind struct {
 	allowed func(w *work, requester *core.Record) error
 	// repairs reports whether it may run while the intent that holds the cluster is paused or failed.
 	repairs func(w *work) bool
+	// changesVersions means that even a run that stops half way outdates the recorded versions.
+	changesVersions bool
 	// seenDone reports whether the records show that the work has been done on a machine.
 	seenDone func(w *work, machine *collections.Machine) bool
 	// conclude changes the records once it is done, and returns the machines that were reset.
@@ -54,13 +56,13 @@ func init() {
 		},
 		intent.DestroyCluster: {read: readPlain[intent.DestroyClusterParams], allowed: mayDestroy, conclude: dissolveCluster},
 
-		intent.UpgradeTalos:      {read: readChecked(checkTalosUpgrade)},
-		intent.UpgradeKubernetes: {read: readChecked(checkKubernetesUpgrade)},
-		intent.Rollback:          {machine: required, read: readChecked(checkRollout), repairs: always},
+		intent.UpgradeTalos:      {read: readChecked(checkTalosUpgrade), changesVersions: true},
+		intent.UpgradeKubernetes: {read: readChecked(checkKubernetesUpgrade), changesVersions: true},
+		intent.Rollback:          {machine: required, read: readChecked(checkRollout), repairs: always, changesVersions: true},
 		intent.Reboot:            {machine: optional, read: readChecked(checkReboot), repairs: isForOneNode},
 		intent.Uncordon:          {machine: optional, read: readPlain[intent.UncordonParams], repairs: always},
 		intent.EtcdSnapshot:      {read: readChecked(checkSnapshot)},
-		intent.RenewTalosconfig:  {read: readChecked(checkRenewal)},
+		intent.RenewTalosconfig:  {read: readChecked(checkRenewal), allowed: mayRenew},
 		intent.RunHook:           {machine: optional, read: readChecked(checkHookRun)},
 	}
 }

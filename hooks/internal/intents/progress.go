@@ -12,7 +12,6 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/hooks/internal/access"
-	"talos-manager/talosx"
 )
 
 const maxMessage = 8000
@@ -173,46 +172,5 @@ func (w *work) advance(call intent.Call) error {
 	}
 	step.State, step.Message = call.State, clip(call.Message)
 	w.Set(collections.FieldSteps, steps)
-	return nil
-}
-
-// StoreTalosconfig onboards the cluster that the runner is creating, or renews its certificate.
-func (s *Service) StoreTalosconfig(r Request) error {
-	var cluster *collections.Cluster
-	err := s.leased(r, func(w *work) error {
-		if k := intent.Kind(w.GetString(collections.FieldKind)); k != intent.CreateCluster && k != intent.RenewTalosconfig {
-			return access.Refusal("Only the runner of a %s or %s intent stores a talosconfig.", intent.CreateCluster, intent.RenewTalosconfig)
-		}
-		cluster = w.cluster
-		return w.checkRunning()
-	})
-	if err != nil {
-		return err
-	}
-	if err := checkSameCA(cluster, r.Body.Talosconfig); err != nil {
-		return err
-	}
-	// Onboarding dials, so this is in no transaction, and must undo nothing that is saved meanwhile.
-	cluster.IgnoreUnchangedFields(true)
-	cluster.Set(collections.FieldTalosconfig, r.Body.Talosconfig)
-	return (&work{app: s.app, actor: r.Caller}).save(cluster.Record)
-}
-
-// checkSameCA lets an operator give a cluster its first CA, as its owner asked, and never another.
-func checkSameCA(cluster *collections.Cluster, talosconfig string) error {
-	file, err := talosx.ParseTalosconfig([]byte(talosconfig))
-	if err != nil {
-		return access.Invalid(collections.FieldTalosconfig, "%s", err)
-	}
-	stored := cluster.GetString(collections.FieldCAFingerprint)
-	for _, name := range file.Contexts() {
-		credential, err := file.Credential(name)
-		if err != nil {
-			return access.Invalid(collections.FieldTalosconfig, "%s", err)
-		}
-		if stored != "" && stored != credential.CAFingerprint() {
-			return access.Forbidden(collections.FieldTalosconfig, "This cluster has another CA by now. Only its owner or an admin may change that.")
-		}
-	}
 	return nil
 }
