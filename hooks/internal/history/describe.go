@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"net/url"
 	"slices"
@@ -19,12 +20,24 @@ const maxNamed = 5
 func valuesOf(record *core.Record, fields ...string) map[string]any {
 	values := map[string]any{}
 	for _, field := range fields {
-		values[field] = record.GetRaw(field)
-		if field == collections.FieldURL {
+		switch field {
+		case collections.FieldURL:
 			values[field] = origin(record.GetString(field))
+		case collections.FieldAfterNodeHook:
+			values[field] = digest(record.GetString(field))
+		default:
+			values[field] = record.GetRaw(field)
 		}
 	}
 	return values
+}
+
+// digest stands for a manifest, since a password that was pasted into one could never be taken out of an event.
+func digest(manifest string) string {
+	if manifest == "" {
+		return ""
+	}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(manifest)))
 }
 
 // origin leaves out a URL's path and query, which are many a chat service's credential.
@@ -52,7 +65,8 @@ func describeEdit(txApp core.App, before, after *core.Record, fields []string) s
 			if after.GetBool(field) {
 				parts[i] = "enabled"
 			}
-		case collections.FieldProtected, collections.FieldRequireSecondApproval:
+		case collections.FieldProtected, collections.FieldRequireSecondApproval,
+			collections.FieldMaxKubernetesVersion, collections.FieldInstallerRegistry:
 			parts[i] = describeChange(noun, from, to)
 		default:
 			parts[i] = noun + " changed"

@@ -29,6 +29,7 @@ var kinds = map[string]kind{
 		collections.FieldName, collections.FieldDescription, collections.FieldSite, collections.FieldOwner,
 		collections.FieldEndpoints, collections.FieldNodes, collections.FieldKubernetesEndpoint, collections.FieldOperators,
 		collections.FieldProtected, collections.FieldRequireSecondApproval,
+		collections.FieldGates, collections.FieldAfterNodeHook, collections.FieldMaxKubernetesVersion, collections.FieldInstallerRegistry,
 	}},
 	// Viewers read events, so a patch's body is in none.
 	collections.Patches: {noun: "patch", more: patchEvents, fields: []string{collections.FieldName, collections.FieldRole, collections.FieldMachine}},
