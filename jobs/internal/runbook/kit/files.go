@@ -2,6 +2,7 @@ package kit
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -9,6 +10,14 @@ import (
 
 // WriteDurably makes a file for its owner alone that appears whole or not at all, and outlasts a power cut.
 func WriteDurably(folder, name string, content []byte) error {
+	return streamDurably(folder, name, func(w io.Writer) error {
+		_, err := w.Write(content)
+
+		return err
+	})
+}
+
+func streamDurably(folder, name string, write func(io.Writer) error) error {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
@@ -23,8 +32,7 @@ func WriteDurably(folder, name string, content []byte) error {
 	}
 	defer os.Remove(draft.Name())
 
-	_, err = draft.Write(content)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	if err = errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
 

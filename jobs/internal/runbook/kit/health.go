@@ -2,14 +2,13 @@ package kit
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"talos-manager/collections"
 )
+
+const isCordoned = "is cordoned"
 
 // EtcdHealthy reports whether the member votes in etcd and knows a leader.
 func (m *Member) EtcdHealthy() bool {
@@ -29,6 +28,11 @@ func (m *Member) is(machineID string) bool { return m.Machine != nil && m.Machin
 // wrong with the machine whose id is exempt counts.
 func (s *Survey) Problems(exempt string) []string {
 	var problems []string
+
+	if s.isOnlyControlPlane(exempt) && (!s.Kubernetes.Read || !s.Etcd.Read) {
+		// Both are that node's own, and without them little can be told of the rest.
+		return nil
+	}
 
 	if !s.Kubernetes.Read {
 		problems = append(problems, "the Kubernetes API cannot be read: "+s.Kubernetes.Error)
@@ -61,6 +65,12 @@ func (s *Survey) Problems(exempt string) []string {
 	return problems
 }
 
+// isOnlyControlPlane asks the server's records too, since a cluster without etcd lists no silent member.
+func (s *Survey) isOnlyControlPlane(machineID string) bool {
+	return slices.Equal(s.recordedControlPlanes, []string{machineID}) &&
+		!slices.ContainsFunc(s.Members, func(m *Member) bool { return m.Role == collections.ControlPlane && !m.is(machineID) })
+}
+
 func (s *Survey) problemOf(m *Member) string {
 	etcd := m.EtcdStatus()
 
@@ -74,7 +84,7 @@ func (s *Survey) problemOf(m *Member) string {
 	case s.Kubernetes.Read && (m.Kubernetes == nil || !m.Kubernetes.Ready):
 		return "is not Ready"
 	case s.Kubernetes.Read && m.Kubernetes.Cordoned:
-		return "is cordoned"
+		return isCordoned
 	case m.Role != collections.ControlPlane || !s.Etcd.Read:
 		return ""
 	case m.Etcd == nil:
@@ -117,7 +127,7 @@ func (s *Survey) CheckQuorumWithout(machineID string) error {
 		return nil
 	}
 
-	if !s.Etcd.Read {
+	if !s.Etcd.Read && !s.isOnlyControlPlane(machineID) {
 		return fmt.Errorf("etcd cannot be read, so its quorum cannot be checked: %s", cmp.Or(s.Etcd.Error, "no control plane answers"))
 	}
 
@@ -126,36 +136,4 @@ func (s *Survey) CheckQuorumWithout(machineID string) error {
 	}
 
 	return nil
-}
-
-// Gate waits until the cluster is healthy, but for the machine whose id is
-// exempt, and returns the survey that showed it. At its timeout it pauses the intent.
-func (j *Job) Gate(ctx context.Context, exempt string) (*Survey, error) {
-	var survey *Survey
-
-	err := j.Until(ctx, j.Timing.Gate, func() (waiting string, err error) {
-		if survey, err = j.Survey(ctx); err != nil {
-			return err.Error(), nil
-		}
-
-		return strings.Join(append(survey.Problems(exempt), j.absentees(survey, exempt)...), "; "), nil
-	})
-	if errors.Is(err, ErrTimeout) {
-		return nil, Pause("The health gate " + err.Error())
-	}
-
-	return survey, err
-}
-
-// absentees are the planned nodes that no source lists at all.
-func (j *Job) absentees(survey *Survey, exempt string) []string {
-	var absent []string
-
-	for _, node := range j.Plan.Nodes {
-		if node.Machine != exempt && survey.Of(node.Machine) == nil {
-			absent = append(absent, node.Label()+" is not among the members")
-		}
-	}
-
-	return absent
 }

@@ -43,7 +43,8 @@ type Job struct {
 	Options    talosx.Options
 	// SecretsDir is this cluster's own folder, which may not exist yet. It is empty if the runner has none.
 	SecretsDir string
-	// KeepSnapshots is how many etcd snapshots of the cluster stay in its folder.
+	// SnapshotDir is the folder of this cluster's etcd snapshots, likewise. KeepSnapshots is how many stay in it.
+	SnapshotDir   string
 	KeepSnapshots int
 	Timing        Timing
 	// Journal is nil while planning.

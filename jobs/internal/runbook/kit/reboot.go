@@ -15,9 +15,35 @@ import (
 // key tells one restart of a node from another within the intent.
 func (j *Job) Restart(ctx context.Context, node intent.Node, key string, trigger func(*talosops.Client) error) error {
 	key = "boot:" + key + ":" + node.Machine
-	triggered := false
 
-	return j.Until(ctx, j.Timing.Reboot, func() (string, error) {
+	restarted, err := j.awaitBoot(ctx, node, key, func(stage string) bool {
+		// A node that is stuck booting is one to restart, and so is one that a repair finds stuck on its way down.
+		return stage == "running" || stage == "booting" || stage == "rebooting" && j.Repaired() != "" && j.Note(key) == ""
+	})
+	if err != nil || restarted {
+		return err
+	}
+
+	// An earlier try may have lifted the cordon, and pods may have come back.
+	if j.Note(cordonKey(node)) != "" {
+		if err := j.drainAsAsked(ctx, node); err != nil {
+			return err
+		}
+	}
+
+	if err := j.triggerRestart(ctx, node, key, trigger); err != nil {
+		return err
+	}
+
+	_, err = j.awaitBoot(ctx, node, key, func(string) bool { return false })
+
+	return err
+}
+
+// awaitBoot waits until node runs with another boot id than the one noted
+// under key, or has not restarted and is at a stage that suffices.
+func (j *Job) awaitBoot(ctx context.Context, node intent.Node, key string, suffices func(stage string) bool) (restarted bool, err error) {
+	err = j.Until(ctx, j.Timing.Reboot, func() (string, error) {
 		client, host, err := j.Open(ctx, node)
 		if errors.Is(err, ErrWrongHost) {
 			return "", err
@@ -33,30 +59,65 @@ func (j *Job) Restart(ctx context.Context, node intent.Node, key string, trigger
 			return node.Label() + " does not tell its boot id", nil
 		}
 
-		switch before := j.Note(key); {
-		case host.Stage == "booting" && (before == "" || before == boot) && !triggered:
-			// A node that is stuck booting is one to restart.
+		restarted = j.Note(key) != "" && j.Note(key) != boot
+
+		switch {
+		case !restarted && suffices(host.Stage):
+			return "", nil
 		case host.Stage != "running":
 			return node.Label() + " is " + host.Stage, nil
-		case before != "" && before != boot:
+		case restarted:
 			return "", nil
-		case triggered:
+		default:
 			return node.Label() + " has not restarted yet", nil
 		}
-
-		if err := j.Remember(ctx, key, boot); err != nil {
-			return "", err
-		}
-
-		// A lost reply means unknown: the boot id will tell.
-		if err := trigger(client); err != nil && !talosops.OutcomeUnknown(err) {
-			return "", fmt.Errorf("%s: %w", node.Label(), err)
-		}
-
-		triggered = true
-
-		return node.Label() + " is restarting", nil
 	})
+
+	return restarted, err
+}
+
+func (j *Job) triggerRestart(ctx context.Context, node intent.Node, key string, trigger func(*talosops.Client) error) error {
+	client, _, err := j.Open(ctx, node)
+	if err != nil {
+		return fmt.Errorf("%s: %w", node.Label(), err)
+	}
+	defer client.Close()
+
+	boot, err := client.BootID(ctx)
+	if err != nil {
+		return fmt.Errorf("%s: %w", node.Label(), err)
+	}
+
+	if before := j.Note(key); before != "" && before != boot {
+		return nil // an earlier try's request took effect meanwhile
+	}
+
+	if err := j.Remember(ctx, key, boot); err != nil {
+		return err
+	}
+
+	// A lost reply means unknown: the boot id will tell.
+	if err := trigger(client); err != nil && !talosops.OutcomeUnknown(err) {
+		return fmt.Errorf("%s: %w", node.Label(), err)
+	}
+
+	return nil
+}
+
+// Reboot restarts node unless etcd needs it, and waits until it is Ready.
+func (j *Job) Reboot(ctx context.Context, node intent.Node, powercycle bool) error {
+	err := j.Restart(ctx, node, ActionReboot, func(client *talosops.Client) error {
+		if err := j.CheckQuorumWithout(ctx, node); err != nil {
+			return Pause("Not restarted: " + err.Error())
+		}
+
+		return client.Reboot(ctx, powercycle)
+	})
+	if err != nil {
+		return err
+	}
+
+	return j.AwaitReady(ctx, node)
 }
 
 // AwaitReady waits until node answers and Kubernetes calls it Ready.

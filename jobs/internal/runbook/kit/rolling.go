@@ -2,27 +2,101 @@ package kit
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
+	"slices"
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/talosx/talosops"
 )
 
 // Actions that runbooks which restart nodes have in common.
 const (
+	ActionSnapshot = "snapshot"
 	ActionGate     = "gate"
 	ActionDrain    = "drain"
 	ActionReboot   = "reboot"
 	ActionUncordon = "uncordon"
+	ActionHook     = "hook"
+	ActionPause    = "pause"
 )
 
-// WithRollingActions adds the common actions to a runbook's own.
+// ContinuedAt is the note in which the runner keeps the step at which a person last had a halted intent go on.
+const ContinuedAt = "continued_at"
+
+// WithRollingActions adds the common actions to a runbook's own. Each then waits as
+// long as the intent's params say, and if it fails, lifts this intent's cordon of its node.
 func WithRollingActions(own map[string]Action) map[string]Action {
-	actions := map[string]Action{ActionGate: gate, ActionDrain: drain, ActionReboot: reboot, ActionUncordon: uncordon}
+	actions := map[string]Action{
+		ActionSnapshot: snapshot, ActionGate: awaitGate, ActionDrain: drain, ActionReboot: reboot,
+		ActionUncordon: uncordon, ActionHook: hook, ActionPause: pause,
+	}
 	maps.Copy(actions, own)
 
+	for name, action := range actions {
+		actions[name] = guarded(action)
+	}
+
 	return actions
+}
+
+func guarded(action Action) Action {
+	return func(ctx context.Context, job *Job, step intent.Step, node intent.Node) error {
+		params, err := job.rolloutParams()
+		if err == nil {
+			err = job.UseTimeouts(params.Timeouts)
+		}
+
+		if err == nil && job.resumesMidNode(step) {
+			_, err = job.Gate(ctx, node.Machine)
+		}
+
+		if err == nil {
+			err = action(ctx, job, step, node)
+		}
+
+		return job.liftAfter(ctx, node, err)
+	}
+}
+
+// rolloutParams reads the params that all rollouts share, and leaves the rest to the runbook.
+func (j *Job) rolloutParams() (params intent.Rollout, err error) {
+	if len(j.Intent.Params) > 0 {
+		err = json.Unmarshal(j.Intent.Params, &params)
+	}
+
+	return params, err
+}
+
+// resumesMidNode reports whether a halted intent goes on at a step that may still take its
+// node down. That node's gate may be days old by then, and another node down.
+func (j *Job) resumesMidNode(step intent.Step) bool {
+	gated := slices.ContainsFunc(j.Plan.Steps, func(other intent.Step) bool {
+		return other.Action == ActionGate && other.Machine == step.Machine && j.Intent.IsDone(other.ID)
+	})
+
+	return gated && step.Machine != "" && j.Note(ContinuedAt) == step.ID && !j.hasRestarted(step.Machine) &&
+		step.Action != ActionHook && step.Action != ActionPause
+}
+
+// hasRestarted reports whether a step that restarted the machine is done.
+func (j *Job) hasRestarted(machineID string) bool {
+	return slices.ContainsFunc(j.Plan.Steps, func(step intent.Step) bool {
+		return step.Machine == machineID && j.Intent.IsDone(step.ID) && j.Note("boot:"+step.Action+":"+machineID) != ""
+	})
+}
+
+// PauseStep stops the intent after node until someone continues it.
+func PauseStep(node intent.Node) intent.Step {
+	return AtBoundary(NewStep(ActionPause, node, "Pause after %s until someone continues", node.Label()))
+}
+
+func pause(_ context.Context, job *Job, step intent.Step, node intent.Node) error {
+	if job.Note(ContinuedAt) == step.ID {
+		return nil
+	}
+
+	return Pause("Paused after " + node.Label() + ", as asked. Check it, and then continue.")
 }
 
 // GateStep waits for a healthy cluster before node is touched, or with a zero node, at the end.
@@ -38,7 +112,7 @@ func GateStep(node intent.Node) intent.Step {
 // of the nodes, and warns where the cluster or its API will be down. It reports
 // whether there is anywhere to drain to.
 func PlanDowntime(survey *Survey, plan *intent.Plan, nodes ...intent.Node) (drain bool) {
-	if len(survey.Answering("")) == 1 && len(survey.Kubernetes.Items) <= 1 {
+	if len(survey.Answering("")) == 1 && len(survey.Kubernetes.Items) <= 1 && len(survey.recordedControlPlanes) <= 1 {
 		plan.Warn("The cluster has one node, so it will be down while that restarts. It is not drained.")
 
 		return false
@@ -53,15 +127,6 @@ func PlanDowntime(survey *Survey, plan *intent.Plan, nodes ...intent.Node) (drai
 	}
 
 	return true
-}
-
-func gate(ctx context.Context, job *Job, _ intent.Step, node intent.Node) error {
-	survey, err := job.Gate(ctx, "")
-	if err != nil || node.Machine == "" {
-		return err
-	}
-
-	return survey.CheckQuorumWithout(node.Machine)
 }
 
 // CheckHost makes sure that the planned host answers at its address.
@@ -79,7 +144,7 @@ func drain(ctx context.Context, job *Job, _ intent.Step, node intent.Node) error
 		return err
 	}
 
-	return job.Drain(ctx, node, false)
+	return job.drainAsAsked(ctx, node)
 }
 
 // CheckQuorumWithout looks anew, since a drain or a pause may have taken long.
@@ -96,19 +161,8 @@ func (j *Job) CheckQuorumWithout(ctx context.Context, node intent.Node) error {
 	return survey.CheckQuorumWithout(node.Machine)
 }
 
-func reboot(ctx context.Context, job *Job, step intent.Step, node intent.Node) error {
-	err := job.Restart(ctx, node, step.Action, func(client *talosops.Client) error {
-		if err := job.CheckQuorumWithout(ctx, node); err != nil {
-			return Pause("Not restarted: " + err.Error())
-		}
-
-		return client.Reboot(ctx, false)
-	})
-	if err != nil {
-		return err
-	}
-
-	return job.AwaitReady(ctx, node)
+func reboot(ctx context.Context, job *Job, _ intent.Step, node intent.Node) error {
+	return job.Reboot(ctx, node, false)
 }
 
 func uncordon(ctx context.Context, job *Job, _ intent.Step, node intent.Node) error {

@@ -23,6 +23,8 @@ type Survey struct {
 	clustersync.Observation
 	// Members are sorted by hostname. Silent ones and leftovers in a list are among them.
 	Members []*Member
+
+	recordedControlPlanes []string
 }
 
 // Member is a node of the cluster, with the server's record of it.
@@ -60,6 +62,12 @@ func (j *Job) Survey(ctx context.Context) (*Survey, error) {
 	}
 
 	survey.match(j.Machines)
+
+	for _, machine := range j.Machines {
+		if machine.Role == collections.ControlPlane && machine.Status != string(collections.Pending) {
+			survey.recordedControlPlanes = append(survey.recordedControlPlanes, machine.ID)
+		}
+	}
 
 	return survey, nil
 }
