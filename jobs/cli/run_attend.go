@@ -12,6 +12,7 @@ import (
 
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/internal/runbook/kit"
 	"talos-manager/jobs/internal/runner"
 )
 
@@ -78,6 +79,7 @@ func (a *attendant) attend(ctx context.Context) error {
 		switch a.record.State {
 		case intent.Done:
 			a.say("The intent is done.")
+			a.remind()
 			return nil
 		case intent.Cancelled:
 			return errors.New("the intent was cancelled")
@@ -85,6 +87,18 @@ func (a *attendant) attend(ctx context.Context) error {
 			if err := a.move(ctx); err != nil {
 				return err
 			}
+		}
+	}
+}
+
+// remind repeats what is left to do after an upgrade, since the plan has long scrolled away.
+func (a *attendant) remind() {
+	if a.record.Plan == nil {
+		return
+	}
+	for _, warning := range a.record.Plan.Warnings {
+		if strings.HasPrefix(warning, kit.Reminder) {
+			a.say("%s", warning)
 		}
 	}
 }

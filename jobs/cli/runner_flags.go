@@ -22,13 +22,15 @@ import (
 
 // runnerOptions are those of every command that carries out intents.
 type runnerOptions struct {
-	remote      remote.Config
-	talosconfig string
-	secretsDir  string
-	name        string
-	clusters    []string
-	talos       talosx.Options
-	timing      kit.Timing
+	remote        remote.Config
+	talosconfig   string
+	secretsDir    string
+	snapshotDir   string
+	keepSnapshots int
+	name          string
+	clusters      []string
+	talos         talosx.Options
+	timing        kit.Timing
 }
 
 // addFlags must come before the command's own flags, as addRemoteFlags does.
@@ -39,12 +41,14 @@ func (o *runnerOptions) addFlags(cmd *cobra.Command, dial talosx.DialFunc) {
 	flags := cmd.Flags()
 	flags.StringVar(&o.talosconfig, "talosconfig", "", "file with an os:admin context for each cluster [$TALOSCONFIG]")
 	flags.StringVar(&o.secretsDir, "secrets-dir", "", "directory with a folder of secrets for each cluster, named by its id")
+	flags.StringVar(&o.snapshotDir, "snapshot-dir", "", "directory for etcd snapshots (default: --secrets-dir, else talos-manager in your config directory)")
+	flags.IntVar(&o.keepSnapshots, "keep-snapshots", kit.DefaultKeepSnapshots, "how many etcd snapshots to keep of each cluster")
 	flags.StringSliceVar(&o.clusters, "cluster", nil, "serve only this cluster, by name or id; may be repeated")
 	flags.StringVar(&o.name, "name", "", "what intents call this runner (default: the host's name)")
 	flags.Var((*timeout)(&o.timing.Poll), "poll", "pause between two looks at the server or a node")
-	flags.Var((*timeout)(&o.timing.Reboot), "reboot-timeout", "how long a node may take to install or restart")
+	flags.Var((*timeout)(&o.timing.Reboot), "reboot-timeout", "how long a node may take to install or restart, unless the intent says")
 	flags.Var((*timeout)(&o.timing.Drain), "drain-timeout", "how long a drain may take, unless the intent says")
-	flags.Var((*timeout)(&o.timing.Gate), "gate-timeout", "how long to wait for a cluster to be healthy")
+	flags.Var((*timeout)(&o.timing.Gate), "gate-timeout", "how long to wait for a cluster to be healthy, or for a hook, unless the intent says")
 	addTimeoutFlags(flags, &o.talos.ConnectTimeout, &o.talos.CallTimeout)
 	o.talos.CallTimeout = runner.DefaultCallTimeout
 	flags.Lookup("call-timeout").DefValue = runner.DefaultCallTimeout.String()
@@ -56,7 +60,13 @@ func (o *runnerOptions) newRunner(cmd *cobra.Command) (*runner.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg := runner.Config{Server: client, Options: o.talos, Timing: o.timing, Name: o.name}
+	cfg := runner.Config{Server: client, Options: o.talos, Timing: o.timing, Name: o.name, KeepSnapshots: o.keepSnapshots}
+	if o.keepSnapshots < 1 {
+		return nil, usageError(cmd, fmt.Errorf("--keep-snapshots must be at least 1, not %d", o.keepSnapshots))
+	}
+	if cfg.SnapshotDir, err = o.findSnapshotDir(); err != nil {
+		return nil, fmt.Errorf("--snapshot-dir: %w", err)
+	}
 	if cfg.Talosconfig, err = o.readTalosconfig(); err != nil {
 		return nil, fmt.Errorf("--talosconfig: %w", err)
 	}
@@ -69,6 +79,17 @@ func (o *runnerOptions) newRunner(cmd *cobra.Command) (*runner.Runner, error) {
 		return nil, usageError(cmd, errors.New("a runner brings its own credentials: give --talosconfig, or --secrets-dir for a cluster that it creates"))
 	}
 	return runner.New(cfg), nil
+}
+
+// findSnapshotDir is empty if there is no place, which blocks only the plans that take a snapshot.
+func (o *runnerOptions) findSnapshotDir() (string, error) {
+	if dir := cmp.Or(o.snapshotDir, o.secretsDir); dir != "" {
+		return filepath.Abs(dir)
+	}
+	if dir, err := os.UserConfigDir(); err == nil {
+		return filepath.Join(dir, "talos-manager"), nil
+	}
+	return "", nil
 }
 
 func (o *runnerOptions) readTalosconfig() (*talosx.Talosconfig, error) {

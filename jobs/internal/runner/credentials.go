@@ -71,9 +71,9 @@ func (r *Runner) serves(clusterID string) bool {
 	return named || r.served == nil
 }
 
-// folderOf goes by id, since an editor can give a cluster any free name.
-func (r *Runner) folderOf(clusterID string) (string, error) {
-	if r.SecretsDir == "" {
+// folderIn goes by id, since an editor can give a cluster any free name.
+func folderIn(dir, clusterID string, below ...string) (string, error) {
+	if dir == "" {
 		return "", nil
 	}
 
@@ -81,7 +81,7 @@ func (r *Runner) folderOf(clusterID string) (string, error) {
 		return "", fmt.Errorf("%q is no cluster id", clusterID)
 	}
 
-	return filepath.Join(r.SecretsDir, clusterID), nil
+	return filepath.Join(dir, clusterID, filepath.Join(below...)), nil
 }
 
 func (r *Runner) credentialFor(clusterID, fingerprint string) (*talosx.Credential, error) {
@@ -150,7 +150,7 @@ func checkAdmin(credential *talosx.Credential) error {
 
 // createdTalosconfig reads the one that create_cluster left in the cluster's folder, if any.
 func (r *Runner) createdTalosconfig(clusterID string) (*talosx.Talosconfig, error) {
-	folder, err := r.folderOf(clusterID)
+	folder, err := folderIn(r.SecretsDir, clusterID)
 	if folder == "" {
 		return nil, err
 	}

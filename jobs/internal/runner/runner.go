@@ -37,7 +37,11 @@ type Config struct {
 	Talosconfig *talosx.Talosconfig
 	// SecretsDir has a folder for each cluster, named by the cluster's id.
 	SecretsDir string
-	Options    talosx.Options
+	// SnapshotDir has such folders too, for etcd snapshots. The default is SecretsDir.
+	SnapshotDir string
+	// KeepSnapshots is how many stay for each cluster. The default is kit.DefaultKeepSnapshots.
+	KeepSnapshots int
+	Options       talosx.Options
 	// Timing's zero fields get those of DefaultTiming.
 	Timing kit.Timing
 	// Name shows on the intents that it runs. The default is the host's name.
@@ -52,6 +56,9 @@ type Config struct {
 
 // DefaultCallTimeout is longer than a reader's, since a node answers a change only once it has taken it.
 const DefaultCallTimeout = 30 * time.Second
+
+// snapshotsFolder is where in a cluster's folder its etcd snapshots are.
+const snapshotsFolder = "snapshots"
 
 // DefaultTiming suits real machines.
 func DefaultTiming() kit.Timing {
@@ -173,9 +180,13 @@ func (r *Runner) job(ctx context.Context, intentID string) (*kit.Job, error) {
 		return nil, err
 	}
 
-	job := &kit.Job{Briefing: briefing, Options: r.Options, Timing: r.Timing}
+	job := &kit.Job{Briefing: briefing, Options: r.Options, Timing: r.Timing, KeepSnapshots: r.KeepSnapshots}
 
-	if job.SecretsDir, err = r.folderOf(briefing.Cluster.ID); err != nil {
+	if job.SecretsDir, err = folderIn(r.SecretsDir, briefing.Cluster.ID); err != nil {
+		return nil, err
+	}
+
+	if job.SnapshotDir, err = folderIn(cmp.Or(r.SnapshotDir, r.SecretsDir), briefing.Cluster.ID, snapshotsFolder); err != nil {
 		return nil, err
 	}
 

@@ -8,9 +8,13 @@ import (
 	"sync"
 
 	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/remote"
 	"talos-manager/jobs/internal/runbook"
 	"talos-manager/jobs/internal/runbook/kit"
 )
+
+// pollsPerStopCheck spares the server while a gate waits.
+const pollsPerStopCheck = 5
 
 // Runnable reports whether a runner has work to do on the intent.
 func Runnable(record intent.Record) bool {
@@ -96,7 +100,7 @@ func (s *session) advance(ctx context.Context) (intent.Record, error) {
 	case record.Plan == nil || record.Plan.Sum() != record.ApprovedHash:
 		return s.finish(ctx, intent.Failed, "The stored plan is not the approved one.")
 	case record.State == intent.Approved:
-		return s.tell(ctx, "start", intent.Call{Plan: record.Plan})
+		return s.resume(ctx, record)
 	case step == nil:
 		return s.finish(ctx, intent.Done, "")
 	case StopsBefore(record, *step):
@@ -110,8 +114,11 @@ func (s *session) advance(ctx context.Context) (intent.Record, error) {
 
 // StopsBefore reports whether a pause or a cancellation takes effect in place of this step.
 func StopsBefore(record intent.Record, step intent.Step) bool {
-	return record.Stop != "" && step.Boundary && !hasBegun(record, step.ID)
+	return record.Stop != "" && step.Boundary && (onlyWaits(step) || !hasBegun(record, step.ID))
 }
+
+// onlyWaits reports whether the step changes nothing, and so can be left at any moment.
+func onlyWaits(step intent.Step) bool { return step.Action == kit.ActionGate }
 
 // hasBegun reports whether a crash cut the step off, so that its node may be half done.
 func hasBegun(record intent.Record, step string) bool {
@@ -137,6 +144,17 @@ func (s *session) start(ctx context.Context, job *kit.Job) (intent.Record, error
 	return s.tell(ctx, "start", intent.Call{Plan: plan})
 }
 
+// resume starts an intent that a person has retried, and notes where. A crash
+// between the two loses the note, which at worst makes a pause ask again.
+func (s *session) resume(ctx context.Context, record intent.Record) (intent.Record, error) {
+	started, err := s.tell(ctx, "start", intent.Call{Plan: record.Plan})
+	if step := NextStep(record); err == nil && step != nil {
+		return s.tell(ctx, "step", intent.Call{Notes: map[string]string{kit.ContinuedAt: step.ID}})
+	}
+
+	return started, err
+}
+
 func (s *session) finish(ctx context.Context, state intent.State, message string) (intent.Record, error) {
 	// The server ends the lease with the intent, which must not pass for losing it.
 	s.finishing.Store(true)
@@ -152,7 +170,7 @@ func (s *session) perform(ctx context.Context, job *kit.Job, step intent.Step) (
 		return record, err
 	}
 
-	failure := runbook.Perform(ctx, job, step)
+	failure := s.performUnlessStopped(ctx, job, step)
 	if ctx.Err() != nil {
 		// The intent stays running, for the next runner to continue.
 		return job.Intent, context.Cause(ctx)
@@ -167,11 +185,42 @@ func (s *session) perform(ctx context.Context, job *kit.Job, step intent.Step) (
 		stepState, state = intent.Pending, intent.Paused
 	}
 
-	if record, err := journal.record(ctx, stepState, message); err != nil {
+	record, err := journal.record(ctx, stepState, message)
+	if err != nil {
 		return record, err
 	}
 
+	// A pause must not swallow a cancellation that was waiting for a boundary.
+	if state == intent.Paused && step.Boundary && record.Stop == intent.Cancelled {
+		state = intent.Cancelled
+	}
+
 	return s.finish(ctx, state, message)
+}
+
+const errStopAsked = kit.Pause("Stopped at the health gate, as asked.")
+
+// performUnlessStopped lets a pause or a cancellation end a gate, which may wait for hours.
+func (s *session) performUnlessStopped(ctx context.Context, job *kit.Job, step intent.Step) error {
+	if !step.Boundary || !onlyWaits(step) {
+		return runbook.Perform(ctx, job, step)
+	}
+
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+
+	watcher.Go(func() {
+		for remote.Sleep(ctx, pollsPerStopCheck*s.Timing.Poll) {
+			if briefing, err := s.Briefing(ctx, s.intentID); err == nil && briefing.Intent.Stop != "" {
+				stop(errStopAsked)
+			}
+		}
+	})
+
+	return runbook.Perform(ctx, job, step)
 }
 
 // journal is a step's way to the intent's record.
