@@ -1,14 +1,18 @@
 package demo
 
 import (
+	"log/slog"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"talos-manager/talosx/talossim"
 )
 
 func TestNetworksAreAlignedAndHoldTheirHosts(t *testing.T) {
@@ -38,6 +42,27 @@ func TestALabMustFitItsBlock(t *testing.T) {
 	require.NoError(t, cfg.Validate())
 
 	require.ErrorContains(t, LabConfig{Clusters: maxClusters, Nodes: maxHosts}.Validate(), "do not fit")
+}
+
+func TestALabOfSixHasTwoSchematicsAndReportsItsOutages(t *testing.T) {
+	t.Parallel()
+	fleet := talossim.New(talossim.Config{})
+	defer fleet.Close()
+	nodes := LabConfig{Nodes: 6}.members(netip.MustParseAddr("127.64.0.2"))
+	cluster, err := fleet.AddCluster(talossim.ClusterSpec{Name: "lab-1", ControlPlanes: nodes[:3], Workers: nodes[3:]})
+	require.NoError(t, err)
+	workers := cluster.Workers()
+	assert.Equal(t, workers[0].Schematic(), workers[1].Schematic())
+	assert.NotEqual(t, workers[0].Schematic(), workers[2].Schematic())
+
+	var logged strings.Builder
+	log := slog.New(slog.NewTextHandler(&logged, nil))
+	logOutcome(log, fleet)
+	assert.Empty(t, logged.String())
+
+	workers[0].SetFault(talossim.Fault{Down: true})
+	logOutcome(log, fleet)
+	assert.Contains(t, logged.String(), "cluster=lab-1 quorum_held=true most_down=1")
 }
 
 func TestADemoErasesOnlyWhatADemoWrote(t *testing.T) {

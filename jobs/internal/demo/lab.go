@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net"
 	"net/netip"
 	"os"
@@ -68,11 +69,24 @@ func (l *Lab) TalosconfigPath() string { return filepath.Join(l.cfg.Dir, talosco
 // SummaryPath is the path of lab.json.
 func (l *Lab) SummaryPath() string { return filepath.Join(l.cfg.Dir, labFile) }
 
-// Close withdraws lab.json, stops the fleet and frees its addresses.
+// Close withdraws lab.json, stops the fleet, logs what it went through and frees its addresses.
 func (l *Lab) Close() {
 	_ = os.Remove(l.SummaryPath()) // It may not be written yet.
 	l.fleet.Close()
+	logOutcome(slog.Default(), l.fleet)
 	l.claim.release()
+}
+
+// logOutcome is silent about a cluster that nothing disturbed, of which there may be thousands.
+func logOutcome(log *slog.Logger, fleet *talossim.Fleet) {
+	for _, cluster := range fleet.Clusters() {
+		if cluster.MostDown() > 0 || !cluster.QuorumHeld() {
+			log.Info("the lab has ended", "cluster", cluster.Name(), "quorum_held", cluster.QuorumHeld(), "most_down", cluster.MostDown())
+		}
+	}
+	for _, violation := range fleet.Violations() {
+		log.Warn(violation)
+	}
 }
 
 // clearFiles removes the lab.json of a lab that crashed, which would pass for this one's.
@@ -110,7 +124,7 @@ func (l *Lab) boot(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		nodes := nodesFrom(offset(network.Addr(), firstHost), l.cfg.Nodes)
+		nodes := l.cfg.members(offset(network.Addr(), firstHost))
 		cluster, err := l.fleet.AddCluster(talossim.ClusterSpec{
 			Name:          fmt.Sprintf("lab-%d", i+1),
 			TalosVersion:  l.cfg.TalosVersion,

@@ -94,3 +94,13 @@ func (c LabConfig) controlPlanes() int {
 	}
 	return 1
 }
+
+// members describes a cluster's nodes, control planes first. The last of three or more workers has a
+// second schematic; fewer stay alike, so that adding one asks for no pattern.
+func (c LabConfig) members(first netip.Addr) []talossim.NodeSpec {
+	nodes := nodesFrom(first, c.Nodes, storageExtensions...)
+	if c.Nodes-c.controlPlanes() >= 3 {
+		addGPU(&nodes[c.Nodes-1])
+	}
+	return nodes
+}

@@ -23,6 +23,8 @@ type site struct {
 
 	// extensions are on every node of the cluster, and workerExtensions on its workers too.
 	extensions, workerExtensions []talossim.Extension
+	// gpu gives its last worker a schematic of its own.
+	gpu bool
 
 	owner  string // the role of the user who added it
 	shared bool   // with the team
@@ -36,6 +38,11 @@ const (
 	firstBlank        = 101
 )
 
+var (
+	storageExtensions = []talossim.Extension{{Name: "iscsi-tools", Version: "v0.2.0"}, {Name: "util-linux-tools", Version: "2.41.1"}}
+	gpuExtensions     = []talossim.Extension{{Name: "amdgpu", Version: "20250812"}}
+)
+
 // added are in the inventory when the demo starts.
 var added = []site{
 	{
@@ -43,13 +50,13 @@ var added = []site{
 		cluster: "production", purpose: "Simulated: customer-facing services", version: "v1.13.9",
 		controlPlanes: 3, workers: 3, blank: 2, vip: true,
 		extensions:       []talossim.Extension{{Name: "intel-ucode", Version: "20250812"}},
-		workerExtensions: []talossim.Extension{{Name: "iscsi-tools", Version: "v0.2.0"}, {Name: "util-linux-tools", Version: "2.41.1"}},
+		workerExtensions: storageExtensions,
 		owner:            collections.RoleAdmin, shared: true,
 	},
 	{
 		network: "Amsterdam lab", description: "Simulated test bench", prefix: netip.MustParsePrefix("127.10.2.0/24"),
 		cluster: "staging", purpose: "Simulated: release candidates", version: "v1.12.6",
-		controlPlanes: 1, workers: 2, blank: 1, degraded: true,
+		controlPlanes: 1, workers: 2, blank: 1, degraded: true, gpu: true,
 		extensions: []talossim.Extension{{Name: "qemu-guest-agent", Version: "10.1.0"}},
 		owner:      collections.RoleMember,
 	},
@@ -70,6 +77,9 @@ func (s site) boot(fleet *talossim.Fleet) ([]byte, error) {
 		TalosVersion:  s.version,
 		ControlPlanes: nodesFrom(offset(base, firstControlPlane), s.controlPlanes, s.extensions...),
 		Workers:       nodesFrom(offset(base, firstWorker), s.workers, slices.Concat(s.extensions, s.workerExtensions)...),
+	}
+	if s.gpu {
+		addGPU(&spec.Workers[s.workers-1])
 	}
 	if s.vip {
 		spec.VIP = offset(base, vipHost).String()
@@ -103,6 +113,8 @@ func nodesFrom(first netip.Addr, n int, extensions ...talossim.Extension) []talo
 	}
 	return specs
 }
+
+func addGPU(node *talossim.NodeSpec) { node.Extensions = slices.Concat(node.Extensions, gpuExtensions) }
 
 func oneDisk() []talossim.Disk {
 	return []talossim.Disk{{Name: "sda", Size: 512 << 30, Model: "Simulated SSD"}}
