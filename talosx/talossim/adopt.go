@@ -46,14 +46,15 @@ func (n *Node) adopt(cfg *machineConfig) {
 		}
 	}
 	if before != nil {
+		n.followImages(before)
 		n.kubernetes().UpdateNode(n.nodename(), func(node *kubesim.Node) { cfg.describe(node, before) })
 	}
 }
 
 // describe puts on a Node what differs from the configuration before, which may be nil.
 func (cfg *machineConfig) describe(node *kubesim.Node, before *machineConfig) {
-	if image := cfg.Machine().Kubelet().Image(); before == nil || image != before.Machine().Kubelet().Image() {
-		node.KubeletVersion = cmp.Or(imageVersion(image), node.KubeletVersion)
+	if before == nil {
+		node.KubeletVersion = cmp.Or(imageVersion(cfg.componentImage(kubelet)), node.KubeletVersion)
 	}
 	labels := map[string]string{}
 	maps.Copy(labels, node.Labels)

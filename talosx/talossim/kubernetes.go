@@ -87,7 +87,7 @@ func (n *Node) apiServer(c *Cluster, path string) *kubesim.API {
 	case n.cluster != c:
 		return c.etcd.api
 	case path == "/version" && n.config != nil:
-		return kubesim.New(imageVersion(n.config.Cluster().APIServer().Image()))
+		return kubesim.New(n.apiServerVersion())
 	default:
 		return n.kubernetes()
 	}
@@ -198,6 +198,7 @@ func (n *Node) register() {
 	}
 	n.report(&node)
 	n.kubernetes().PutNode(node)
+	n.createManifests()
 }
 
 // publish leaves alone what a test or a client did to the Node: a cordon, labels, deleting it.

@@ -112,6 +112,7 @@ type Node struct {
 	bootloader
 	configuration
 	membership
+	workloads
 }
 
 // membership is what a node has from its cluster, and loses in a reset.

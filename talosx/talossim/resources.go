@@ -42,6 +42,8 @@ var controllers = map[resource.Type]controller{
 	hardwareres.ProcessorType:         {"hardware.SystemInfoController", processors},
 	hardwareres.SystemInformationType: {"hardware.SystemInfoController", systemInformation},
 	k8s.KubePrismEndpointsType:        {"k8s.KubePrismEndpointsController", onceProvisioned(kubePrismEndpoints)},
+	k8s.ManifestType:                  {"k8s.ManifestController", bootstrapManifests},
+	k8s.StaticPodStatusType:           {"k8s.KubeletStaticPodController", staticPodStatuses},
 	k8s.NodenameType:                  {"k8s.NodenameController", onceProvisioned(nodenames)},
 	network.AddressSpecType:           {"network.AddressMergeController", addressSpecs},
 	network.AddressStatusType:         {"network.AddressStatusController", addressStatuses},
