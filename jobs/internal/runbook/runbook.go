@@ -11,16 +11,18 @@ import (
 	"talos-manager/jobs/internal/runbook/configure"
 	"talos-manager/jobs/internal/runbook/grow"
 	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/jobs/internal/runbook/kubeupgrade"
 	"talos-manager/jobs/internal/runbook/shrink"
 )
 
 func of(kind intent.Kind) (kit.Runbook, error) {
 	runbook, known := map[intent.Kind]kit.Runbook{
-		intent.AddNode:        grow.AddNode(),
-		intent.CreateCluster:  grow.CreateCluster(),
-		intent.RemoveNode:     shrink.RemoveNode(),
-		intent.DestroyCluster: shrink.DestroyCluster(),
-		intent.ApplyConfig:    configure.ApplyConfig(),
+		intent.AddNode:           grow.AddNode(),
+		intent.CreateCluster:     grow.CreateCluster(),
+		intent.RemoveNode:        shrink.RemoveNode(),
+		intent.DestroyCluster:    shrink.DestroyCluster(),
+		intent.ApplyConfig:       configure.ApplyConfig(),
+		intent.UpgradeKubernetes: kubeupgrade.Kubernetes(),
 	}[kind]
 	if !known {
 		return runbook, fmt.Errorf("this runner does not know intents of the kind %q: use one as new as the server", kind)

@@ -1,0 +1,195 @@
+package kubeupgrade
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/jobs/internal/versions"
+	"talos-manager/talosx/machineconfig"
+	"talos-manager/talosx/talosops"
+)
+
+var errStaged = errors.New("it has a staged config, which this upgrade would discard: reboot it first")
+
+// What a step remembers before it sends a config.
+const (
+	noteSent = "sent"
+	// noteSentToReachable means that the runner could reach the node's own API server, and so must again.
+	noteSentToReachable = "sent; its API server answered"
+)
+
+// change takes one component of one node to a release.
+type change struct {
+	job            *kit.Job
+	node           intent.Node
+	component      machineconfig.Component
+	release, image string
+	disabled       bool
+}
+
+func (s stage) perform(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) error {
+	c := change{
+		job: job, node: node, component: s.component,
+		release: step.Args[argVersion], image: step.Args[argImage], disabled: step.Args[argDisabled] != "",
+	}
+
+	// What was sent already may be what keeps the cluster from passing the gate.
+	if waiting, err := c.look(ctx, c.lookAtConfig); errors.Is(err, kit.ErrWrongHost) {
+		return err
+	} else if waiting != "" {
+		if err := c.gate(ctx); err != nil {
+			return err
+		}
+
+		if err := c.send(ctx); err != nil {
+			return fmt.Errorf("%s: %w", node.Label(), err)
+		}
+	}
+
+	err := c.await(ctx)
+	if errors.Is(err, kit.ErrTimeout) {
+		return fmt.Errorf("%w. The node was sent the image %s, and nothing after it has been changed", err, c.image)
+	}
+
+	if err == nil {
+		job.Say(ctx, "%s has %s", node.Label(), c.image)
+	}
+
+	return err
+}
+
+func (c change) key() string { return string(c.component) + ":" + c.node.Machine }
+
+// restartsPod is false for kube-proxy, which changes only with the manifests.
+func (c change) restartsPod() bool {
+	return !c.disabled && c.component != machineconfig.Proxy && c.component != machineconfig.Kubelet
+}
+
+// gate looks at the cluster anew, since a pause or a crash may lie between the gate step and this one.
+// It also waits until the other control planes can stand in for this one's pod.
+func (c change) gate(ctx context.Context) error {
+	survey, err := c.job.Gate(ctx, "")
+	if err != nil {
+		return err
+	}
+
+	if err := survey.CheckNoNewcomer(c.job.Plan); err != nil {
+		return err
+	}
+
+	if member := survey.Of(c.node.Machine); c.component == machineconfig.Kubelet && member != nil && member.Kubernetes != nil {
+		return c.checkStepFrom(member.Kubernetes.KubeletVersion)
+	}
+
+	if !c.restartsPod() {
+		return nil
+	}
+
+	err = c.job.Until(ctx, c.job.Timing.Gate, func() (string, error) {
+		for _, node := range controlPlanes(c.job.Plan.Nodes) {
+			peer := change{job: c.job, node: node, component: c.component}
+			if node.Machine == c.node.Machine {
+				continue
+			}
+
+			if waiting, err := peer.look(ctx, peer.lookAtReadiness); waiting != "" || err != nil {
+				return waiting, err
+			}
+		}
+
+		return "", nil
+	})
+	if errors.Is(err, kit.ErrTimeout) {
+		return kit.Pause("The health gate " + err.Error())
+	}
+
+	return err
+}
+
+// checkStepFrom refuses to go down or skip a minor version, which only a change since the plan can lead to.
+func (c change) checkStepFrom(running string) error {
+	if versions.IsKubernetes(running) && (versions.Compare(running, c.release) > 0 || versions.MinorsApart(running, c.release) > 1) {
+		return kit.Void("%s now runs %s, from which it cannot go to %s", c.component, running, c.release)
+	}
+
+	return nil
+}
+
+// checkRelease holds a step's release to the intent, and to the limits as they are now.
+func checkRelease(job *kit.Job, release string, talos ...string) error {
+	params, err := useParams(job)
+	if err != nil {
+		return err
+	}
+
+	if versions.Compare(release, params.Version) > 0 {
+		return kit.Void("%s is beyond the version that was asked for", release)
+	}
+
+	if err := versions.CheckKubernetesTarget(release, release, job.Cluster.MaxKubernetesVersion, talos...); err != nil {
+		return kit.Void("%s", err)
+	}
+
+	return nil
+}
+
+// send changes the one image in the config that the node has now. A lost reply is no error: await looks.
+func (c change) send(ctx context.Context) error {
+	client, host, err := c.job.Open(ctx, c.node)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	if err := checkRelease(c.job, c.release, host.Version); err != nil {
+		return err
+	}
+
+	configs, err := readConfigs(ctx, c.job, client)
+	if err != nil {
+		return err
+	}
+
+	wanted, image, err := machineconfig.SetComponentVersion(configs.Running, c.component, c.release)
+
+	switch {
+	case err != nil:
+		return err
+	case image != c.image:
+		return kit.Void("its config now leads to the image %s, and not %s", image, c.image)
+	case configs.Staged != nil:
+		return kit.Pause(c.node.Label() + ": " + errStaged.Error())
+	}
+
+	note := noteSent
+
+	if c.restartsPod() {
+		pods, err := client.StaticPods(ctx)
+		if err != nil {
+			return err
+		}
+
+		if err := c.checkStepFrom(machineconfig.ImageVersion(pods[string(c.component)].Image)); err != nil {
+			return err
+		}
+	}
+
+	if c.component == machineconfig.APIServer {
+		if _, err := servedVersion(ctx, c.job, client, c.node); err == nil {
+			note = noteSentToReachable
+		}
+	}
+
+	if err := c.job.Remember(ctx, c.key(), note); err != nil {
+		return err
+	}
+
+	if err := client.Apply(ctx, wanted, talosops.NoReboot); !talosops.OutcomeUnknown(err) {
+		return err
+	}
+
+	return nil
+}
