@@ -47,6 +47,7 @@ func Bind(app core.App, service *jobs.Service, leaseTerm time.Duration) *Service
 	})
 	bindCreation(app)
 	bindPatches(app)
+	bindSafeguards(app)
 	bindGuards(app)
 	bindVoiding(app)
 	bindCompletion(app)
