@@ -3,6 +3,7 @@ package kubeops_test
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"talos-manager/kubex"
 	"talos-manager/kubex/kubeops"
 	"talos-manager/kubex/kubesim"
 )
@@ -143,4 +145,48 @@ func TestTheSimulatorRecordsWhatTookEffect(t *testing.T) {
 	require.NoError(t, s.client.DeleteNode(t.Context(), "one"))
 
 	assert.Equal(t, []string{"cordon one", "evict one/web", "uncordon one", "delete one"}, api.Writes())
+}
+
+func TestEveryCallEndsWhenTheServerNeverAnswers(t *testing.T) {
+	t.Parallel()
+
+	api := kubesim.New("v1.34.3")
+	s := newSite(t, simulated(t, api, api), "one")
+	credential, err := kubex.ParseCredential(s.Kubeconfig)
+	require.NoError(t, err)
+	client, err := kubeops.Connect(kubex.Options{Dial: new(net.Dialer).DialContext, Timeout: 50 * time.Millisecond}, credential, s.URL)
+	require.NoError(t, err)
+	defer client.Close()
+
+	api.SetHang(true)
+	_, listErr := client.List(t.Context(), kubeops.Resource{APIVersion: "v1", Resource: "pods"})
+	_, applyErr := client.Apply(t.Context(), []map[string]any{configMap("one", "a")})
+	_, metricsErr := client.DeprecatedAPIs(t.Context())
+	_, _, ownerErr := client.CordonOwner(t.Context(), "one")
+	for i, err := range []error{
+		listErr, applyErr, metricsErr, ownerErr, client.LiftCordon(t.Context(), "one"), client.RunJob(t.Context(), repair("one")),
+	} {
+		assert.ErrorContains(t, err, "no answer in time", "call %d", i)
+	}
+
+	api.SetHang(false)
+	require.NoError(t, s.client.Cordon(t.Context(), "one", "ours"))
+	assert.Equal(t, []string{"cordon one"}, api.Writes())
+}
+
+func TestAnotherServersAnswerIsNotTakenForEmpty(t *testing.T) {
+	t.Parallel()
+
+	for _, answer := range []string{"{}", "<html>hunter2</html>"} {
+		s := intercepted(t, kubesim.New("v1.34.3"), func(w http.ResponseWriter, _ *http.Request) bool {
+			_, _ = io.WriteString(w, answer)
+
+			return true
+		})
+		_, err := s.client.List(t.Context(), kubeops.Resource{APIVersion: "v1", Resource: "secrets"})
+		require.ErrorContains(t, err, "not a Kubernetes API server's")
+		assert.NotContains(t, err.Error(), "hunter2")
+		_, err = s.client.DeprecatedAPIs(t.Context())
+		assert.ErrorContains(t, err, "not a Kubernetes API server's")
+	}
 }

@@ -22,17 +22,32 @@ type backend struct {
 	putNode   func(*testing.T, kubesim.Node)
 	putPod    func(*testing.T, kubesim.Pod)
 	putBudget func(*testing.T, kubesim.Budget)
+	// putVolume adds an object of a custom resource.
+	putVolume func(*testing.T, map[string]any)
+	// endJob lets a running Job fail with a message, or complete.
+	endJob func(t *testing.T, namespace, name, failure string)
+	// useEndpoints asks for a deprecated resource.
+	useEndpoints func(*testing.T)
 }
 
 // simulated serves api through handler, which may be api itself.
 func simulated(t *testing.T, api *kubesim.API, handler http.Handler) backend {
 	t.Helper()
 
+	api.HoldJobs(true)
+
 	return backend{
 		Server:    kubetest.Serve(t, handler),
 		putNode:   func(_ *testing.T, node kubesim.Node) { api.PutNode(node) },
 		putPod:    func(_ *testing.T, pod kubesim.Pod) { api.PutPod(pod) },
 		putBudget: func(_ *testing.T, budget kubesim.Budget) { api.PutBudget(budget) },
+		putVolume: func(_ *testing.T, volume map[string]any) { api.PutObject("volumes", volume) },
+		endJob: func(_ *testing.T, _, _, failure string) {
+			api.FailJobs(failure)
+			api.HoldJobs(false)
+			api.HoldJobs(true)
+		},
+		useEndpoints: func(*testing.T) { api.SetDeprecatedAPIs(kubesim.DeprecatedAPI{Version: "v1", Resource: "endpoints"}) },
 	}
 }
 

@@ -6,15 +6,18 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"talos-manager/kubex/kubeops"
 	"talos-manager/kubex/kubesim"
@@ -25,8 +28,26 @@ func TestIntegrationAgainstARealAPIServer(t *testing.T) {
 	t.Parallel()
 
 	server := realServer{kubetest.StartAPIServer(t)}
-	b := backend{Server: server.Server, putNode: server.putNode, putPod: server.putPod, putBudget: server.putBudget}
+	b := backend{
+		Server: server.Server, putNode: server.putNode, putPod: server.putPod, putBudget: server.putBudget,
+		putVolume: server.putVolume, endJob: server.endJob,
+		useEndpoints: func(t *testing.T) { server.send(t, http.MethodGet, "/api/v1/endpoints", nil, http.StatusOK) },
+	}
+	defineVolumes(t, newSite(t, b, "definitions"))
 	runSuite(t, b)
+
+	t.Run("apply takes over a field, and withholds why a Secret is refused", func(t *testing.T) {
+		t.Parallel()
+
+		s := newSite(t, b, "takeover")
+		server.ensure(t, "/api/v1/namespaces/takeover/configmaps", configMap(s.name, "edited"))
+		changed, err := s.client.Apply(t.Context(), []map[string]any{configMap(s.name, "wanted"), {
+			"apiVersion": "v1", "kind": "Secret", "metadata": map[string]any{"name": "token"}, "stringData": map[string]any{"hunter 2": "x"},
+		}})
+		assert.Equal(t, []string{"ConfigMap takeover/settings"}, changed)
+		require.ErrorContains(t, err, "refused with status 422")
+		assert.NotContains(t, err.Error(), "hunter")
+	})
 
 	t.Run("the forecast agrees with the server on unready pods and orphans", func(t *testing.T) {
 		t.Parallel()
@@ -136,4 +157,44 @@ func (s realServer) putBudget(t *testing.T, budget kubesim.Budget) {
 	object := rendered[policyv1.PodDisruptionBudgetList](t, api, url[:len(url)-1]).Items[0]
 	s.ensure(t, url, object)
 	update(t, s, url+budget.Name, func(stored *policyv1.PodDisruptionBudget) { stored.Status = object.Status })
+}
+
+// defineVolumes applies an object before its definition, which works only if Apply reorders them and waits.
+func defineVolumes(t *testing.T, s *site) {
+	var definition map[string]any
+	require.NoError(t, yaml.Unmarshal([]byte(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: volumes.storage.example}
+spec:
+  group: storage.example
+  scope: Namespaced
+  names: {plural: volumes, kind: Volume}
+  versions:
+    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+`), &definition))
+
+	changed, err := s.client.Apply(t.Context(), []map[string]any{volume(s.name, "first", "fast"), definition})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"CustomResourceDefinition volumes.storage.example", "Volume definitions/first"}, changed)
+}
+
+func (s realServer) putVolume(t *testing.T, volume map[string]any) {
+	s.ensure(t, "/apis/storage.example/v1/namespaces/"+volume["metadata"].(map[string]any)["namespace"].(string)+"/volumes", volume)
+}
+
+func (s realServer) endJob(t *testing.T, namespace, name, failure string) {
+	api, url := kubesim.New("v1.34.3"), "/apis/batch/v1/namespaces/"+namespace+"/jobs"
+	api.FailJobs(failure)
+	api.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, url, strings.NewReader(`{"metadata":{"name":"`+name+`"}}`)))
+
+	var uid string
+	update(t, s, url+"/"+name, func(job *batchv1.Job) {
+		job.Status, uid = rendered[batchv1.Job](t, api, url+"/"+name).Status, string(job.UID)
+	})
+	for _, pod := range rendered[corev1.PodList](t, api, "/api/v1/pods").Items {
+		pod.UID, pod.ResourceVersion, pod.Labels[batchv1.ControllerUidLabel] = "", "", uid
+		s.ensure(t, podsURL(namespace), pod)
+		update(t, s, podsURL(namespace)+pod.Name, func(stored *corev1.Pod) { stored.Status = pod.Status })
+	}
 }

@@ -26,6 +26,13 @@ var suite = map[string]func(*testing.T, *site){
 	"a-drain-goes-on-when-a-budget-allows": aDrainGoesOnWhenABudgetAllows,
 	"several-budgets-fail-a-drain":         severalBudgetsFailADrain,
 	"bare-pods-need-permission":            barePodsNeedPermission,
+	"any-cordon-can-be-lifted":             anyCordonCanBeLifted,
+	"custom-resources-are-listed":          customResourcesAreListed,
+	"built-in-resources-are-listed":        builtInResourcesAreListed,
+	"a-misspelt-list-is-not-empty":         aMisspeltListIsNotEmpty,
+	"apply-reports-what-changed":           applyReportsWhatChanged,
+	"deprecated-apis-are-reported":         deprecatedAPIsAreReported,
+	"a-job-runs-until-it-succeeds":         aJobRunsUntilItSucceeds,
 }
 
 func runSuite(t *testing.T, b backend) {
@@ -71,6 +78,27 @@ func anEarlierCordonIsKept(t *testing.T, s *site) {
 	require.ErrorContains(t, s.client.Uncordon(t.Context(), s.name, ""), "needs an owner")
 	assert.True(t, s.node().Spec.Unschedulable)
 	assert.Empty(t, s.node().Annotations)
+}
+
+func anyCordonCanBeLifted(t *testing.T, s *site) {
+	check := func(wantOwner string, wantCordoned bool) {
+		t.Helper()
+		owner, cordoned, err := s.client.CordonOwner(t.Context(), s.name)
+		require.NoError(t, err)
+		assert.Equal(t, wantOwner, owner)
+		assert.Equal(t, wantCordoned, cordoned)
+	}
+	require.NoError(t, s.client.Cordon(t.Context(), s.name, "first"))
+	check("first", true)
+	require.NoError(t, s.client.LiftCordon(t.Context(), s.name))
+	check("", false)
+	assert.Empty(t, s.node().Annotations)
+
+	s.name += "-by-hand"
+	s.putNode(t, kubesim.Node{Name: s.name, Ready: true, Cordoned: true})
+	check("", true)
+	require.NoError(t, s.client.LiftCordon(t.Context(), s.name))
+	check("", false)
 }
 
 func aMissingNodeIsNoError(t *testing.T, s *site) {

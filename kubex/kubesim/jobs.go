@@ -57,17 +57,28 @@ func (a *API) endJobs() {
 		if a.objects[jobKind][keyOf(job)] != job {
 			continue // it was deleted
 		}
-		status := batchv1.JobStatus{Succeeded: 1, Conditions: []batchv1.JobCondition{{Type: batchv1.JobComplete, Status: corev1.ConditionTrue}}}
 		if a.jobFailure != "" {
-			status = batchv1.JobStatus{Failed: 1, Conditions: []batchv1.JobCondition{
-				{Type: batchv1.JobFailed, Status: corev1.ConditionTrue, Reason: batchv1.JobReasonBackoffLimitExceeded, Message: a.jobFailure},
-			}}
 			a.store(podKind, toObject(failedPodOf(job)))
 		}
-		job.Object["status"] = toObject(status).Object
+		job.Object["status"] = toObject(finalStatus(a.jobFailure)).Object
 		a.store(jobKind, job)
 	}
 	a.runningJobs = nil
+}
+
+func finalStatus(failure string) batchv1.JobStatus {
+	now := metav1.Now()
+	status := batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1}
+	stages, reason := []batchv1.JobConditionType{batchv1.JobSuccessCriteriaMet, batchv1.JobComplete}, batchv1.JobReasonCompletionsReached
+	if failure != "" {
+		status = batchv1.JobStatus{StartTime: &now, Failed: 1}
+		stages, reason = []batchv1.JobConditionType{batchv1.JobFailureTarget, batchv1.JobFailed}, batchv1.JobReasonBackoffLimitExceeded
+	}
+	for _, stage := range stages {
+		status.Conditions = append(status.Conditions, batchv1.JobCondition{Type: stage, Status: corev1.ConditionTrue, Reason: reason, Message: failure})
+	}
+
+	return status
 }
 
 func failedPodOf(job *unstructured.Unstructured) corev1.Pod {

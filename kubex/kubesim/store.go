@@ -82,10 +82,11 @@ func (a *API) store(k kind, object *unstructured.Unstructured) {
 	}
 	a.revision++
 	object.SetResourceVersion(strconv.Itoa(a.revision))
-	object.SetUID(types.UID("uid-" + strconv.Itoa(a.revision)))
+	uid := types.UID("uid-" + strconv.Itoa(a.revision))
 	if earlier := a.objects[k][keyOf(object)]; earlier != nil {
-		object.SetUID(earlier.GetUID())
+		uid = earlier.GetUID()
 	}
+	object.SetUID(uid)
 	if a.objects[k] == nil {
 		a.objects[k] = map[string]*unstructured.Unstructured{}
 	}
