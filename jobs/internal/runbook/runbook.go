@@ -13,15 +13,25 @@ import (
 	"talos-manager/jobs/internal/runbook/kit"
 	"talos-manager/jobs/internal/runbook/kubeupgrade"
 	"talos-manager/jobs/internal/runbook/shrink"
+	"talos-manager/jobs/internal/runbook/upgrade"
+	"talos-manager/jobs/internal/runbook/upkeep"
 )
 
 func of(kind intent.Kind) (kit.Runbook, error) {
 	runbook, known := map[intent.Kind]kit.Runbook{
-		intent.AddNode:           grow.AddNode(),
-		intent.CreateCluster:     grow.CreateCluster(),
-		intent.RemoveNode:        shrink.RemoveNode(),
-		intent.DestroyCluster:    shrink.DestroyCluster(),
-		intent.ApplyConfig:       configure.ApplyConfig(),
+		intent.AddNode:        grow.AddNode(),
+		intent.CreateCluster:  grow.CreateCluster(),
+		intent.RemoveNode:     shrink.RemoveNode(),
+		intent.DestroyCluster: shrink.DestroyCluster(),
+		intent.ApplyConfig:    configure.ApplyConfig(),
+
+		intent.Rollback:          upkeep.Rollback(),
+		intent.Reboot:            upkeep.Reboot(),
+		intent.Uncordon:          upkeep.Uncordon(),
+		intent.EtcdSnapshot:      upkeep.EtcdSnapshot(),
+		intent.RenewTalosconfig:  upkeep.RenewTalosconfig(),
+		intent.RunHook:           upkeep.RunHook(),
+		intent.UpgradeTalos:      upgrade.Talos(),
 		intent.UpgradeKubernetes: kubeupgrade.Kubernetes(),
 	}[kind]
 	if !known {

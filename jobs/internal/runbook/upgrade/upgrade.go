@@ -1,0 +1,77 @@
+// Package upgrade holds the runbook that takes a cluster's nodes to another version of Talos, or another schematic.
+package upgrade
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/clustersync"
+	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/jobs/internal/versions"
+)
+
+const (
+	actionPull = "pull"
+	// actionInstall and then a reboot upgrade a node from Talos 1.13 on, and actionUpgrade an older one.
+	actionInstall     = "install"
+	actionUpgrade     = "upgrade"
+	actionVerify      = "verify"
+	actionRecordImage = "record_image"
+)
+
+// Talos upgrades a cluster's nodes, one at a time.
+func Talos() kit.Runbook {
+	return kit.Runbook{Plan: planUpgrade, Actions: kit.WithRollingActions(map[string]kit.Action{
+		actionPull: pull, actionInstall: install, kit.ActionReboot: restart, actionUpgrade: restart,
+		actionVerify: verify, actionRecordImage: recordImage,
+	})}
+}
+
+// request is the intent's params, with the cluster's defaults filled in.
+type request struct {
+	intent.UpgradeTalosParams
+	// schematics is Schematics by machine id.
+	schematics map[string]string
+}
+
+func readRequest(job *kit.Job) (*request, error) {
+	r := &request{schematics: map[string]string{}}
+	if err := job.Params(&r.UpgradeTalosParams); err != nil {
+		return nil, err
+	}
+
+	if versions.Normal(r.Version) == "" {
+		return nil, fmt.Errorf("version is %q, but must be a release of Talos such as v1.13.9", r.Version)
+	}
+
+	r.Version, r.Registry = versions.Normal(r.Version), cmp.Or(r.Registry, job.Cluster.InstallerRegistry)
+
+	// Names go by the server's records, so that they mean the same while a node is down.
+	var recorded kit.Survey
+	for i, machine := range job.Machines {
+		recorded.Members = append(recorded.Members, &kit.Member{
+			Member: clustersync.Member{Hostname: machine.Hostname, Addresses: machine.Addresses}, Machine: &job.Machines[i],
+		})
+	}
+
+	names := slices.Sorted(maps.Keys(r.Schematics))
+
+	nodes, err := recorded.ResolveNodes("schematics", names...)
+	if err != nil {
+		return nil, err
+	}
+
+	for i, node := range nodes {
+		schematic := r.Schematics[names[i]]
+		if other, twice := r.schematics[node.Machine]; twice && other != schematic {
+			return nil, fmt.Errorf("schematics gives %s two different schematics", node.Label())
+		}
+
+		r.schematics[node.Machine] = schematic
+	}
+
+	return r, nil
+}
