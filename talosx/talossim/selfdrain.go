@@ -23,19 +23,31 @@ func (n *Node) drainItself() bool {
 		return true
 	}
 	api := n.kubernetes()
-	if !slices.ContainsFunc(n.cluster.controlPlanes, (*Node).servesKubernetes) || !api.UpdateNode(n.nodename(), cordonAsTalos) {
+	reachable := slices.ContainsFunc(n.cluster.controlPlanes, (*Node).servesKubernetes) && askKubernetes(api, http.MethodGet, "/version", "")
+	if !reachable || !api.UpdateNode(n.nodename(), cordonAsTalos) {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), selfDrainTimeout)
-	defer cancel()
-
 	for _, pod := range api.Pods() {
 		if pod.Node == n.nodename() && !slices.Contains([]string{"", "Mirror", "DaemonSet"}, pod.Controller) {
 			url := fmt.Sprintf("/api/v1/namespaces/%s/pods/%s/eviction", pod.Namespace, pod.Name)
-			body := strings.NewReader(fmt.Sprintf(`{"metadata":{"name":%q}}`, pod.Name))
-			api.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodPost, url, body))
+			askKubernetes(api, http.MethodPost, url, fmt.Sprintf(`{"metadata":{"name":%q}}`, pod.Name))
 		}
 	}
+
+	return true
+}
+
+// askKubernetes reports whether there was an answer, even a refusal.
+func askKubernetes(api *kubesim.API, method, url, body string) (answered bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), selfDrainTimeout)
+	defer cancel()
+	defer func() {
+		// An API that hangs drops the request as handlers do, with a panic.
+		if reason := recover(); reason != nil && reason != any(http.ErrAbortHandler) {
+			panic(reason)
+		}
+	}()
+	api.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, method, url, strings.NewReader(body)))
 
 	return true
 }

@@ -126,15 +126,18 @@ func TestAFailedUpgradeComesBackOnTheOldVersion(t *testing.T) {
 	for name, tc := range map[string]struct {
 		version string
 		fault   talossim.Fault
+		hang    bool
 	}{
-		"the installer fails":   {"v1.12.6", talossim.Fault{InstallerExitCode: 1}},
-		"it does not boot":      {"v1.12.6", talossim.Fault{ReturnsOnOldVersion: true}},
-		"the jump is too large": {"v1.14.0", talossim.Fault{}},
+		"the installer fails":   {"v1.12.6", talossim.Fault{InstallerExitCode: 1}, false},
+		"it does not boot":      {"v1.12.6", talossim.Fault{ReturnsOnOldVersion: true}, false},
+		"the jump is too large": {"v1.14.0", talossim.Fault{}, false},
+		"Kubernetes hangs":      {"v1.12.6", talossim.Fault{}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			l := newLab(t, talossim.ClusterSpec{TalosVersion: "v1.11.5"})
 			l.worker.SetFault(tc.fault)
+			l.cluster.Kubernetes().SetHang(tc.hang)
 			l.worker.EditKubernetesNode(func(node *kubesim.Node) { node.Cordoned = true })
 			l.restartBy(l.worker, func() error { return l.upgrade(worker1, factoryImage(tc.version), false) })
 			assert.Equal(t, "v1.11.5", l.worker.Version())
