@@ -196,7 +196,10 @@ func (j *Job) rememberAddress(ctx context.Context, node intent.Node, address net
 // OpenControlPlane connects to a control plane that answers and is not the
 // machine with the id except. The caller closes the client.
 func (j *Job) OpenControlPlane(ctx context.Context, survey *Survey, except string) (*talosops.Client, *Member, error) {
-	failure := errors.New("no other control plane answers")
+	failure := errors.New("no control plane answers")
+	if except != "" {
+		failure = errors.New("no other control plane answers")
+	}
 
 	// Those whose etcd works come first.
 	candidates := survey.Answering(collections.ControlPlane)

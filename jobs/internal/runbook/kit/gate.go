@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"talos-manager/collections/gate"
 	"talos-manager/collections/intent"
+	"talos-manager/kubex/kubeops"
 )
 
 const argTalosVersion = "talos_version"
@@ -96,6 +98,10 @@ func (j *Job) customProblems(ctx context.Context, survey *Survey, exempt string)
 		return nil
 	}
 
+	if !survey.Kubernetes.Read {
+		return nil // the gate waits for that already
+	}
+
 	client, err := j.Kubernetes(ctx)
 	if err != nil {
 		return []string{"the cluster's own gates cannot be checked: " + err.Error()}
@@ -106,11 +112,27 @@ func (j *Job) customProblems(ctx context.Context, survey *Survey, exempt string)
 
 	for _, spec := range j.Cluster.Gates {
 		if err := checkGate(ctx, client, spec); err != nil {
-			problems = append(problems, fmt.Sprintf("the gate %q does not hold: %s", spec.Name, err))
+			problems = append(problems, err.Error())
 		}
 	}
 
 	return problems
+}
+
+func checkGate(ctx context.Context, client *kubeops.Client, spec intent.Gate) error {
+	compiled, err := gate.Compile(spec)
+	if err != nil {
+		return err
+	}
+
+	items, err := client.List(ctx, kubeops.Resource{
+		APIVersion: spec.APIVersion, Resource: spec.Resource, Namespace: spec.Namespace, LabelSelector: spec.LabelSelector,
+	})
+	if err != nil {
+		return fmt.Errorf("gate %q cannot be checked: %w", spec.Name, err)
+	}
+
+	return compiled.Check(items)
 }
 
 func awaitGate(ctx context.Context, job *Job, step intent.Step, node intent.Node) error {

@@ -3,7 +3,6 @@ package kit
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 
 	"talos-manager/collections/intent"
@@ -24,8 +23,21 @@ func (j *Job) hookDigest() string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(j.Cluster.AfterNodeHook)))
 }
 
-func hook(context.Context, *Job, intent.Step, intent.Node) error {
-	return errors.ErrUnsupported
-}
+func hook(ctx context.Context, job *Job, step intent.Step, node intent.Node) error {
+	if step.Args[argHookDigest] != job.hookDigest() {
+		return Void("the cluster's after-node hook has changed")
+	}
 
-func checkGate(context.Context, *kubeops.Client, intent.Gate) error { return errors.ErrUnsupported }
+	return job.WithKubernetes(ctx, func(client *kubeops.Client) error {
+		// The same name on every try, so that a runner that takes over joins the Job.
+		name := "after-node-" + job.Intent.ID + "-" + node.Machine
+		if err := job.Remember(ctx, step.ID, name); err != nil {
+			return err
+		}
+
+		return client.RunJob(ctx, kubeops.Job{
+			Name: name, Manifest: job.Cluster.AfterNodeHook, Node: node.KubernetesName, Timeout: job.Timing.Gate,
+			Progress: func(message string) { job.Say(ctx, "%s", message) },
+		})
+	})
+}

@@ -76,7 +76,7 @@ func (j *Job) resumesMidNode(step intent.Step) bool {
 	})
 
 	return gated && step.Machine != "" && j.Note(ContinuedAt) == step.ID && !j.hasRestarted(step.Machine) &&
-		step.Action != ActionHook && step.Action != ActionPause
+		!slices.Contains([]string{ActionUncordon, ActionHook, ActionPause}, step.Action)
 }
 
 // hasRestarted reports whether a step that restarted the machine is done.

@@ -1,0 +1,164 @@
+package upkeep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/talosx/talosops"
+)
+
+const (
+	actionRollback = "rollback"
+	// argFrom is the system that the node runs before, by which a rollback is told from a mere restart.
+	argFrom = "from"
+
+	// What is known of a request to roll back. Without a note, none was sent.
+	sentPerhaps = "perhaps"
+	sentSurely  = "yes"
+
+	maxRounds = 5
+)
+
+// Rollback boots a node's other boot entry, which holds what it ran before its last upgrade.
+func Rollback() kit.Runbook {
+	return kit.Runbook{Plan: planRollback, Actions: kit.WithRollingActions(map[string]kit.Action{actionRollback: rollback})}
+}
+
+func planRollback(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
+	var params intent.Rollout
+
+	survey, err := look(ctx, job, &params)
+	if err != nil {
+		return err
+	}
+
+	if job.Intent.Machine == "" {
+		return errors.New("a rollback is of one machine, and the intent names none")
+	}
+
+	if _, err := targets(job, survey, plan); err != nil {
+		return err
+	}
+
+	member := survey.Of(job.Intent.Machine)
+
+	from, err := systemOf(member)
+	if err != nil {
+		return err
+	}
+
+	plan.Summary = fmt.Sprintf("Roll %s back from %s", member.Label(), from)
+	plan.Warn("Talos does not tell what its other boot entry holds. After an earlier rollback, that is the newer version.")
+	plan.Warn("The config stays as it is, machine.install.image and the Kubernetes version too: the earlier Talos must support them.")
+
+	return planRestarts(ctx, job, survey, plan, params, func(node intent.Node) intent.Step {
+		step := kit.NewStep(actionRollback, node, "Boot %s from its other entry and wait until it is Ready", node.Label())
+		step.Args = map[string]string{argFrom: from}
+
+		return step
+	})
+}
+
+// systemOf names what a member runs. An upgrade may have changed only the schematic.
+func systemOf(member *kit.Member) (string, error) {
+	if member == nil || member.Node == nil {
+		return "", errors.New("the machine does not answer as a member of the cluster")
+	}
+
+	if member.Snapshot == nil || member.Snapshot.Extensions.Data == nil {
+		return "", fmt.Errorf("%s does not tell its schematic", member.Label())
+	}
+
+	if schematic := member.Snapshot.Extensions.Data.Schematic; schematic != "" {
+		return fmt.Sprintf("Talos %s with the schematic %.12s", member.Node.Version, schematic), nil
+	}
+
+	return "Talos " + member.Node.Version, nil
+}
+
+func awaitSystem(ctx context.Context, job *kit.Job, node intent.Node) (system string, err error) {
+	err = job.Until(ctx, job.Timing.Reboot, func() (string, error) {
+		survey, err := job.Survey(ctx)
+		if err == nil {
+			system, err = systemOf(survey.Of(node.Machine))
+		}
+
+		if err != nil {
+			return err.Error(), nil
+		}
+
+		return "", nil
+	})
+
+	return system, err
+}
+
+// rollback sends a second request only once a boot has shown that the first never arrived,
+// since two would switch back. Each round is one boot, and those that are over are passed through.
+func rollback(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) error {
+	from := step.Args[argFrom]
+
+	for round := range maxRounds {
+		key := fmt.Sprintf("%s-%d", actionRollback, round+1)
+
+		err := job.Restart(ctx, node, key, func(client *talosops.Client) error { return switchOnce(ctx, job, client, node, key, from) })
+		if err != nil {
+			return err
+		}
+
+		now, err := awaitSystem(ctx, job, node)
+		if err != nil {
+			return err
+		}
+
+		if now != from {
+			if err := job.AwaitReady(ctx, node); err != nil {
+				return fmt.Errorf("%s has rolled back to %s, but %w", node.Label(), now, err)
+			}
+
+			job.Say(ctx, "%s runs %s", node.Label(), now)
+
+			return nil
+		}
+
+		if job.Note(key) == sentSurely {
+			break
+		}
+	}
+
+	return fmt.Errorf("%s restarted, and still runs %s: its other entry holds the same or does not boot, or the rollback only undid "+
+		"an installation that had not been booted. A retry sends nothing more, so cancel this intent", node.Label(), from)
+}
+
+// switchOnce asks for the rollback, or for a plain reboot if an earlier try may have switched the entry.
+func switchOnce(ctx context.Context, job *kit.Job, client *talosops.Client, node intent.Node, key, from string) error {
+	if now, err := awaitSystem(ctx, job, node); err != nil {
+		return err
+	} else if now != from {
+		return kit.Void("it runs %s by now, and not %s", now, from)
+	}
+
+	if err := job.CheckQuorumWithout(ctx, node); err != nil {
+		return kit.Pause("Not rolled back: " + err.Error())
+	}
+
+	if job.Note(key) != "" {
+		return client.Reboot(ctx, false)
+	}
+
+	if err := job.Remember(ctx, key, sentPerhaps); err != nil {
+		return err
+	}
+
+	switch err := client.Rollback(ctx); {
+	case err == nil:
+		return job.Remember(ctx, key, sentSurely)
+	case talosops.OutcomeUnknown(err):
+		return err
+	default:
+		return errors.Join(fmt.Errorf("it did not roll back, as happens if it has never been upgraded: %w", err), job.Remember(ctx, key, ""))
+	}
+}

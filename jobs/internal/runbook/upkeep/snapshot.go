@@ -1,0 +1,48 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/runbook/kit"
+)
+
+// EtcdSnapshot saves a verified snapshot of etcd on the runner.
+func EtcdSnapshot() kit.Runbook {
+	return kit.Runbook{Plan: planSnapshot, Actions: map[string]kit.Action{kit.ActionSnapshot: snapshot}}
+}
+
+func planSnapshot(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
+	var params intent.EtcdSnapshotParams
+
+	survey, err := look(ctx, job, &params)
+	if err != nil {
+		return err
+	}
+
+	plan.Summary = "Take an etcd snapshot of " + job.Cluster.Name
+	job.PlanSnapshot(plan)
+
+	if params.Keep > 0 {
+		plan.Warn("The runner then deletes all but the newest %d of the cluster's snapshots.", params.Keep)
+	}
+
+	client, _, err := job.OpenControlPlane(ctx, survey, "")
+	if err != nil {
+		return err
+	}
+
+	return client.Close()
+}
+
+func snapshot(ctx context.Context, job *kit.Job, _ intent.Step, _ intent.Node) error {
+	var params intent.EtcdSnapshotParams
+	if err := job.Params(&params); err != nil {
+		return err
+	}
+
+	job.KeepSnapshots = cmp.Or(max(params.Keep, 0), job.KeepSnapshots)
+
+	return job.TakeSnapshot(ctx)
+}
