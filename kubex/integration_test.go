@@ -3,6 +3,7 @@
 package kubex_test
 
 import (
+	"bytes"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -24,7 +25,8 @@ func TestIntegrationAgainstARealAPIServer(t *testing.T) {
 			api, object := kubesim.New("v1.34.3"), httptest.NewRecorder()
 			api.PutNode(node)
 			api.ServeHTTP(object, httptest.NewRequest(http.MethodGet, "/api/v1/nodes/"+node.Name, nil))
-			code, body := server.Do(t, http.MethodPost, "/api/v1/nodes?fieldValidation=Strict", object.Body.Bytes())
+			fresh := bytes.Replace(object.Body.Bytes(), []byte(`"resourceVersion":"1",`), nil, 1) // a new object may not have one
+			code, body := server.Do(t, http.MethodPost, "/api/v1/nodes?fieldValidation=Strict", fresh)
 			require.Equal(t, http.StatusCreated, code, string(body))
 		},
 		remove: func(t *testing.T, name string) {

@@ -85,10 +85,9 @@ func TestMessagesNeverQuoteContent(t *testing.T) {
 func TestACostlyExpressionIsStopped(t *testing.T) {
 	t.Parallel()
 
-	large := volumes(strings.Repeat("a", 20_000))
-	assert.ErrorContains(t, check(t, `object.status.state.contains(object.status.state)`, large), "too much work")
-
 	const each = `object.status.state.contains(object.status.state)`
+	assert.ErrorContains(t, check(t, each, volumes(strings.Repeat("a", 20_000))), "too much work")
+
 	many := volumes(strings.Fields(strings.Repeat(strings.Repeat("a", 9_000)+" ", 20))...)
 	assert.NoError(t, check(t, each, many[:2]))
 	assert.ErrorContains(t, check(t, each, many), "too much work")

@@ -1,10 +1,12 @@
 package kubeops
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -71,7 +73,7 @@ func (c *Client) applyOne(ctx context.Context, object *unstructured.Unstructured
 		return false, err
 	}
 
-	var before, after metav1.PartialObjectMetadata
+	var before, after map[string]any
 	if err := c.fetch(ctx, resource.at(c.rest().Get()).Name(object.GetName()), &before); err != nil && !gone(err) {
 		return false, err
 	}
@@ -82,7 +84,16 @@ func (c *Client) applyOne(ctx context.Context, object *unstructured.Unstructured
 		return false, fmt.Errorf("refused with status %d; the reason is withheld, since it may quote the Secret", refusal.Status().Code)
 	}
 
-	return after.ResourceVersion != before.ResourceVersion, err
+	return !reflect.DeepEqual(contentOf(before), contentOf(after)), err
+}
+
+// contentOf strips what can change although the manifest's content was there already.
+func contentOf(object map[string]any) map[string]any {
+	unstructured.RemoveNestedField(object, "metadata", "resourceVersion")
+	unstructured.RemoveNestedField(object, "metadata", "managedFields")
+	delete(object, "status")
+
+	return object
 }
 
 // resourceOf asks the server where objects of this kind live.
@@ -97,9 +108,7 @@ func (c *Client) resourceOf(ctx context.Context, object *unstructured.Unstructur
 		}
 		resource := Resource{APIVersion: object.GetAPIVersion(), Resource: served.Name}
 		if served.Namespaced {
-			if resource.Namespace = object.GetNamespace(); resource.Namespace == "" {
-				resource.Namespace = metav1.NamespaceDefault
-			}
+			resource.Namespace = cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)
 		}
 
 		return resource, resource.check()
