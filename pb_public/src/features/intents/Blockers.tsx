@@ -16,6 +16,8 @@ const booleans: Record<string, boolean> = { true: true, false: false };
 /** In a new cluster, each member has these of its own. */
 const MEMBER_PARAMS = ["install_disk", "hostname", "schematic"];
 
+const ACKNOWLEDGE: Choice = { value: "true", label: "I have checked it" };
+
 /** An answer adds to these. */
 const LIST_PARAMS = ["no_drain", "via"];
 
@@ -68,19 +70,19 @@ export function Blockers({ intent }: { intent: Intent }) {
 
 function Answers({ intent, blocker }: { intent: Intent; blocker: Blocker }) {
   const open = useOpenDialog();
-  const { choices } = blocker;
+  const choices = blocker.choices ?? (blocker.param === "acknowledge_unknown" ? [ACKNOWLEDGE] : []);
   const answered = answering(intent.params, blocker);
   if (!answered || !intent.may.cancel || !canEdit(intent.expand?.cluster?.access ?? ""))
     return null;
   const ask = (choice?: Choice) => open(<Refile {...{ intent, blocker, answered, choice }} />);
   return (
     <div className="intent-choices">
-      {choices?.map((choice) => (
+      {choices.map((choice) => (
         <Button key={choice.value} small onClick={() => ask(choice)}>
           {choice.label || choice.value}
         </Button>
       ))}
-      {!choices?.length && (
+      {choices.length === 0 && (
         <Button small onClick={() => ask()}>
           Answer
         </Button>

@@ -37,8 +37,10 @@ export function IntentPage() {
             <Summary intent={intent} />
             <NextStep intent={intent} />
             {isOpen(intent) && <Blockers intent={intent} />}
-            {intent.plan && <Warnings plan={intent.plan} />}
+            {/* Before the start, the warnings matter most; after it, the progress. */}
+            {!intent.started && <Warnings intent={intent} />}
             {kinds[intent.kind].rolls ? <Rollout intent={intent} /> : <Steps intent={intent} />}
+            {intent.started && <Warnings intent={intent} />}
             {intent.plan && <PlanDetails plan={intent.plan} />}
             {intent.plan && cannotSeeDiffs(intent) && (
               <PanelNote>

@@ -15,15 +15,13 @@ export function NextStep({ intent }: { intent: Intent }) {
       {error && (
         <Callout tone={state === "failed" ? "bad" : "warning"}>
           {state === "failed" && <strong>It failed. </strong>}
-          {state === "paused" && <strong>It is paused. </strong>}
           {error}
         </Callout>
       )}
       {(state === "failed" || state === "paused") && intent.started && (
         <Callout tone="info">
-          It holds its cluster until it is done or cancelled.{" "}
-          {state === "paused" ? "Continuing" : "A retry"} goes on where it stopped, and repeats
-          nothing. Meanwhile a node can be rebooted, rolled back or uncordoned from its menu.
+          It holds its cluster until it is done or cancelled, and repeats nothing when it goes on.
+          Meanwhile a node can be rebooted, rolled back or uncordoned from its menu.
         </Callout>
       )}
       {state === "running" && stop && (

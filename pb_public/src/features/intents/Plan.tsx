@@ -1,5 +1,5 @@
 import { Link } from "wouter";
-import type { Plan, PlanNode } from "@/api/intents";
+import type { Intent, Plan, PlanNode } from "@/api/intents";
 import { roles } from "@/features/machines/display";
 import { Panel } from "@/ui/Panel";
 import { Callout, NoValue } from "@/ui/Status";
@@ -29,7 +29,11 @@ const columns: Column<PlanNode>[] = [
   { header: "UUID", cell: ({ uuid }) => code(uuid) },
 ];
 
-export function Warnings({ plan: { warnings } }: { plan: Plan }) {
+export function Warnings({ intent: { plan, state } }: { intent: Intent }) {
+  // Once it is done, the page's own reminder stands in for the plan's.
+  const warnings = plan?.warnings?.filter(
+    (text) => state !== "done" || !text.includes("talhelper"),
+  );
   if (!warnings?.length) return null;
   return (
     <Panel title="Warnings">

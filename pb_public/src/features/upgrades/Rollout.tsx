@@ -15,7 +15,7 @@ import { Meter } from "@/ui/Meter";
 import { Panel } from "@/ui/Panel";
 import { Status, type StatusProps } from "@/ui/Status";
 import { Cell, type Column, Table } from "@/ui/Table";
-import { isCurrent, type NodeRow, nodeRows } from "./nodeRows";
+import { isCurrent, isShared, type NodeRow, nodeRows } from "./nodeRows";
 import { repairsOf } from "./repairItems";
 
 const nodeLooks: Record<NodeRow["state"], StatusProps> = {
@@ -91,7 +91,7 @@ export function Rollout({ intent }: { intent: Intent }) {
   if (!intent.plan || steps.length === 0) return null;
 
   const nodes = nodeRows(intent.plan, steps);
-  const shared = steps.filter(({ machine }) => !nodes.some(({ id }) => id === machine));
+  const shared = steps.filter(isShared);
   const done = ({ state }: NodeRow | Step) => state === "done";
   const live = intent.state === "running";
   const halted = intent.state === "paused" || intent.state === "failed";

@@ -20,12 +20,16 @@ export function UpkeepActions({ cluster }: { cluster: Cluster }) {
 
   return (
     <>
-      <Button icon={CircleArrowUp} onClick={() => open(<Upgrade cluster={cluster} />)}>
+      <Button small icon={CircleArrowUp} onClick={() => open(<Upgrade cluster={cluster} />)}>
         Upgrade
       </Button>
       <Menu
         label="Upkeep"
-        trigger={<Button icon={Wrench}>Upkeep</Button>}
+        trigger={
+          <Button small icon={Wrench}>
+            Upkeep
+          </Button>
+        }
         items={[
           {
             label: "Rolling reboot",

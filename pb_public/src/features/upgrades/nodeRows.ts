@@ -13,9 +13,12 @@ export interface NodeRow extends PlanNode {
 /** These come for all nodes before the first one's turn, and change nothing that a node runs. */
 const PREPARATIONS = ["pull", "snapshot"];
 
-export const isPreparation = ({ action }: Step) => PREPARATIONS.includes(action);
+const isPreparation = ({ action }: Step) => PREPARATIONS.includes(action);
 
 export const isCurrent = ({ state }: Step) => state !== "pending" && state !== "done";
+
+/** A planned pause names the node that it follows, which is done by then. */
+export const isShared = ({ machine, action }: Step) => !machine || action === "pause";
 
 function stateOf(steps: Step[]): NodeRow["state"] {
   if (steps.every(({ state }) => state === "done")) return "done";
@@ -31,7 +34,7 @@ export function nodeRows(plan: Plan, all: Step[]): NodeRow[] {
   return [...new Set(turns.map(({ machine }) => machine))].flatMap((id) => {
     const node = plan.nodes?.find(({ machine }) => machine === id);
     if (!node) return [];
-    const steps = all.filter(({ machine }) => machine === id);
+    const steps = all.filter((step) => step.machine === id && !isShared(step));
     const current = steps.find(isCurrent);
     return { ...node, id, steps, current, state: current?.state ?? stateOf(steps) };
   });
