@@ -57,8 +57,8 @@ func (j *Job) PlanGates(ctx context.Context, survey *Survey, plan *intent.Plan) 
 		plan.Warn("The health gate would wait, since %s.", problem)
 	}
 
-	if len(j.Cluster.Gates) > 0 && survey.isUnwell(exempt) {
-		plan.Warn("The cluster's own gates are skipped while the node to repair is unwell, since they may fail for that very reason.")
+	if len(j.Cluster.Gates) > 0 && j.skipsOwnGates(survey, exempt) {
+		plan.Warn("The cluster's own gates are skipped, since they may be failing because of the node that this repairs.")
 	}
 }
 
@@ -79,6 +79,11 @@ func (j *Job) plannedProblems(survey *Survey, exempt, talosVersion string) []str
 	return problems
 }
 
+// skipsOwnGates keeps a broken node from barring its own repair. One that is rolled back may be broken and yet Ready.
+func (j *Job) skipsOwnGates(survey *Survey, exempt string) bool {
+	return j.Intent.Kind == intent.Rollback || survey.isUnwell(exempt)
+}
+
 // isUnwell reports whether the machine is a member with a problem other than a cordon.
 func (s *Survey) isUnwell(machineID string) bool {
 	member := s.Of(machineID)
@@ -94,7 +99,7 @@ func (s *Survey) isUnwell(machineID string) bool {
 // customProblems says which of the cluster's own gates do not hold. One that cannot be checked does not.
 func (j *Job) customProblems(ctx context.Context, survey *Survey, exempt string) []string {
 	// A new cluster has nothing yet for them to read.
-	if len(j.Cluster.Gates) == 0 || j.Intent.Kind == intent.CreateCluster || survey.isUnwell(exempt) {
+	if len(j.Cluster.Gates) == 0 || j.Intent.Kind == intent.CreateCluster || j.skipsOwnGates(survey, exempt) {
 		return nil
 	}
 

@@ -102,10 +102,10 @@ func (j *Job) PlanRollout(ctx context.Context, survey *Survey, plan *intent.Plan
 
 	pause := rollout.PauseAfterFirstWorker
 
-	for i, node := range rollout.Nodes {
+	for _, node := range rollout.Nodes {
 		plan.Steps = append(plan.Steps, j.stepsFor(node, rollout, Includes(drained, node))...)
 
-		if pause && node.Role == collections.Worker && i < len(rollout.Nodes)-1 {
+		if pause && node.Role == collections.Worker {
 			plan.Steps, pause = append(plan.Steps, PauseStep(node)), false
 		}
 	}
