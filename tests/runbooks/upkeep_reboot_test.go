@@ -155,3 +155,19 @@ func TestARepairIsExemptFromTheGateAndNotFromTheQuorum(t *testing.T) {
 	assert.False(t, slices.Contains(actionsOf(*r.run(id).Plan), "drain"), "a node that is not Ready cannot be drained")
 	assert.Equal(t, []string{"Reboot " + sick.Serial()}, r.mutations())
 }
+
+func TestALoneControlPlaneIsRepairedWhileItsAPIServerIsDown(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigSpec{workers: 1})
+	plane := r.sim.ControlPlanes()[0]
+	r.sim.SetKubernetesDown(true)
+	r.Fleet.OnMutation(func(talossim.Mutation) talossim.Reply {
+		r.sim.SetKubernetesDown(false)
+
+		return talossim.Deliver
+	})
+
+	r.run(r.request(intent.Reboot, plane, nil))
+
+	assert.Equal(t, []string{"Reboot " + plane.Serial()}, r.mutations())
+}
