@@ -9,6 +9,7 @@ import (
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/runbook/kit"
 	"talos-manager/jobs/internal/versions"
+	"talos-manager/talosx/machineconfig"
 )
 
 // awaitMember waits until the node answers and lacks says that nothing more is missing.
@@ -66,7 +67,7 @@ func verify(ctx context.Context, job *kit.Job, step intent.Step, node intent.Nod
 
 	// An image from elsewhere has no schematic, and no extensions either.
 	schematic, _ := schematicOf(member.Snapshot)
-	if planned := step.Args[argSchematic]; planned != "" && planned != cmp.Or(schematic, emptySchematic) {
+	if planned := step.Args[argSchematic]; planned != "" && planned != cmp.Or(schematic, machineconfig.PlainSchematic) {
 		faults = append(faults, fmt.Sprintf("has the schematic %s and not %s", cmp.Or(schematic, "of no extensions"), planned))
 	}
 
