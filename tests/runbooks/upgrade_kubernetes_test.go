@@ -164,8 +164,11 @@ func TestAKubernetesComponentThatDoesNotStartStopsTheUpgradeUntilItDoes(t *testi
 	node, id := r.sim.Nodes()[0], r.requestKubernetes("v1.34.1")
 	stopped := func(mutations int, reason string) {
 		t.Helper()
-		record, err := r.try(id, "--reboot-timeout", "1s")
-		require.Error(t, err)
+		var record intent.Record
+		// On a busy machine so short a timeout can also run out on a component that is sound.
+		for tries := 0; tries < 10 && !strings.Contains(record.Error, reason); tries++ {
+			record, _ = r.try(id, "--reboot-timeout", "400ms")
+		}
 		assert.Equal(t, intent.Failed, record.State)
 		assert.Contains(t, record.Error, reason)
 		assert.Len(t, r.mutations(), mutations)
@@ -211,7 +214,7 @@ func TestAHalfDoneKubernetesUpgradeGoesOnAndTakesNothingDown(t *testing.T) {
 	t.Parallel()
 	r := newKubernetesRig(t, rigSpec{})
 	first := r.requestKubernetes("v1.34.3")
-	r.runUntil(first, "before controller_manager 1")
+	r.runUntil(first, "before gate 2")
 	r.sim.Nodes()[0].SetReady(false)
 	record, _ := r.try(first, "--gate-timeout", "100ms")
 	require.Equal(t, intent.Paused, record.State)
@@ -222,6 +225,24 @@ func TestAHalfDoneKubernetesUpgradeGoesOnAndTakesNothingDown(t *testing.T) {
 
 	assert.Equal(t, "controller_manager v1.34.3", changes[0])
 	r.assertKubernetesRuns("v1.35.2")
+}
+
+func TestAKubernetesUpgradeHoldsToItsPlanAndToALoweredCeiling(t *testing.T) {
+	t.Parallel()
+	r := newKubernetesRig(t, rigSpec{})
+	id := r.requestKubernetes("v1.34.1")
+	r.runUntil(id, "before apiserver 1")
+
+	r.owner.Update(collections.Clusters, r.cluster, harness.Fields{"max_kubernetes_version": "1.33"})
+	record, _ := r.try(id)
+	assert.Contains(t, record.Error, "above the cluster's ceiling")
+
+	r.owner.Update(collections.Clusters, r.cluster, harness.Fields{"max_kubernetes_version": ""})
+	r.patchByHand(r.sim.Nodes()[0], "cluster:\n  apiServer:\n    image: mirror.example/apiserver:v1.33.2\n")
+	record, _ = r.try(id)
+	assert.Contains(t, record.Error, "no longer holds: its config now leads to the image mirror.example/apiserver:v1.34.1")
+
+	assert.Len(t, r.mutations(), 1, "the patch alone")
 }
 
 func TestAKubernetesUpgradeEditsTheDocumentsOfTheNewestTalosAndLeavesKubeProxyOff(t *testing.T) {

@@ -65,7 +65,7 @@ func (c change) look(ctx context.Context, checks ...check) (waiting string, err 
 }
 
 func (c change) setting(ctx context.Context, client *talosops.Client) (machineconfig.ComponentSetting, error) {
-	configs, err := readConfigs(ctx, c.job, client)
+	configs, err := client.Config(ctx)
 	if err != nil {
 		return machineconfig.ComponentSetting{}, err
 	}
@@ -125,18 +125,28 @@ func (c change) lookAtAPIServer(ctx context.Context, client *talosops.Client) (s
 }
 
 func (c change) lookAtKubelet(ctx context.Context, api *kubeops.Client) (waiting string) {
-	nodes, err := api.Reader().Nodes(ctx)
-
-	switch i := slices.IndexFunc(nodes, func(node kubex.Node) bool { return node.Name == c.node.KubernetesName }); {
+	switch node, err := c.kubernetesNode(ctx, api); {
 	case err != nil:
 		return err.Error()
-	case i < 0:
-		return "Kubernetes has no Node for " + c.node.Label()
-	case versions.Compare(nodes[i].KubeletVersion, c.release) != 0:
-		return fmt.Sprintf("the kubelet of %s still reports %s", c.node.Label(), nodes[i].KubeletVersion)
-	case !nodes[i].Ready:
+	case versions.Compare(node.KubeletVersion, c.release) != 0:
+		return fmt.Sprintf("the kubelet of %s still reports %s", c.node.Label(), node.KubeletVersion)
+	case !node.Ready:
 		return c.node.Label() + " is not Ready"
 	default:
 		return ""
 	}
+}
+
+func (c change) kubernetesNode(ctx context.Context, api *kubeops.Client) (kubex.Node, error) {
+	nodes, err := api.Reader().Nodes(ctx)
+	if err != nil {
+		return kubex.Node{}, err
+	}
+
+	i := slices.IndexFunc(nodes, func(node kubex.Node) bool { return node.Name == c.node.KubernetesName })
+	if i < 0 {
+		return kubex.Node{}, fmt.Errorf("Kubernetes has no Node for %s", c.node.Label())
+	}
+
+	return nodes[i], nil
 }

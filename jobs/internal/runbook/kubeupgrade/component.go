@@ -8,6 +8,7 @@ import (
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/runbook/kit"
 	"talos-manager/jobs/internal/versions"
+	"talos-manager/kubex/kubeops"
 	"talos-manager/talosx/machineconfig"
 	"talos-manager/talosx/talosops"
 )
@@ -40,7 +41,7 @@ func (s stage) perform(ctx context.Context, job *kit.Job, step intent.Step, node
 	if waiting, err := c.look(ctx, c.lookAtConfig); errors.Is(err, kit.ErrWrongHost) {
 		return err
 	} else if waiting != "" {
-		if err := c.gate(ctx); err != nil {
+		if err := c.gate(ctx, step); err != nil {
 			return err
 		}
 
@@ -68,54 +69,37 @@ func (c change) restartsPod() bool {
 	return !c.disabled && c.component != machineconfig.Proxy && c.component != machineconfig.Kubelet
 }
 
-// gate looks at the cluster anew, since a pause or a crash may lie between the gate step and this one.
-// It also waits until the other control planes can stand in for this one's pod.
-func (c change) gate(ctx context.Context) error {
-	survey, err := c.job.Gate(ctx, "")
+// checkStep refuses to go down or skip a minor version, which only a change since the plan can lead to.
+func (c change) checkStep(ctx context.Context, client *talosops.Client) error {
+	running, err := c.runningVersion(ctx, client)
 	if err != nil {
 		return err
 	}
 
-	if err := survey.CheckNoNewcomer(c.job.Plan); err != nil {
-		return err
-	}
-
-	if member := survey.Of(c.node.Machine); c.component == machineconfig.Kubelet && member != nil && member.Kubernetes != nil {
-		return c.checkStepFrom(member.Kubernetes.KubeletVersion)
-	}
-
-	if !c.restartsPod() {
-		return nil
-	}
-
-	err = c.job.Until(ctx, c.job.Timing.Gate, func() (string, error) {
-		for _, node := range controlPlanes(c.job.Plan.Nodes) {
-			peer := change{job: c.job, node: node, component: c.component}
-			if node.Machine == c.node.Machine {
-				continue
-			}
-
-			if waiting, err := peer.look(ctx, peer.lookAtReadiness); waiting != "" || err != nil {
-				return waiting, err
-			}
-		}
-
-		return "", nil
-	})
-	if errors.Is(err, kit.ErrTimeout) {
-		return kit.Pause("The health gate " + err.Error())
-	}
-
-	return err
-}
-
-// checkStepFrom refuses to go down or skip a minor version, which only a change since the plan can lead to.
-func (c change) checkStepFrom(running string) error {
 	if versions.IsKubernetes(running) && (versions.Compare(running, c.release) > 0 || versions.MinorsApart(running, c.release) > 1) {
 		return kit.Void("%s now runs %s, from which it cannot go to %s", c.component, running, c.release)
 	}
 
 	return nil
+}
+
+// runningVersion is empty for a component that this change does not restart.
+func (c change) runningVersion(ctx context.Context, client *talosops.Client) (version string, err error) {
+	switch {
+	case c.restartsPod():
+		pods, err := client.StaticPods(ctx)
+
+		return machineconfig.ImageVersion(pods[string(c.component)].Image), err
+	case c.component == machineconfig.Kubelet:
+		err = c.job.WithKubernetes(ctx, func(api *kubeops.Client) error {
+			node, err := c.kubernetesNode(ctx, api)
+			version = node.KubeletVersion
+
+			return err
+		})
+	}
+
+	return version, err
 }
 
 // checkRelease holds a step's release to the intent, and to the limits as they are now.
@@ -164,18 +148,11 @@ func (c change) send(ctx context.Context) error {
 		return kit.Pause(c.node.Label() + ": " + errStaged.Error())
 	}
 
-	note := noteSent
-
-	if c.restartsPod() {
-		pods, err := client.StaticPods(ctx)
-		if err != nil {
-			return err
-		}
-
-		if err := c.checkStepFrom(machineconfig.ImageVersion(pods[string(c.component)].Image)); err != nil {
-			return err
-		}
+	if err := c.checkStep(ctx, client); err != nil {
+		return err
 	}
+
+	note := noteSent
 
 	if c.component == machineconfig.APIServer {
 		if _, err := servedVersion(ctx, c.job, client, c.node); err == nil {

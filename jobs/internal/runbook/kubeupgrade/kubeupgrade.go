@@ -2,8 +2,6 @@
 package kubeupgrade
 
 import (
-	"context"
-
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/runbook/kit"
 	"talos-manager/talosx/machineconfig"
@@ -48,13 +46,6 @@ func Kubernetes() kit.Runbook {
 	}
 
 	return kit.Runbook{Plan: planUpgrade, Actions: kit.WithRollingActions(own)}
-}
-
-// awaitHealth is the usual gate less its check of quorum, since etcd runs on throughout.
-func awaitHealth(ctx context.Context, job *kit.Job, _ intent.Step, _ intent.Node) error {
-	_, err := job.Gate(ctx, "")
-
-	return err
 }
 
 // useParams reads the intent's params, and gives the job their timeouts.

@@ -81,7 +81,7 @@ func (s stage) steps(node intent.Node, release, image string, disabled bool) []i
 		step.Title = fmt.Sprintf("Set the version of %s to %s in the config of %s", s.component, release, node.Label())
 	default:
 		gate := kit.GateStep(node)
-		gate.ID = kit.ActionGate + ":" + step.ID
+		gate.ID = gateID(step)
 
 		return []intent.Step{gate, step}
 	}
