@@ -1,36 +1,10 @@
-import { readFileSync } from "node:fs";
-import path from "node:path";
-import type { Api } from "./support/api";
-import { test as base, expect } from "./support/fixtures";
-import type { Program } from "./support/program";
-import { email, password, serve, setUp } from "./support/server";
-import { button, count, field, openTab, row, signIn, submit } from "./support/ui";
+import { expect } from "./support/fixtures";
+import { test } from "./support/lab";
+import { button, count, field, openTab, row, submit } from "./support/ui";
 
 const NODES = 2;
 
-interface Lab {
-  program: Program;
-  api: Api;
-  networks: string[];
-  clusters: string[];
-  talosconfig: string;
-}
-
-/** A lab of two clusters, and a page signed in to a server that may dial only that lab. */
-const test = base.extend<{ lab: Lab }>({
-  lab: async ({ page, scratch, start }, provide) => {
-    const dir = path.join(scratch, "lab");
-    const read = (name: string) => readFileSync(path.join(dir, name), "utf8");
-    const program = start(["lab", "--dir", dir, "--clusters=2", `--nodes=${NODES}`, "--blank=0"]);
-    const summary = await program.until(() => JSON.parse(read("lab.json")));
-
-    const server = start([...serve(scratch), "--allow-targets", summary.allow_targets]);
-    const { url, api } = await setUp(server);
-    await page.goto(`${url.origin}/networks`);
-    await signIn(page, email, password);
-    await provide({ ...summary, program, api, talosconfig: read("talosconfig") });
-  },
-});
+test.use({ labFlags: `--clusters=2 --nodes=${NODES} --blank=0` });
 
 test("a scan's progress is live while hosts are slow to answer", async ({ page, lab }) => {
   await lab.api.create("networks", { name: "rack", cidr: lab.networks[0] });

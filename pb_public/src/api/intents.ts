@@ -64,6 +64,7 @@ export interface PlanStep {
   action: string;
   /** "" for a step of the whole cluster. */
   machine: string;
+  args?: Record<string, string>;
 }
 
 export interface Plan {

@@ -8,9 +8,9 @@ export interface ApiRecord {
 /** The REST API as one user, for arranging what a test needs and checking what a page did. */
 export class Api {
   userId = "";
-  private token = "";
+  token = "";
 
-  private constructor(private readonly url: string) {}
+  private constructor(readonly url: string) {}
 
   static async signIn(url: string, identity: string, password: string): Promise<Api> {
     const api = new Api(url);

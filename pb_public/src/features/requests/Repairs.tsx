@@ -124,7 +124,7 @@ export function RunHook({ name, ...target }: Target) {
         {target.machine ? "for this node" : "for each node in turn"}. Nothing reboots.
       </p>
       <MoreOptions>
-        <TimeoutFields only="gate_timeout" />
+        <TimeoutFields only={["gate_timeout"]} />
       </MoreOptions>
     </RequestDialog>
   );

@@ -4,20 +4,20 @@ import { Option } from "@/ui/Options";
 import { given } from "./RequestDialog";
 
 const timeouts = {
-  gate_timeout: { label: "Gate timeout", hint: "For the cluster to be healthy." },
+  gate_timeout: { label: "Gate timeout", hint: "For the cluster to be healthy, or a hook to end." },
   drain_timeout: { label: "Drain timeout", hint: "For a node's pods to leave." },
-  reboot_timeout: { label: "Reboot timeout", hint: "For a node to come back." },
+  reboot_timeout: { label: "Reboot timeout", hint: "For what restarts to come back." },
 };
 
 type Timeout = keyof typeof timeouts;
 
 /** Without `only`, all three timeouts of a rollout. */
-export function TimeoutFields({ only }: { only?: Timeout }) {
+export function TimeoutFields({ only }: { only?: Timeout[] }) {
   return (
     <FieldRow>
       {Object.entries(timeouts).map(
         ([name, field]) =>
-          (!only || name === only) && (
+          (!only || only.some((each) => each === name)) && (
             <TextField key={name} name={name} mono optional placeholder="Such as 20m" {...field} />
           ),
       )}

@@ -7,10 +7,10 @@ export function Reminder({ intent }: { intent: Intent }) {
   const talos = intent.kind === "upgrade_talos";
   return (
     <Callout tone="warning">
-      <strong>Do Terraform or talhelper manage this cluster?</strong> Then raise the{" "}
-      {talos ? "Talos" : "Kubernetes"} version there to <code>{versionOf(intent)}</code> before
-      their next apply, or it will put the old {talos ? "installer image" : "Kubernetes images"}{" "}
-      back in the nodes' config.
+      <strong>Does Terraform or talhelper manage this cluster?</strong> Then raise the{" "}
+      {talos ? "Talos" : "Kubernetes"} version there to <code>{versionOf(intent)}</code> before its
+      next apply, which could otherwise put the old{" "}
+      {talos ? "installer image" : "Kubernetes images"} back in the nodes' config.
       {Boolean(intent.params?.schematics) && " Change the schematics there too."}
     </Callout>
   );

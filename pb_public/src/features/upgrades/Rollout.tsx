@@ -4,7 +4,7 @@ import { Link } from "wouter";
 import { canEdit } from "@/api/access";
 import type { Intent } from "@/api/intents";
 import { versionOf } from "@/features/intents/kinds";
-import { type Step, StepIcon, StepList, stepLooks, stepsOf } from "@/features/intents/Steps";
+import { type Step, StepList, stepLooks, stepsOf } from "@/features/intents/Steps";
 import { progressOf } from "@/features/intents/states";
 import { dotted } from "@/features/machine/parts";
 import { roles } from "@/features/machines/display";
@@ -15,44 +15,16 @@ import { Meter } from "@/ui/Meter";
 import { Panel } from "@/ui/Panel";
 import { Status, type StatusProps } from "@/ui/Status";
 import { Cell, type Column, Table } from "@/ui/Table";
-import { isCurrent, isShared, type NodeRow, nodeRows } from "./nodeRows";
+import { isShared, type NodeRow, nodeRows } from "./nodeRows";
 import { repairsOf } from "./repairItems";
+import { Trail } from "./Trail";
 
 const nodeLooks: Record<NodeRow["state"], StatusProps> = {
   ...stepLooks,
   partly: { label: "Partly done", tone: "info", icon: CircleDashed },
 };
 
-/** Short names for the actions that do not read well as they are. */
-const actions: Record<string, string> = {
-  apiserver: "API server",
-  proxy: "kube-proxy",
-};
-
 const nameOf = ({ hostname, address }: NodeRow) => hostname || address;
-
-/** Steps in a line, and beneath it what the current one says. */
-function Trail({ steps, live }: { steps: Step[]; live: boolean }) {
-  const current = steps.find(isCurrent);
-  return (
-    <>
-      <ol className="rollout-trail">
-        {steps.map((step) => (
-          <li
-            key={step.id}
-            data-tone={stepLooks[step.state].tone}
-            data-state={step.state}
-            title={step.title}
-          >
-            <StepIcon step={step} live={live} />
-            {actions[step.action] ?? step.action.replaceAll("_", " ")}
-          </li>
-        ))}
-      </ol>
-      {current && <p className="cell-detail">{current.message || current.title}</p>}
-    </>
-  );
-}
 
 function columnsOf(intent: Intent): Column<NodeRow>[] {
   const target = intent.kind === "upgrade_talos" ? versionOf(intent) : "";
@@ -79,7 +51,7 @@ function columnsOf(intent: Intent): Column<NodeRow>[] {
     },
     {
       header: "Steps",
-      cell: ({ steps }) => <Trail steps={steps} live={intent.state === "running"} />,
+      cell: ({ steps }) => <Trail steps={steps} intent={intent} />,
     },
   ];
 }
@@ -93,7 +65,6 @@ export function Rollout({ intent }: { intent: Intent }) {
   const nodes = nodeRows(intent.plan, steps);
   const shared = steps.filter(isShared);
   const done = ({ state }: NodeRow | Step) => state === "done";
-  const live = intent.state === "running";
   const halted = intent.state === "paused" || intent.state === "failed";
   const repairable = halted && canEdit(intent.expand?.cluster?.access ?? "");
   const repairs = (node: NodeRow) => (
@@ -124,7 +95,7 @@ export function Rollout({ intent }: { intent: Intent }) {
         <div className="rollout-shared card">
           <strong>Whole cluster</strong>
           <div>
-            <Trail steps={shared} live={live} />
+            <Trail steps={shared} intent={intent} />
           </div>
         </div>
       )}
@@ -141,7 +112,7 @@ export function Rollout({ intent }: { intent: Intent }) {
       <details className="request-more">
         <summary>Every step, in order</summary>
         <div className="stack">
-          <StepList steps={steps} live={live} />
+          <StepList steps={steps} live={intent.state === "running"} />
         </div>
       </details>
     </Panel>

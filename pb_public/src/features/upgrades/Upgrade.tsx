@@ -172,7 +172,10 @@ function KubernetesFields({ upgrades: { kubernetes, order } }: FieldsProps) {
           "The bootstrap manifests.",
         ]}
       />
-      <p>That is repeated for each minor version on the way. No node reboots.</p>
+      <p>
+        That is repeated for each minor version on the way. An etcd snapshot comes first, and no
+        node reboots.
+      </p>
       <MoreOptions>
         <TextField
           label="Releases on the way"
@@ -181,7 +184,7 @@ function KubernetesFields({ upgrades: { kubernetes, order } }: FieldsProps) {
           optional
           hint="The release to use of each minor version before the target, with commas between."
         />
-        <TimeoutFields only="gate_timeout" />
+        <TimeoutFields only={["gate_timeout", "reboot_timeout"]} />
         <AcknowledgeUnknown />
       </MoreOptions>
     </>
