@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	modeReboot   = machine.ApplyConfigurationRequest_REBOOT //nolint:staticcheck // it is the zero value, which clients send by mistake
+	modeReboot   = machine.ApplyConfigurationRequest_REBOOT // it is the zero value, which clients send by mistake
 	modeAuto     = machine.ApplyConfigurationRequest_AUTO
 	modeNoReboot = machine.ApplyConfigurationRequest_NO_REBOOT
 	modeStaged   = machine.ApplyConfigurationRequest_STAGED

@@ -116,7 +116,7 @@ func (l *lab) apply(n *talossim.Node, mode machine.ApplyConfigurationRequest_Mod
 // stage is "" while the member does not answer.
 func (l *lab) stage(address string) string {
 	c := l.admin(address)
-	defer c.Close() //nolint:errcheck // closed again at the end of the test
+	defer c.Close()
 	status, err := safe.StateGetByID[*runtime.MachineStatus](l.t.Context(), c.COSI, runtime.MachineStatusID)
 	if err != nil {
 		return ""
@@ -127,7 +127,7 @@ func (l *lab) stage(address string) string {
 
 func (l *lab) bootID(address string) string {
 	c := l.admin(address)
-	defer c.Close() //nolint:errcheck // closed again at the end of the test
+	defer c.Close()
 	r, err := c.Read(l.t.Context(), "/proc/sys/kernel/random/boot_id")
 	if err != nil {
 		return ""

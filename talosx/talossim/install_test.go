@@ -54,7 +54,7 @@ func TestAMissingDiskSendsTheNodeBackToMaintenance(t *testing.T) {
 		if err != nil {
 			return false
 		}
-		defer raw.Close() //nolint:errcheck // only read from
+		defer raw.Close()
 		secured := tls.Client(raw, unverified())
 
 		return secured.HandshakeContext(t.Context()) == nil && !bytes.Equal(before, secured.ConnectionState().PeerCertificates[0].AuthorityKeyId)

@@ -3,6 +3,7 @@ package talossim
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
@@ -33,6 +34,8 @@ func (lifecycleService) Upgrade(req *machine.LifecycleServiceUpgradeRequest, str
 	if err != nil {
 		return err
 	}
+	// These lines are worded as in Talos's source: no recording has them.
+	n.AppendLog("machined", fmt.Sprintf(`INFO starting upgrade {"installer_image": %q}`, req.GetSource().GetImageName()))
 	if err := sendLine(stream, "running Talos installer"); err != nil {
 		return err
 	}
@@ -54,6 +57,11 @@ func (lifecycleService) Upgrade(req *machine.LifecycleServiceUpgradeRequest, str
 	}); err != nil {
 		return err
 	}
+	outcome := "INFO upgrade completed successfully"
+	if exitCode != 0 {
+		outcome = "ERROR upgrade failed"
+	}
+	n.AppendLog("machined", fmt.Sprintf(`%s {"exit_code": %d}`, outcome, exitCode))
 	if err := sendLine(stream, lastLine); err != nil {
 		return err
 	}

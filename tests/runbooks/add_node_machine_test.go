@@ -100,7 +100,7 @@ func TestANodeIsFoundAtItsNewAddressThoughTheReplyWasLost(t *testing.T) {
 			r := newRig(t, rigSpec{workers: 1, blank: 1})
 			node := r.blank[0]
 			machine := r.machine(node)
-			node.MoveOnConfigure(address)
+			require.NoError(t, node.MoveOnConfigure(address))
 			r.Fleet.OnMutation(func(talossim.Mutation) talossim.Reply { return talossim.Lose })
 
 			record := r.run(r.assign(intent.NewNode{Role: "worker"}))

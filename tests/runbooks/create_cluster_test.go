@@ -161,7 +161,7 @@ func TestAControlPlaneOfANewClusterMayMove(t *testing.T) {
 
 	r := newRig(t, rigSpec{noCluster: true, blank: 2})
 	r.bringSecrets()
-	r.blank[1].MoveOnConfigure(rigAddress(29))
+	require.NoError(t, r.blank[1].MoveOnConfigure(rigAddress(29)))
 	r.Fleet.OnMutation(func(talossim.Mutation) talossim.Reply { return talossim.Lose })
 
 	record := r.run(r.found(2, intent.CreateClusterParams{}))

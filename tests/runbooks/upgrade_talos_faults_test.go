@@ -1,7 +1,6 @@
 package runbooks_test
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 
@@ -9,8 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"talos-manager/collections/intent"
-	"talos-manager/talosx"
-	"talos-manager/talosx/talosops"
 	"talos-manager/talosx/talossim"
 )
 
@@ -190,29 +187,9 @@ func TestTheNewerUpgradeSurvivesAKillAtEveryStep(t *testing.T) {
 			id := r.requestTalos(talos13)
 
 			require.Contains(t, r.runUntil(id, point), point)
-			if len(r.mutations()) == 1 {
-				r.logInstall(r.sim.Workers()[0], r.Fleet.Mutations()[0].Detail)
-			}
 			r.run(id)
 
 			assert.Equal(t, want, r.outcome())
 		})
 	}
-}
-
-// logInstall adds the lines that a real node's machined logs for an install, and a simulated one does not.
-func (r *rig) logInstall(node *talossim.Node, image string) {
-	r.t.Helper()
-
-	file, err := talosx.ParseTalosconfig(r.Talosconfig(r.sim))
-	require.NoError(r.t, err)
-	credential, err := file.Credential("")
-	require.NoError(r.t, err)
-	client, err := talosops.Connect(talosx.Options{Dial: r.Fleet.Dial}, credential, node.Address())
-	require.NoError(r.t, err)
-	defer client.Close()
-	pinned, err := client.PullInstaller(r.t.Context(), image)
-	require.NoError(r.t, err)
-
-	node.AppendLog("machined", fmt.Sprintf(`INFO starting upgrade {"installer_image": %q}`, pinned), `INFO upgrade completed successfully {"exit_code": 0}`)
 }

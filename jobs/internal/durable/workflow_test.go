@@ -97,11 +97,12 @@ func TestOutageIsOutlastedAndItsDetailOnlyLogged(t *testing.T) {
 	)
 
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if path.Base(request.URL.Path) != "briefing" {
+		switch {
+		case path.Base(request.URL.Path) != "briefing":
 			_, _ = w.Write([]byte("{}"))
-		} else if asked.Add(1) <= maxAttempts+1 {
+		case asked.Add(1) <= maxAttempts+1:
 			http.Error(w, `{"status":500,"message":"`+detail+`"}`, http.StatusInternalServerError)
-		} else {
+		default:
 			http.Error(w, `{"status":404,"message":"missing"}`, http.StatusNotFound)
 		}
 	}))

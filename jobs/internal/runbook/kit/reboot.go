@@ -14,7 +14,7 @@ import (
 // until it runs again with a new boot id. trigger sends whatever restarts it.
 // key tells one restart of a node from another within the intent.
 func (j *Job) Restart(ctx context.Context, node intent.Node, key string, trigger func(*talosops.Client) error) error {
-	key = "boot:" + key + ":" + node.Machine
+	key = BootNote(key, node.Machine)
 
 	restarted, err := j.awaitBoot(ctx, node, key, func(stage string) bool {
 		// A node that is stuck booting is one to restart, and so is one that a repair finds stuck on its way down.
@@ -140,3 +140,6 @@ func (j *Job) AwaitReady(ctx context.Context, node intent.Node) error {
 		}
 	})
 }
+
+// BootNote names the note in which Restart keeps the id of the boot that is to end.
+func BootNote(key, machineID string) string { return "boot:" + key + ":" + machineID }

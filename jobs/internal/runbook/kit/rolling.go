@@ -82,7 +82,7 @@ func (j *Job) resumesMidNode(step intent.Step) bool {
 // hasRestarted reports whether a step that restarted the machine is done.
 func (j *Job) hasRestarted(machineID string) bool {
 	return slices.ContainsFunc(j.Plan.Steps, func(step intent.Step) bool {
-		return step.Machine == machineID && j.Intent.IsDone(step.ID) && j.Note("boot:"+step.Action+":"+machineID) != ""
+		return step.Machine == machineID && j.Intent.IsDone(step.ID) && j.Note(BootNote(step.Action, machineID)) != ""
 	})
 }
 

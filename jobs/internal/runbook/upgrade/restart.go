@@ -14,8 +14,7 @@ import (
 
 // restart takes node into its new image by whichever API it has, and waits until it is Ready.
 func restart(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) error {
-	// This is the note in which Restart keeps the boot that is to end.
-	bootNote := "boot:" + step.Action + ":" + node.Machine
+	bootNote := kit.BootNote(step.Action, node.Machine)
 
 	if job.Note(bootNote) == "" {
 		// Someone may have restarted or upgraded it meanwhile.

@@ -81,8 +81,6 @@ func renew(ctx context.Context, job *kit.Job, step intent.Step, _ intent.Node) e
 		return fmt.Errorf("the new talosconfig does not work, so the server keeps its old one: %w", err)
 	}
 
-	credential.Endpoints, credential.Nodes = job.Cluster.Endpoints, job.Cluster.Nodes
-
 	if err := job.Journal.StoreTalosconfig(ctx, credential.Marshal()); err != nil {
 		return fmt.Errorf("store the talosconfig: %w", err)
 	}
