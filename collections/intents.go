@@ -28,6 +28,12 @@ const (
 	FieldStop         = "stop"
 )
 
+// Computed fields of an intent whose turn has not come: that it waits, and for which of those in FieldAfter.
+const (
+	FieldWaiting  = "waiting"
+	FieldWaitsFor = "waits_for"
+)
+
 // FieldBody is a patch's YAML.
 const FieldBody = "body"
 

@@ -49,6 +49,12 @@ type Record struct {
 	// Machines are those that the intent holds: Machine, or the ones that its params name.
 	Machines []string `json:"machines"`
 
+	// After are the ids of the cluster's intents that must be done first.
+	After []string `json:"after"`
+	// Waiting is true until they are. Till then the intent stays Pending, and WaitsFor lists those that remain.
+	Waiting  bool      `json:"waiting"`
+	WaitsFor []Awaited `json:"waits_for"`
+
 	State State      `json:"state"`
 	Plan  *Plan      `json:"plan"`
 	Steps []Progress `json:"steps"`
@@ -64,6 +70,13 @@ type Record struct {
 	Runner  string `json:"runner"`
 	// Stop is Paused or Cancelled once someone has asked a running intent to stop at its next boundary.
 	Stop State `json:"stop"`
+}
+
+// Awaited is an intent that another waits for. It is Done while the server still looks at its result.
+type Awaited struct {
+	ID    string `json:"id"`
+	Kind  Kind   `json:"kind"`
+	State State  `json:"state"`
 }
 
 // Progress is how far one step of the plan has come.

@@ -29,7 +29,7 @@ var writable = map[string][]string{
 		collections.FieldOperators, collections.FieldProtected, collections.FieldRequireSecondApproval,
 		collections.FieldGates, collections.FieldAfterNodeHook, collections.FieldMaxKubernetesVersion, collections.FieldInstallerRegistry,
 	},
-	collections.Intents: {collections.FieldKind, collections.FieldCluster, collections.FieldMachine, collections.FieldParams},
+	collections.Intents: {collections.FieldKind, collections.FieldCluster, collections.FieldMachine, collections.FieldParams, collections.FieldAfter},
 	collections.Patches: {
 		collections.FieldCluster, collections.FieldName, collections.FieldRole, collections.FieldMachine, collections.FieldBody,
 	},

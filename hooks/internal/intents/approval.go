@@ -18,6 +18,9 @@ func (s *Service) Approve(r Request) error {
 		if err := w.checkApprover(r.Caller); err != nil {
 			return err
 		}
+		if err := s.checkNotWaiting(w); err != nil {
+			return err
+		}
 		plan := w.plan()
 		if plan != nil && r.Body.Hash != "" && r.Body.Hash != plan.Hash {
 			return conflict("The plan has changed since you read it. Read it again.")
@@ -116,11 +119,14 @@ func (w *work) reviewApproval() error {
 }
 
 // present shows a reader what they may do with an intent, and their part of its plan.
-func present(e *core.RecordEnrichEvent) error {
+func (s *Service) present(e *core.RecordEnrichEvent) error {
 	user := e.RequestInfo.Auth
 	w, err := workOn(e.App, e.Record, user)
 	if err != nil {
 		return e.Next() // it is going with its cluster
+	}
+	if err := s.showWaiting(w); err != nil {
+		return err
 	}
 	trusted := halt.held(user, w.cluster.Record)
 

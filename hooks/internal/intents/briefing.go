@@ -14,6 +14,9 @@ import (
 func (s *Service) Briefing(r Request) (briefing intent.Briefing, err error) {
 	err = s.transact(r, operate, func(w *work) error {
 		briefing.Cluster = describeCluster(w.cluster)
+		if err := s.showWaiting(w); err != nil {
+			return err
+		}
 		if err := convert(w.Unhide(collections.FieldPlan), &briefing.Intent); err != nil {
 			return err
 		}

@@ -63,6 +63,10 @@ func (w *work) completeIfSeen(run *collections.Run) error {
 	if seenDone == nil || !synced && (run.Kind() == collections.KindSync || w.kind().marks == collections.Pending) {
 		return nil
 	}
+	// Were it done out of turn, those after it would overtake those before it.
+	if behind, err := w.isBehindOthers(); err != nil || behind {
+		return err
+	}
 	machines, err := w.held()
 	if err != nil || len(machines) == 0 {
 		return err

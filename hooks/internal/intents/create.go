@@ -61,6 +61,9 @@ func prepareIntent(txApp core.App, record *core.Record) error {
 	if err != nil {
 		return err
 	}
+	if err := w.checkAfter(); err != nil {
+		return err
+	}
 	w.Set(collections.FieldParams, ordered.params)
 	w.Set(collections.FieldSteps, []intent.Progress{})
 	w.Set(collections.FieldNotes, map[string]string{})

@@ -32,6 +32,7 @@ func (s *Service) Finish(ctx context.Context, r Request) error {
 	if state == intent.Done {
 		// A sync that looked before the change would otherwise take a released machine back.
 		s.outwait(ctx, collections.KindSync, w.cluster.Id)
+		defer s.settle(w.Id)()
 	}
 
 	var reset []*collections.Machine

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/pocketbase/pocketbase/core"
@@ -24,6 +25,8 @@ type Service struct {
 	app    core.App
 	jobs   *jobs.Service
 	leases *leases
+	// settling has as keys the ids of the intents whose result is being scanned and synced.
+	settling sync.Map
 }
 
 // Request is one call about an intent that the caller can see.
@@ -51,7 +54,7 @@ func Bind(app core.App, service *jobs.Service, leaseTerm time.Duration) *Service
 	bindGuards(app)
 	bindVoiding(app)
 	bindCompletion(app)
-	app.OnRecordEnrich(collections.Intents).BindFunc(present)
+	app.OnRecordEnrich(collections.Intents).BindFunc(s.present)
 	return s
 }
 

@@ -117,7 +117,11 @@ func mayCreate(w *work, requester *core.Record) error {
 	if err != nil {
 		return err
 	}
-	if len(members) > len(w.GetStringSlice(collections.FieldMachines)) {
+	later, err := w.heldByLater()
+	if err != nil {
+		return err
+	}
+	if len(members) > len(w.GetStringSlice(collections.FieldMachines))+later {
 		return access.Invalid(collections.FieldCluster, "This cluster has machines already. Release them, or cancel their intents, before creating it.")
 	}
 	return mayGrow(w, requester)

@@ -108,6 +108,9 @@ func runnerName(r Request) string {
 }
 
 func (s *Service) take(w *work, runner string) (string, error) {
+	if err := s.checkNotWaiting(w); err != nil {
+		return "", err
+	}
 	if w.state() != intent.Approved && w.state() != intent.Running {
 		return "", conflict("Only an approved or running intent can be run, and this one is %s.", w.state())
 	}

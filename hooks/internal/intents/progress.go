@@ -21,6 +21,9 @@ func clip(message string) string { return fmt.Sprintf("%.*s", maxMessage, messag
 // Plan stores a runner's plan. Another hash, or a blocker, voids an approval.
 func (s *Service) Plan(r Request) error {
 	return s.transact(r, operate, func(w *work) error {
+		if err := s.checkNotWaiting(w); err != nil {
+			return err
+		}
 		plan := r.Body.Plan
 		if err := w.checkPlan(plan); err != nil {
 			return err

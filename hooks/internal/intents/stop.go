@@ -11,7 +11,7 @@ import (
 )
 
 func isHalted(record *core.Record) bool {
-	state := intent.State(record.GetString(collections.FieldState))
+	state := stateOf(record)
 	return state == intent.Paused || state == intent.Failed
 }
 
@@ -91,9 +91,12 @@ func (w *work) end(state intent.State) error {
 	return dropLease(w)
 }
 
-// cancel ends the intent, and takes its marks off the machines.
+// cancel ends the intent and those that wait for it, and takes their marks off the machines.
 func (w *work) cancel() error {
-	if err := w.end(intent.Cancelled); err != nil || w.kind().marks == "" {
+	if err := w.end(intent.Cancelled); err != nil {
+		return err
+	}
+	if err := w.cancelLater(); err != nil || w.kind().marks == "" {
 		return err
 	}
 	machines, err := w.held()

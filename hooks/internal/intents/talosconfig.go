@@ -78,6 +78,10 @@ func (w *work) checkRenewedRoles(roles []string) error {
 }
 
 func mayRenew(w *work, _ *core.Record) error {
+	// An earlier intent may bring the talosconfig.
+	if behind, err := w.isBehindOthers(); err != nil || behind {
+		return err
+	}
 	if !w.cluster.GetBool(collections.FieldHasTalosconfig) {
 		return access.Invalid(collections.FieldCluster, "The server holds no talosconfig of this cluster, so there is none to renew. Provide one instead.")
 	}

@@ -26,7 +26,11 @@ func workOn(app core.App, record, actor *core.Record) (*work, error) {
 	return &work{Record: record, app: app, cluster: cluster, actor: actor}, err
 }
 
-func (w *work) state() intent.State { return intent.State(w.GetString(collections.FieldState)) }
+func stateOf(record *core.Record) intent.State {
+	return intent.State(record.GetString(collections.FieldState))
+}
+
+func (w *work) state() intent.State { return stateOf(w.Record) }
 
 func (w *work) setState(state intent.State) { w.Set(collections.FieldState, string(state)) }
 
@@ -86,7 +90,16 @@ func eachOpen(app core.App, actor *core.Record, do func(*work) error, conditions
 	if err != nil {
 		return err
 	}
-	for _, record := range records {
+	for i, record := range records {
+		// What was done to those before may have changed it, or cancelled it.
+		if i > 0 {
+			if record, err = app.FindRecordById(collections.Intents, record.Id); err != nil {
+				return err
+			}
+		}
+		if !stateOf(record).Open() {
+			continue
+		}
 		w, err := workOn(app, record, actor)
 		if err != nil {
 			return err
