@@ -30,6 +30,21 @@ export function route<Reply>(path: string, options: SendOptions = {}): Promise<R
   return pb.send<Reply>(`/api/talos${path}`, options);
 }
 
+/** Reads a route that answers with a file. The SDK adds the session, and reports a refusal. */
+export async function routeFile(path: string, query: Record<string, string>): Promise<Blob> {
+  let file = new Blob();
+  await route(path, {
+    query,
+    fetch: async (url, init) => {
+      const response = await fetch(url, init);
+      if (!response.ok) return response;
+      file = await response.blob();
+      return Response.json({});
+    },
+  });
+  return file;
+}
+
 /** Refetches the queries whose key starts with one of the names, or all. Static ones are spared. */
 export async function refresh(names?: readonly string[]): Promise<void> {
   const filters = {

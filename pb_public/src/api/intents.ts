@@ -99,6 +99,10 @@ export interface Intent {
   machine: string;
   machines: string[];
   params: IntentParams | null;
+  /** The intents that must be done first. */
+  after: string[];
+  /** Whether one of those is not done yet. */
+  waiting: boolean;
   state: IntentState;
   plan: Plan | null;
   steps: List<Progress>;
@@ -112,7 +116,13 @@ export interface Intent {
   /** Set once someone has asked a running intent to stop. */
   stop: "paused" | "cancelled" | "";
   may: { approve: boolean; cancel: boolean; pause: boolean; retry: boolean };
-  expand?: { cluster?: Cluster; machine?: Machine; requested_by?: User; approved_by?: User };
+  expand?: {
+    cluster?: Cluster;
+    machine?: Machine;
+    requested_by?: User;
+    approved_by?: User;
+    after?: Intent[];
+  };
 }
 
 /** A change to the config of all of a cluster's nodes, of one role, or of one machine. */

@@ -28,15 +28,25 @@ interface ListPage<Row> {
   setPage: (page: number) => void;
 }
 
+/** The sort that the URL asks for, without ties: with them, a record could appear on two pages. */
+export function totalOrder(
+  params: ListParams,
+  { sort, thenBy = "created" }: Pick<ListOptions, "sort" | "thenBy">,
+): string {
+  return `${params.get("sort") || sort},${thenBy},id`;
+}
+
 /** The page of a collection that the URL asks for, sorted and paged on the server. */
 export function useListPage<Name extends CollectionName>(
   name: Name,
   params: ListParams,
-  { perPage, thenBy = "created", ...options }: ListOptions,
+  { perPage, thenBy, ...options }: ListOptions,
 ): ListPage<Collections[Name]> {
   const sort = params.get("sort") || options.sort;
-  // Without a total order, a record could appear on two pages.
-  const query = usePage(name, params.page, perPage, { ...options, sort: `${sort},${thenBy},id` });
+  const query = usePage(name, params.page, perPage, {
+    ...options,
+    sort: totalOrder(params, { sort, thenBy }),
+  });
   return {
     query,
     rows: query.data?.items ?? [],

@@ -1,8 +1,7 @@
-import "./clusters.css";
 import { useMutation } from "@tanstack/react-query";
-import { FileUp, LoaderCircle } from "lucide-react";
 import { errorMessage, fieldErrors } from "@/api/errors";
 import { DialogActions } from "@/ui/Dialog";
+import { FileDrop } from "@/ui/FileDrop";
 import { Form, Submit, TextArea } from "@/ui/Form";
 import { Callout } from "@/ui/Status";
 import { encodeFile, inspectTalosconfig, type Talosconfig } from "./talosconfig";
@@ -15,23 +14,15 @@ export function TalosconfigInput({ onRead }: { onRead: (file: Talosconfig) => vo
 
   return (
     <>
-      {/* The input covers the label unseen, so the browser handles drops as well as clicks. */}
-      <label className="file-drop">
-        {upload.isPending ? <LoaderCircle className="spin" /> : <FileUp />}
-        <strong>Choose a file, or drop it here</strong>
-        <span className="muted">
-          Usually <code>~/.talos/config</code>
-        </span>
-        <input
-          type="file"
-          onChange={({ target }) => {
-            const file = target.files?.[0];
-            if (file) upload.mutate(file);
-            // Lets the same file be chosen again once it is mended.
-            target.value = "";
-          }}
-        />
-      </label>
+      <FileDrop
+        hint={
+          <>
+            Usually <code>~/.talos/config</code>
+          </>
+        }
+        busy={upload.isPending}
+        onFile={upload.mutate}
+      />
       {upload.error && (
         <Callout tone="bad">
           {fieldErrors(upload.error).talosconfig ?? errorMessage(upload.error)}

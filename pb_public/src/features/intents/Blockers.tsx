@@ -10,6 +10,7 @@ import { useOpenDialog } from "@/ui/Dialog";
 import { TextField } from "@/ui/Form";
 import { Panel } from "@/ui/Panel";
 import { Callout } from "@/ui/Status";
+import { useCancelledAlong } from "./Sequence";
 
 const booleans: Record<string, boolean> = { true: true, false: false };
 
@@ -109,6 +110,7 @@ async function ownPatch({ kind, machine }: Intent): Promise<IntentParams> {
 
 function Refile({ intent, blocker: { param = "", message }, answered, choice }: RefileProps) {
   const { id, kind, cluster, machine } = intent;
+  const along = useCancelledAlong(intent);
   // Set once it is cancelled. If the new request is refused, a second try must not cancel again.
   const carried = useRef<IntentParams>(undefined);
 
@@ -128,6 +130,7 @@ function Refile({ intent, blocker: { param = "", message }, answered, choice }: 
       action="Request again"
       request={({ answer }) => request(choice?.value ?? answer)}
     >
+      {along && <Callout tone="warning">{along}</Callout>}
       <p>{message}</p>
       {choice ? (
         <p>

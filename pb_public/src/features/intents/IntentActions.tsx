@@ -6,6 +6,7 @@ import { Confirm } from "@/ui/Confirm";
 import { useOpenDialog } from "@/ui/Dialog";
 import { toast, toastError } from "@/ui/Toast";
 import { intentTitle, isUpgrade, kinds } from "./kinds";
+import { useCancelledAlong } from "./Sequence";
 import { isBlocked } from "./states";
 
 interface IntentProps {
@@ -90,6 +91,7 @@ function Approve({ intent, hash }: IntentProps & { hash: string }) {
 
 function CancelIntent({ intent }: IntentProps) {
   const running = intent.state === "running";
+  const along = useCancelledAlong(intent);
   const consequences = intent.started
     ? [
         ...(running ? ["The runner stops as soon as that leaves no node half done."] : []),
@@ -102,7 +104,11 @@ function CancelIntent({ intent }: IntentProps) {
   return (
     <Confirm
       title={`Cancel “${intentTitle(intent)}”?`}
-      consequences={[...consequences, "A cancelled intent cannot be retried."]}
+      consequences={[
+        ...consequences,
+        ...(along ? [along] : []),
+        "A cancelled intent cannot be retried.",
+      ]}
       closeLabel="Keep it"
       action="Cancel intent"
       done={running ? "Asked the runner to stop." : "Cancelled."}

@@ -16,13 +16,26 @@ import { Cell, type Column } from "@/ui/Table";
 import { intentTitle, kinds } from "./kinds";
 import { progressOf, states, statusOfIntent } from "./states";
 
+/** What names an intent and gives its state. */
+const named = [
+  "id",
+  "kind",
+  "state",
+  "params.version",
+  "expand.cluster.name",
+  "expand.machine.id",
+  "expand.machine.hostname",
+  "expand.machine.address",
+];
+
 /** Reads what a list shows. Diffs can be large, so of the plan only the blockers come along. */
 export const listed = {
-  expand: "cluster,machine,requested_by,approved_by",
-  fields:
-    "id,created,kind,state,steps,params.version,plan.blockers," +
-    "expand.cluster.name,expand.requested_by,expand.approved_by," +
-    "expand.machine.id,expand.machine.hostname,expand.machine.address",
+  expand: "cluster,machine,requested_by,approved_by,after.cluster,after.machine",
+  fields: [
+    ...named,
+    ...named.map((field) => `expand.after.${field}`),
+    "created,waiting,steps,plan.blockers,expand.requested_by,expand.approved_by",
+  ].join(","),
 };
 
 const person = (user?: User): ReactNode => (user ? userName(user) : <NoValue />);

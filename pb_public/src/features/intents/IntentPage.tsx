@@ -14,18 +14,20 @@ import { Breadcrumb } from "@/ui/TabbedPage";
 import { Cell } from "@/ui/Table";
 import { Blockers } from "./Blockers";
 import { IntentActions } from "./IntentActions";
-import { listed } from "./IntentList";
 import { intentTitle, kinds } from "./kinds";
 import { NextStep } from "./NextStep";
 import { Params } from "./Params";
 import { PlanDetails, Warnings } from "./Plan";
+import { FollowedBy, WaitsFor } from "./Sequence";
 import { Steps } from "./Steps";
 import { statusOfIntent } from "./states";
 
 export function IntentPage() {
   const { id = "" } = useParams();
   return (
-    <Loaded query={useRecord("intents", id, { expand: listed.expand })}>
+    <Loaded
+      query={useRecord("intents", id, { expand: "cluster,machine,requested_by,approved_by" })}
+    >
       {(intent) => (
         <>
           <Breadcrumb label="Intents" href="/intents" />
@@ -36,6 +38,7 @@ export function IntentPage() {
           >
             <Summary intent={intent} />
             <NextStep intent={intent} />
+            {intent.waiting && <WaitsFor intent={intent} />}
             {isOpen(intent) && <Blockers intent={intent} />}
             {/* Before the start, the warnings matter most; after it, the progress. */}
             {!intent.started && <Warnings intent={intent} />}
@@ -47,6 +50,7 @@ export function IntentPage() {
                 Config changes are shown only to the cluster's editors and operators.
               </PanelNote>
             )}
+            <FollowedBy intent={intent} />
             <Params params={intent.params} />
           </Page>
         </>

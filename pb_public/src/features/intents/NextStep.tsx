@@ -9,7 +9,7 @@ import { isBlocked } from "./states";
 
 /** Says what an intent is waiting for, or why it stopped. */
 export function NextStep({ intent }: { intent: Intent }) {
-  const { state, error, stop } = intent;
+  const { state, error, stop, waiting } = intent;
   return (
     <>
       {error && (
@@ -31,7 +31,15 @@ export function NextStep({ intent }: { intent: Intent }) {
       )}
       {state === "done" && isUpgrade(intent) && <Reminder intent={intent} />}
       {state === "planned" && !isBlocked(intent) && <Approval intent={intent} />}
-      {["pending", "planned", "approved"].includes(state) && <RunCommand intent={intent} />}
+      {waiting && (
+        <Callout tone="info">
+          <strong>Its turn has not come.</strong> It is planned once the intents before it are done,
+          and is cancelled if one of them is.
+        </Callout>
+      )}
+      {!waiting && ["pending", "planned", "approved"].includes(state) && (
+        <RunCommand intent={intent} />
+      )}
     </>
   );
 }

@@ -1,5 +1,5 @@
 import { Link } from "wouter";
-import { OPEN_INTENTS } from "@/api/intents";
+import { type Intent, OPEN_INTENTS } from "@/api/intents";
 import { allOf, useAll, where } from "@/api/records";
 import { Status } from "@/ui/Status";
 import { listed } from "./IntentList";
@@ -16,8 +16,13 @@ export function OpenIntents({ of, id }: { of: keyof typeof expressions; id: stri
   const filter = allOf(OPEN_INTENTS, where(expressions[of], { id }));
   const intents = useAll("intents", { ...listed, filter, sort: "created" }).data;
   if (!intents?.length) return null;
+  return <IntentLinks label="Open intents" intents={intents} />;
+}
+
+/** A short list of intents, each with its state. */
+export function IntentLinks({ label, intents }: { label: string; intents: Intent[] }) {
   return (
-    <ul className="intent-list card" aria-label="Open intents">
+    <ul className="intent-list card" aria-label={label}>
       {intents.map((intent) => (
         <li key={intent.id} className="intent-open">
           <Link href={`/intents/${intent.id}`}>

@@ -1,6 +1,16 @@
-import { Ban, CirclePause, CirclePlay, Clock, OctagonX, Stamp, ThumbsUp } from "lucide-react";
-import type { Intent, IntentState } from "@/api/intents";
+import {
+  Ban,
+  CirclePause,
+  CirclePlay,
+  Clock,
+  Hourglass,
+  OctagonX,
+  Stamp,
+  ThumbsUp,
+} from "lucide-react";
+import { type Intent, type IntentState, isOpen } from "@/api/intents";
 import type { StatusProps } from "@/ui/Status";
+import { intentTitle } from "./kinds";
 
 export const states: Record<IntentState, StatusProps> = {
   pending: { label: "Pending", tone: "neutral", icon: Clock, hint: "No runner has planned it yet" },
@@ -15,16 +25,32 @@ export const states: Record<IntentState, StatusProps> = {
 
 const blocked: StatusProps = { label: "Blocked", tone: "bad", icon: OctagonX };
 
+const waiting: StatusProps = {
+  label: "Waiting",
+  tone: "neutral",
+  icon: Hourglass,
+  hint: "An earlier intent must be done first",
+};
+
 export function isBlocked({ state, plan }: Intent): boolean {
   return (state === "pending" || state === "planned") && Boolean(plan?.blockers?.length);
 }
 
 export function statusOfIntent(intent: Intent): StatusProps {
+  if (intent.waiting) return waiting;
   return isBlocked(intent) ? blocked : states[intent.state];
 }
 
-/** "3 of 7 steps done" while an intent is under way or stuck; otherwise "". */
-export function progressOf({ state, steps }: Intent): string {
+function waitsFor({ expand }: Intent): string {
+  const [first, ...others] = expand?.after?.filter(isOpen) ?? [];
+  if (!first) return "";
+  return `Waits for “${intentTitle(first)}”${others.length > 0 ? ` and ${others.length} more` : ""}`;
+}
+
+/** "3 of 7 steps done" while an intent is under way or stuck, or what it waits for; otherwise "". */
+export function progressOf(intent: Intent): string {
+  const { state, steps } = intent;
+  if (intent.waiting) return waitsFor(intent);
   if (!steps?.length || state === "done") return "";
   return `${steps.filter((step) => step.state === "done").length} of ${steps.length} steps done`;
 }

@@ -1,6 +1,7 @@
 import { Copy, Download, WrapText } from "lucide-react";
 import { useDeferredValue, useLayoutEffect, useMemo, useRef, useState } from "react";
 import type { Log } from "@/api/snapshot";
+import { download } from "@/lib/download";
 import { plural } from "@/lib/text";
 import { Age } from "@/ui/Age";
 import { Button } from "@/ui/Button";
@@ -15,14 +16,6 @@ async function copy(text: string) {
     // Pages served over plain HTTP have no clipboard.
     toast("The browser does not allow copying here. Download the log instead.", "bad");
   }
-}
-
-function download(name: string, text: string) {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
-  link.download = name;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
 }
 
 /** The lines that hold the filter, each split so that its odd parts are the matches. */
@@ -83,7 +76,9 @@ export function LogView({ log, source }: { log: Log; source: string }) {
           <Button
             small
             icon={Download}
-            onClick={() => download(`${source}-${log.service}.log`, text())}
+            onClick={() =>
+              download(`${source}-${log.service}.log`, new Blob([text()], { type: "text/plain" }))
+            }
           >
             Download
           </Button>

@@ -6,6 +6,8 @@ import { RecordTable, useListPage } from "@/ui/RecordTable";
 import type { Column } from "@/ui/Table";
 import { MachineActions } from "./MachineActions";
 
+export const machineOrder = { sort: "hostname", thenBy: "address" };
+
 interface MachineTableProps {
   filter: string;
   columns: Column<Machine>[];
@@ -16,8 +18,7 @@ interface MachineTableProps {
 export function MachineTable({ filter, columns, empty }: MachineTableProps) {
   const machines = useListPage("machines", useListParams(), {
     filter,
-    sort: "hostname",
-    thenBy: "address",
+    ...machineOrder,
     perPage: 50,
     expand: "network,cluster",
   });

@@ -1,13 +1,16 @@
 import { SearchX, Server } from "lucide-react";
 import { Link } from "wouter";
+import { ExportMenu } from "@/features/sheets/ExportMenu";
+import { ImportButton } from "@/features/sheets/ImportDialog";
 import { useListParams } from "@/lib/useListParams";
 import { Page } from "@/ui/Page";
+import { totalOrder } from "@/ui/RecordTable";
 import { Empty } from "@/ui/States";
 import { AddMachineButton } from "./AddMachine";
 import { machineColumns } from "./columns";
 import { machineFilter } from "./filters";
 import { MachineFilters } from "./MachineFilters";
-import { MachineTable } from "./MachineTable";
+import { MachineTable, machineOrder } from "./MachineTable";
 
 export function MachinesPage() {
   const params = useListParams();
@@ -17,7 +20,13 @@ export function MachinesPage() {
     <Page
       title="Machines"
       description="Every Talos host that a scan or a sync has seen, and those added by hand."
-      actions={<AddMachineButton networkId={params.get("network")} />}
+      actions={
+        <>
+          <ImportButton />
+          <ExportMenu filter={filter} sort={totalOrder(params, machineOrder)} />
+          <AddMachineButton networkId={params.get("network")} />
+        </>
+      }
     >
       <MachineFilters params={params} />
       <MachineTable

@@ -2,6 +2,7 @@ import "./runs.css";
 import { type ReactNode, useState } from "react";
 import type { Run, RunResult } from "@/api/types";
 import { Age } from "@/ui/Age";
+import { Counts } from "@/ui/Counts";
 import { Pager } from "@/ui/Pager";
 import { Loaded } from "@/ui/States";
 import { Callout, NoValue, Status } from "@/ui/Status";
@@ -69,17 +70,12 @@ function Summary({ run }: { run: Run }) {
       <p role="status">
         {name} finished <Age time={run.finished} />.
       </p>
-      <dl className="run-counts">
-        {Object.entries(outcomes[run.kind]).map(([outcome, { label, tone, hint }]) => {
-          const count = run.counts?.[outcome] ?? 0;
-          return (
-            <div key={outcome} data-tone={count > 0 ? tone : undefined} title={hint}>
-              <dt>{label}</dt>
-              <dd>{count.toLocaleString("en")}</dd>
-            </div>
-          );
-        })}
-      </dl>
+      <Counts
+        counts={Object.entries(outcomes[run.kind]).map(([outcome, display]) => ({
+          ...display,
+          count: run.counts?.[outcome] ?? 0,
+        }))}
+      />
     </>
   );
 }

@@ -1,0 +1,31 @@
+import { useMutation } from "@tanstack/react-query";
+import { Braces, ChevronDown, Download, Sheet } from "lucide-react";
+import { download } from "@/lib/download";
+import { Button } from "@/ui/Button";
+import { Menu } from "@/ui/Menu";
+import { toastError } from "@/ui/Toast";
+import { type ExportFormat, exportMachines } from "./api";
+
+/** Downloads the machines that match, from every page of the table. */
+export function ExportMenu({ filter, sort }: { filter: string; sort: string }) {
+  const save = useMutation({
+    mutationFn: async (format: ExportFormat) =>
+      download(`machines.${format}`, await exportMachines(format, filter, sort)),
+    onError: toastError,
+  });
+  return (
+    <Menu
+      label="Export"
+      heading={filter ? "Machines that match the filters" : "All machines"}
+      trigger={
+        <Button icon={Download} busy={save.isPending}>
+          Export <ChevronDown />
+        </Button>
+      }
+      items={[
+        { label: "CSV", icon: Sheet, onSelect: () => save.mutate("csv") },
+        { label: "JSON", icon: Braces, onSelect: () => save.mutate("json") },
+      ]}
+    />
+  );
+}
