@@ -1,0 +1,167 @@
+package fleetfile
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// maxExpanded bounds a file with its aliases written out, where a node counts nodeCost and its text.
+	maxExpanded, nodeCost = 32 << 20, 16
+	maxDepth              = 100
+)
+
+var (
+	syntaxError  = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	unknownAlias = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	jsonString   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+	conflictMarker = regexp.MustCompile(`(?m)^<{7} `)
+	tabIndent      = regexp.MustCompile(`(?m)^[ -]*\t`)
+	flowSecret     = regexp.MustCompile(`[\[{][^\n"']*\$\{secret:`)
+	controlCode    = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f]`)
+)
+
+// parseYAML returns the mapping that is the file's one document.
+func parseYAML(text string) (*yaml.Node, *Error) {
+	docs, err := documents(withPlainEscapes(text))
+	switch {
+	case err != nil:
+		return nil, explainSyntax(text, err)
+	case len(docs) == 0:
+		return nil, &Error{Message: "the file is empty: a fleet file has teams, networks or clusters"}
+	}
+
+	root := docs[0]
+	if budget := maxExpanded; !fits(root, &budget, maxDepth) {
+		return nil, &Error{Message: "the file is too large or too deeply nested once its aliases are written out"}
+	}
+	if kind := otherKind(root); kind != "" {
+		return nil, &Error{Line: root.Line, Message: "this is " + kind + ", not a fleet file with teams, networks or clusters"}
+	}
+	if len(docs) > 1 {
+		return nil, &Error{Line: docs[1].Line, Message: "a fleet file is one YAML document: remove the --- above, or indent it if it is part of a patch"}
+	}
+
+	return root, nil
+}
+
+// documents leaves out the empty ones.
+func documents(text string) ([]*yaml.Node, error) {
+	var docs []*yaml.Node
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+			return docs, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if len(doc.Content) > 0 && !isNull(doc.Content[0]) {
+			docs = append(docs, doc.Content[0])
+		}
+	}
+}
+
+// withPlainEscapes rids JSON of the escapes and tabs that the YAML parser refuses, and keeps its lines.
+func withPlainEscapes(text string) string {
+	if !json.Valid([]byte(text)) {
+		return text
+	}
+
+	return jsonString.ReplaceAllStringFunc(strings.ReplaceAll(text, "\t", " "), func(quoted string) string {
+		var value string
+		_ = json.Unmarshal([]byte(quoted), &value) // the whole is valid
+
+		return strconv.Quote(value)
+	})
+}
+
+func explainSyntax(text string, err error) *Error {
+	line, message := 1, err.Error()
+	if match := syntaxError.FindStringSubmatch(message); match != nil {
+		number, _ := strconv.Atoi(match[1]) // the parser gives no number for the first line
+		line, message = max(number, 1), match[2]
+	}
+	lineOf := func(offset int) int { return strings.Count(text[:max(offset, 0)], "\n") + 1 }
+
+	if alias := unknownAlias.FindStringSubmatch(message); alias != nil {
+		return &Error{Line: lineOf(strings.Index(text, "*"+alias[1])), Message: "no anchor above has this alias's name: quote a value that begins with *"}
+	}
+	for _, known := range []struct {
+		pattern *regexp.Regexp
+		applies bool
+		message string
+	}{
+		{conflictMarker, true, "a Git merge conflict is not resolved"},
+		{controlCode, strings.Contains(message, "control characters"), "the line has a control character, such as a terminal's colour code"},
+		{tabIndent, strings.Contains(message, "tab") || strings.Contains(message, "any token"), "the line is indented with a tab: YAML takes only spaces"},
+		{flowSecret, strings.Contains(message, "expected ','"), "quote ${secret:NAME} where it stands inside { } or [ ]"},
+	} {
+		if at := known.pattern.FindStringIndex(text); at != nil && known.applies {
+			return &Error{Line: lineOf(at[0]), Message: known.message}
+		}
+	}
+
+	return &Error{Line: line, Message: "not valid YAML at or below this line: " + message}
+}
+
+// fits also ends the walk through an alias that contains itself.
+func fits(node *yaml.Node, budget *int, depth int) bool {
+	node = resolved(node)
+	if *budget -= nodeCost + len(node.Value); *budget < 0 || depth == 0 {
+		return false
+	}
+
+	return !slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return !fits(child, budget, depth-1) })
+}
+
+// otherKind names the files that get mistaken for a fleet file, so that no error goes through their secrets.
+func otherKind(root *yaml.Node) string {
+	has := func(key string) bool { return valueOf(root, key) != nil }
+
+	switch {
+	case root.Kind == yaml.SequenceNode:
+		return "a list"
+	case root.Kind != yaml.MappingNode:
+		return "plain text or a spreadsheet (which `import` reads)"
+	case has("sops"):
+		return "a file encrypted with SOPS"
+	case has("current-context"):
+		return "a kubeconfig"
+	case has("contexts"):
+		return "a talosconfig"
+	case has("trustdinfo"):
+		return "a Talos secrets bundle"
+	case has("machine"):
+		return "a Talos machine config or patch"
+	default:
+		return ""
+	}
+}
+
+func resolved(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+
+	return node
+}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
+
+func valueOf(mapping *yaml.Node, key string) *yaml.Node {
+	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return resolved(mapping.Content[i+1])
+		}
+	}
+
+	return nil
+}

@@ -1,0 +1,82 @@
+package fleetfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// misread matches the text that this or an older YAML parser would take for something else, and that the encoder leaves unquoted.
+var misread = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|<<|=|[-+]?\d[\d_]*(:[0-5]?\d)+(\.\d*)?)$`)
+
+// Write writes a file that Read reads back the same. It writes no patch files.
+func Write(w io.Writer, file *File) error {
+	versioned := *file
+	versioned.Version = Version
+
+	text, err := encode(nodeOf(reflect.ValueOf(versioned)))
+	if err != nil {
+		return fmt.Errorf("write the fleet file: %w", err)
+	}
+	_, err = w.Write(text)
+
+	return err
+}
+
+func nodeOf(value reflect.Value) *yaml.Node {
+	switch value.Kind() {
+	case reflect.Pointer:
+		return nodeOf(value.Elem())
+	case reflect.String:
+		return textNode(value.String())
+	case reflect.Slice:
+		list := &yaml.Node{Kind: yaml.SequenceNode}
+		for _, item := range value.Seq2() {
+			list.Content = append(list.Content, nodeOf(item))
+		}
+
+		return list
+	case reflect.Struct:
+		if patch, isPatch := value.Interface().(Patch); isPatch && patch.Path != "" {
+			patch.Body = ""
+			value = reflect.ValueOf(patch)
+		}
+		entry := &yaml.Node{Kind: yaml.MappingNode}
+		for _, field := range fieldsOf(value.Type()) {
+			if given := value.FieldByIndex(field.Index); !given.IsZero() {
+				entry.Content = append(entry.Content, textNode(keyOf(field)), nodeOf(given))
+			}
+		}
+
+		return entry
+	default:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value.Interface())}
+	}
+}
+
+// textNode writes several lines as a block, where a block can hold them faithfully.
+func textNode(text string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+	unusual := strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
+	if unusual || strings.TrimLeft(text, " \n") != text || misread.MatchString(text) || curlyQuoted.MatchString(text) {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+
+	return node
+}
+
+func encode(node *yaml.Node) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	err := errors.Join(encoder.Encode(node), encoder.Close())
+
+	return out.Bytes(), err
+}
