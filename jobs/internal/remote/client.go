@@ -105,13 +105,18 @@ func (c *Client) send(ctx context.Context, method, path string, body, reply any)
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout+time.Duration(len(content)/slowestUpload)*time.Second)
 	defer cancel()
 
+	return c.exchange(ctx, method, path, "application/json", content, c.decodeInto(reply))
+}
+
+// exchange makes one request, and hands the body of a successful answer to read.
+func (c *Client) exchange(ctx context.Context, method, path, contentType string, content []byte, read func(io.Reader) error) error {
 	request, err := http.NewRequestWithContext(ctx, method, c.server.String()+path, bytes.NewReader(content))
 	if err != nil {
 		return err
 	}
 
 	request.Header.Set("Authorization", c.token)
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", contentType)
 
 	response, err := c.http.Do(request)
 	if err != nil {
@@ -119,20 +124,25 @@ func (c *Client) send(ctx context.Context, method, path string, body, reply any)
 	}
 	defer response.Body.Close()
 
-	decoder := json.NewDecoder(io.LimitReader(response.Body, maxReplySize))
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return c.failure(response, decoder)
+		return c.failure(response, json.NewDecoder(io.LimitReader(response.Body, maxReplySize)))
 	}
 
-	if reply == nil {
+	return read(response.Body)
+}
+
+func (c *Client) decodeInto(reply any) func(io.Reader) error {
+	return func(body io.Reader) error {
+		if reply == nil {
+			return nil
+		}
+
+		if err := json.NewDecoder(io.LimitReader(body, maxReplySize)).Decode(reply); err != nil {
+			return outage{fmt.Errorf("the answer of %s is cut off, or not a Talos Manager's: %w", c.server.Redacted(), err)}
+		}
+
 		return nil
 	}
-
-	if err := decoder.Decode(reply); err != nil {
-		return outage{fmt.Errorf("the answer of %s is cut off, or not a Talos Manager's: %w", c.server.Redacted(), err)}
-	}
-
-	return nil
 }
 
 func (c *Client) failure(response *http.Response, body *json.Decoder) error {

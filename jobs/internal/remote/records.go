@@ -6,13 +6,8 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-
-	"talos-manager/collections"
 )
-
-const pageSize = 200
 
 // Record is what every record has. The types given to List embed it.
 type Record struct {
@@ -50,35 +45,11 @@ func Get[T any](ctx context.Context, c *Client, collection, id string) (T, error
 
 // List reads all the records that the caller may see and that match filter, which may be empty.
 func List[T record](ctx context.Context, c *Client, collection, filter string) ([]T, error) {
-	var all []T
-
-	// Pages follow the last id, not a number, so that a deletion meanwhile hides no other record.
-	for after := ""; ; after = all[len(all)-1].id() {
-		condition := collections.FieldID + " > " + strconv.Quote(after)
-		if filter != "" {
-			condition += " && (" + filter + ")"
-		}
-
-		query := url.Values{"filter": {condition}, "sort": {collections.FieldID}, "perPage": {strconv.Itoa(pageSize)}, "skipTotal": {"true"}}
-
-		var page struct {
-			Items []T `json:"items"`
-		}
-
-		if err := c.Do(ctx, http.MethodGet, recordsPath(collection)+"?"+query.Encode(), nil, &page); err != nil {
-			return nil, err
-		}
-
-		all = append(all, page.Items...)
-
-		switch {
-		case len(page.Items) == 0:
-			// A bad token gets an empty list, too.
-			return all, c.Verify(ctx)
-		case len(page.Items) < pageSize:
-			return all, nil
-		}
+	if filter != "" {
+		filter = "(" + filter + ")"
 	}
+
+	return Select[T](ctx, c, collection, Query{Filter: filter})
 }
 
 func listByName[T named](ctx context.Context, c *Client, collection string) ([]T, error) {
