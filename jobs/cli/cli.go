@@ -87,10 +87,13 @@ func Run(ctx context.Context, cfg Config) error {
 		newRunCommand(cfg.Dial),
 		newWorkerCommand(cfg.Dial),
 		newCheckCommand(),
+		newGetCommand(),
+		newImportCommand(),
 		newLoginCommand(),
 		newLogoutCommand(),
 		newKeyCommand(),
 	)
+	addCompletions(root)
 	root.InitDefaultCompletionCmd()
 	requireSubcommand(root)
 	return root.ExecuteContext(ctx)

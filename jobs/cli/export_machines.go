@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"talos-manager/jobs/internal/remote"
+)
+
+// addMachineFilterFlags adds the filters of `get machines`. Call it after addRemoteFlags.
+func addMachineFilterFlags(cmd *cobra.Command) *filterFlags {
+	return addFilterFlags(cmd, machineListing.filters)
+}
+
+// exportMachines writes the machines that pass the filters to cmd's output, as
+// csv or json. An empty format means csv.
+func exportMachines(cmd *cobra.Command, client *remote.Client, filters *filterFlags, format string) error {
+	switch format {
+	case "":
+		format = "csv"
+	case "csv", "json":
+	default:
+		return usageError(cmd, fmt.Errorf("machines are exported as csv or json, not %q", format))
+	}
+	conditions, err := filters.conditions(cmd.Context(), newDirectory(client))
+	if err != nil {
+		return err
+	}
+	return explainRefusedFilter(cmd, client.ExportMachines(cmd.Context(), cmd.OutOrStdout(), format, allOf(conditions...)))
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+
+	"talos-manager/collections"
+	"talos-manager/jobs/internal/remote"
+)
+
+// directory knows the networks and clusters that the caller sees. It reads each list once, when needed.
+type directory struct {
+	client *remote.Client
+	lists  map[string][]directoryEntry
+}
+
+type directoryEntry struct {
+	remote.Named
+	Site string `json:"site"`
+}
+
+// relation is a field that holds the id of a network or a cluster.
+type relation struct{ field, collection string }
+
+var (
+	networkRelation = relation{collections.FieldNetwork, collections.Networks}
+	clusterRelation = relation{collections.FieldCluster, collections.Clusters}
+)
+
+// nameField is where a listing puts the name that goes with a relation's id.
+func nameField(field string) string { return field + "_name" }
+
+func newDirectory(client *remote.Client) *directory {
+	return &directory{client: client, lists: map[string][]directoryEntry{}}
+}
+
+func (d *directory) list(ctx context.Context, collection string) ([]directoryEntry, error) {
+	if entries, known := d.lists[collection]; known {
+		return entries, nil
+	}
+	entries, err := remote.Select[directoryEntry](ctx, d.client, collection, remote.Query{
+		Fields: fieldList(collections.FieldName, collections.FieldSite),
+	})
+	if err == nil {
+		d.lists[collection] = entries
+	}
+	return entries, err
+}
+
+// find returns the id of a network or cluster that is given by name or id.
+func (d *directory) find(ctx context.Context, related relation, nameOrID string) (string, error) {
+	entries, err := d.list(ctx, related.collection)
+	if err != nil {
+		return "", err
+	}
+	entry, err := remote.Pick(entries, related.field, nameOrID)
+	return entry.ID, err
+}
+
+// addNames gives each row the name of its network or cluster, which is empty if the caller does not see that.
+func (d *directory) addNames(ctx context.Context, rows []remote.Row, related relation) error {
+	entries, err := d.list(ctx, related.collection)
+	if err != nil {
+		return err
+	}
+	names := make(map[string]string, len(entries))
+	for _, entry := range entries {
+		names[entry.ID] = entry.Name
+	}
+	for _, row := range rows {
+		row[nameField(related.field)] = names[row.Text(related.field)]
+	}
+	return nil
+}

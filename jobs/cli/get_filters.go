@@ -1,0 +1,226 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ganigeorgiev/fexpr"
+	"github.com/spf13/cobra"
+
+	"talos-manager/collections"
+	"talos-manager/jobs/internal/remote"
+)
+
+// recordFilter is a flag that narrows a listing. The server does the filtering.
+type recordFilter struct {
+	flag, usage string
+	// choices, if any, are the only values. They may be separated by commas.
+	choices []string
+	// each makes a record meet every value that is given, rather than one of them.
+	each      bool
+	condition conditionFunc
+}
+
+// conditionFunc turns one value of a flag into a condition that is safe to join with && or ||.
+type conditionFunc func(ctx context.Context, names *directory, value string) (string, error)
+
+// filterFlags are the filters of one command.
+type filterFlags struct {
+	filters []recordFilter
+	values  [][]string
+}
+
+func addFilterFlags(cmd *cobra.Command, filters []recordFilter) *filterFlags {
+	f := &filterFlags{filters: append(slices.Clone(filters), rawFilter)}
+	f.values = make([][]string, len(f.filters))
+	for i, filter := range f.filters {
+		usage := filter.usage
+		if filter.choices != nil {
+			usage += ": " + strings.Join(filter.choices, ", ")
+		}
+		cmd.Flags().StringArrayVar(&f.values[i], filter.flag, nil, usage)
+		if filter.choices != nil {
+			completeFlag(cmd, filter.flag, completeChoices(filter.choices))
+		}
+	}
+	return f
+}
+
+// names are those of the flags.
+func (f *filterFlags) names() []string {
+	return mapped(f.filters, func(filter recordFilter) string { return filter.flag })
+}
+
+// conditions are what a record must all meet.
+func (f *filterFlags) conditions(ctx context.Context, names *directory) ([]string, error) {
+	var all []string
+	for i, filter := range f.filters {
+		conditions, err := filter.conditions(ctx, names, f.values[i])
+		if err != nil {
+			return nil, fmt.Errorf("--%s: %w", filter.flag, err)
+		}
+		if len(conditions) > 0 && !filter.each {
+			conditions = []string{remote.AnyOf(conditions...)}
+		}
+		all = append(all, conditions...)
+	}
+	return all, nil
+}
+
+func (f recordFilter) conditions(ctx context.Context, names *directory, values []string) ([]string, error) {
+	if f.choices != nil && len(values) > 0 {
+		values = strings.Split(choiceSpelling.Replace(strings.ToLower(strings.Join(values, ","))), ",")
+	}
+	var conditions []string
+	for _, value := range values {
+		value = strings.TrimSpace(value)
+		switch {
+		case value == "":
+			// An unset shell variable must not widen the selection.
+			return nil, errors.New("the value is empty")
+		case f.choices != nil && !slices.Contains(f.choices, value):
+			return nil, fmt.Errorf("%q is not one of %s", value, strings.Join(f.choices, ", "))
+		}
+		condition, err := f.condition(ctx, names, value)
+		if err != nil {
+			return nil, err
+		}
+		conditions = append(conditions, condition)
+	}
+	return conditions, nil
+}
+
+var choiceSpelling = strings.NewReplacer("control-plane", collections.ControlPlane, "-", "_")
+
+func allOf(conditions ...string) string { return strings.Join(conditions, " && ") }
+
+func mapped[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func equalTo(field string) conditionFunc {
+	return func(_ context.Context, _ *directory, value string) (string, error) {
+		return remote.Equals(field, value), nil
+	}
+}
+
+// choiceFilter is for a field with a fixed set of values, and is named after it.
+func choiceFilter[T ~string](field string, choices ...T) recordFilter {
+	return recordFilter{
+		flag: field, usage: "only those with this `" + field + "`", condition: equalTo(field),
+		choices: mapped(choices, func(choice T) string { return string(choice) }),
+	}
+}
+
+// relationFilter is for a field that holds a network or a cluster, and is named after it.
+func relationFilter(related relation) recordFilter {
+	return recordFilter{
+		flag: related.field, usage: "only those of this `" + related.field + "`, by name or id",
+		condition: func(ctx context.Context, names *directory, value string) (string, error) {
+			id, err := names.find(ctx, related, value)
+			return remote.Equals(related.field, id), err
+		},
+	}
+}
+
+func siteFilter(condition conditionFunc) recordFilter {
+	return recordFilter{flag: collections.FieldSite, usage: "only those at this `site`", condition: condition}
+}
+
+// relatedAtSite matches records whose network or cluster is at a site. It lists ids, since
+// a filter through a relation drops the records of which the caller sees only one of the two.
+func relatedAtSite(relations ...relation) conditionFunc {
+	return func(ctx context.Context, names *directory, site string) (string, error) {
+		var conditions []string
+		for _, related := range relations {
+			entries, err := names.list(ctx, related.collection)
+			if err != nil {
+				return "", err
+			}
+			for _, entry := range entries {
+				if entry.Site == site {
+					conditions = append(conditions, remote.Equals(related.field, entry.ID))
+				}
+			}
+		}
+		return remote.AnyOf(conditions...), nil
+	}
+}
+
+var minorOrRelease = regexp.MustCompile(`^v?(\d+\.\d+(?:\.\d+(?:-[\w.]+)?)?)$`)
+
+// versionFilter takes a release, or a minor for all its releases.
+func versionFilter(flag, field, product string) recordFilter {
+	return recordFilter{
+		flag: flag, usage: "only those with this " + product + " `version`: a release, or a minor for all its releases",
+		condition: func(_ context.Context, _ *directory, value string) (string, error) {
+			match := minorOrRelease.FindStringSubmatch(strings.ToLower(value))
+			switch {
+			case match == nil:
+				return "", fmt.Errorf("%q is not a version such as v1.13.9 or 1.13", value)
+			case strings.Count(match[1], ".") == 1:
+				return remote.StartsWith(field, "v"+match[1]+"."), nil
+			default:
+				return remote.Equals(field, "v"+match[1]), nil
+			}
+		},
+	}
+}
+
+func searchFilter(within string, fields ...string) recordFilter {
+	return recordFilter{
+		flag: "search", usage: "only those with this `text` in their " + within, each: true,
+		condition: func(_ context.Context, _ *directory, text string) (string, error) {
+			return remote.AnyOf(mapped(fields, func(field string) string {
+				if field == collections.FieldMACs {
+					// Switches and asset lists often write a MAC with dashes.
+					return remote.Contains(field, strings.ReplaceAll(text, "-", ":"))
+				}
+				return remote.Contains(field, text)
+			})...), nil
+		},
+	}
+}
+
+// labelFilter looks in the labels' JSON text, since a filter's paths cannot spell names such as "upgrade-order".
+var labelFilter = recordFilter{
+	flag: "label", usage: "only those with this label, as `name[=value]`", each: true,
+	condition: func(_ context.Context, _ *directory, label string) (string, error) {
+		name, value, hasValue := strings.Cut(label, "=")
+		if name = strings.TrimSpace(name); name == "" {
+			return "", fmt.Errorf("%q names no label: write rack, or rack=a1", label)
+		}
+		object, err := json.Marshal(map[string]string{name: strings.TrimSpace(value)})
+		pair := string(object[1 : len(object)-1])
+		if !hasValue {
+			pair = strings.TrimSuffix(pair, `"`)
+		}
+		return remote.AnyOf(remote.Contains(collections.FieldLabels, "{"+pair), remote.Contains(collections.FieldLabels, ","+pair)), err
+	},
+}
+
+var rawFilter = recordFilter{
+	flag: "filter", usage: "only those that match this PocketBase filter `expression`", each: true,
+	condition: func(_ context.Context, _ *directory, filter string) (string, error) {
+		groups, err := fexpr.Parse(filter)
+		if err != nil {
+			return "", fmt.Errorf(`%w; an example is: hostname ~ "web" && last_seen != ""`, err)
+		}
+		// The line break ends a comment.
+		filter += "\n"
+		// The server lets people filter by capacity only if `cluster = ""` stands outside all parentheses.
+		if slices.ContainsFunc(groups, func(group fexpr.ExprGroup) bool { return group.Join == fexpr.JoinOr }) {
+			filter = "(" + filter + ")"
+		}
+		return filter, nil
+	},
+}
