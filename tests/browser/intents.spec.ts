@@ -134,3 +134,30 @@ test("destroying takes both safeguards and the typed name", async ({ page, api, 
   await expect(page.getByText("someone else must approve")).toBeVisible(RUNNER);
   await expect(button(page, "Approve")).toBeHidden();
 });
+
+test("an intent says what it waits for, and is cancelled with it", async ({ page, api, visit }) => {
+  const cluster = await healthyCluster(api);
+  const request = { cluster: cluster.id, params: {} };
+  const first = await api.create("intents", { ...request, kind: "reboot" });
+  const next = await api.create("intents", { ...request, kind: "apply_config", after: [first.id] });
+  const dialog = page.getByRole("dialog");
+  await visit(`/intents?cluster=${cluster.id}&kind=apply_config&state=open`);
+
+  await expect(rows(page)).toHaveText([new RegExp(`Waiting.*Waits for “Reboot.*${cluster.name}`)]);
+  await rows(page).getByRole("link").click();
+  await expect(state(page)).toHaveText("Waiting");
+  await expect(page.getByText("talos-manager run")).toHaveCount(0);
+  await expectUsable(page);
+
+  await page.getByRole("region", { name: "Waits for" }).getByRole("link").click();
+  await expect(page).toHaveURL(new RegExp(first.id));
+  const follower = page.getByRole("region", { name: "Followed by" }).getByRole("link");
+  await expect(follower).toHaveAttribute("href", `/intents/${next.id}`);
+  await button(page, "Cancel").click();
+  await expect(dialog).toContainText("What waits for it is cancelled too");
+  await button(dialog, "Cancel intent").click();
+  await expect(follower).toBeHidden();
+
+  await page.goBack();
+  await expect(state(page)).toHaveText("Cancelled");
+});
