@@ -129,7 +129,7 @@ var intentListing = listing{
 		relationColumn("MACHINE", collections.FieldMachine),
 		textColumn("STATE", collections.FieldState),
 		timeColumn("CREATED", collections.FieldCreated),
-		{"DETAIL", []string{collections.FieldError, "waiting"}, intentDetail},
+		{"DETAIL", []string{collections.FieldError, collections.FieldWaitsFor}, intentDetail},
 	},
 }
 
@@ -221,8 +221,11 @@ func labelsCell(row remote.Row) string {
 }
 
 func intentDetail(row remote.Row) string {
-	if waiting, _ := row["waiting"].(bool); waiting {
-		return "waits for an earlier intent"
+	if awaited, _ := row[collections.FieldWaitsFor].([]any); len(awaited) > 0 {
+		return "waits for " + strings.Join(mapped(awaited, func(item any) string {
+			earlier, _ := item.(map[string]any)
+			return remote.Row(earlier).Text(collections.FieldID)
+		}), ", ")
 	}
 	return oneLine(row.Text(collections.FieldError))
 }
