@@ -68,6 +68,11 @@ func (a *attendant) rehearse(ctx context.Context) error {
 
 // attend returns nil only once the intent is done.
 func (a *attendant) attend(ctx context.Context) error {
+	for a.record.Waiting {
+		if err := a.wait(ctx, runner.Waiting(a.record)); err != nil {
+			return err
+		}
+	}
 	approved := a.record.ApprovedHash
 	if err := a.update(a.runner.Plan(ctx, a.record.ID)); err != nil {
 		return err
@@ -82,7 +87,7 @@ func (a *attendant) attend(ctx context.Context) error {
 			a.remind()
 			return nil
 		case intent.Cancelled:
-			return errors.New("the intent was cancelled")
+			return errors.New(oneLine(withDetail("the intent was cancelled", a.record.Error)))
 		default:
 			if err := a.move(ctx); err != nil {
 				return err

@@ -90,7 +90,7 @@ func (s *service) newWorker(clusterID string, fail func(error)) worker.Worker {
 	return w
 }
 
-// dispatch sees to it that each open intent has a workflow.
+// dispatch sees to it that each open intent has a workflow, once its turn has come.
 func (s *service) dispatch(ctx context.Context) error {
 	started, trouble := map[string]time.Time{}, ""
 

@@ -29,9 +29,12 @@ type OpenIntent struct {
 	Cluster string       `json:"cluster"`
 	State   intent.State `json:"state"`
 	Created string       `json:"created"`
+	After   []string     `json:"after"`
+	Waiting bool         `json:"waiting"`
 }
 
-// OpenIntents lists a cluster's open intents, or with no id those of all that are served, oldest first.
+// OpenIntents lists a cluster's open intents, or with no id those of all that are served,
+// oldest first. It leaves out those whose turn has not come.
 func (r *Runner) OpenIntents(ctx context.Context, clusterID string) ([]OpenIntent, error) {
 	filter := fmt.Sprintf("%[1]s != %[2]q && %[1]s != %[3]q", collections.FieldState, intent.Done, intent.Cancelled)
 	if clusterID != "" {
@@ -39,7 +42,7 @@ func (r *Runner) OpenIntents(ctx context.Context, clusterID string) ([]OpenInten
 	}
 
 	open, err := remote.List[OpenIntent](ctx, r.Server, collections.Intents, filter)
-	open = slices.DeleteFunc(open, func(candidate OpenIntent) bool { return !r.serves(candidate.Cluster) })
+	open = slices.DeleteFunc(open, func(candidate OpenIntent) bool { return !r.serves(candidate.Cluster) || r.mustWait(candidate) })
 	slices.SortStableFunc(open, func(a, b OpenIntent) int { return strings.Compare(a.Created, b.Created) })
 
 	return open, err

@@ -72,6 +72,8 @@ type Runner struct {
 	mu sync.Mutex
 	// served maps the ids of the only clusters served to their CAs. Nil means any cluster.
 	served map[string]string
+	// inHand has as keys the ids of the intents that it is running, until their result is synced.
+	inHand sync.Map
 }
 
 // New returns a runner for any intent that it is handed. Serve narrows that.
@@ -105,7 +107,16 @@ func (r *Runner) Briefing(ctx context.Context, intentID string) (intent.Briefing
 
 // Draft plans an intent that has not started, and tells the server nothing.
 func (r *Runner) Draft(ctx context.Context, intentID string) (*intent.Plan, error) {
-	job, err := r.job(ctx, intentID)
+	briefing, err := r.Briefing(ctx, intentID)
+	if err != nil {
+		return nil, err
+	}
+
+	if briefing.Intent.Waiting {
+		return nil, fmt.Errorf("there is no plan yet, since %w", Waiting(briefing.Intent))
+	}
+
+	job, err := r.jobFor(briefing)
 	if err != nil {
 		return nil, err
 	}
@@ -117,15 +128,25 @@ func (r *Runner) Draft(ctx context.Context, intentID string) (*intent.Plan, erro
 	return runbook.Plan(ctx, job)
 }
 
-// Plan plans an intent that has not started and posts the plan, if it is news.
+// Plan plans an intent that has not started and does not wait, and posts the plan, if it is news.
 // A plan with another hash voids an approval. It returns the intent as it is then.
 func (r *Runner) Plan(ctx context.Context, intentID string) (intent.Record, error) {
-	job, err := r.job(ctx, intentID)
+	briefing, err := r.Briefing(ctx, intentID)
 	if err != nil {
 		return intent.Record{}, err
 	}
 
-	if job.Intent.Started != "" || !job.Intent.State.Open() {
+	// This comes before the credentials, which an earlier intent may be about to make.
+	if record := briefing.Intent; (record.Waiting || !record.State.Open()) && r.serves(record.Cluster) {
+		return record, nil
+	}
+
+	job, err := r.jobFor(briefing)
+	if err != nil {
+		return intent.Record{}, err
+	}
+
+	if job.Intent.Started != "" {
 		return job.Intent, nil
 	}
 
@@ -180,7 +201,11 @@ func (r *Runner) job(ctx context.Context, intentID string) (*kit.Job, error) {
 		return nil, err
 	}
 
-	job := &kit.Job{Briefing: briefing, Options: r.Options, Timing: r.Timing, KeepSnapshots: r.KeepSnapshots}
+	return r.jobFor(briefing)
+}
+
+func (r *Runner) jobFor(briefing intent.Briefing) (job *kit.Job, err error) {
+	job = &kit.Job{Briefing: briefing, Options: r.Options, Timing: r.Timing, KeepSnapshots: r.KeepSnapshots}
 
 	if job.SecretsDir, err = folderIn(r.SecretsDir, briefing.Cluster.ID); err != nil {
 		return nil, err

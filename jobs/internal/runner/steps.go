@@ -64,6 +64,9 @@ func (r *Runner) advanceWhile(ctx context.Context, intentID, hash string, more f
 		return record, nil
 	}
 
+	r.inHand.Store(intentID, true)
+	defer r.inHand.Delete(intentID)
+
 	err = r.withLease(ctx, intentID, func(ctx context.Context, s *session) error {
 		for {
 			next, err := s.advance(ctx)
