@@ -124,9 +124,8 @@ func (r *reader) decodeList(node *yaml.Node, list reflect.Value, at Place) {
 		at.source.lines[here.path] = item.Line
 		if isNull(resolved(item)) {
 			r.fail(here, "the entry is empty")
-		} else {
-			r.decode(item, list.Index(i), here)
 		}
+		r.decode(item, list.Index(i), here)
 	}
 }
 

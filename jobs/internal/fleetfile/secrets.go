@@ -20,6 +20,8 @@ var (
 		`|(^|\.)((ca|aggregatorCA|serviceAccount|clientIdentity)\.key|auth|identityToken|password|passphrase|privateKey|presharedKey)$` +
 		`|^machine\.env\.` + secretVariable + `$`)
 	secretText = regexp.MustCompile(`PRIVATE KEY-----\s*\S+|://[^/\s:@]+:[^/\s@]+@|jointoken=[^&\s]+|(?m:^)` + secretVariable + `=\S+`)
+	// standIn is a placeholder, or a shell's variable in a script.
+	standIn = regexp.MustCompile(filledLater + `|[=:]"?\$`)
 
 	// freeText holds names of the user's choosing.
 	freeText = []string{"nodeLabels", "nodeAnnotations", "nodeTaints", "labels", "annotations"}
@@ -36,8 +38,9 @@ func SecretIn(body string) string {
 // findSecret reads a patch or, if embedded, a Kubernetes manifest that is text within one.
 func findSecret(text string, embedded bool) string {
 	docs, _ := documents(text) // what cannot be read is refused for that
+	budget := maxExpanded
 	for _, doc := range docs {
-		if budget := maxExpanded; !fits(doc, &budget, maxDepth) {
+		if !fits(doc, &budget, maxDepth) {
 			return ""
 		}
 		if field := secretBelow(doc, "", embedded); field != "" {
@@ -88,7 +91,7 @@ func isSecret(value *yaml.Node, path string, embedded bool) bool {
 	if strings.Contains(string(decoded), "PRIVATE KEY-----") {
 		return true
 	}
-	written := func(match string) bool { return !strings.Contains(match, filledLater) && !strings.Contains(match, "$") }
+	written := func(match string) bool { return !standIn.MatchString(match) }
 	if slices.ContainsFunc(secretText.FindAllString(value.Value, -1), written) {
 		return true
 	}
