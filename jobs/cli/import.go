@@ -39,6 +39,7 @@ type importReport struct {
 		Row     int
 		Message string
 	}
+	ErrorCount int `json:"error_count"`
 }
 
 func newImportCommand() *cobra.Command {
@@ -119,7 +120,8 @@ func readSheet(cmd *cobra.Command, path string) ([]byte, error) {
 func (o *importOptions) conclude(cmd *cobra.Command, report importReport) error {
 	if len(report.Errors) > 0 {
 		first := report.Errors[0]
-		return fmt.Errorf("nothing would be imported, since the file has errors. The first is in row %d: %s", first.Row, oneLine(first.Message))
+		return fmt.Errorf("nothing would be imported, since the file has %s, starting with row %d: %s",
+			count(report.ErrorCount, "error"), first.Row, oneLine(first.Message))
 	}
 	counts := report.Counts
 	if hidden := counts.Created + counts.Updated - len(report.Rows); hidden > 0 {
