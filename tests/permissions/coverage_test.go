@@ -33,6 +33,13 @@ func TestTheMatrixCoversEveryCollectionAndVerb(t *testing.T) {
 func TestTheMatrixCoversEveryRoute(t *testing.T) {
 	t.Parallel()
 
+	assert.ElementsMatch(t, addedRoutes(t), covered(routes), "the router against routes")
+}
+
+// addedRoutes lists the routes that the plugins add to PocketBase's own.
+func addedRoutes(t *testing.T) []string {
+	t.Helper()
+
 	// The harness keeps its router to itself, so this serves the same data once more.
 	w := newServer(t)
 	w.Stop()
@@ -54,8 +61,9 @@ func TestTheMatrixCoversEveryRoute(t *testing.T) {
 	added := slices.DeleteFunc(routesOf(reflect.ValueOf(router.RouterGroup), ""), func(route string) bool {
 		return slices.Contains(stock, route) || strings.HasPrefix(route, "GET /_/extensions") // the dashboard's files
 	})
-	assert.ElementsMatch(t, added, covered(routes), "the router against routes")
 	assert.Subset(t, stock, []string{"GET /api/health"}, "the router was read")
+
+	return added
 }
 
 // covered lists the rows' routes as the router spells them.

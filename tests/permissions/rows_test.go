@@ -71,6 +71,7 @@ func (r row) check(t *testing.T, w *world, p *person) {
 	response := p.Do(method, path, body)
 	status := response.Status
 	if status < http.StatusMultipleChoices {
+		r.checkDescribed(t, body, status, response.Body)
 		status = succeeds
 	}
 	assert.Equal(t, r.want(p), status, "%s: %.300s", p.name, response.Body)

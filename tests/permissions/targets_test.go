@@ -53,7 +53,7 @@ func spareCluster(w *world, p *person) string {
 func spareBlank(w *world, _ *person) string { return w.seed("machines", fields{"network": w.network}) }
 
 func spareMember(w *world, _ *person) string {
-	return w.seed("machines", fields{"network": w.network, "cluster": w.cluster})
+	return w.seed("machines", fields{"network": w.network, "cluster": w.cluster, "lifecycle": "provisioned"})
 }
 
 func spareOrphan(w *world, _ *person) string { return w.seed("machines", nil) }
