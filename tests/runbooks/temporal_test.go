@@ -81,6 +81,7 @@ func TestIntegrationTemporal(t *testing.T) {
 		"a failed intent waits for a retry":        testWorkflowAwaitsRetry,
 		"a busy cluster is waited out":             testWorkflowWaitsOutBusyCluster,
 		"an intent is cancelled while none serves": testWorkflowSurvivesWithoutWorkers,
+		"intents are taken in turn":                testWorkflowsTakeTurns,
 		"an unknown namespace is named":            testWorkerNamesUnknownNamespace,
 	} {
 		t.Run(name, func(t *testing.T) { t.Parallel(); test(t, server) })
@@ -226,6 +227,17 @@ func testWorkflowWaitsOutBusyCluster(t *testing.T, server *temporalServer) {
 	}
 	assert.True(t, spans[0][1] <= spans[1][0] || spans[1][1] <= spans[0][0], "the intents overlap: %v", spans)
 	assert.Len(t, r.mutations(), 2)
+}
+
+func testWorkflowsTakeTurns(t *testing.T, server *temporalServer) {
+	r := newRig(t, rigSpec{noCluster: true, blank: 2})
+	ids := r.queueNewCluster()
+	server.startWorker(r, "one", nil)
+
+	r.approveInTurn(ids, func(id string, state intent.State) { awaitState(r, id, state) })
+	for _, id := range ids {
+		assert.Equal(t, []string{"look", "plan", "await", "start"}, activitiesOf(server.history(t, id, intent.Done))[:4])
+	}
 }
 
 func testWorkflowSurvivesWithoutWorkers(t *testing.T, server *temporalServer) {
