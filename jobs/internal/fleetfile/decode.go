@@ -39,8 +39,6 @@ func (r *reader) decode(node *yaml.Node, target reflect.Value, at Place) {
 	node = resolved(node)
 	if !strings.HasPrefix(node.ShortTag(), "!!") || node.ShortTag() == "!!binary" {
 		r.fail(at, "YAML tags are not read: quote a value that begins with !")
-
-		return
 	}
 
 	switch target.Kind() {
@@ -131,7 +129,12 @@ func (r *reader) decodeList(node *yaml.Node, list reflect.Value, at Place) {
 
 // decodeScalar goes by what is written, never by the type that YAML would guess: 1.10 and 007 are not numbers.
 func (r *reader) decodeScalar(node *yaml.Node, target reflect.Value, at Place) {
-	text := strings.TrimSpace(node.Value)
+	whole := node.Value
+	if node.Style == 0 {
+		// A pasted name must not pass for another name that looks the same.
+		whole = strings.ReplaceAll(whole, "\u00a0", " ")
+	}
+	text := strings.TrimSpace(whole)
 
 	switch {
 	case node.Kind != yaml.ScalarNode:
@@ -144,7 +147,7 @@ func (r *reader) decodeScalar(node *yaml.Node, target reflect.Value, at Place) {
 		}
 		target.SetBool(yes)
 	case target.Kind() == reflect.Int:
-		number, err := strconv.ParseInt(text, 10, 32)
+		number, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 32)
 		if err != nil {
 			r.fail(at, "must be a whole number, not %.60q", text)
 		}
@@ -152,7 +155,7 @@ func (r *reader) decodeScalar(node *yaml.Node, target reflect.Value, at Place) {
 	case node.Style == 0 && curlyQuoted.MatchString(text):
 		r.fail(at, `has curly quotes, which YAML takes as part of the value: use straight ones (")`)
 	case slices.Contains(verbatim, at.path[strings.LastIndexByte(at.path, '.')+1:]):
-		target.SetString(node.Value)
+		target.SetString(whole)
 	default:
 		target.SetString(text)
 	}

@@ -62,6 +62,11 @@ func TestValuesStayAsWritten(t *testing.T) {
 	assert.Equal(t, "# kept\nmachine:\n  nodeLabels:\n    gpu: large\n", cluster.Patches[2].Body)
 }
 
+func TestAPastedNameIsTheNameItLooksLike(t *testing.T) {
+	t.Parallel()
+	assert.Equal(t, "rack 1", mustRead(t, "networks: [{name: rack\u00a01}]").Networks[0].Name)
+}
+
 func TestOmittedIsNotEmpty(t *testing.T) {
 	t.Parallel()
 	file := mustRead(t, "clusters:\n- {name: a, members: , site: }\n- {name: b, members: [], site: '', protected: no}\n")
@@ -168,6 +173,9 @@ func wrongFiles() map[string]string {
 		"teams:\n  - name: a\n\tmembers: []":   "3: the line is indented with a tab",
 		"teams:\n<<<<<<< HEAD\n- name: a\n":    "2: a Git merge conflict",
 		"teams:\n- name: \x1b[0ma\n":           "2: the line has a control character",
+		"teams: [!include a]":                  "1: teams[0]: YAML tags are not read",
+		"```yaml\nteams: []\n```\n":            "1: remove the Markdown fence",
+		"{\n// teams\n\"teams\": []}":          "2: a comment begins with #",
 		"teams:\n- *gone\n":                    "2: no anchor above",
 		"teams:\n- name: a: b\n":               "2: not valid YAML",
 		"version: 2":                           "1: version: this program reads version 1",

@@ -24,6 +24,8 @@ var (
 	jsonString   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 	conflictMarker = regexp.MustCompile(`(?m)^<{7} `)
+	codeFence      = regexp.MustCompile("(?m)^```")
+	jsonComment    = regexp.MustCompile(`(?m)^[ \t]*/[/*]`)
 	tabIndent      = regexp.MustCompile(`(?m)^[ -]*\t`)
 	flowSecret     = regexp.MustCompile(`[\[{][^\n"']*\$\{secret:`)
 	controlCode    = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f]`)
@@ -100,6 +102,8 @@ func explainSyntax(text string, err error) *Error {
 		message string
 	}{
 		{conflictMarker, true, "a Git merge conflict is not resolved"},
+		{codeFence, true, "remove the Markdown fence around the file"},
+		{jsonComment, strings.HasPrefix(strings.TrimSpace(text), "{") || strings.HasPrefix(text, "/"), "a comment begins with #"},
 		{controlCode, strings.Contains(message, "control characters"), "the line has a control character, such as a terminal's colour code"},
 		{tabIndent, strings.Contains(message, "tab") || strings.Contains(message, "any token"), "the line is indented with a tab: YAML takes only spaces"},
 		{flowSecret, strings.Contains(message, "expected ','"), "quote ${secret:NAME} where it stands inside { } or [ ]"},

@@ -16,8 +16,17 @@ import (
 // misread matches the text that this or an older YAML parser would take for something else, and that the encoder leaves unquoted.
 var misread = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|<<|=|[-+]?\d[\d_]*(:[0-5]?\d)+(\.\d*)?)$`)
 
-// Write writes a file that Read reads back the same. It writes no patch files.
+// Write writes a file that Read reads back the same. It writes no patch files, and nothing
+// at all if a patch holds a secret: SecretIn tells which to leave out.
 func Write(w io.Writer, file *File) error {
+	for _, cluster := range file.Clusters {
+		for _, patch := range cluster.Patches {
+			if field := SecretIn(patch.Body); field != "" {
+				return fmt.Errorf("the patch %q of the cluster %q has a secret in %s: replace it with ${secret:NAME}", patch.Name, cluster.Name, field)
+			}
+		}
+	}
+
 	versioned := *file
 	versioned.Version = Version
 
