@@ -33,8 +33,8 @@ export function NextStep({ intent }: { intent: Intent }) {
       {state === "planned" && !isBlocked(intent) && <Approval intent={intent} />}
       {waiting && (
         <Callout tone="info">
-          <strong>Its turn has not come.</strong> It is planned once the intents before it are done,
-          and is cancelled if one of them is.
+          <strong>Its turn has not come.</strong> It is planned once the intents before it are done.
+          Cancelling one of them cancels it too.
         </Callout>
       )}
       {!waiting && ["pending", "planned", "approved"].includes(state) && (

@@ -60,8 +60,7 @@ function ImportDialog() {
   }
 
   const report = preview.data;
-  const changing =
-    report && !report.errors?.length ? report.counts.created + report.counts.updated : 0;
+  const changing = report?.error_count === 0 ? report.counts.created + report.counts.updated : 0;
   const error = read.error ?? preview.error ?? save.error;
 
   return (

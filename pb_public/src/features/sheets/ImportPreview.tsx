@@ -13,7 +13,7 @@ export function ImportPreview({ report }: { report: ImportReport }) {
   return (
     <section className="stack" aria-label="Preview">
       <Columns report={report} />
-      {report.errors?.length ? <BadRows errors={report.errors} /> : <Changes report={report} />}
+      {report.error_count > 0 ? <BadRows report={report} /> : <Changes report={report} />}
     </section>
   );
 }
@@ -31,7 +31,7 @@ function Columns({ report: { encoding, delimiter, columns } }: { report: ImportR
         {delimiter && `, separated by ${delimiters[delimiter] ?? delimiter}`}.
       </p>
       <ul className="sheet-columns row" aria-label="Columns">
-        {columns?.map((column, index) => (
+        {columns.map((column, index) => (
           // biome-ignore lint/suspicious/noArrayIndexKey: headers may repeat, and items hold no state
           <li key={index}>
             <Badge tone={column.ignored ? "neutral" : "info"}>
@@ -44,16 +44,16 @@ function Columns({ report: { encoding, delimiter, columns } }: { report: ImportR
   );
 }
 
-function BadRows({ errors }: { errors: NonNullable<ImportReport["errors"]> }) {
+function BadRows({ report: { errors, error_count } }: { report: ImportReport }) {
   return (
     <Callout tone="bad">
-      <strong>Nothing can be imported until these rows are mended.</strong>
+      <strong>{plural(error_count, "row")} must be mended before anything is imported.</strong>
+      {errors.length < error_count && ` These are the first ${errors.length}.`}
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: lets the keyboard scroll it */}
       <ul className="sheet-errors sheet-scroll" aria-label="Bad rows" tabIndex={0}>
         {errors.map(({ row, message }) => (
           <li key={`${row} ${message}`}>
-            {row > 0 && `Row ${row}: `}
-            {message}
+            Row {row}: {message}
           </li>
         ))}
       </ul>
@@ -80,13 +80,17 @@ const columns: Column<ImportRow>[] = [
   {
     header: "Changes",
     cell: ({ changes }) =>
-      changes?.length ? <span className="sheet-changes">{changes.join("\n")}</span> : <NoValue />,
+      changes.length > 0 ? (
+        <span className="sheet-changes">{changes.join("\n")}</span>
+      ) : (
+        <NoValue />
+      ),
   },
 ];
 
 function Changes({ report: { counts, rows } }: { report: ImportReport }) {
   const changing = counts.created + counts.updated;
-  const shown = (rows ?? []).map((row) => ({ ...row, id: String(row.row) }));
+  const shown = rows.map((row) => ({ ...row, id: String(row.row) }));
   return (
     <>
       <div role="status">

@@ -23,21 +23,23 @@ export interface ImportColumn {
 
 export interface ImportRow {
   row: number;
-  action: string;
+  action: "create" | "update";
   address: string;
   hostname: string;
   network: string;
-  changes: string[] | null;
+  changes: string[];
 }
 
 export interface ImportReport {
   encoding: string;
   delimiter: string;
-  columns: ImportColumn[] | null;
+  columns: ImportColumn[];
   counts: { created: number; updated: number; unchanged: number };
   /** Only the first of those that change. */
-  rows: ImportRow[] | null;
-  errors: { row: number; message: string }[] | null;
+  rows: ImportRow[];
+  /** Only the first of error_count. */
+  errors: { row: number; message: string }[];
+  error_count: number;
 }
 
 /** Leaves the decoding to the server: reading it as text would garble UTF-16 and Windows-1252. */
