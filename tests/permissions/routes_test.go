@@ -44,6 +44,9 @@ var routes = []row{
 	{route: "GET " + api + "/machines/{id}/logs?service=kernel", about: "blank", on: theBlank, sees: onNetwork(viewer), may: everyone},
 	{route: "GET " + api + "/machines/{id}/logs?service=kubelet", about: "member", on: theMember, sees: onEither(viewer), may: onCluster(viewer)},
 	{route: "POST " + api + "/machines/{id}/release", on: spareMember, sees: onEither(viewer), may: onCluster(editor)},
+	{route: "GET " + api + "/machines/export", may: everyone},
+	{route: "POST " + api + "/machines/import", about: "notes on a blank", may: onNetwork(editor), refused: http.StatusBadRequest, body: notesOn(theBlank)},
+	{route: "POST " + api + "/machines/import", about: "notes on a member", may: onEither(editor), refused: http.StatusBadRequest, body: notesOn(theMember)},
 
 	intentRoute("POST", "approve", "planned", owner, nil),
 	intentRoute("POST", "retry", "failed", owner, nil),
@@ -73,6 +76,13 @@ var stockRoutes = []row{
 }
 
 func theTalosconfig(w *world, _ *person) fields { return fields{"talosconfig": w.talosconfig} }
+
+// notesOn is an export in which a machine's notes were edited.
+func notesOn(machine target) payload {
+	return func(w *world, p *person) fields {
+		return fields{"items": []fields{{"id": machine(w, p), "notes": w.name()}}}
+	}
+}
 
 func spareService(w *world, _ *person) string {
 	return w.Admin.Create("users", fields{"name": w.name(), "role": "viewer", "service": true})

@@ -92,7 +92,7 @@ func place(txApp core.App, machine *core.Record) error {
 	if machine.GetFloat(collections.FieldPort) == 0 {
 		machine.Set(collections.FieldPort, network.Port())
 	}
-	if firstChanged(machine, collections.FieldNetwork, collections.FieldAddress, collections.FieldPort) == "" {
+	if machine.GetBool(importedKey) || firstChanged(machine, collections.FieldNetwork, collections.FieldAddress, collections.FieldPort) == "" {
 		return nil
 	}
 	return checkAddressIsFree(txApp, machine)

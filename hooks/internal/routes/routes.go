@@ -56,6 +56,7 @@ func Bind(app core.App, config Config) {
 		config.bindIntents(api)
 		api.GET("/overview", overview.Handler(config.Jobs))
 		addAccountRoutes(api)
+		addSheetRoutes(api)
 
 		e.InstallerFunc = nil // the setup link takes its place
 		if err := e.Next(); err != nil {

@@ -1,0 +1,124 @@
+package sheet
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"talos-manager/collections"
+)
+
+// The limits of the machines' fields, checked here so that a dry run reports them too.
+const (
+	maxHostname = 253
+	maxNotes    = 20_000
+	maxLabels   = 100_000 // bytes in all; even escaped, they fit the field
+)
+
+// edit is what a row makes of a machine. One without an id is new.
+type edit struct {
+	row             int
+	machine         *machine
+	hostname, notes string
+	labels          map[string]string
+	changes         []string
+}
+
+// editOf only ever adds and overwrites: an empty cell removes nothing.
+func editOf(e entry, m *machine, exported bool) edit {
+	ed := edit{row: e.row, machine: m, hostname: m.Hostname, notes: m.Notes, labels: map[string]string{}}
+	maps.Copy(ed.labels, m.Labels)
+
+	if m.handAdded() && e.hostname != "" && e.hostname != clean(m.Hostname) {
+		ed.hostname = e.hostname
+		ed.tell(collections.FieldHostname, m.Hostname, e.hostname)
+	}
+	ed.addNotes(e.notes, e.id != "" && e.id == m.ID)
+
+	// Only a machine can report these, so what the sheet says otherwise is kept in labels.
+	// An export's copy of them is merely old.
+	labels := slices.Clone(e.labels)
+	for _, fact := range []struct{ field, given, known string }{
+		{collections.FieldHostname, e.hostname, ed.hostname},
+		{collections.FieldSerial, e.serial, m.Serial},
+		{collections.FieldUUID, e.uuid, m.UUID},
+	} {
+		taken := slices.ContainsFunc(e.labels, func(l label) bool { return strings.EqualFold(l.name, fact.field) })
+		if fact.given != "" && !taken && !strings.EqualFold(fact.given, clean(fact.known)) && (!exported || m.handAdded()) {
+			labels = append(labels, label{name: fact.field, value: fact.given})
+		}
+	}
+	for _, l := range labels {
+		name := l.nameAmong(m.Labels)
+		if clean(ed.labels[name]) != l.value {
+			ed.tell("label "+name, ed.labels[name], l.value)
+			ed.labels[name] = l.value
+		}
+	}
+	return ed
+}
+
+// addNotes appends, unless the row is the machine's own from an export and so holds all its notes.
+func (ed *edit) addNotes(notes string, whole bool) {
+	old := clean(ed.notes)
+	switch {
+	case notes == "" || notes == old:
+	case whole || old == "":
+		ed.notes = notes
+		ed.tell(collections.FieldNotes, old, notes)
+	case !strings.Contains("\n"+old+"\n", "\n"+notes+"\n"):
+		ed.notes = old + "\n" + notes
+		ed.changes = append(ed.changes, fmt.Sprintf("notes: add %q", brief(notes)))
+	}
+}
+
+// nameAmong keeps a column Rack from adding "rack" beside a machine's "Rack".
+func (l label) nameAmong(labels map[string]string) string {
+	if _, present := labels[l.name]; present || l.exact {
+		return l.name
+	}
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		if strings.EqualFold(name, l.name) {
+			return name
+		}
+	}
+	return l.name
+}
+
+func (ed *edit) tell(what, from, to string) {
+	if from == "" {
+		ed.changes = append(ed.changes, fmt.Sprintf("%s: %q", what, brief(to)))
+		return
+	}
+	ed.changes = append(ed.changes, fmt.Sprintf("%s: %q → %q", what, brief(from), brief(to)))
+}
+
+func brief(text string) string {
+	if short := fmt.Sprintf("%.60s", text); short != text {
+		return short + "…"
+	}
+	return text
+}
+
+func (ed *edit) sameAs(other *edit) bool {
+	return ed.hostname == other.hostname && ed.notes == other.notes && maps.Equal(ed.labels, other.labels)
+}
+
+func (ed *edit) checkSize() error {
+	size := 0
+	for name, value := range ed.labels {
+		size += len(name) + len(value)
+	}
+	switch {
+	case ed.hostname != ed.machine.Hostname && len(ed.hostname) > maxHostname:
+		return fmt.Errorf("The hostname is longer than %d characters.", maxHostname)
+	case utf8.RuneCountInString(ed.notes) > maxNotes:
+		return fmt.Errorf("The notes would be longer than %d characters.", maxNotes)
+	case size > maxLabels:
+		return fmt.Errorf("The labels would be larger than %d bytes.", maxLabels)
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,150 @@
+package sheet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"talos-manager/collections"
+)
+
+// entry is what one row says of a machine.
+type entry struct {
+	row                               int
+	id, hostname, serial, uuid, notes string
+	address                           netip.Addr
+	port                              int
+	// network and site choose between networks that hold the same address.
+	network, site string
+	labels        []label
+}
+
+type label struct {
+	name, value string
+	exact       bool
+}
+
+func (e *entry) fill(columns []Column, cells []string) error {
+	if len(cells) > len(columns) {
+		return fmt.Errorf("The cell %.60q is beyond the header's last column. Name its column, or put quotes around a cell that holds the delimiter.",
+			cells[len(cells)-1])
+	}
+	for i, cell := range cells {
+		if err := e.set(columns[i], cell); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *entry) set(column Column, value string) error {
+	if value == "" {
+		return nil
+	}
+	switch {
+	case column.exact:
+	case strings.EqualFold(column.Header, collections.FieldNetwork):
+		e.network = value
+	case strings.EqualFold(column.Header, collections.FieldSite):
+		e.site = value
+	}
+	if column.Label != "" {
+		e.labels = append(e.labels, label{name: column.Label, value: value, exact: column.exact})
+	}
+
+	switch column.Field {
+	case collections.FieldID:
+		e.id = value
+	case collections.FieldHostname:
+		e.hostname = value
+	case collections.FieldSerial:
+		e.serial = value
+	case collections.FieldUUID:
+		e.uuid = value
+	case collections.FieldNotes:
+		e.notes = value
+	case collections.FieldAddress:
+		address, port, err := parseAddress(value)
+		if err != nil {
+			return err
+		}
+		e.address = address
+		return e.setPort(port)
+	case collections.FieldPort:
+		port, ok := wholeNumber(value)
+		if !ok || port > 65535 {
+			return fmt.Errorf("%.60q is not a port: give a number from 1 to 65535.", value)
+		}
+		return e.setPort(port)
+	}
+	return nil
+}
+
+func (e *entry) setPort(port int) error {
+	if port != 0 && e.port != 0 && port != e.port {
+		return fmt.Errorf("The row gives two ports, %d and %d.", e.port, port)
+	}
+	e.port = cmp.Or(port, e.port)
+	return nil
+}
+
+// complete checks that the row can name a machine.
+func (e *entry) complete() error {
+	if !e.address.IsValid() && e.id == "" {
+		// A column called Host holds addresses as often as names.
+		if address, port, err := parseAddress(e.hostname); err == nil {
+			e.address, e.hostname = address, ""
+			return e.setPort(port)
+		}
+		if e.hostname == "" && e.serial == "" && e.uuid == "" {
+			return errors.New("The row has no IP address, hostname, serial or UUID.")
+		}
+	}
+	return nil
+}
+
+var (
+	// padding makes addresses sort in a spreadsheet: 192.000.002.010.
+	padding = regexp.MustCompile(`(^|\.)0+(\d)`)
+	// formattedNumber is 50000 as spreadsheets also save it: 50,000 or 50 000 or 50000.0.
+	formattedNumber = regexp.MustCompile(`^(\d{1,2})[,.' \x{a0}\x{202f}’](\d{3})(?:[.,]00?)?$|^(\d+)(?:[.,]00?)?$`)
+)
+
+func wholeNumber(text string) (int, bool) {
+	parts := formattedNumber.FindStringSubmatch(text)
+	if parts == nil {
+		return 0, false
+	}
+	number, err := strconv.Atoi(strings.Join(parts[1:], ""))
+	return number, err == nil
+}
+
+func isAddress(text string) bool {
+	_, _, err := parseAddress(text)
+	return err == nil
+}
+
+// parseAddress reads an address, which may come with a mask or a port. The port is otherwise 0.
+func parseAddress(cell string) (netip.Addr, int, error) {
+	text := padding.ReplaceAllString(strings.TrimPrefix(cell, "'"), "$1$2")
+	if address, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil && address.Zone() == "" {
+		return address.Unmap(), 0, nil
+	}
+	if endpoint, err := netip.ParseAddrPort(text); err == nil && endpoint.Addr().Zone() == "" {
+		return endpoint.Addr().Unmap(), int(endpoint.Port()), nil
+	}
+	if prefix, err := netip.ParsePrefix(text); err == nil {
+		if prefix == prefix.Masked() && prefix.Bits() < prefix.Addr().BitLen()-1 {
+			return netip.Addr{}, 0, fmt.Errorf("%s is a network, not a machine's address.", prefix)
+		}
+		return prefix.Addr().Unmap(), 0, nil
+	}
+	if _, err := strconv.ParseFloat(strings.ReplaceAll(cell, ",", ""), 64); err == nil {
+		return netip.Addr{}, 0, fmt.Errorf("%.60q is a number, not an IP address. If the spreadsheet changed it, format the column as text and type it again.", cell)
+	}
+	return netip.Addr{}, 0, fmt.Errorf("%.60q is not one IP address.", cell)
+}

@@ -1,0 +1,224 @@
+package sheet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+	"talos-manager/hooks/internal/access"
+)
+
+const (
+	maxListed = 500 // rows, and errors, in a report
+	maxQuoted = 20  // errors in a refusal
+)
+
+// Options say who imports, and where to.
+type Options struct {
+	Request *core.RequestInfo
+	// Network, an id, and Site confine the import. Either may be empty.
+	Network, Site string
+	DryRun        bool
+}
+
+// Report is what an import did, or would do.
+type Report struct {
+	DryRun    bool      `json:"dry_run"`
+	Encoding  string    `json:"encoding"`
+	Delimiter string    `json:"delimiter"`
+	Columns   []Column  `json:"columns"`
+	Counts    Counts    `json:"counts"`
+	Rows      []Change  `json:"rows"`
+	Errors    []Problem `json:"errors"`
+	// ErrorCount includes the errors that are not listed.
+	ErrorCount int `json:"error_count"`
+}
+
+// Counts are of the rows without an error.
+type Counts struct {
+	Created   int `json:"created"`
+	Updated   int `json:"updated"`
+	Unchanged int `json:"unchanged"`
+}
+
+// Change is a row that adds or changes a machine. Network is a name, and Machine an id.
+type Change struct {
+	Row      int      `json:"row"`
+	Action   string   `json:"action"`
+	Address  string   `json:"address"`
+	Hostname string   `json:"hostname"`
+	Network  string   `json:"network"`
+	Machine  string   `json:"machine"`
+	Changes  []string `json:"changes"`
+}
+
+// Import writes all of the sheet in one transaction, or none of it.
+func (s *Sheet) Import(ctx context.Context, app core.App, options Options) (*Report, error) {
+	if options.DryRun {
+		report, _, err := s.plan(app, options)
+		return report, err
+	}
+	var report *Report
+	err := app.RunInTransaction(func(txApp core.App) (err error) {
+		var edits []*edit
+		if report, edits, err = s.plan(txApp, options); err != nil {
+			return err
+		}
+		if report.ErrorCount > 0 {
+			return report.refusal()
+		}
+		for i, ed := range edits {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			id, err := ed.save(txApp, options.Request)
+			if err != nil {
+				return access.Refusal("Nothing was imported. Row %d: %s", ed.row, err)
+			}
+			if i < len(report.Rows) {
+				report.Rows[i].Machine = id
+			}
+		}
+		return nil
+	})
+	return report, err
+}
+
+func (s *Sheet) plan(app core.App, options Options) (*Report, []*edit, error) {
+	seen, err := loadView(app, options.Request, "", "")
+	if err != nil {
+		return nil, nil, err
+	}
+	matcher, err := newMatcher(seen, options, s.entries)
+	if err != nil {
+		return nil, nil, err
+	}
+	p := planner{matcher: matcher, seen: seen, exported: s.exported, claimed: map[string]*edit{}}
+	report := &Report{
+		DryRun: options.DryRun, Encoding: s.encoding, Delimiter: s.delimiter,
+		Columns: append([]Column{}, s.columns...), Rows: []Change{}, Errors: append([]Problem{}, s.problems...),
+	}
+
+	var edits []*edit
+	for _, e := range s.entries {
+		switch ed, err := p.decide(e); {
+		case err != nil:
+			report.Errors = append(report.Errors, Problem{Row: e.row, Message: err.Error()})
+		case ed == nil:
+			report.Counts.Unchanged++
+		default:
+			edits = append(edits, ed)
+			report.add(ed)
+		}
+	}
+	slices.SortFunc(report.Errors, func(a, b Problem) int { return cmp.Compare(a.Row, b.Row) })
+	report.ErrorCount = len(report.Errors)
+	report.Errors = report.Errors[:min(report.ErrorCount, maxListed)]
+	return report, edits, nil
+}
+
+type planner struct {
+	*matcher
+	seen     *view
+	exported bool
+	// claimed holds the first row for each machine, by its id or, if it is new, by its place.
+	claimed map[string]*edit
+}
+
+// decide gives nil for a row that changes nothing.
+func (p *planner) decide(e entry) (*edit, error) {
+	m, err := p.find(e)
+	if err != nil {
+		return nil, err
+	}
+	if m == nil {
+		home, err := p.home(e)
+		if err != nil {
+			return nil, err
+		}
+		m = &machine{
+			Address: e.address.String(), Port: cmp.Or(e.port, home.port),
+			NetworkID: home.id, Network: home.name, Lifecycle: string(collections.Unknown),
+		}
+	}
+	ed := editOf(e, m, p.exported)
+
+	claim := cmp.Or(m.ID, fmt.Sprintf("%s %s %d", m.NetworkID, m.Address, m.Port))
+	if first := p.claimed[claim]; first != nil {
+		if first.sameAs(&ed) {
+			return nil, nil
+		}
+		return nil, fmt.Errorf("Row %d is about %s too, and differs. Merge the two rows.", first.row, m)
+	}
+	p.claimed[claim] = &ed
+
+	caller := p.options.Request.Auth
+	switch {
+	case m.ID != "" && len(ed.changes) == 0:
+		return nil, nil
+	case !collections.IsAdmin(caller) && !collections.CanEdit(caller, p.seen.networks[m.NetworkID]) && !collections.CanEdit(caller, p.seen.clusters[m.ClusterID]):
+		return nil, fmt.Errorf("You may not edit %s.", m)
+	default:
+		return &ed, ed.checkSize()
+	}
+}
+
+func (ed *edit) save(txApp core.App, request *core.RequestInfo) (string, error) {
+	record, err := ed.record(txApp)
+	if err != nil {
+		return "", err
+	}
+	record.Set(collections.FieldHostname, ed.hostname)
+	record.Set(collections.FieldNotes, ed.notes)
+	record.Set(collections.FieldLabels, ed.labels)
+	access.Imported(request, record.Record)
+	// The hooks still run. Validating would cost queries for relations that were just read.
+	err = txApp.SaveNoValidate(record)
+	return record.Id, err
+}
+
+func (ed *edit) record(txApp core.App) (*collections.Machine, error) {
+	if ed.machine.ID != "" {
+		return collections.FindMachine(txApp, ed.machine.ID)
+	}
+	record, err := collections.NewMachine(txApp)
+	if err != nil {
+		return nil, err
+	}
+	record.Set(collections.FieldNetwork, ed.machine.NetworkID)
+	record.Set(collections.FieldAddress, ed.machine.Address)
+	record.Set(collections.FieldPort, ed.machine.Port)
+	return record, nil
+}
+
+func (r *Report) add(ed *edit) {
+	action := "update"
+	if ed.machine.ID == "" {
+		action = "create"
+		r.Counts.Created++
+	} else {
+		r.Counts.Updated++
+	}
+	if len(r.Rows) < maxListed {
+		r.Rows = append(r.Rows, Change{
+			Row: ed.row, Action: action, Address: ed.machine.Address, Hostname: ed.hostname,
+			Network: ed.machine.Network, Machine: ed.machine.ID, Changes: append([]string{}, ed.changes...),
+		})
+	}
+}
+
+func (r *Report) refusal() error {
+	lines := []string{"Nothing was imported."}
+	for _, problem := range r.Errors[:min(len(r.Errors), maxQuoted)] {
+		lines = append(lines, fmt.Sprintf("Row %d: %s", problem.Row, problem.Message))
+	}
+	if more := r.ErrorCount - maxQuoted; more > 0 {
+		lines = append(lines, fmt.Sprintf("And %d more.", more))
+	}
+	return access.Refusal("%s", strings.Join(lines, "\n"))
+}

@@ -1,0 +1,160 @@
+package sheet
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/router"
+	"github.com/pocketbase/pocketbase/tools/search"
+	"github.com/pocketbase/pocketbase/tools/types"
+
+	"talos-manager/collections"
+	"talos-manager/hooks/internal/access"
+)
+
+// machine is a stored machine at a fraction of a record's size, since a whole fleet is held at once.
+// Its JSON is the export's.
+type machine struct {
+	ID           string                  `db:"id" json:"id"`
+	Address      string                  `db:"address" json:"address"`
+	Port         int                     `db:"port" json:"port"`
+	Hostname     string                  `db:"hostname" json:"hostname"`
+	Network      string                  `db:"-" json:"network"`
+	Site         string                  `db:"-" json:"site"`
+	Cluster      string                  `db:"-" json:"cluster"`
+	Role         string                  `db:"role" json:"role"`
+	Status       string                  `db:"status" json:"status"`
+	Lifecycle    string                  `db:"lifecycle" json:"lifecycle"`
+	TalosVersion string                  `db:"talos_version" json:"talos_version"`
+	UUID         string                  `db:"uuid" json:"uuid"`
+	Serial       string                  `db:"serial" json:"serial"`
+	Manufacturer string                  `db:"manufacturer" json:"manufacturer"`
+	Product      string                  `db:"product" json:"product"`
+	Addresses    types.JSONArray[string] `db:"addresses" json:"addresses"`
+	MACs         types.JSONArray[string] `db:"macs" json:"macs"`
+	CPUThreads   int64                   `db:"cpu_threads" json:"cpu_threads"`
+	MemorySize   int64                   `db:"memory_size" json:"memory_size"`
+	DiskSize     int64                   `db:"disk_size" json:"disk_size"`
+	FirstSeen    string                  `db:"first_seen" json:"first_seen"`
+	LastSeen     string                  `db:"last_seen" json:"last_seen"`
+	Notes        string                  `db:"notes" json:"notes"`
+	Labels       types.JSONMap[string]   `db:"labels" json:"labels"`
+	NetworkID    string                  `db:"network" json:"-"`
+	ClusterID    string                  `db:"cluster" json:"-"`
+}
+
+func (m *machine) handAdded() bool { return m.Lifecycle == string(collections.Unknown) }
+
+func (m *machine) String() string {
+	if m.Hostname != "" && m.Address != "" {
+		return fmt.Sprintf("%s (%s)", m.Hostname, m.Address)
+	}
+	return cmp.Or(m.Hostname, m.Address, m.ID)
+}
+
+// view is the part of the fleet that a caller sees.
+type view struct {
+	networks, clusters map[string]*core.Record
+	machines           []*machine
+}
+
+func loadView(app core.App, request *core.RequestInfo, filter, sort string) (*view, error) {
+	query, err := listQuery(app, request, filter, sort)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{}
+	if err := query.All(&v.machines); err != nil {
+		return nil, fmt.Errorf("list the machines: %w", err)
+	}
+	if v.networks, err = visible(app, request.Auth, collections.Networks); err != nil {
+		return nil, err
+	}
+	if v.clusters, err = visible(app, request.Auth, collections.Clusters); err != nil {
+		return nil, err
+	}
+	for _, m := range v.machines {
+		if cluster := v.clusters[m.ClusterID]; cluster != nil {
+			m.Cluster, m.Site = cluster.GetString(collections.FieldName), cluster.GetString(collections.FieldSite)
+		} else if m.ClusterID != "" {
+			m.CPUThreads, m.MemorySize, m.DiskSize = 0, 0, 0 // a member's figures are for those who see its cluster
+		}
+		if network := v.networks[m.NetworkID]; network != nil {
+			m.Network, m.Site = network.GetString(collections.FieldName), network.GetString(collections.FieldSite)
+		}
+	}
+	return v, nil
+}
+
+func visible(app core.App, caller *core.Record, collection string) (map[string]*core.Record, error) {
+	records, err := app.FindAllRecords(collection)
+	if err != nil {
+		return nil, fmt.Errorf("list the %s: %w", collection, err)
+	}
+	byID := map[string]*core.Record{}
+	for _, record := range records {
+		if access.Level(caller, record) != "" {
+			byID[record.Id] = record
+		}
+	}
+	return byID, nil
+}
+
+// listQuery is the query of the machines' list route, without its pages.
+func listQuery(app core.App, request *core.RequestInfo, filter, sort string) (*dbx.SelectQuery, error) {
+	machines, err := app.FindCachedCollectionByNameOrId(collections.Machines)
+	if err != nil {
+		return nil, err
+	}
+	query := app.RecordQuery(machines)
+	resolver := core.NewRecordFieldResolver(app, machines, request, true)
+	if !request.HasSuperuserAuth() {
+		if machines.ListRule == nil {
+			return nil, router.NewForbiddenError("Only superusers can list machines.", nil)
+		}
+		for _, marker := range []string{"@collection.", "@request."} {
+			if strings.Contains(filter, marker) || strings.Contains(sort, marker) {
+				return nil, router.NewForbiddenError("Only superusers can filter by "+marker, nil)
+			}
+		}
+		if err := where(query, resolver, *machines.ListRule); err != nil {
+			return nil, err
+		}
+	}
+
+	resolver.SetAllowHiddenFields(request.HasSuperuserAuth())
+	if len(filter) > search.MaxFilterLength || len(sort) > search.MaxSortFieldLength {
+		return nil, access.Refusal("The filter or the sort is too long.")
+	}
+	if err := where(query, resolver, filter); err != nil {
+		return nil, access.Refusal("The filter is not valid: %s.", err)
+	}
+	for _, field := range search.ParseSortFromString(sort) {
+		if field.Name == "" || field.Name == "@rowid" && field.Direction == search.SortAsc {
+			continue
+		}
+		order, err := field.BuildExpr(resolver)
+		if err != nil {
+			return nil, access.Refusal("The sort is not valid: %s.", err)
+		}
+		query.AndOrderBy(strings.Replace(order, "[[_rowid_]]", rowID, 1))
+	}
+	query.AndOrderBy(rowID)
+	return query, resolver.UpdateQuery(query)
+}
+
+const rowID = "[[" + collections.Machines + "._rowid_]]"
+
+func where(query *dbx.SelectQuery, resolver search.FieldResolver, filter string) error {
+	if strings.TrimSpace(filter) == "" {
+		return nil
+	}
+	condition, err := search.FilterData(filter).BuildExprWithLimit(resolver, search.DefaultFilterExprLimit)
+	if err == nil {
+		query.AndWhere(condition)
+	}
+	return err
+}
