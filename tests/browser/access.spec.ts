@@ -31,6 +31,8 @@ test("a viewer is offered nothing that changes anything", async ({ page, demo, a
   await openTab(page, "Machines");
   await expectActions(page, machine.hostname, ["Copy address"]);
   await expect(button(page, "Add machine")).toBeHidden();
+  await expect(button(page, "Import")).toBeHidden();
+  await expect(button(page, "Export")).toBeVisible();
   await openTab(page, "Clusters");
   await expectActions(page, (await viewer.first("clusters", "")).name, [
     "Last sync report",
