@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { Upload } from "lucide-react";
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { canCreate, canEdit } from "@/api/access";
 import { errorMessage } from "@/api/errors";
 import { useAll } from "@/api/records";
@@ -11,7 +11,7 @@ import { Dialog, DialogActions, useCloseDialog, useOpenDialog } from "@/ui/Dialo
 import { FileDrop } from "@/ui/FileDrop";
 import { SelectField } from "@/ui/Form";
 import { Callout } from "@/ui/Status";
-import { toast } from "@/ui/Toast";
+import { toast, toastError } from "@/ui/Toast";
 import { importSheet, type Placement, previewSheet, readSheet, type Sheet } from "./api";
 import { ImportPreview } from "./ImportPreview";
 
@@ -33,6 +33,7 @@ interface Request {
 function ImportDialog() {
   const close = useCloseDialog();
   const [placement, setPlacement] = useState<Placement>({});
+  const source = useRef<HTMLFieldSetElement>(null);
   const read = useMutation({ mutationFn: readSheet });
   const preview = useMutation({
     mutationFn: (request: Request) => previewSheet(request.sheet, request.placement),
@@ -45,6 +46,8 @@ function ImportDialog() {
       );
       close();
     },
+    // A long import goes on after its dialog is closed, and must not fail unseen.
+    onError: (error) => source.current || toastError(error),
   });
 
   function choose(file: File) {
@@ -67,9 +70,9 @@ function ImportDialog() {
     <Dialog
       wide
       title="Import machines"
-      description="Rows become hand-added machines, or add notes and labels to known ones. You see what would change first."
+      description="Rows become hand-added machines, or add notes and labels to known ones."
     >
-      <fieldset className="sheet-source stack" disabled={save.isPending}>
+      <fieldset ref={source} className="sheet-source stack" disabled={save.isPending}>
         <FileDrop
           label={read.variables?.name}
           hint={
