@@ -1,13 +1,7 @@
 package onboard
 
 import (
-	"errors"
-	"net"
-	"net/netip"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/pocketbase/pocketbase/core"
 	"github.com/pocketbase/pocketbase/tools/types"
@@ -55,32 +49,8 @@ func normaliseList(record *core.Record, field string, normalise func([]string) (
 	return nil
 }
 
-// KubernetesURL completes a bare host to an https URL on Kubernetes' usual port.
-func KubernetesURL(text string) (string, error) {
-	if text = strings.TrimSpace(text); text == "" {
-		return "", nil
-	}
-	if address, err := netip.ParseAddr(text); err == nil {
-		text = net.JoinHostPort(address.String(), kubernetesPort)
-	}
-	bare := !strings.Contains(text, "://")
-	if bare {
-		text = "https://" + text
-	}
-	parsed, err := url.Parse(text)
-	if err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.User != nil || parsed.RawQuery != "" || !validPort(parsed.Port()) {
-		return "", errors.New("the Kubernetes endpoint must be an https URL, such as https://192.0.2.10:6443")
-	}
-	if bare && parsed.Port() == "" {
-		parsed.Host = net.JoinHostPort(parsed.Hostname(), kubernetesPort)
-	}
-	return strings.TrimSuffix(parsed.String(), "/"), nil
-}
-
-func validPort(port string) bool {
-	number, err := strconv.ParseUint(port, 10, 16)
-	return port == "" || err == nil && number > 0
-}
+// KubernetesURL is the form in which a Kubernetes endpoint is stored.
+func KubernetesURL(text string) (string, error) { return collections.KubernetesURL(text) }
 
 func fileEndpoints(credential *talosx.Credential) ([]string, error) {
 	if credential.Placeholder {
