@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -24,7 +25,10 @@ func main() {
 	// The first signal starts an orderly shutdown; a second one ends the process.
 	context.AfterFunc(ctx, stop)
 
-	if err := cli.Run(ctx, cli.Config{Args: os.Args[1:], Version: version, Register: register}); err != nil {
+	switch err := cli.Run(ctx, cli.Config{Args: os.Args[1:], Version: version, Register: register}); {
+	case errors.Is(err, cli.ErrChanges):
+		os.Exit(2)
+	case err != nil:
 		fmt.Fprintln(os.Stderr, "talos-manager:", strings.ReplaceAll(err.Error(), "\n", "; "))
 		os.Exit(1)
 	}

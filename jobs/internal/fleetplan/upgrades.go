@@ -1,0 +1,201 @@
+package fleetplan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/semver"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/versions"
+)
+
+// spread is the distinct versions in a cluster, oldest first.
+type spread []string
+
+func (s spread) with(version string) spread {
+	if version = versions.Normal(version); version == "" || slices.Contains(s, version) {
+		return s
+	}
+
+	return slices.SortedFunc(slices.Values(append(s, version)), versions.Compare)
+}
+
+// raisedTo is what an upgrade leaves.
+func (s spread) raisedTo(version string) spread {
+	return spread(where(s, func(have string) bool { return versions.Compare(have, version) > 0 })).with(version)
+}
+
+// outlook is what a cluster will run once its open intents are done.
+type outlook struct{ talos, kubernetes spread }
+
+func (c cluster) outlook(members []machine, requests []request, isDead func(id string) bool) outlook {
+	var o outlook
+	// The sync that follows an intent may not have ended, or may have failed.
+	due := where(requests, func(r request) bool { return r.isOpen() || r.State == intent.Done && r.Finished >= c.LastSynced })
+	creation, isNew := first(due, func(r request) bool { return r.Kind == intent.CreateCluster })
+
+	for _, m := range members {
+		if isNew {
+			o.talos = o.talos.with(cmp.Or(creation.Params.TalosVersion, m.TalosVersion))
+		} else if m.Status != collections.Pending && m.Status != collections.Leaving && !isDead(m.ID) {
+			o.talos = o.talos.with(m.TalosVersion)
+		}
+	}
+	o.kubernetes = o.kubernetes.with(cmp.Or(c.KubernetesVersion, creation.Params.KubernetesVersion))
+	for _, seen := range c.Sightings {
+		if m, found := first(members, func(m machine) bool { return m.ID == seen.Machine }); found && m.Status != collections.Leaving && !isDead(m.ID) {
+			o.kubernetes = o.kubernetes.with(seen.KubeletVersion)
+		}
+	}
+
+	for _, r := range due {
+		switch r.Kind {
+		case intent.UpgradeTalos:
+			o.talos = o.talos.raisedTo(r.Params.Version)
+		case intent.UpgradeKubernetes:
+			o.kubernetes = o.kubernetes.raisedTo(r.Params.Version)
+		default:
+		}
+	}
+
+	return o
+}
+
+func minorOf(version string) string { return semver.MajorMinor(versions.Normal(version)) }
+
+func isMinor(version string) bool { return strings.Count(version, ".") < 2 }
+
+// releaseOf chooses the release for a version. Of a minor, that is the newest that runs, or else the one that is known.
+func releaseOf(version string, running spread, known []string) (string, error) {
+	if !isMinor(version) {
+		return versions.Normal(version), nil
+	}
+	for _, release := range slices.Backward(slices.Concat(known, running)) {
+		if minorOf(release) == minorOf(version) {
+			return release, nil
+		}
+	}
+
+	return "", fmt.Errorf("this program knows no release of %s; name one, such as %s.0", version, minorOf(version))
+}
+
+func knownTalos() []string      { return versions.TalosTargets("v1.0.0") }
+func knownKubernetes() []string { return versions.KubernetesTargets("v1.0.0") }
+
+// firstVersions are those of a new cluster. An empty one is left to the runner.
+func (c *clusterDecision) firstVersions() (talos, kubernetes string) {
+	var booted spread
+	for _, m := range c.roster.joining {
+		booted = booted.with(m.TalosVersion)
+	}
+	choose := func(field string, wanted *string, running spread, known []string) string {
+		if valueOr(wanted, "") == "" {
+			return ""
+		}
+		release, err := releaseOf(*wanted, running, known)
+		if err != nil {
+			c.refuse(c.wanted.Place, field, "%s", err)
+		}
+
+		return release
+	}
+	talos = choose(collections.FieldTalosVersion, c.wanted.TalosVersion, booted, knownTalos())
+	kubernetes = choose(collections.FieldKubernetesVersion, c.wanted.KubernetesVersion, nil, knownKubernetes())
+
+	if talos != "" {
+		booted = spread{talos}
+	}
+	if kubernetes != "" {
+		if err := versions.CheckKubernetesTarget(kubernetes, kubernetes, c.ceiling(), booted...); err != nil {
+			c.refuse(c.wanted.Place, collections.FieldKubernetesVersion, "%s", err)
+		}
+	}
+
+	return talos, kubernetes
+}
+
+func (c *clusterDecision) ceiling() string {
+	return valueOr(c.wanted.MaxKubernetesVersion, c.have.MaxKubernetesVersion)
+}
+
+// target is the release to upgrade to, or "" if there is none.
+func (c *clusterDecision) target(field string, wanted *string, running spread, known []string) string {
+	version := valueOr(wanted, "")
+	meets := func(have string) bool {
+		return isMinor(version) && minorOf(have) == minorOf(version) || versions.Compare(have, version) == 0
+	}
+
+	switch {
+	case version == "":
+		return ""
+	case len(running) == 0 && c.have.CAFingerprint == "":
+		c.note("The %s of the cluster %s can be compared once it is created; apply again then.", field, c.wanted.Name)
+
+		return ""
+	case len(running) == 0:
+		c.refuse(c.wanted.Place, field, "what the cluster %q runs is not known; sync it first", c.wanted.Name)
+
+		return ""
+	case meets(running[0]) && meets(running[len(running)-1]):
+		return ""
+	}
+
+	release, err := releaseOf(version, running, known)
+	if newest := running[len(running)-1]; !meets(newest) && versions.Compare(version, newest) < 0 {
+		err = fmt.Errorf("the cluster runs %s, or an open intent takes it there, and an upgrade never goes down to %s", newest, version)
+	}
+	if err != nil {
+		c.refuse(c.wanted.Place, field, "%s", err)
+
+		return ""
+	}
+
+	return release
+}
+
+func (c *clusterDecision) requestUpgrades(running outlook) {
+	if release := c.target(collections.FieldTalosVersion, c.wanted.TalosVersion, running.talos, knownTalos()); release != "" {
+		if err := c.requestTalos(running, release); err != nil {
+			c.refuse(c.wanted.Place, collections.FieldTalosVersion, "%s", err)
+		}
+		running.talos = spread{release}
+	}
+
+	if release := c.target(collections.FieldKubernetesVersion, c.wanted.KubernetesVersion, running.kubernetes, knownKubernetes()); release != "" {
+		if err := versions.CheckKubernetesTarget(running.kubernetes[0], release, c.ceiling(), running.talos...); err != nil {
+			c.refuse(c.wanted.Place, collections.FieldKubernetesVersion, "%s", err)
+		}
+		c.request(upgradingKubernetes, intent.UpgradeKubernetes, "", intent.UpgradeKubernetesParams{Version: release},
+			fmt.Sprintf("%s: %s -> %s", c.wanted.Name, running.kubernetes[0], release))
+	}
+}
+
+// requestTalos asks for one intent for each minor version on the way.
+func (c *clusterDecision) requestTalos(running outlook, release string) error {
+	if !versions.KnowsTalos(release) {
+		return fmt.Errorf("this program does not know Talos %s; request that upgrade by hand, with acknowledge_unknown", minorOf(release))
+	}
+
+	from := running.talos[0]
+	steps := where(knownTalos(), func(step string) bool {
+		return versions.Compare(minorOf(from), minorOf(step)) < 0 && versions.Compare(minorOf(step), minorOf(release)) < 0
+	})
+	for _, step := range append(steps, release) {
+		if err := versions.CheckTalosStep(from, step); err != nil {
+			return err
+		}
+		for _, kubernetes := range running.kubernetes {
+			if versions.KubernetesOn(step, kubernetes) == versions.Unsupported {
+				return fmt.Errorf("Talos %s does not support Kubernetes %s; stay at %s until an apply has upgraded Kubernetes", minorOf(step), minorOf(kubernetes), from)
+			}
+		}
+		c.request(upgradingTalos, intent.UpgradeTalos, "", intent.UpgradeTalosParams{Version: step}, fmt.Sprintf("%s: %s -> %s", c.wanted.Name, from, step))
+		from = step
+	}
+
+	return nil
+}
