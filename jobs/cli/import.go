@@ -86,8 +86,8 @@ func (o *importOptions) run(cmd *cobra.Command, path string) error {
 
 	var document json.RawMessage
 	if err := client.ImportMachines(ctx, sheet, request, &document); err != nil {
-		// The message quotes the file's cells.
-		return errors.New(oneLine(err.Error()))
+		// The message has a sentence to a line, and quotes the cells of the file.
+		return errors.New(printable(strings.ReplaceAll(err.Error(), "\n", " ")))
 	}
 	var report importReport
 	if err := json.Unmarshal(document, &report); err != nil {
