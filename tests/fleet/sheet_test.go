@@ -203,8 +203,50 @@ func TestAnExportShowsWhatTheCallerSeesAndImportsUnchanged(t *testing.T) {
 	}
 }
 
+func TestImportFollowsASerialButNotAPlaceholder(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	network := h.Member.AddNetwork(rackCIDR)
+	h.BootSpec(talossim.NodeSpec{Address: spot1, Serial: "CZ2041"})
+	h.BootSpec(talossim.NodeSpec{Address: spot2, Serial: "Default string"})
+	h.Member.Scan(network)
+
+	_, report := importSheet(t, h, h.Member, "", "ip,serial\n"+spot2+",CZ2041")
+	assert.Contains(t, report.Message, "Row 2: The serial is that of")
+
+	file := "ip,serial,rack\n" + worker1 + ",cz2041,a1\n" + worker2 + ",Default string,a2\n"
+	assert.Equal(t, importCounts{Created: 1, Updated: 1}, mustImport(t, h, h.Member, "", file))
+	assert.Equal(t, map[string]string{"rack": "a1"}, h.Member.MachineAt(spot1).Labels)
+	assert.Empty(t, h.Member.MachineAt(spot2).Labels)
+}
+
+func TestALargeImportGivesWayToARunningIntent(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	h.Member.AddNetwork("127.1.0.0/16")
+	cluster := h.Member.Onboard(h.Talosconfig(h.BootCluster(talossim.ClusterSpec{Name: "prod", ControlPlanes: harness.Nodes(cp1)})))
+	h.Member.Sync(cluster)
+	h.Member.Create(collections.Intents, harness.Fields{"kind": "reboot", "cluster": cluster})
+	_, err := h.App.DB().NewQuery("UPDATE intents SET state = 'running'").Execute()
+	require.NoError(t, err)
+
+	var file strings.Builder
+	for i := range 2001 {
+		fmt.Fprintf(&file, "127.1.%d.%d\n", i>>8, i&255)
+	}
+	status, report := importSheet(t, h, h.Member, "", "ip\n"+file.String())
+	assert.Equal(t, http.StatusConflict, status)
+	assert.Contains(t, report.Message, "An intent is running")
+	assert.Equal(t, importCounts{Created: 1}, mustImport(t, h, h.Member, "", "ip\n127.1.0.1"))
+}
+
 func BenchmarkImport(b *testing.B) {
-	const rows = 100_000
+	for _, rows := range []int{5000, 100_000} {
+		b.Run(fmt.Sprint(rows), func(b *testing.B) { benchmarkImport(b, rows) })
+	}
+}
+
+func benchmarkImport(b *testing.B, rows int) {
 	var file strings.Builder
 	file.WriteString("IP,Host,Serial,Rack\n")
 	for i := range rows {

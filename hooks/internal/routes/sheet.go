@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pocketbase/pocketbase/apis"
 	"github.com/pocketbase/pocketbase/core"
@@ -13,6 +14,8 @@ import (
 
 	"talos-manager/hooks/internal/sheet"
 )
+
+const importTimeout = 30 * time.Minute
 
 func addSheetRoutes(api *router.RouterGroup[*core.RequestEvent]) {
 	// The import has a lower limit of its own, and a message that names it.
@@ -49,6 +52,8 @@ func importMachines(e *core.RequestEvent) error {
 	if err != nil {
 		return e.BadRequestError(err.Error(), nil)
 	}
+	// A large import may outlast the server's write timeout, and its caller must learn that it succeeded.
+	_ = http.NewResponseController(e.Response).SetWriteDeadline(time.Now().Add(importTimeout))
 	report, err := file.Import(e.Request.Context(), e.App, sheet.Options{
 		Request: callerOf(e), Network: query.Get("network"), Site: strings.TrimSpace(query.Get("site")), DryRun: dryRun,
 	})

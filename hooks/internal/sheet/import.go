@@ -4,18 +4,24 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/router"
 
 	"talos-manager/collections"
+	"talos-manager/collections/intent"
 	"talos-manager/hooks/internal/access"
 )
 
 const (
 	maxListed = 500 // rows, and errors, in a report
 	maxQuoted = 20  // errors in a refusal
+	// maxBesideRunner changes are written well within a lease's term, even on a slow machine.
+	maxBesideRunner = 2000
 )
 
 // Options say who imports, and where to.
@@ -72,6 +78,9 @@ func (s *Sheet) Import(ctx context.Context, app core.App, options Options) (*Rep
 		if report.ErrorCount > 0 {
 			return report.refusal()
 		}
+		if err := spareRunners(txApp, len(edits)); err != nil {
+			return err
+		}
 		for i, ed := range edits {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -87,6 +96,21 @@ func (s *Sheet) Import(ctx context.Context, app core.App, options Options) (*Rep
 		return nil
 	})
 	return report, err
+}
+
+// spareRunners refuses an import whose transaction could keep a runner from renewing its lease,
+// which would stop a rollout half way.
+func spareRunners(txApp core.App, changes int) error {
+	if changes <= maxBesideRunner {
+		return nil
+	}
+	running, err := txApp.CountRecords(collections.Intents, dbx.HashExp{collections.FieldState: string(intent.Running)})
+	if err != nil || running == 0 {
+		return err
+	}
+	return router.NewApiError(http.StatusConflict, fmt.Sprintf(
+		"Nothing was imported. An intent is running, and %d changes at once would hold up its runner. Wait for it, or import up to %d at a time.",
+		changes, maxBesideRunner), nil)
 }
 
 func (s *Sheet) plan(app core.App, options Options) (*Report, []*edit, error) {

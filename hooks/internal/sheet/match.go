@@ -138,7 +138,7 @@ func (m *matcher) find(e entry) (*machine, error) {
 	})
 	for _, identity := range []key{keyFor(collections.FieldUUID, e.uuid), keyFor(collections.FieldSerial, e.serial)} {
 		same := m.index[identity]
-		if len(same) == 1 && m.rows[identity] == 1 && m.inScope(same[0].NetworkID, same[0].Site) {
+		if len(same) == 1 && m.rows[identity] == 1 && !isPlaceholder(identity.value) && m.inScope(same[0].NetworkID, same[0].Site) {
 			if len(there) > 0 && !slices.Contains(there, same[0]) {
 				return nil, fmt.Errorf("The %s is that of %s, but the address is that of %s.", identity.field, same[0], there[0])
 			}
@@ -153,6 +153,9 @@ func (m *matcher) find(e entry) (*machine, error) {
 	})
 	return only(there)
 }
+
+// isPlaceholder catches what firmware reports in place of a serial or UUID, such as "Default string" or zeros.
+func isPlaceholder(value string) bool { return !strings.ContainsAny(value, "123456789") }
 
 // findByName is for rows without an address, which cannot be new machines.
 func (m *matcher) findByName(e entry) (*machine, error) {
