@@ -1,6 +1,7 @@
 package runbooks_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pocketbase/pocketbase/core"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -103,7 +105,7 @@ clusters:
 	}
 
 	first := file("1.12", "1.34.3", "bronze", "")
-	require.ErrorContains(t, r.owner.Command("apply", "-f", r.File([]byte(strings.Replace(first, "machine: cp-1,", "", 1))), "--yes").Err(), "apply --scan")
+	require.ErrorContains(t, r.owner.Command("apply", "-f", r.File([]byte(first)), "--yes").Err(), "apply --scan")
 	require.Empty(t, harness.List[harness.Network](r.owner, collections.Networks))
 
 	requested := r.applyFile(first, "--scan")
@@ -296,4 +298,39 @@ func TestAPatchFileIsReadBesideTheFleetFile(t *testing.T) {
 	require.ErrorIs(t, plan.Err(), cli.ErrChanges)
 	assert.Regexp(t, `- +tier: gold\n.*\+ +tier: tin`, plan.Stdout())
 	assert.Contains(t, plan.Stdout(), "0 intents", "the open apply_config has yet to read the patches")
+}
+
+func TestADeadMembersReplacementTakesItsNameAndPatch(t *testing.T) {
+	t.Parallel()
+
+	r := newRig(t, rigSpec{workers: 1, blank: 1})
+	dead := r.owner.MachineAt(rigAddress(firstWorker))
+	requested := r.applyFile(fmt.Sprintf(`
+clusters:
+  - name: prod
+    patches: [{name: tier, machine: %[1]s, body: %[2]s}]
+    members:
+      - {address: %[3]s, role: controlplane}
+      - {address: %[4]s, dead: true}
+      - {address: %[5]s, role: worker, set_hostname: %[1]s}
+`, dead.Hostname, labelPatch("gold"), rigAddress(firstControlPlane), dead.Address, rigAddress(firstBlank)), "--prune")
+
+	assert.Equal(t, []intent.Kind{intent.RemoveNode, intent.AddNode}, kindsOf(requested))
+	patches := harness.List[intent.Patch](r.owner, collections.Patches)
+	require.Len(t, patches, 1)
+	assert.Equal(t, r.machine(r.blank[0]), patches[0].Machine)
+}
+
+func TestAnApplyThatStopsHalfWaySaysHowToGoOn(t *testing.T) {
+	t.Parallel()
+
+	r := newRig(t, rigSpec{})
+	hook := r.App.OnRecordCreate(collections.Intents).BindFunc(func(*core.RecordEvent) error { return errors.New("disk full") })
+	file := "clusters: [{name: prod, patches: [{name: tier, body: " + labelPatch("gold") + "}]}]"
+
+	err := r.owner.Command("apply", "--yes", "-f", r.File([]byte(file))).Err()
+	require.ErrorContains(t, err, "1 of 2 changes were written; apply again with --reconfigure")
+
+	r.App.OnRecordCreate(collections.Intents).Unbind(hook)
+	assert.Equal(t, []intent.Kind{intent.ApplyConfig}, kindsOf(r.applyFile(file, "--reconfigure")))
 }

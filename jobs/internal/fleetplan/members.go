@@ -17,6 +17,8 @@ type roster struct {
 	dead, unlisted []machine
 	// listedDead has the ids of all that the file calls dead, removed or not.
 	listedDead []string
+	// hostnames are those of set_hostname, by machine.
+	hostnames map[string]string
 }
 
 type recruit struct {
@@ -58,21 +60,15 @@ func (c *clusterDecision) findMachine(at fleetfile.Place, field string, ref flee
 	return machine{}, false
 }
 
-// findRenamed lets a hostname go on matching across the change that set_hostname makes, in both directions.
+// findRenamed lets a hostname go on matching the member that set_hostname has renamed.
 func (c *clusterDecision) findRenamed(ref fleetfile.Ref) []machine {
-	for _, entry := range c.wanted.Members {
-		switch {
-		case entry.SetHostname == "":
-		case sameName(entry.Hostname, ref.Hostname):
-			ref.Hostname = entry.SetHostname
-
-			return where(c.index.matching(ref), func(m machine) bool { return m.Cluster != "" && m.Cluster == c.have.ID })
-		case ref == fleetfile.Ref{Hostname: entry.SetHostname}:
-			return c.index.matching(entry.Ref)
-		}
+	entry, renamed := first(c.wanted.Members, func(e fleetfile.Member) bool { return e.SetHostname != "" && sameName(e.Hostname, ref.Hostname) })
+	if !renamed {
+		return nil
 	}
+	ref.Hostname = entry.SetHostname
 
-	return nil
+	return indexOf(c.members).matching(ref)
 }
 
 // readRoster reports whether every member was found. Nothing is decided from a part of the list.
@@ -81,6 +77,7 @@ func (c *clusterDecision) readRoster() bool {
 		return true
 	}
 	complete, unlisted := true, slices.Clone(c.members)
+	c.roster.hostnames = map[string]string{}
 	for _, entry := range c.wanted.Members {
 		m, found := c.findMachine(entry.Place, "", entry.Ref)
 		if line, twice := c.listed[m.ID]; found && twice {
@@ -95,6 +92,7 @@ func (c *clusterDecision) readRoster() bool {
 		if !entry.Dead || m.Cluster == c.have.ID {
 			c.listed[m.ID] = entry.Line()
 		}
+		c.roster.hostnames[m.ID] = entry.SetHostname
 		unlisted = slices.DeleteFunc(unlisted, func(other machine) bool { return other.ID == m.ID })
 
 		switch isMember := m.Cluster != "" && m.Cluster == c.have.ID; {

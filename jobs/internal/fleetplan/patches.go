@@ -86,6 +86,12 @@ func (c *clusterDecision) readPatch(entry fleetfile.Patch) (patch, bool) {
 		return next, true
 	}
 
+	if own := indexOf(c.futureMembers()).matching(*entry.Machine); len(own) == 1 {
+		next.Machine = own[0].ID
+
+		return next, true
+	}
+
 	m, found := c.findMachine(entry.Place, "machine", *entry.Machine)
 	next.Machine = m.ID
 	switch {
@@ -98,6 +104,22 @@ func (c *clusterDecision) readPatch(entry fleetfile.Patch) (patch, bool) {
 	default:
 		return next, true
 	}
+}
+
+// futureMembers have the hostnames that they are to get. A patch is for one of them, even
+// where a dead member or another cluster's has the same name.
+func (c *clusterDecision) futureMembers() []machine {
+	future := where(c.members, func(m machine) bool { return m.Status != collections.Leaving && !c.roster.isLeaving(m.ID) })
+	for _, m := range c.roster.joining {
+		future = append(future, m.machine)
+	}
+	for i, m := range future {
+		if c.roster.isJoining(m.ID) || m.Status == collections.Pending {
+			future[i].Hostname = cmp.Or(c.roster.hostnames[m.ID], m.Hostname)
+		}
+	}
+
+	return future
 }
 
 // goesWithMachine reports whether the patch is for a machine that is dead or on its way out.

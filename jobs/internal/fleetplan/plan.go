@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/remote"
 )
 
@@ -55,13 +58,24 @@ func (l link) MarshalJSON() ([]byte, error) { return json.Marshal(*l.id) }
 func (p *Plan) Apply(ctx context.Context, client *remote.Client, done func(*Change)) error {
 	for i, change := range p.Changes {
 		if err := change.write(ctx, client); err != nil {
-			return fmt.Errorf("%s %s %s: %w\n%d of %d changes were written; apply again for the rest",
-				change.Action, change.Kind, change.Name, err, i, len(p.Changes))
+			return fmt.Errorf("%s %s %s: %w\n%d of %d changes were written; apply again%s for the rest",
+				change.Action, change.Kind, change.Name, err, i, len(p.Changes), p.flagToResume(i))
 		}
 		done(change)
 	}
 
 	return nil
+}
+
+// flagToResume covers a patch that is saved while its apply_config is not, and so looks like one saved by hand.
+func (p *Plan) flagToResume(written int) string {
+	isPatch := func(c *Change) bool { return c.collection == collections.Patches }
+	configures := func(c *Change) bool { return c.Kind == string(intent.ApplyConfig) }
+	if slices.ContainsFunc(p.Changes[:written], isPatch) && slices.ContainsFunc(p.Changes[written:], configures) {
+		return " with --reconfigure"
+	}
+
+	return ""
 }
 
 func (c *Change) write(ctx context.Context, client *remote.Client) (err error) {
