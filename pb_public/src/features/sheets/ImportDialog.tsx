@@ -87,6 +87,11 @@ function ImportDialog() {
       </fieldset>
       {error && <Callout tone="bad">{errorMessage(error)}</Callout>}
       {report && <ImportPreview report={report} />}
+      {save.isPending && (
+        <p className="muted" role="status">
+          Importing. A long file can take minutes, and goes on if you close this dialog.
+        </p>
+      )}
       <DialogActions closeLabel={save.isPending ? "Close" : "Cancel"}>
         <Button
           variant="primary"
