@@ -334,3 +334,22 @@ func TestAnApplyThatStopsHalfWaySaysHowToGoOn(t *testing.T) {
 	r.App.OnRecordCreate(collections.Intents).Unbind(hook)
 	assert.Equal(t, []intent.Kind{intent.ApplyConfig}, kindsOf(r.applyFile(file, "--reconfigure")))
 }
+
+func TestASecondNewcomerIsLikeAnOldMemberAndNotLikeTheFirst(t *testing.T) {
+	t.Parallel()
+
+	r := newRig(t, rigSpec{workers: 1, blank: 2})
+	requested := r.applyFile(fmt.Sprintf(`
+clusters:
+  - name: prod
+    patches: [{name: own, machine: %[1]s, body: %[3]s}]
+    members: [{address: %[1]s, role: worker}, {address: %[2]s, role: worker}]
+`, r.blank[0].Address(), r.blank[1].Address(), labelPatch("gold")))
+	require.Equal(t, []intent.Kind{intent.AddNode, intent.AddNode}, kindsOf(requested))
+	for _, record := range requested {
+		r.run(record.ID)
+	}
+
+	assert.Contains(t, string(r.blank[0].MachineConfig()), "tier: gold")
+	assert.NotContains(t, string(r.blank[1].MachineConfig()), "tier: gold")
+}

@@ -217,10 +217,27 @@ func (c *clusterDecision) requestCreation(patches []patchEdit) {
 func (c *clusterDecision) requestAdditions(patches []patchEdit) {
 	slices.SortStableFunc(c.roster.joining, func(a, b recruit) int { return strings.Compare(a.entry.Role, b.entry.Role) })
 
+	// The first newcomer of a role goes ahead only if the old members agree. It then differs from them by
+	// its patches and schematic, so the next ones are told to be like an old member instead of asking.
+	patterns := map[string]string{}
 	for _, m := range c.roster.joining {
-		c.request(adding, intent.AddNode, m.ID, m.node(), fmt.Sprintf("%s: %s", c.wanted.Name, m))
+		node := m.node()
+		if node.Like == "" {
+			node.Like = patterns[node.Role]
+			patterns[node.Role] = c.patternFor(node.Role)
+		}
+		c.request(adding, intent.AddNode, m.ID, node, fmt.Sprintf("%s: %s", c.wanted.Name, m))
 		c.savePatches(patches, func(machineID string) bool { return machineID == m.ID })
 	}
+}
+
+// patternFor is the id of a ready member of the role, or empty.
+func (c *clusterDecision) patternFor(role string) string {
+	pattern, _ := first(c.members, func(m machine) bool {
+		return m.Role == role && m.Status == collections.Ready && !c.roster.isLeaving(m.ID)
+	})
+
+	return pattern.ID
 }
 
 func (c *clusterDecision) requestRemovals(machines []machine, dead bool) {
