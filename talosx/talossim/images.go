@@ -57,7 +57,7 @@ func pull(ctx context.Context, driver common.ContainerDriver, namespace common.C
 	return nil
 }
 
-//nolint:staticcheck // nodes before 1.13 have no other
+// ImagePull is the older API: nodes before 1.13 have no other.
 func (machineService) ImagePull(ctx context.Context, req *machine.ImagePullRequest) (*machine.ImagePullResponse, error) {
 	return &machine.ImagePullResponse{Messages: []*machine.ImagePull{{}}}, pull(ctx, common.ContainerDriver_CRI, req.GetNamespace(), req.GetReference())
 }

@@ -10,8 +10,6 @@ import (
 )
 
 // Upgrade is the older API, which every version serves. Once it has answered, a failure shows only in the version that boots.
-//
-//nolint:staticcheck // nodes before 1.13 have no other
 func (machineService) Upgrade(ctx context.Context, req *machine.UpgradeRequest) (*machine.UpgradeResponse, error) {
 	image := req.GetImage()
 	err := mutate(ctx, func(n *Node) (effect, error) {

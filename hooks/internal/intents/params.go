@@ -11,7 +11,6 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/hooks/internal/onboard"
 )
 
 const maxHostname = 253
@@ -102,7 +101,7 @@ func readCreateCluster(params []byte, _ string) (order, error) {
 	if err != nil {
 		return order{}, err
 	}
-	if given.KubernetesEndpoint, err = onboard.KubernetesURL(given.KubernetesEndpoint); err != nil {
+	if given.KubernetesEndpoint, err = collections.KubernetesURL(given.KubernetesEndpoint); err != nil {
 		return order{}, err
 	}
 	if !blankOr(versionPattern, given.KubernetesVersion) {

@@ -24,7 +24,7 @@ func normaliseAddresses(cluster *collections.Cluster) error {
 	if !access.Changed(cluster.Record, collections.FieldKubernetesEndpoint) {
 		return nil
 	}
-	endpoint, err := KubernetesURL(cluster.GetString(collections.FieldKubernetesEndpoint))
+	endpoint, err := collections.KubernetesURL(cluster.GetString(collections.FieldKubernetesEndpoint))
 	if err != nil {
 		return access.Invalid(collections.FieldKubernetesEndpoint, "%s", err)
 	}
@@ -48,9 +48,6 @@ func normaliseList(record *core.Record, field string, normalise func([]string) (
 	record.Set(field, append([]string{}, list...))
 	return nil
 }
-
-// KubernetesURL is the form in which a Kubernetes endpoint is stored.
-func KubernetesURL(text string) (string, error) { return collections.KubernetesURL(text) }
 
 func fileEndpoints(credential *talosx.Credential) ([]string, error) {
 	if credential.Placeholder {
