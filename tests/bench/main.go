@@ -1,25 +1,27 @@
-// Command bench measures talos-manager against the tools that it replaces, on
-// a lab that it starts on loopback. docs/performance.md describes the scenarios.
+//go:build linux
+
+// Command bench measures talos-manager against its targets and against the tools
+// that it replaces, on simulated nodes. docs/performance.md describes the scenarios.
 //
-//	go run ./tests/bench SCENARIO [FLAGS]
+//	go run ./tests/bench [-profile DIR] [-program FILE] SCENARIO [FLAGS]
 package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"maps"
 	"os"
 	"os/signal"
-	"runtime"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"talos-manager/tests/internal/binary"
 )
 
-// A scenario parses its own flags, prints its figures, and fails if it misses its target.
+// A scenario parses its own flags, prints its figures, and fails if it misses a target.
 type scenario func(ctx context.Context, b bench, args []string) error
 
 var scenarios = map[string]scenario{
@@ -28,48 +30,49 @@ var scenarios = map[string]scenario{
 
 // bench is what every scenario gets.
 type bench struct {
-	program binary.Program
-	dir     string // scratch space, removed at the end
+	program  binary.Program
+	dir      string // scratch space, removed at the end
+	profiles string // where profiles go; empty for none
 }
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
+	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(args []string) error {
-	if len(args) == 0 || scenarios[args[0]] == nil {
+func run() (err error) {
+	var b bench
+	flag.StringVar(&b.profiles, "profile", "", "write the server's CPU and heap profiles to this `directory`")
+	built := flag.String("program", "", "measure this `file` instead of building one; -profile needs it built with -tags profile")
+	flag.Parse()
+	measure := scenarios[flag.Arg(0)]
+	if measure == nil {
 		return fmt.Errorf("name a scenario: %s", strings.Join(slices.Sorted(maps.Keys(scenarios)), ", "))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	dir, err := os.MkdirTemp("", "talos-manager-bench-")
-	if err != nil {
+	if b.dir, err = os.MkdirTemp("", "talos-manager-bench-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	program, err := binary.Build(dir)
-	if err != nil {
+	defer os.RemoveAll(b.dir)
+	if b.program, err = b.build(*built); err != nil {
 		return err
 	}
-	fmt.Printf("%s/%s, %d CPUs, %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
-	return scenarios[args[0]](ctx, bench{program: program, dir: dir}, args[1:])
+	fmt.Println(hardware())
+	return measure(ctx, b, flag.Args()[1:])
 }
 
-// timed runs step and prints how long it took.
-func timed(label string, step func() error) (time.Duration, error) {
-	start := time.Now()
-	if err := step(); err != nil {
-		return 0, fmt.Errorf("%s: %w", label, err)
+func (b bench) build(built string) (binary.Program, error) {
+	switch {
+	case built != "":
+		path, err := filepath.Abs(built)
+		return binary.Program(path), err
+	case b.profiles != "":
+		return binary.Build(b.dir, "profile")
+	default:
+		return binary.Build(b.dir)
 	}
-	elapsed := time.Since(start)
-	fmt.Printf("%-45s %8.3f s\n", label, elapsed.Seconds())
-	return elapsed, nil
-}
-
-func median(samples []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(samples))[len(samples)/2]
 }

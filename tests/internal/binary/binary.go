@@ -15,8 +15,8 @@ import (
 // Program is the path of a built talos-manager.
 type Program string
 
-// Build compiles the program into dir.
-func Build(dir string) (Program, error) {
+// Build compiles the program into dir, with the given build tags.
+func Build(dir string, tags ...string) (Program, error) {
 	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()
 	if err != nil {
 		return "", fmt.Errorf("find the module: %w", err)
@@ -26,7 +26,7 @@ func Build(dir string) (Program, error) {
 		path += ".exe"
 	}
 	// Without symbols it links faster, and without version control it builds in any checkout.
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, ".")
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-tags="+strings.Join(tags, ","), "-o", path, ".")
 	build.Dir = strings.TrimSpace(string(root))
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build: %w\n%s", err, output)
