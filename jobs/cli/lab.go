@@ -40,6 +40,7 @@ DIR/lab.json. It needs a system that answers on all of 127.0.0.0/8, as Linux doe
 	flags.StringVar(&cfg.TalosVersion, "talos-version", "v1.13.9", "Talos version of every node")
 	cfg.Pace = 300 * time.Millisecond
 	flags.Var((*timeout)(&cfg.Pace), "pace", "how long a node takes to install, to reboot and to boot, each")
+	flags.DurationVar(&cfg.Latency, "latency", 0, "time added to every round trip to a node, such as 50ms")
 	flags.StringVar(&block, "block", "", "part of 127.0.0.0/8 to listen in (default: one that no other lab uses)")
 	return cmd
 }

@@ -41,6 +41,8 @@ type Config struct {
 	// Pace is how long one phase of a change takes, such as installing, being down or booting.
 	// The default is 20ms.
 	Pace time.Duration
+	// Latency is added to every round trip between a client and a machine.
+	Latency time.Duration
 }
 
 // Fleet is a simulated network and the machines on it. All methods of Fleet, Cluster and Node
@@ -48,6 +50,7 @@ type Config struct {
 type Fleet struct {
 	listen     bool
 	pace       time.Duration
+	latency    time.Duration
 	talos      *grpc.Server
 	kubernetes *http.Server
 	toTalos    *handoff
@@ -88,6 +91,7 @@ func New(cfg Config) *Fleet {
 	f := &Fleet{
 		listen:     cfg.Listen,
 		pace:       cmp.Or(cfg.Pace, defaultPace),
+		latency:    cfg.Latency,
 		schematics: map[string][]Extension{},
 		done:       make(chan struct{}),
 		spare:      netip.AddrFrom4([4]byte{127, 200, 0, 0}),

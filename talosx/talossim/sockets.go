@@ -97,6 +97,8 @@ func (f *Fleet) admitFromGateway(raw net.Conn) {
 
 // admit hands a new connection to whatever answers at to.
 func (f *Fleet) admit(raw net.Conn, to netip.AddrPort) {
+	raw = f.distance(raw)
+
 	f.mu.Lock()
 	found, errno := f.route(to)
 	c := &conn{Conn: raw, destination: found, fleet: f, to: to}

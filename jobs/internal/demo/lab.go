@@ -43,7 +43,7 @@ func StartLab(ctx context.Context, cfg LabConfig) (*Lab, error) {
 	if err := l.claimAddresses(); err != nil {
 		return nil, err
 	}
-	l.fleet = talossim.New(talossim.Config{Listen: true, Pace: cfg.Pace})
+	l.fleet = talossim.New(talossim.Config{Listen: true, Pace: cfg.Pace, Latency: cfg.Latency})
 	if err := l.boot(ctx); err != nil {
 		l.Close()
 		return nil, explain(err)

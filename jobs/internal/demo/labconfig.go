@@ -15,6 +15,8 @@ const (
 	maxHosts = 1<<16 - firstHost - 1
 	// maxClusters keeps the arithmetic of addresses in range.
 	maxClusters = 10_000
+	// maxLatency keeps a lab quick to stop: it waits for replies that are on their way.
+	maxLatency = 5 * time.Second
 )
 
 // LabConfig describes a lab. Errors name the flags that its fields come from.
@@ -25,6 +27,8 @@ type LabConfig struct {
 	TalosVersion           string
 	// Pace is how long a node takes to install, to reboot and to boot, each.
 	Pace time.Duration
+	// Latency is added to every round trip to a node.
+	Latency time.Duration
 	// Block is where the lab listens. The zero value picks a free one.
 	Block netip.Prefix
 }
@@ -38,6 +42,8 @@ func (c LabConfig) Validate() error {
 		return fmt.Errorf("--nodes must be between 1 and %d", maxHosts)
 	case c.Blank < 0 || c.Blank > maxHosts:
 		return fmt.Errorf("--blank must be between 0 and %d", maxHosts)
+	case c.Latency < 0 || c.Latency > maxLatency:
+		return fmt.Errorf("--latency must be between 0 and %s", maxLatency)
 	case c.Clusters == 0 && c.Blank == 0:
 		return errors.New("the lab would be empty: give --clusters or --blank")
 	}
