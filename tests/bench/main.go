@@ -25,7 +25,12 @@ import (
 type scenario func(ctx context.Context, b bench, args []string) error
 
 var scenarios = map[string]scenario{
-	"scan": scanScenario,
+	"first-scan":   firstScanScenario,
+	"dropped":      isolated(droppedScenario),
+	"scan":         scanScenario,
+	"sync":         syncScenario,
+	"sync-latency": syncLatencyScenario,
+	"unchanged":    unchangedScenario,
 }
 
 // bench is what every scenario gets.
@@ -61,7 +66,9 @@ func run() (err error) {
 	if b.program, err = b.build(*built); err != nil {
 		return err
 	}
-	fmt.Println(hardware())
+	if os.Getenv(isolatedVariable) == "" {
+		fmt.Println(hardware())
+	}
 	return measure(ctx, b, flag.Args()[1:])
 }
 
