@@ -8,7 +8,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"net/netip"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -51,15 +50,12 @@ func scanScenario(ctx context.Context, b bench, args []string) error {
 		return errors.New("-nodes and -runs must be at least 1")
 	}
 
-	lab, err := b.program.StartLab(b.dir, "--clusters", "0", "--blank", strconv.Itoa(*nodes))
+	lab, err := b.startLab("--clusters", "0", "--blank", strconv.Itoa(*nodes))
 	if err != nil {
 		return err
 	}
 	defer lab.Stop()
 	cidr := lab.Networks[0]
-	if prefix, err := netip.ParsePrefix(cidr); err != nil || !prefix.Addr().IsLoopback() {
-		return fmt.Errorf("the lab's network %s is not on loopback", cidr)
-	}
 	fmt.Printf("%d blank nodes in %s\n\n", *nodes, cidr)
 
 	samples := make([]time.Duration, *runs)
@@ -114,17 +110,7 @@ func (b bench) scan(cidr string, nodes int) error {
 // script does the job by hand. It returns the whole time, and the time without
 // the reads that a scan does not make.
 func (b bench) script(ctx context.Context, cidr string, nodes int) (whole, shared time.Duration, err error) {
-	var hosts []string
-	whole, err = timed("nmap", func() error {
-		output, err := stdout(exec.CommandContext(ctx, "nmap", "-n", "-Pn", "-sT", "-T4", "-p", "50000", "-oG", "-", cidr))
-		for _, match := range openPort.FindAllStringSubmatch(output, -1) {
-			hosts = append(hosts, match[1])
-		}
-		if err == nil && len(hosts) != nodes {
-			return fmt.Errorf("found %d of %d nodes", len(hosts), nodes)
-		}
-		return err
-	})
+	hosts, whole, err := findHosts(ctx, cidr, nodes)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -147,10 +133,7 @@ func (b bench) readAll(ctx context.Context, r read, hosts []string) error {
 	calls := pool.New().WithMaxGoroutines(talosctlAtOnce).WithContext(ctx).WithCancelOnError().WithFirstError()
 	for _, host := range hosts {
 		calls.Go(func(ctx context.Context) error {
-			cmd := exec.CommandContext(ctx, "talosctl", append(strings.Fields(r.command), "--insecure", "--nodes", host)...)
-			// Keeps talosctl away from the user's own configuration and proxy.
-			cmd.Env = []string{"HOME=" + b.dir, "TALOSCONFIG=" + filepath.Join(b.dir, "talosconfig")}
-			output, err := stdout(cmd)
+			output, err := stdout(b.insecureTalosctl(ctx, host, r.command))
 			if err == nil && !strings.Contains(output, r.expect) {
 				return fmt.Errorf("%s did not answer with %s:\n%s", host, r.expect, output)
 			}
@@ -158,6 +141,28 @@ func (b bench) readAll(ctx context.Context, r read, hosts []string) error {
 		})
 	}
 	return calls.Wait()
+}
+
+// findHosts has nmap list the lab's nodes.
+func findHosts(ctx context.Context, cidr string, nodes int) (hosts []string, elapsed time.Duration, err error) {
+	elapsed, err = timed("nmap", func() error {
+		output, err := stdout(exec.CommandContext(ctx, "nmap", "-n", "-Pn", "-sT", "-T4", "-p", "50000", "-oG", "-", cidr))
+		for _, match := range openPort.FindAllStringSubmatch(output, -1) {
+			hosts = append(hosts, match[1])
+		}
+		if err == nil && len(hosts) != nodes {
+			return fmt.Errorf("found %d of %d nodes", len(hosts), nodes)
+		}
+		return err
+	})
+	return hosts, elapsed, err
+}
+
+func (b bench) insecureTalosctl(ctx context.Context, host, command string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "talosctl", append(strings.Fields(command), "--insecure", "--nodes", host)...)
+	// Keeps talosctl away from the user's own configuration and proxy.
+	cmd.Env = []string{"HOME=" + b.dir, "TALOSCONFIG=" + filepath.Join(b.dir, "talosconfig")}
+	return cmd
 }
 
 // stdout runs cmd, and adds what it printed on stderr to a failure.
