@@ -58,6 +58,7 @@ func Register(app core.App, config Config) error {
 		edge.LimitRates(app)
 	}
 	metrics.Bind(app)
+	edge.ExplainDiskFailures(app)
 	access.Bind(app)
 	tokens.Bind(app)
 	accounts.Bind(app)

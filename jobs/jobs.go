@@ -148,11 +148,12 @@ type Run struct{ run *runs.Run }
 // ID is the id of the run's record.
 func (r *Run) ID() string { return r.run.ID() }
 
-// Wait returns when the run has ended; its record says how. It fails only if ctx ends first.
+// Wait returns when the run has ended; its record says how. It fails
+// only if ctx ends first, or if the disk has no room for that record yet.
 func (r *Run) Wait(ctx context.Context) error {
 	select {
 	case <-r.run.Finished():
-		return nil
+		return r.run.Unsaved()
 	case <-ctx.Done():
 		return ctx.Err()
 	}

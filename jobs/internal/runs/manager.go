@@ -96,6 +96,7 @@ func (m *Manager) start(target Target, userID string, desk *Desk, work Work) (*R
 
 	m.wg.Go(func() {
 		results, failure := run.perform(m.ctx, work)
+		defer run.finishLate(m.ctx, results, failure)
 
 		// Under the lock, whoever sees the run finished can start the next.
 		m.mu.Lock()

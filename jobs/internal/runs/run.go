@@ -27,6 +27,7 @@ type Run struct {
 	sequence int64
 	finished chan struct{}
 	desk     *Desk // nil unless the run is remote
+	unsaved  error // set before finished is closed
 
 	mu       sync.Mutex
 	progress progress
@@ -138,19 +139,13 @@ func (r *Run) saveProgress(stop <-chan struct{}) {
 		if now := r.current(); now != saved {
 			saved = now
 
-			r.update(func(tx core.App, record *collections.Run) error { return tx.Save(record) })
+			_ = r.update(func(tx core.App, record *collections.Run) error { return tx.Save(record) })
 		}
 	}
 }
 
-func (r *Run) finish(results []collections.Result, failure error) {
-	defer close(r.finished)
-
-	r.update(func(tx core.App, record *collections.Run) error { return saveEnd(tx, record, results, failure) })
-}
-
-// update hands save the fresh record, with the progress set.
-func (r *Run) update(save func(tx core.App, record *collections.Run) error) {
+// update hands save the fresh record, with the progress set. It logs a failure.
+func (r *Run) update(save func(tx core.App, record *collections.Run) error) error {
 	err := r.app.RunInTransaction(func(tx core.App) error {
 		record, err := collections.FindRun(tx, r.id)
 		if err != nil {
@@ -168,6 +163,8 @@ func (r *Run) update(save func(tx core.App, record *collections.Run) error) {
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		r.app.Logger().Error("Could not save a run", "run", r.id, "error", err)
 	}
+
+	return err
 }
 
 func saveEnd(app core.App, record *collections.Run, results []collections.Result, failure error) error {
