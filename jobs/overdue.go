@@ -82,6 +82,10 @@ func (s *Service) judge(r routine, record *core.Record, due, now time.Time) (col
 		last, message = record.GetDateTime(collections.FieldCreated).Time(), fmt.Sprintf("The %s is overdue: none has succeeded yet.", r.kind)
 	}
 
+	if last.Sub(now) > overdueSlack {
+		last, message = time.Time{}, fmt.Sprintf("The %s may be overdue: the server's clock has been set back, so its age is unknown.", r.kind)
+	}
+
 	remedy := fmt.Sprintf("Start a %s now. If it fails, its run says why.", r.kind)
 
 	switch site := record.GetString(collections.FieldSite); {

@@ -92,7 +92,8 @@ func pruneRuns(app core.App, run *collections.Run, keep int) error {
 }
 
 func (r Retention) prune(app core.App) error {
-	surplus := app.DB().Select().OrderBy(collections.FieldCreated+" DESC", "rowid DESC").Offset(int64(cmp.Or(r.Events, DefaultKeepEvents)))
+	// By the order of writing: after the clock is set back, the newest events have the oldest dates.
+	surplus := app.DB().Select().OrderBy("rowid DESC").Offset(int64(cmp.Or(r.Events, DefaultKeepEvents)))
 
 	return errors.Join(
 		deleteAll(app, collections.Events, olderThan(app, cmp.Or(r.EventDays, DefaultKeepEventDays))),

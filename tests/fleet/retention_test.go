@@ -49,7 +49,7 @@ func TestEventsAndDeliveriesGoByAgeAndEventsByCountToo(t *testing.T) {
 
 	// More than go in one batch.
 	_, err := r.App.DB().NewQuery(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 4500)
-		INSERT INTO events (id, action, created) SELECT 'filler' || i, 'machine.moved', datetime('now', '-1 day') FROM n`).Execute()
+		INSERT INTO events (rowid, id, action, created) SELECT -i, 'filler' || i, 'machine.moved', datetime('now', '-1 day') FROM n`).Execute()
 	require.NoError(t, err)
 	r.Stop()
 	r.Start(func(config *jobs.Config) { config.Keep.Events = 2 })

@@ -98,7 +98,7 @@ func authenticate(e *core.RequestEvent, secret string) error {
 // noteUse writes with SQL: using a token is no edit of it.
 func noteUse(app core.App, token *core.Record) error {
 	now, last := types.NowDateTime(), token.GetDateTime(collections.FieldLastUsed)
-	if now.Sub(last) < usageInterval {
+	if now.Sub(last).Abs() < usageInterval {
 		return nil
 	}
 	_, err := app.DB().Update(collections.APITokens,

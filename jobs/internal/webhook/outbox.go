@@ -112,6 +112,10 @@ func webhooksDue(app core.App) (ids []string, err error) {
 	return ids, err
 }
 
+// isDue also holds for a delivery that was saved in the future: the clock has been set back since.
 func isDue() dbx.Expression {
-	return dbx.NewExp(collections.FieldNextAttempt+" <= {:now}", dbx.Params{"now": types.NowDateTime().String()})
+	now := types.NowDateTime()
+
+	return dbx.NewExp(collections.FieldNextAttempt+" <= {:now} OR "+collections.FieldUpdated+" > {:future}",
+		dbx.Params{"now": now.String(), "future": now.Add(time.Minute).String()})
 }
