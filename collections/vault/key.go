@@ -77,20 +77,37 @@ func randomKey() []byte {
 }
 
 // createKeyFile never overwrites, and syncs: the key must be on the disk
-// before anything is sealed with it.
+// before anything is sealed with it. The file gets its name only once it is
+// whole, since an empty one that a crash left would block every later start.
 func createKeyFile(path string, material []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(filepath.Clean(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-")
 	if err != nil {
 		return err
 	}
+	defer os.Remove(file.Name())
 	_, err = file.Write(material)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
+		return err
+	}
+	if err := nameOnce(file.Name(), path); err != nil {
+		return err
 	}
 	return syncName(path)
+}
+
+// nameOnce gives a file a name that must be free. It renames where there are no hard links.
+func nameOnce(from, to string) error {
+	err := os.Link(from, to)
+	if err == nil {
+		return nil
+	}
+	if _, taken := os.Lstat(to); !errors.Is(taken, fs.ErrNotExist) {
+		return err
+	}
+	return os.Rename(from, to)
 }
 
 // syncName makes a file's name outlast a power cut. Windows cannot sync a directory.
