@@ -36,6 +36,8 @@ type ClusterSpec struct {
 	RegisterWithFQDN bool
 	// NoRBAC makes every certificate an administrator's, on nodes up to Talos 1.11.
 	NoRBAC bool
+	// CACertificate and CAKey are the Talos authority, in PEM. By default it is a new one.
+	CACertificate, CAKey []byte
 }
 
 // Cluster is a set of provisioned nodes that share their secrets.
@@ -127,7 +129,7 @@ func (f *Fleet) newCluster(spec ClusterSpec) (*Cluster, error) {
 			return nil, fmt.Errorf("the Kubernetes endpoint %q is not an https URL", spec.KubernetesEndpoint)
 		}
 	}
-	c.pki, err = newClusterPKI()
+	c.pki, err = newClusterPKI(spec)
 
 	return c, err
 }

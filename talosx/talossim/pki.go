@@ -115,10 +115,14 @@ type clusterPKI struct {
 	bundle     func() (*secrets.Bundle, error)
 }
 
-func newClusterPKI() (*clusterPKI, error) {
+func newClusterPKI(spec ClusterSpec) (*clusterPKI, error) {
 	// The cluster is old enough for a client certificate to have expired.
 	founded := time.Now().Add(-2 * year)
-	talos, err := newAuthority(secrets.NewTalosCA(founded))
+	ca, err := &siderox509.CertificateAuthority{CrtPEM: spec.CACertificate, KeyPEM: spec.CAKey}, error(nil)
+	if spec.CACertificate == nil {
+		ca, err = secrets.NewTalosCA(founded)
+	}
+	talos, err := newAuthority(ca, err)
 	if err != nil {
 		return nil, err
 	}
@@ -165,13 +169,14 @@ func adoptPKI(bundle *secrets.Bundle) (*clusterPKI, error) {
 // subject is what a server certificate says. It is reissued when this changes.
 type subject struct {
 	boot       int
+	ahead      time.Duration
 	commonName string
 	names      []string // DNS names and IP addresses
 }
 
 // subject of the node's Talos API certificate.
 func (n *Node) subject() subject {
-	s := subject{boot: n.boots, commonName: n.hostname, names: []string{n.shortName(), n.hostname}}
+	s := subject{boot: n.boots, ahead: n.fault.CertificateAhead, commonName: n.hostname, names: []string{n.shortName(), n.hostname}}
 	if n.cluster == nil || n.release.minor >= minorUnifiedAPI {
 		s.names = append(s.names, "127.0.0.1")
 	}
@@ -192,7 +197,7 @@ func (n *Node) subject() subject {
 }
 
 func (s subject) template() *x509.Certificate {
-	now := time.Now()
+	now := time.Now().Add(s.ahead)
 	cert := &x509.Certificate{
 		Subject: pkix.Name{CommonName: s.commonName}, NotBefore: now, NotAfter: now.Add(serverValidity),
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
@@ -226,7 +231,7 @@ func (c *certificateCache) get(s subject, ca *authority) (*tls.Certificate, erro
 	defer c.mu.Unlock()
 
 	sameBoot := c.cert != nil && c.subject.boot == s.boot
-	if sameBoot && slices.Equal(c.subject.names, s.names) && time.Since(c.issued) < serverReissuedAfter {
+	if sameBoot && c.subject.ahead == s.ahead && slices.Equal(c.subject.names, s.names) && time.Since(c.issued) < serverReissuedAfter {
 		return c.cert, nil
 	}
 	switch {

@@ -20,6 +20,8 @@ type Fault struct {
 	// ResetAfterAlert resets the connection on rejecting a certificate, so that the client may see
 	// a broken pipe in place of the reason.
 	ResetAfterAlert bool
+	// CertificateAhead dates the node's certificate ahead, as a client whose clock is behind sees it.
+	CertificateAhead time.Duration
 	// Hang completes TLS and answers no call.
 	Hang bool
 	// HangMethods never answers these calls, given by short name such as "EtcdMemberList" or "List".
