@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -238,31 +237,4 @@ func TestALargeImportGivesWayToARunningIntent(t *testing.T) {
 	assert.Equal(t, http.StatusConflict, status)
 	assert.Contains(t, report.Message, "An intent is running")
 	assert.Equal(t, importCounts{Created: 1}, mustImport(t, h, h.Member, "", "ip\n127.1.0.1"))
-}
-
-func BenchmarkImport(b *testing.B) {
-	for _, rows := range []int{5000, 100_000} {
-		b.Run(fmt.Sprint(rows), func(b *testing.B) { benchmarkImport(b, rows) })
-	}
-}
-
-func benchmarkImport(b *testing.B, rows int) {
-	var file strings.Builder
-	file.WriteString("IP,Host,Serial,Rack\n")
-	for i := range rows {
-		fmt.Fprintf(&file, "127.%d.%d.%d,node-%d,S%d,r%d\n", 1+i>>16, i>>8&255, i&255, i, i, i/40)
-	}
-	for b.Loop() {
-		h := harness.New(b)
-		h.Member.AddNetwork("127.1.0.0/16")
-		h.Member.AddNetwork("127.2.0.0/16")
-		timed := func(unit, query string, want importCounts) {
-			start := time.Now()
-			require.Equal(b, want, mustImport(b, h, h.Member, query, file.String()))
-			b.ReportMetric(time.Since(start).Seconds(), unit)
-		}
-		timed("s/preview", "dry_run=true", importCounts{Created: rows})
-		timed("s/import", "", importCounts{Created: rows})
-		timed("s/repeat", "", importCounts{Unchanged: rows})
-	}
 }

@@ -14,6 +14,7 @@ import (
 
 const (
 	// accessTopic makes up for PocketBase sending no event when a record comes into view or leaves it.
+	// It also stands for the events of a large import.
 	accessTopic = "access"
 	// announceDelay turns a burst of changes, such as a transfer, into one message.
 	announceDelay = 25 * time.Millisecond
@@ -76,13 +77,17 @@ func (a *announcer) sharedWith(share *core.Record) []string {
 func (a *announcer) tell(who affected) func(*core.RecordEvent) error {
 	return func(e *core.RecordEvent) error {
 		if users := who(e.Record); len(users) > 0 {
-			for _, client := range a.app.SubscriptionsBroker().Clients() {
-				if user, _ := client.Get(apis.RealtimeClientAuthKey).(*core.Record); user != nil && slices.Contains(users, user.Id) {
-					a.send(client)
-				}
-			}
+			a.sendTo(func(user *core.Record) bool { return slices.Contains(users, user.Id) })
 		}
 		return e.Next()
+	}
+}
+
+func (a *announcer) sendTo(concerned func(user *core.Record) bool) {
+	for _, client := range a.app.SubscriptionsBroker().Clients() {
+		if user, _ := client.Get(apis.RealtimeClientAuthKey).(*core.Record); user != nil && concerned(user) {
+			a.send(client)
+		}
 	}
 }
 

@@ -81,17 +81,11 @@ func (s *Sheet) Import(ctx context.Context, app core.App, options Options) (*Rep
 		if err := spareRunners(txApp, len(edits)); err != nil {
 			return err
 		}
-		for i, ed := range edits {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			id, err := ed.save(txApp, options.Request)
-			if err != nil {
-				return access.Refusal("Nothing was imported. Row %d: %s", ed.row, err)
-			}
-			if i < len(report.Rows) {
-				report.Rows[i].Machine = id
-			}
+		if err := write(ctx, txApp, options.Request, edits); err != nil {
+			return err
+		}
+		for i := range report.Rows {
+			report.Rows[i].Machine = edits[i].machine.ID
 		}
 		return nil
 	})
@@ -190,34 +184,6 @@ func (p *planner) decide(e entry) (*edit, error) {
 	default:
 		return &ed, ed.checkSize()
 	}
-}
-
-func (ed *edit) save(txApp core.App, request *core.RequestInfo) (string, error) {
-	record, err := ed.record(txApp)
-	if err != nil {
-		return "", err
-	}
-	record.Set(collections.FieldHostname, ed.hostname)
-	record.Set(collections.FieldNotes, ed.notes)
-	record.Set(collections.FieldLabels, ed.labels)
-	access.Imported(request, record.Record)
-	// The hooks still run. Validating would cost queries for relations that were just read.
-	err = txApp.SaveNoValidate(record)
-	return record.Id, err
-}
-
-func (ed *edit) record(txApp core.App) (*collections.Machine, error) {
-	if ed.machine.ID != "" {
-		return collections.FindMachine(txApp, ed.machine.ID)
-	}
-	record, err := collections.NewMachine(txApp)
-	if err != nil {
-		return nil, err
-	}
-	record.Set(collections.FieldNetwork, ed.machine.NetworkID)
-	record.Set(collections.FieldAddress, ed.machine.Address)
-	record.Set(collections.FieldPort, ed.machine.Port)
-	return record, nil
 }
 
 func (r *Report) add(ed *edit) {
