@@ -518,6 +518,7 @@ paths:
           description: What changed, or with dry_run what would
           content: {application/json: {schema: {$ref: "#/components/schemas/ImportReport"}}}
         "400": {$ref: "#/components/responses/Error", description: "The file or a row is bad, and nothing was written"}
+        "409": {$ref: "#/components/responses/Error", description: "An intent is running, and the import changes more than 2,000 machines"}
         "413": {$ref: "#/components/responses/Error", description: The file is over 20 MiB}
         default: {$ref: "#/components/responses/Error"}
   /api/talos/machines/export:
@@ -529,6 +530,10 @@ paths:
         - {name: format, in: query, description: The file's format, schema: {type: string, enum: [csv, json], default: csv}}
         - {name: filter, in: query, description: As in the records API, schema: {type: string}}
         - {name: sort, in: query, description: As in the records API, schema: {type: string}}
+        - name: site
+          in: query
+          description: Only machines whose network or cluster is at one of these sites
+          schema: {type: array, items: {type: string}}
       responses:
         "200":
           description: A file that imports again unchanged

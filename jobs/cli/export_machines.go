@@ -23,9 +23,9 @@ func exportMachines(cmd *cobra.Command, client *remote.Client, filters *filterFl
 	default:
 		return usageError(cmd, fmt.Errorf("machines are exported as csv or json, not %q", format))
 	}
-	conditions, err := filters.conditions(cmd.Context(), newDirectory(client))
+	selected, err := filters.selection(cmd.Context(), newDirectory(client))
 	if err != nil {
 		return err
 	}
-	return explainRefusedFilter(cmd, client.ExportMachines(cmd.Context(), cmd.OutOrStdout(), format, allOf(conditions...)))
+	return explainRefusedFilter(cmd, client.ExportMachines(cmd.Context(), cmd.OutOrStdout(), format, allOf(selected.conditions...), selected.sites))
 }

@@ -62,11 +62,11 @@ func (o *getOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	names := newDirectory(client)
-	conditions, err := o.flags.conditions(ctx, names)
+	selected, err := o.flags.selection(ctx, names)
 	if err != nil {
 		return err
 	}
-	rows, err := o.read(ctx, client, conditions, args)
+	rows, err := o.read(ctx, client, selected, args)
 	if err != nil {
 		return explainRefusedFilter(cmd, err)
 	}
@@ -77,7 +77,7 @@ func (o *getOptions) run(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(rows) > 0 || o.format != formatTable:
 		return o.format.print(cmd.OutOrStdout(), map[string][]remote.Row{o.collection: rows}, o.table(rows))
-	case len(conditions) > 0:
+	case selected.narrows():
 		cmd.PrintErrf("No %s matches.\n", o.noun)
 	default:
 		cmd.PrintErrf("There are no %s that you may see.\n", o.collection)
@@ -85,36 +85,41 @@ func (o *getOptions) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// read returns the records that meet the conditions and, if there are arguments, that one of them names.
-func (o *getOptions) read(ctx context.Context, client *remote.Client, conditions, args []string) ([]remote.Row, error) {
-	matching := func(conditions ...string) ([]remote.Row, error) {
-		query := remote.Query{Filter: allOf(conditions...), Fields: o.fields(), Expand: o.expand}
-		return remote.Select[remote.Row](ctx, client, o.collection, query)
+// read returns the records that are selected and, if there are arguments, that one of them names.
+func (o *getOptions) read(ctx context.Context, client *remote.Client, selected selection, args []string) ([]remote.Row, error) {
+	rows, seen := []remote.Row{}, map[string]bool{}
+	add := func(conditions ...string) (matched bool, err error) {
+		for _, filter := range selected.filters(conditions...) {
+			found, err := remote.Select[remote.Row](ctx, client, o.collection, remote.Query{Filter: filter, Fields: o.fields(), Expand: o.expand})
+			if err != nil {
+				return false, err
+			}
+			for _, row := range found {
+				if id := row.Text(collections.FieldID); !seen[id] {
+					seen[id], rows = true, append(rows, row)
+				}
+				matched = true
+			}
+		}
+		return matched, nil
 	}
-	rows := []remote.Row{}
 	if len(args) == 0 {
-		all, err := matching(conditions...)
-		slices.SortStableFunc(all, o.compare)
-		return append(rows, all...), err
+		_, err := add()
+		slices.SortStableFunc(rows, o.compare)
+		return rows, err
 	}
 
-	seen := map[string]bool{}
 	var unknown []error
 	for _, name := range args {
 		if name = strings.TrimSpace(name); name == "" {
 			return nil, fmt.Errorf("an argument is empty: give each %s's %s", o.noun, o.namedBy)
 		}
-		found, err := matching(append([]string{o.named(name)}, conditions...)...)
+		matched, err := add(o.named(name))
 		if err != nil {
 			return nil, err
 		}
-		if len(found) == 0 {
-			unknown = append(unknown, o.notFound(name, len(conditions) > 0))
-		}
-		for _, row := range found {
-			if id := row.Text(collections.FieldID); !seen[id] {
-				seen[id], rows = true, append(rows, row)
-			}
+		if !matched {
+			unknown = append(unknown, o.notFound(name, selected.narrows()))
 		}
 	}
 	return rows, errors.Join(unknown...)
@@ -189,6 +194,6 @@ func explainRefusedFilter(cmd *cobra.Command, err error) error {
 	case cmd.Flags().Changed(rawFilter.flag):
 		return fmt.Errorf("the server refuses --filter: it names a field that does not exist or is hidden, or is too long (%w)", err)
 	default:
-		return fmt.Errorf("the server refuses the filters, perhaps since they take in too many values, networks or clusters (%w)", err)
+		return fmt.Errorf("the server refuses the filters, perhaps since they take in too many values (%w)", err)
 	}
 }

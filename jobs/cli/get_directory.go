@@ -10,12 +10,7 @@ import (
 // directory knows the networks and clusters that the caller sees. It reads each list once, when needed.
 type directory struct {
 	client *remote.Client
-	lists  map[string][]directoryEntry
-}
-
-type directoryEntry struct {
-	remote.Named
-	Site string `json:"site"`
+	lists  map[string][]remote.Named
 }
 
 // relation is a field that holds the id of a network or a cluster.
@@ -30,15 +25,15 @@ var (
 func nameField(field string) string { return field + "_name" }
 
 func newDirectory(client *remote.Client) *directory {
-	return &directory{client: client, lists: map[string][]directoryEntry{}}
+	return &directory{client: client, lists: map[string][]remote.Named{}}
 }
 
-func (d *directory) list(ctx context.Context, collection string) ([]directoryEntry, error) {
+func (d *directory) list(ctx context.Context, collection string) ([]remote.Named, error) {
 	if entries, known := d.lists[collection]; known {
 		return entries, nil
 	}
-	entries, err := remote.Select[directoryEntry](ctx, d.client, collection, remote.Query{
-		Fields: fieldList(collections.FieldName, collections.FieldSite),
+	entries, err := remote.Select[remote.Named](ctx, d.client, collection, remote.Query{
+		Fields: fieldList(collections.FieldName),
 	})
 	if err == nil {
 		d.lists[collection] = entries

@@ -24,6 +24,8 @@ type recordFilter struct {
 	// each makes a record meet every value that is given, rather than one of them.
 	each      bool
 	condition conditionFunc
+	// through makes the values sites, at one of which a record must be by one of these relations.
+	through []relation
 }
 
 // conditionFunc turns one value of a flag into a condition that is safe to join with && or ||.
@@ -56,20 +58,46 @@ func (f *filterFlags) names() []string {
 	return mapped(f.filters, func(filter recordFilter) string { return filter.flag })
 }
 
-// conditions are what a record must all meet.
-func (f *filterFlags) conditions(ctx context.Context, names *directory) ([]string, error) {
-	var all []string
+// selection is what the filters ask for.
+type selection struct {
+	// conditions are what a record must all meet, apart from being at one of the sites.
+	conditions []string
+	sites      []string
+	through    []relation
+}
+
+func (f *filterFlags) selection(ctx context.Context, names *directory) (selection, error) {
+	var s selection
 	for i, filter := range f.filters {
 		conditions, err := filter.conditions(ctx, names, f.values[i])
-		if err != nil {
-			return nil, fmt.Errorf("--%s: %w", filter.flag, err)
+		switch {
+		case err != nil:
+			return s, fmt.Errorf("--%s: %w", filter.flag, err)
+		case len(conditions) == 0:
+		case filter.through != nil:
+			s.sites, s.through = mapped(f.values[i], strings.TrimSpace), filter.through
+		case filter.each:
+			s.conditions = append(s.conditions, conditions...)
+		default:
+			s.conditions = append(s.conditions, remote.AnyOf(conditions...))
 		}
-		if len(conditions) > 0 && !filter.each {
-			conditions = []string{remote.AnyOf(conditions...)}
-		}
-		all = append(all, conditions...)
 	}
-	return all, nil
+	return s, nil
+}
+
+func (s selection) narrows() bool { return len(s.conditions)+len(s.sites) > 0 }
+
+// filters together match the selection. Each relation has its own, since a
+// filter through two drops the records of which the caller sees only one.
+func (s selection) filters(more ...string) []string {
+	conditions := slices.Concat(more, s.conditions)
+	if len(s.sites) == 0 {
+		return []string{allOf(conditions...)}
+	}
+	return mapped(s.through, func(related relation) string {
+		atSite := mapped(s.sites, func(site string) string { return remote.Equals(related.field+"."+collections.FieldSite, site) })
+		return allOf(append([]string{remote.AnyOf(atSite...)}, conditions...)...)
+	})
 }
 
 func (f recordFilter) conditions(ctx context.Context, names *directory, values []string) ([]string, error) {
@@ -132,27 +160,10 @@ func relationFilter(related relation) recordFilter {
 	}
 }
 
-func siteFilter(condition conditionFunc) recordFilter {
-	return recordFilter{flag: collections.FieldSite, usage: "only those at this `site`", condition: condition}
-}
-
-// relatedAtSite matches records whose network or cluster is at a site. It lists ids, since
-// a filter through a relation drops the records of which the caller sees only one of the two.
-func relatedAtSite(relations ...relation) conditionFunc {
-	return func(ctx context.Context, names *directory, site string) (string, error) {
-		var conditions []string
-		for _, related := range relations {
-			entries, err := names.list(ctx, related.collection)
-			if err != nil {
-				return "", err
-			}
-			for _, entry := range entries {
-				if entry.Site == site {
-					conditions = append(conditions, remote.Equals(related.field, entry.ID))
-				}
-			}
-		}
-		return remote.AnyOf(conditions...), nil
+// siteFilter is for records with a site of their own or, given relations, whose network or cluster has one.
+func siteFilter(through ...relation) recordFilter {
+	return recordFilter{
+		flag: collections.FieldSite, usage: "only those at this `site`", condition: equalTo(collections.FieldSite), through: through,
 	}
 }
 

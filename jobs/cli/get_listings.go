@@ -40,7 +40,7 @@ var networkListing = listing{
 	collection: collections.Networks, noun: "network", namedBy: "name, CIDR or id",
 	named: namedBy(collections.FieldName, collections.FieldCIDR),
 	filters: []recordFilter{
-		siteFilter(equalTo(collections.FieldSite)),
+		siteFilter(),
 		searchFilter("name, CIDR or description", collections.FieldName, collections.FieldCIDR, collections.FieldDescription),
 	},
 	compare: compareNames,
@@ -59,7 +59,7 @@ var machineListing = listing{
 	filters: []recordFilter{
 		relationFilter(networkRelation),
 		relationFilter(clusterRelation),
-		siteFilter(relatedAtSite(networkRelation, clusterRelation)),
+		siteFilter(networkRelation, clusterRelation),
 		choiceFilter(collections.FieldLifecycle, collections.Maintenance, collections.Provisioned, collections.Unreachable, collections.Unknown),
 		choiceFilter(collections.FieldStatus, collections.Unassigned, collections.Pending, collections.Ready, collections.NotReady, collections.Leaving),
 		choiceFilter(collections.FieldRole, collections.ControlPlane, collections.Worker),
@@ -87,7 +87,7 @@ var clusterListing = listing{
 	collection: collections.Clusters, noun: "cluster", namedBy: "name or id",
 	named: namedBy(collections.FieldName),
 	filters: []recordFilter{
-		siteFilter(equalTo(collections.FieldSite)),
+		siteFilter(),
 		choiceFilter(collections.FieldStatus, collections.ClusterPending, collections.ClusterReady, collections.ClusterDegraded, collections.ClusterDeleting),
 		versionFilter("version", collections.FieldTalosVersion, "Talos"),
 		versionFilter("kubernetes-version", collections.FieldKubernetesVersion, "Kubernetes"),
@@ -111,7 +111,7 @@ var intentListing = listing{
 	named: namedBy(),
 	filters: []recordFilter{
 		relationFilter(clusterRelation),
-		siteFilter(relatedAtSite(clusterRelation)),
+		siteFilter(clusterRelation),
 		choiceFilter(collections.FieldKind, intent.CreateCluster, intent.AddNode, intent.RemoveNode, intent.ApplyConfig,
 			intent.DestroyCluster, intent.UpgradeTalos, intent.UpgradeKubernetes, intent.Rollback, intent.Reboot,
 			intent.Uncordon, intent.EtcdSnapshot, intent.RenewTalosconfig, intent.RunHook),

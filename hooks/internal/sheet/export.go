@@ -19,10 +19,17 @@ import (
 type Export struct{ machines []*machine }
 
 // Select finds the machines that the list route would give the caller for a filter and a sort.
-func Select(app core.App, request *core.RequestInfo, filter, sort string) (*Export, error) {
+// Given sites, it keeps those whose network or cluster the caller sees at one of them.
+func Select(app core.App, request *core.RequestInfo, filter, sort string, sites []string) (*Export, error) {
 	seen, err := loadView(app, request, filter, sort)
 	if err != nil {
 		return nil, err
+	}
+	if len(sites) > 0 {
+		atSite := func(record *core.Record) bool {
+			return record != nil && slices.Contains(sites, record.GetString(collections.FieldSite))
+		}
+		seen.machines = keep(seen.machines, func(m *machine) bool { return atSite(seen.networks[m.NetworkID]) || atSite(seen.clusters[m.ClusterID]) })
 	}
 	return &Export{machines: seen.machines}, nil
 }

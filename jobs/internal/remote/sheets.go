@@ -41,8 +41,8 @@ func (c *Client) ImportMachines(ctx context.Context, sheet []byte, o ImportOptio
 	return err
 }
 
-// ExportMachines copies to w the machines that match filter, as csv or json.
-func (c *Client) ExportMachines(ctx context.Context, w io.Writer, format, filter string) error {
+// ExportMachines copies to w the machines that match filter and are at one of the sites, if any, as csv or json.
+func (c *Client) ExportMachines(ctx context.Context, w io.Writer, format, filter string, sites []string) error {
 	// Otherwise any web server's page could end up in the file.
 	if err := c.Verify(ctx); err != nil {
 		return err
@@ -51,7 +51,7 @@ func (c *Client) ExportMachines(ctx context.Context, w io.Writer, format, filter
 	ctx, cancel := context.WithTimeout(ctx, sheetTimeout)
 	defer cancel()
 
-	query := withoutBlanks(url.Values{"format": {format}, "filter": {filter}})
+	query := withoutBlanks(url.Values{"format": {format}, "filter": {filter}, "site": sites})
 
 	return c.exchange(ctx, http.MethodGet, routes+"/machines/export?"+query, "application/json", nil, func(body io.Reader) error {
 		if _, err := io.Copy(w, body); err != nil {
