@@ -27,6 +27,7 @@ type scenario func(ctx context.Context, b bench, args []string) error
 var scenarios = map[string]scenario{
 	"first-scan":   firstScanScenario,
 	"dropped":      isolated(droppedScenario),
+	"import":       importScenario,
 	"scan":         scanScenario,
 	"fleet":        fleetScenario,
 	"page":         pageScenario,
