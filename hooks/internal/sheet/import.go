@@ -200,6 +200,7 @@ func (r *Report) add(ed *edit) {
 			Network: ed.machine.Network, Machine: ed.machine.ID, Changes: append([]string{}, ed.changes...),
 		})
 	}
+	ed.changes = nil // a large import holds every edit until it ends
 }
 
 func (r *Report) refusal() error {
