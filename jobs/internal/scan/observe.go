@@ -6,12 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 	"sync"
 	"syscall"
 
-	"github.com/sourcegraph/conc/pool"
+	"github.com/sourcegraph/conc"
 	"golang.org/x/sync/semaphore"
 
 	"talos-manager/jobs/internal/runs"
@@ -52,7 +53,7 @@ type Observation struct {
 // Observe probes every address of the prefix. It fails when it could not look,
 // since silence would then prove nothing.
 func Observe(ctx context.Context, request Request) (Observation, error) {
-	s := &sweep{Request: request, expected: map[netip.Addr]bool{}, total: Size(request.Prefix)}
+	s := &sweep{Request: request, expected: map[netip.Addr]bool{}, total: Size(request.Prefix), turns: semaphore.NewWeighted(turnsPerScan)}
 	s.seen = Observation{Port: request.Port, Silence: map[netip.Addr]string{}}
 
 	for _, address := range request.Expected {
@@ -61,12 +62,7 @@ func Observe(ctx context.Context, request Request) (Observation, error) {
 
 	s.report()
 
-	probes := pool.New().WithMaxGoroutines(runs.ProbeLimit()).WithContext(ctx).WithCancelOnError().WithFirstError()
-	for address := request.Prefix.Masked().Addr(); request.Prefix.Contains(address); address = address.Next() {
-		probes.Go(func(ctx context.Context) error { return s.visit(ctx, address) })
-	}
-
-	if err := probes.Wait(); err != nil {
+	if err := s.run(ctx); err != nil {
 		return Observation{}, err
 	}
 
@@ -82,10 +78,53 @@ type sweep struct {
 	Request
 	expected map[netip.Addr]bool
 	total    int
+	turns    *semaphore.Weighted
 
 	mu   sync.Mutex
 	done int
 	seen Observation
+}
+
+// run starts a probe only once it has a slot, so a scan that waits costs next to nothing.
+func (s *sweep) run(ctx context.Context) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+
+	slots := openShare(s.Slots, runs.ProbeLimit())
+	defer slots.close()
+
+	var probes conc.WaitGroup
+
+	local := localSubnets()
+
+	for address := s.Prefix.Masked().Addr(); s.Prefix.Contains(address) && ctx.Err() == nil; address = address.Next() {
+		if slots.take(ctx) != nil {
+			break
+		}
+
+		if err := awaitNeighbourRoom(ctx, local, address); err != nil {
+			slots.release()
+			fail(couldNotLook(address, err))
+
+			break
+		}
+
+		probes.Go(func() {
+			defer slots.release()
+
+			if err := s.visit(ctx, address); err != nil {
+				fail(err)
+			}
+		})
+	}
+
+	probes.Wait()
+
+	return context.Cause(ctx)
+}
+
+func couldNotLook(address netip.Addr, err error) error {
+	return fmt.Errorf("could not look at %s, so nothing was changed: %w", address, err)
 }
 
 func (s *sweep) visit(ctx context.Context, address netip.Addr) error {
@@ -100,7 +139,7 @@ func (s *sweep) visit(ctx context.Context, address netip.Addr) error {
 
 	failure := talosx.FailureOf(err)
 	if err != nil && failure == talosx.CannotLook && !s.mayBeBroadcast(address, err) {
-		return fmt.Errorf("could not look at %s, so nothing was changed: %w", address, err)
+		return couldNotLook(address, err)
 	}
 
 	s.mu.Lock()
@@ -127,19 +166,33 @@ func (s *sweep) probe(ctx context.Context, address netip.Addr) (*talosx.Host, er
 		return nil, err
 	}
 
-	if s.Slots != nil {
-		if err := s.Slots.Acquire(ctx, 1); err != nil {
+	endTurn := func() {}
+	defer func() { endTurn() }()
+
+	// The wait for a turn comes after the connect timeout, and before the call timeout starts.
+	options := s.Options
+	options.Dial = func(connecting context.Context, network, address string) (net.Conn, error) {
+		conn, err := dialTwice(connecting, s.Options.Dial, network, address)
+		if err != nil {
 			return nil, err
 		}
-		defer s.Slots.Release(1)
+
+		end, err := takeTurn(ctx, s.turns)
+		if err != nil {
+			return nil, errors.Join(err, conn.Close())
+		}
+
+		endTurn = end
+
+		return conn, nil
 	}
 
 	target := netip.AddrPortFrom(address, s.Port)
 	if s.Snapshots {
-		return talosx.Inspect(ctx, s.Options, target)
+		return talosx.Inspect(ctx, options, target)
 	}
 
-	return talosx.Probe(ctx, s.Options, target)
+	return talosx.Probe(ctx, options, target)
 }
 
 // mayBeBroadcast reports whether address is one that the system may refuse to

@@ -7,13 +7,16 @@ import (
 	"sync"
 
 	"github.com/sourcegraph/conc/pool"
+	"golang.org/x/sync/semaphore"
 
 	"talos-manager/jobs/internal/inventory"
 	"talos-manager/talosx"
 )
 
-// maxRechecks bounds the addresses in other networks that one scan probes at once.
+// maxRechecks bounds the addresses in other networks that all scans together probe at once.
 const maxRechecks = 16
+
+var rechecks = semaphore.NewWeighted(maxRechecks)
 
 // Recheck reports whether a provisioned machine still answers where it is recorded.
 type Recheck func(ctx context.Context, machine *inventory.Machine) bool
@@ -21,6 +24,11 @@ type Recheck func(ctx context.Context, machine *inventory.Machine) bool
 // StillAnswers is a Recheck that probes. Where it cannot look, the machine stays put.
 func StillAnswers(options talosx.Options) Recheck {
 	return func(ctx context.Context, machine *inventory.Machine) bool {
+		if rechecks.Acquire(ctx, 1) != nil {
+			return true
+		}
+		defer rechecks.Release(1)
+
 		host, err := talosx.Probe(ctx, options, machine.AddrPort())
 		if err != nil {
 			return !slices.Contains([]talosx.Failure{talosx.Refused, talosx.Silent, talosx.NotTalos}, talosx.FailureOf(err))
