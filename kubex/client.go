@@ -13,11 +13,14 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/rest"
 
 	"talos-manager/kubex/internal/apiconn"
 )
 
 const defaultTimeout = 10 * time.Second
+
+var errNotKubernetes = errors.New("the answer is not a Kubernetes API server's")
 
 // Options says how to reach a cluster.
 type Options struct {
@@ -63,15 +66,23 @@ func (c *Client) Version(ctx context.Context) (string, error) {
 	ctx, cancel := c.conn().CallContext(ctx)
 	defer cancel()
 
-	result := c.conn().Core.RESTClient().Get().AbsPath("/version").Do(ctx)
-	if err := result.Error(); err != nil {
+	body, err := bodyOf(c.conn().Core.RESTClient().Get().AbsPath("/version").Do(ctx))
+	if err != nil {
 		return "", c.conn().Failed(action, err)
 	}
-	body, _ := result.Raw() // the same error as above
 	var info version.Info
-	if err := json.Unmarshal(body, &info); err != nil || info.GitVersion == "" {
-		return "", c.conn().Failed(action, errors.New("the answer is not a Kubernetes API server's"))
+	if err := json.Unmarshal(body, &info); err != nil || info.GitVersion == "" || len(info.GitVersion) > maxName {
+		return "", c.conn().Failed(action, errNotKubernetes)
 	}
 
 	return info.GitVersion, nil
+}
+
+// bodyOf is result.Raw, but with the server's own words for a refusal.
+func bodyOf(result rest.Result) ([]byte, error) {
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+
+	return result.Raw()
 }

@@ -10,7 +10,10 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-const maxKubeconfigBytes = 1 << 20
+const (
+	maxKubeconfigBytes = 1 << 20
+	maxServerURL       = 2048
+)
 
 // Credential is the part of a kubeconfig that is safe to act on. Printing or encoding it shows no secret.
 type Credential struct {
@@ -82,5 +85,5 @@ func loadContext(kubeconfig []byte) (*clientcmdapi.Cluster, *clientcmdapi.AuthIn
 func isServerURL(server string) bool {
 	u, err := url.Parse(server)
 
-	return err == nil && u.Scheme == "https" && u.Hostname() != "" && u.User == nil && u.RawQuery == "" && u.Fragment == ""
+	return err == nil && len(server) <= maxServerURL && u.Scheme == "https" && u.Hostname() != "" && u.User == nil && u.RawQuery == "" && u.Fragment == ""
 }

@@ -2,8 +2,6 @@ package kubex
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -11,15 +9,17 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const (
 	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
 
-	pageSize = 250
-	maxPages = 40 // twice the 5,000 nodes that Kubernetes supports
-	maxNodes = pageSize * maxPages
+	// A kubelet says what it likes of its Node. This much is kept.
+	maxName    = 253
+	maxKey     = 317 // of a label or a taint, with its prefix
+	maxMessage = 1024
+	maxListed  = 64 // addresses, conditions and taints, each
+	maxLabels  = 500
 )
 
 // Node is what Kubernetes knows of one machine.
@@ -71,57 +71,27 @@ type Allocatable struct {
 	Pods      int64 `json:"pods"`
 }
 
-// Nodes lists the cluster's nodes in the server's order, which is by name. It returns all or none.
-func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
-	const action = "list the Kubernetes nodes"
-	ctx, cancel := c.conn().CallContext(ctx)
-	defer cancel()
-
-	var nodes []Node
-	options := metav1.ListOptions{Limit: pageSize}
-	for range maxPages {
-		page, err := c.conn().Core.Nodes().List(ctx, options)
-		if err != nil {
-			return nil, c.conn().Failed(action, err)
-		}
-		if len(nodes)+len(page.Items) > maxNodes {
-			break
-		}
-		for i := range page.Items {
-			nodes = append(nodes, nodeOf(&page.Items[i]))
-		}
-		if page.Continue == "" {
-			return nodes, nil
-		}
-		options.Continue = page.Continue
-	}
-
-	return nil, c.conn().Failed(action, fmt.Errorf("the list does not end within %d pages or %d nodes", maxPages, maxNodes))
-}
-
 func nodeOf(node *corev1.Node) Node {
 	_, controlPlane := node.Labels[controlPlaneLabel]
-	labels := map[string]string{}
-	maps.Copy(labels, node.Labels)
 	info, allocatable := node.Status.NodeInfo, node.Status.Allocatable
 
 	return Node{
-		Name:           node.Name,
-		UUID:           strings.ToLower(info.SystemUUID),
-		KubeletVersion: info.KubeletVersion,
+		Name:           cut(node.Name, maxName),
+		UUID:           cut(strings.ToLower(info.SystemUUID), maxName),
+		KubeletVersion: cut(info.KubeletVersion, maxName),
 		Addresses:      addressesOf(node),
 		ControlPlane:   controlPlane,
 		Cordoned:       node.Spec.Unschedulable,
 		Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		}),
-		OSImage:          info.OSImage,
-		KernelVersion:    info.KernelVersion,
-		ContainerRuntime: info.ContainerRuntimeVersion,
-		Architecture:     info.Architecture,
+		OSImage:          cut(info.OSImage, maxName),
+		KernelVersion:    cut(info.KernelVersion, maxName),
+		ContainerRuntime: cut(info.ContainerRuntimeVersion, maxName),
+		Architecture:     cut(info.Architecture, maxName),
 		Conditions:       conditionsOf(node),
 		Taints:           taintsOf(node),
-		Labels:           labels,
+		Labels:           labelsOf(node),
 		Allocatable: Allocatable{
 			CPUMillis: allocatable.Cpu().MilliValue(),
 			Memory:    allocatable.Memory().Value(),
@@ -130,11 +100,21 @@ func nodeOf(node *corev1.Node) Node {
 	}
 }
 
+func labelsOf(node *corev1.Node) map[string]string {
+	labels := map[string]string{}
+	for _, key := range firstOf(slices.Sorted(maps.Keys(node.Labels)), maxLabels) {
+		labels[cut(key, maxKey)] = cut(node.Labels[key], maxName)
+	}
+
+	return labels
+}
+
 func conditionsOf(node *corev1.Node) []Condition {
-	conditions := make([]Condition, 0, len(node.Status.Conditions))
-	for _, c := range node.Status.Conditions {
+	conditions := []Condition{}
+	for _, c := range firstOf(node.Status.Conditions, maxListed) {
 		conditions = append(conditions, Condition{
-			Type: string(c.Type), Status: string(c.Status), Reason: c.Reason, Message: c.Message, Since: c.LastTransitionTime.UTC(),
+			Type: cut(string(c.Type), maxKey), Status: cut(string(c.Status), maxName), Reason: cut(c.Reason, maxName),
+			Message: cut(c.Message, maxMessage), Since: c.LastTransitionTime.UTC(),
 		})
 	}
 	slices.SortStableFunc(conditions, func(a, b Condition) int { return cmp.Compare(a.Type, b.Type) })
@@ -143,9 +123,9 @@ func conditionsOf(node *corev1.Node) []Condition {
 }
 
 func taintsOf(node *corev1.Node) []Taint {
-	taints := make([]Taint, 0, len(node.Spec.Taints))
-	for _, taint := range node.Spec.Taints {
-		taints = append(taints, Taint{Key: taint.Key, Value: taint.Value, Effect: string(taint.Effect)})
+	taints := []Taint{}
+	for _, taint := range firstOf(node.Spec.Taints, maxListed) {
+		taints = append(taints, Taint{Key: cut(taint.Key, maxKey), Value: cut(taint.Value, maxName), Effect: cut(string(taint.Effect), maxName)})
 	}
 	slices.SortFunc(taints, func(a, b Taint) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Effect, b.Effect)) })
 
@@ -162,12 +142,23 @@ func addressesOf(node *corev1.Node) []netip.Addr {
 			// A dual-stack pair is sometimes written as one entry.
 			for text := range strings.SplitSeq(entry.Address, ",") {
 				address, err := netip.ParseAddr(strings.TrimSpace(text))
-				if err == nil && !slices.Contains(addresses, address.Unmap()) {
-					addresses = append(addresses, address.Unmap())
+				if address = address.Unmap().WithZone(""); err == nil && len(addresses) < maxListed && !slices.Contains(addresses, address) {
+					addresses = append(addresses, address)
 				}
 			}
 		}
 	}
 
 	return addresses
+}
+
+func firstOf[T any](items []T, limit int) []T { return items[:min(len(items), limit)] }
+
+// cut copies what it keeps of a longer text, so that the rest can be freed.
+func cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+
+	return strings.Clone(strings.ToValidUTF8(text[:limit], ""))
 }

@@ -7,7 +7,10 @@ import (
 	"net/http"
 )
 
-const maxResponseBytes = 32 << 20
+const (
+	maxResponseBytes = 32 << 20
+	maxRefusalBytes  = 1 << 20
+)
 
 // transport replaces client-go's, which is cached for the life of the process with its
 // credential, and takes a proxy from the environment.
@@ -34,7 +37,7 @@ func newTransport(dialTCP DialFunc, tlsConfig *tls.Config) *transport {
 		return conn, nil
 	}
 
-	return &transport{base: &http.Transport{DialContext: dial, TLSClientConfig: tlsConfig}, close: cancel}
+	return &transport{base: &http.Transport{DialContext: dial, TLSClientConfig: tlsConfig, MaxResponseHeaderBytes: maxRefusalBytes}, close: cancel}
 }
 
 // RoundTrip names the client and bounds the answer, which client-go reads into memory whole.
@@ -49,7 +52,11 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet {
 		response.Header.Del("Retry-After") // on which client-go would send a change again
 	}
-	response.Body = http.MaxBytesReader(nil, response.Body, maxResponseBytes)
+	limit := int64(maxResponseBytes)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		limit = maxRefusalBytes
+	}
+	response.Body = http.MaxBytesReader(nil, response.Body, limit)
 
 	return response, nil
 }
