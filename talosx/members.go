@@ -2,6 +2,8 @@ package talosx
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -16,6 +18,9 @@ import (
 
 // maxEtcdMembers is far more than etcd can run with.
 const maxEtcdMembers = 256
+
+// ErrTooManyMembers is wrapped by the error of a list that is longer than any real cluster's.
+var ErrTooManyMembers = fmt.Errorf("discovery lists more than %d members", maxEntries)
 
 // Member is a node as Talos discovery knows it.
 type Member struct {
@@ -42,7 +47,10 @@ type EtcdMember struct {
 // Members lists the nodes that this one has discovered.
 // With discovery off the list is empty; with its service out of reach, it holds only this node.
 func (c *Client) Members(ctx context.Context) ([]Member, error) {
-	resources, err := apid.List[*cluster.Member](ctx, c.conn(), cluster.NamespaceName, cluster.MemberType)
+	resources, err := apid.ListAtMost[*cluster.Member](ctx, c.conn(), cluster.NamespaceName, cluster.MemberType, maxEntries)
+	if errors.Is(err, apid.ErrTooMany) {
+		return nil, apid.Errorf(apid.Other, ErrTooManyMembers, "%s: %v", c.conn(), ErrTooManyMembers)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +78,7 @@ func (c *Client) EtcdMembers(ctx context.Context) ([]EtcdMember, error) {
 func readEtcdMembers(ctx context.Context, conn *apid.Conn) ([]EtcdMember, error) {
 	reply, err := apid.Call(ctx, conn, func(ctx context.Context, channel grpc.ClientConnInterface) (*machineapi.EtcdMemberListResponse, error) {
 		// Asked locally, the node need not find or reach the other members first.
-		return machineapi.NewMachineServiceClient(channel).EtcdMemberList(ctx, &machineapi.EtcdMemberListRequest{QueryLocal: true})
+		return machineapi.NewMachineServiceClient(channel).EtcdMemberList(ctx, &machineapi.EtcdMemberListRequest{QueryLocal: true}, conn.ModestReply())
 	})
 	if err != nil {
 		return nil, err

@@ -107,7 +107,7 @@ func list[T resource.Resource](r *reading, namespace, kind string) *answer[[]T] 
 func call[T any](r *reading, method func(machineapi.MachineServiceClient, context.Context, *emptypb.Empty, ...grpc.CallOption) (T, error)) *answer[T] {
 	return ask(r, func() (T, error) {
 		return apid.Call(r.ctx, r.conn, func(ctx context.Context, channel grpc.ClientConnInterface) (T, error) {
-			return method(machineapi.NewMachineServiceClient(channel), ctx, &emptypb.Empty{})
+			return method(machineapi.NewMachineServiceClient(channel), ctx, &emptypb.Empty{}, r.conn.ModestReply())
 		})
 	})
 }

@@ -18,10 +18,19 @@ import (
 
 const (
 	maxReply          = 8 << 20
+	maxModestReply    = 2 << 20
 	maxAnonymousReply = 256 << 10
 	maxHeaders        = 64 << 10
 	bufferSize        = 4 << 10 // TLS buffers too, and a scan holds hundreds of connections
 )
+
+// trunkOptions are for a connection that carries a whole cluster's replies. Left alone, gRPC's
+// windows start at 64 KiB and take a round trip each time they double.
+var trunkOptions = []grpc.DialOption{
+	grpc.WithStaticConnWindowSize(16 << 20),
+	grpc.WithStaticStreamWindowSize(1 << 20),
+	grpc.WithWriteBufferSize(16 << 10),
+}
 
 // Conn is a gRPC connection to one endpoint. It is safe for concurrent use.
 type Conn struct {
@@ -76,7 +85,7 @@ func (d Dialer) Connect(address string, keys *Keys) (*Conn, error) {
 		}
 		state.set(false, err)
 		return conn, err
-	})
+	}, trunkOptions...)
 }
 
 // Conn speaks gRPC over the peer's one connection, and never dials another. Closing it closes the peer.
@@ -95,8 +104,10 @@ func (p *Peer) Conn() (*Conn, error) {
 	return conn, nil
 }
 
-func (d Dialer) newConn(address string, state *link, replyLimit int, dial func(context.Context, string) (net.Conn, error)) (*Conn, error) {
-	channel, err := grpc.NewClient("passthrough:///"+address,
+func (d Dialer) newConn(address string, state *link, replyLimit int, dial func(context.Context, string) (net.Conn, error),
+	more ...grpc.DialOption,
+) (*Conn, error) {
+	channel, err := grpc.NewClient("passthrough:///"+address, append([]grpc.DialOption{
 		grpc.WithContextDialer(dial),
 		grpc.WithTransportCredentials(alreadySecure{insecure.NewCredentials()}),
 		grpc.WithNoProxy(),
@@ -105,7 +116,7 @@ func (d Dialer) newConn(address string, state *link, replyLimit int, dial func(c
 		grpc.WithReadBufferSize(bufferSize),
 		grpc.WithWriteBufferSize(bufferSize),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(replyLimit)),
-	)
+	}, more...)...)
 	if err != nil {
 		return nil, Errorf(Other, err, "cannot connect to %s: %v", address, err)
 	}
@@ -151,6 +162,14 @@ func (c *Conn) String() string {
 
 // Anonymous reports whether the connection was made without credentials.
 func (c *Conn) Anonymous() bool { return c.peer != nil }
+
+// ModestReply lowers the limit for a reply that holds no config. A reading awaits two dozen of them at once.
+func (c *Conn) ModestReply() grpc.CallOption {
+	if c.Anonymous() {
+		return grpc.EmptyCallOption{}
+	}
+	return grpc.MaxCallRecvMsgSize(maxModestReply)
+}
 
 // Patient returns the same connection with its call timeout multiplied.
 func (c *Conn) Patient(times int) *Conn {

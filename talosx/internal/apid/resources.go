@@ -21,10 +21,13 @@ const (
 
 var errTooMuch = errors.New("it sent more data than any real node does")
 
+// ErrTooMany is wrapped by the error of a list that has more items than were allowed.
+var ErrTooMany = errors.New("it lists more items than any real node does")
+
 // Get reads one resource.
 func Get[T resource.Resource](ctx context.Context, c *Conn, namespace, kind, id string) (T, error) {
 	return Call(ctx, c, func(ctx context.Context, channel grpc.ClientConnInterface) (T, error) {
-		reply, err := get(ctx, channel, namespace, kind, id)
+		reply, err := get(ctx, channel, namespace, kind, id, c.ModestReply())
 		if err != nil {
 			var none T
 			return none, err
@@ -51,31 +54,39 @@ func Spec(ctx context.Context, c *Conn, namespace, kind, id string) ([]byte, err
 	})
 }
 
-func get(ctx context.Context, channel grpc.ClientConnInterface, namespace, kind, id string) (*cosi.GetResponse, error) {
-	return cosi.NewStateClient(channel).Get(ctx, &cosi.GetRequest{Namespace: namespace, Type: kind, Id: id, Options: &cosi.GetOptions{}})
+func get(ctx context.Context, channel grpc.ClientConnInterface, namespace, kind, id string, options ...grpc.CallOption) (*cosi.GetResponse, error) {
+	return cosi.NewStateClient(channel).Get(ctx, &cosi.GetRequest{Namespace: namespace, Type: kind, Id: id, Options: &cosi.GetOptions{}}, options...)
 }
 
 // List reads all resources of a kind. Unlike COSI's own client, it stops at a list that never ends.
 func List[T resource.Resource](ctx context.Context, c *Conn, namespace, kind string) ([]T, error) {
+	return ListAtMost[T](ctx, c, namespace, kind, maxListItems)
+}
+
+// ListAtMost is List for a kind of which there are never more than limit.
+func ListAtMost[T resource.Resource](ctx context.Context, c *Conn, namespace, kind string, limit int) ([]T, error) {
 	return Call(ctx, c, func(ctx context.Context, channel grpc.ClientConnInterface) ([]T, error) {
 		stream, err := cosi.NewStateClient(channel).List(ctx,
-			&cosi.ListRequest{Namespace: namespace, Type: kind, Options: &cosi.ListOptions{}})
+			&cosi.ListRequest{Namespace: namespace, Type: kind, Options: &cosi.ListOptions{}}, c.ModestReply())
 		if err != nil {
 			return nil, err
 		}
-		return collect[T](stream.Recv, kind)
+		return collect[T](stream.Recv, kind, limit)
 	})
 }
 
-func collect[T resource.Resource](receive func() (*cosi.ListResponse, error), kind string) ([]T, error) {
+func collect[T resource.Resource](receive func() (*cosi.ListResponse, error), kind string, limit int) ([]T, error) {
 	var items []T
-	for size := 0; len(items) <= maxListItems && size <= maxListBytes; {
+	for size := 0; size <= maxListBytes; {
 		reply, err := receive()
 		if errors.Is(err, io.EOF) {
 			return items, nil
 		}
 		if err != nil {
 			return nil, err
+		}
+		if len(items) == limit {
+			return nil, ErrTooMany
 		}
 		item, err := decode[T](reply.GetResource(), kind)
 		if err != nil {
