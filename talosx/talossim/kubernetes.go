@@ -78,6 +78,12 @@ func (f *Fleet) serveKubernetes(w http.ResponseWriter, r *http.Request) {
 
 		return
 	}
+	if reply, ok := c.node.garbled(r.URL.Path); ok {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(reply)
+
+		return
+	}
 	read(f, func() *kubesim.API { return c.node.apiServer(c.cluster, r.URL.Path) }).ServeHTTP(w, r)
 }
 

@@ -27,6 +27,9 @@ func (f *Fleet) serveUnary(ctx context.Context, req any, info *grpc.UnaryServerI
 		if err != nil {
 			return nil, err
 		}
+		if reply, ok := callOf(ctx).node.garbledMessage(info.FullMethod); ok && !r.aggregate {
+			return reply, nil
+		}
 
 		return handler(ctx, req)
 	}
@@ -81,6 +84,9 @@ func (f *Fleet) serveStream(srv any, stream grpc.ServerStream, info *grpc.Stream
 	ask := func(b branch) (err error) {
 		if b.ctx, err = s.enter(stream.Context(), b.target, info.FullMethod); err != nil {
 			return err
+		}
+		if reply, ok := callOf(b.ctx).node.garbledMessage(info.FullMethod); ok && !r.aggregate {
+			return stream.SendMsg(reply)
 		}
 
 		return handler(srv, &b)

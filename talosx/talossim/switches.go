@@ -3,6 +3,7 @@ package talossim
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -28,6 +29,9 @@ type Fault struct {
 	HangMethods []string
 	// Delay holds up every call.
 	Delay time.Duration
+	// Replies are sent as they are, in place of the real ones. The key is a call's short name, or a
+	// path of the Kubernetes API such as "/version".
+	Replies map[string][]byte
 	// DeniedResources are "not authorized", UnsupportedResources are unknown to the node, and
 	// MissingResources have no items. All hold full types such as "Disks.block.talos.dev".
 	DeniedResources, UnsupportedResources, MissingResources []string
@@ -72,6 +76,7 @@ func (n *Node) SetFault(fault Fault) {
 	} {
 		*list = slices.Clone(*list)
 	}
+	fault.Replies = maps.Clone(fault.Replies)
 	n.edit(func() { n.fault = fault })
 }
 
