@@ -15,6 +15,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/hook"
 	"github.com/spf13/pflag"
 
+	"talos-manager/collections"
 	"talos-manager/jobs"
 )
 
@@ -34,12 +35,20 @@ func open(app core.App) error {
 		return err
 	}
 	if err := app.Bootstrap(); err != nil {
-		return errors.Join(fmt.Errorf("open %s: %w", app.DataDir(), err), app.ResetBootstrapState())
+		return errors.Join(fmt.Errorf("open %s: %w", app.DataDir(), blameDisk(err)), app.ResetBootstrapState())
 	}
 	if err := app.RunAllMigrations(); err != nil {
-		return errors.Join(fmt.Errorf("migrate %s: %w", app.DataDir(), err), terminate(app))
+		return errors.Join(fmt.Errorf("migrate %s: %w", app.DataDir(), blameDisk(err)), terminate(app))
 	}
 	return nil
+}
+
+// blameDisk says what SQLite's "disk I/O error" means.
+func blameDisk(err error) error {
+	if collections.IsDiskFailure(err) {
+		return fmt.Errorf("the disk is full or failing: %w", err)
+	}
+	return err
 }
 
 // makeDataDir makes the directory private, since PocketBase makes its files readable by all.
