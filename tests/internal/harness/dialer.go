@@ -16,6 +16,7 @@ import (
 // test fail or delay connections.
 type Dialer struct {
 	next talosx.DialFunc
+	open atomic.Int64
 
 	mu        sync.Mutex
 	dialled   []string
@@ -93,9 +94,29 @@ func (d *Dialer) dial(ctx context.Context, network, address string) (net.Conn, e
 		}
 	}
 
+	next := d.next
 	if isReceiver {
-		return new(net.Dialer).DialContext(ctx, network, address)
+		next = new(net.Dialer).DialContext
 	}
+	conn, err := next(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	d.open.Add(1)
 
-	return d.next(ctx, network, address)
+	return &countedConn{Conn: conn, closed: sync.OnceFunc(func() { d.open.Add(-1) })}, nil
+}
+
+// Idle reports whether the server has closed every connection that it opened.
+func (d *Dialer) Idle() bool { return d.open.Load() == 0 }
+
+type countedConn struct {
+	net.Conn
+	closed func()
+}
+
+func (c *countedConn) Close() error {
+	defer c.closed()
+
+	return c.Conn.Close()
 }

@@ -42,9 +42,10 @@ type Harness struct {
 	// DataDir is the server's data directory. The key file is beside it.
 	DataDir string
 
-	// App and URL change at each Start. App is for what no user can do or see.
-	App core.App
-	URL string
+	// These change at each Start. App and Jobs are for what no user can do or see.
+	App  core.App
+	Jobs *jobs.Service
+	URL  string
 
 	t      testing.TB
 	config jobs.Config
@@ -120,7 +121,7 @@ func (h *Harness) Start(options ...func(*jobs.Config)) {
 		defer listener.Close()
 		served <- apis.Serve(app, apis.ServeConfig{HttpAddr: listener.Addr().String()})
 	}()
-	h.App, h.URL, h.served = app, "http://"+listener.Addr().String(), served
+	h.App, h.Jobs, h.URL, h.served = app, service, "http://"+listener.Addr().String(), served
 
 	// The listener queues this request until the server is up.
 	h.Guest().Do(http.MethodGet, "/api/health", nil).Into(nil)

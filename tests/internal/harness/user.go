@@ -36,6 +36,19 @@ func (h *Harness) NewUser(role string) *User {
 	return h.newAccount(collections.Users, Fields{collections.FieldRole: role})
 }
 
+// SignIn acts as an account that exists already, in that auth collection.
+func (h *Harness) SignIn(collection, email string) *User {
+	h.t.Helper()
+
+	var session struct {
+		Token  string
+		Record struct{ ID string }
+	}
+	h.Guest().Do(http.MethodPost, "/api/collections/"+collection+"/auth-with-password", Fields{"identity": email, "password": Password}).Into(&session)
+
+	return &User{ID: session.Record.ID, Email: email, Token: session.Token, h: h}
+}
+
 // Guest is someone who has not signed in.
 func (h *Harness) Guest() *User { return &User{h: h} }
 
