@@ -23,6 +23,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"talos-manager/talosx"
+	"talos-manager/talosx/talossim"
 )
 
 // bareHostsAtOnce keeps two cores busy. More only slow the bare client down.
@@ -72,6 +73,35 @@ func sweepBare(ctx context.Context, network netip.Prefix, nodes int) error {
 	}
 	if int(answered.Load()) != nodes {
 		return fmt.Errorf("%d of %d nodes answered", answered.Load(), nodes)
+	}
+	return nil
+}
+
+// checkBareCalls fails once a scan's calls are no longer those of the bare client.
+func checkBareCalls(ctx context.Context) error {
+	fleet := talossim.New(talossim.Config{})
+	defer fleet.Close()
+	node, err := fleet.AddNode(talossim.NodeSpec{})
+	if err != nil {
+		return err
+	}
+	if _, err := talosx.Inspect(ctx, talosx.Options{Dial: fleet.Dial}, node.AddrPort()); err != nil {
+		return err
+	}
+	scan := fleet.Calls()
+
+	conn, err := fleet.Dial(ctx, "tcp", node.AddrPort().String())
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := readBlank(ctx, conn); err != nil {
+		return err
+	}
+	for method, both := range fleet.Calls() {
+		if bare := both - scan[method]; bare != scan[method] {
+			return fmt.Errorf("a scan calls %s %d times, and the bare client %d times", method, scan[method], bare)
+		}
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"net/netip"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -41,12 +42,12 @@ func firstScanScenario(ctx context.Context, b bench, args []string) error {
 	fmt.Printf("%d blank nodes in %s\n\n", *nodes, cidr)
 
 	// The simulator makes each node's certificate on first contact, which is neither side's work.
-	if err := sweepBare(ctx, network, *nodes); err != nil {
+	if err := errors.Join(checkBareCalls(ctx), sweepBare(ctx, network, *nodes)); err != nil {
 		return err
 	}
 	bare, scans := make([]time.Duration, *runs), make([]time.Duration, *runs)
 	for i := range *runs {
-		if bare[i], err = timed("bare client", func() error { return sweepBare(ctx, network, *nodes) }); err != nil {
+		if bare[i], err = timeBare(ctx, network, *nodes, lab.Pid()); err != nil {
 			return err
 		}
 		scan, err := b.firstScan(ctx, "first-scan", cidr)
@@ -69,6 +70,22 @@ func firstScanScenario(ctx context.Context, b bench, args []string) error {
 		return errors.Join(miss, err)
 	}
 	return errors.Join(miss, atLeast("scan against the script", script.Seconds()/scan, 40, "times faster"))
+}
+
+func timeBare(ctx context.Context, network netip.Prefix, nodes, labPid int) (elapsed time.Duration, err error) {
+	var own time.Duration
+	lab, err := cpuDuring(labPid, func() (err error) {
+		own, err = cpuDuring(os.Getpid(), func() error {
+			start := time.Now()
+			defer func() { elapsed = time.Since(start) }()
+			return sweepBare(ctx, network, nodes)
+		})
+		return err
+	})
+	if err == nil {
+		fmt.Printf("%-45s %8.3f s (%.2f s of CPU; the nodes %.2f s)\n", "bare client", elapsed.Seconds(), own.Seconds(), lab.Seconds())
+	}
+	return elapsed, err
 }
 
 // scanned is how a first scan went.
