@@ -25,41 +25,30 @@ type question struct {
 	err    error
 }
 
+func endpointKey(endpoint string) string { return "endpoint " + talosx.EndpointAddress(endpoint) }
+
 func (o *observer) askEndpoint(endpoint string) *question {
-	return o.ask("endpoint "+talosx.EndpointAddress(endpoint), Answer{Target: endpoint, Endpoint: true}, func() (*talosx.Client, error) {
-		return o.connect(endpoint)
-	})
+	return o.ask(endpointKey(endpoint), Answer{Target: endpoint, Endpoint: true}, o.askDirectly)
 }
 
 // askNode goes through a control plane. Workers forward nothing, so if only
 // they answer as endpoints, the node is dialled itself.
 func (o *observer) askNode(node string) *question {
-	return o.ask(node, Answer{Target: node}, func() (*talosx.Client, error) {
+	return o.ask(node, Answer{Target: node}, func(q *question) {
 		<-o.gatewayKnown
 
-		if o.gateway == nil {
-			return o.connect(node)
-		}
+		o.asking <- struct{}{}
+		defer func() { <-o.asking }()
 
-		return o.gateway.Via(node), nil
+		if o.gateway == nil {
+			o.askDirectly(q)
+		} else {
+			o.askThroughGateway(q)
+		}
 	})
 }
 
-func (o *observer) connect(endpoint string) (*talosx.Client, error) {
-	client, err := talosx.Connect(o.Options, o.Credential, endpoint)
-	if err != nil {
-		return nil, err
-	}
-
-	o.mu.Lock()
-	defer o.mu.Unlock()
-
-	o.clients = append(o.clients, client)
-
-	return client, nil
-}
-
-func (o *observer) ask(key string, answer Answer, open func() (*talosx.Client, error)) *question {
+func (o *observer) ask(key string, answer Answer, put func(*question)) *question {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 
@@ -73,82 +62,104 @@ func (o *observer) ask(key string, answer Answer, open func() (*talosx.Client, e
 	o.tasks.Go(func() {
 		defer close(q.done)
 
-		client, err := open()
-		if err == nil {
-			err = o.identify(client, &q.answer)
-		}
-
-		if q.err = err; err != nil {
-			q.answer.Error = err.Error()
-		}
-
-		o.note(q, client)
+		put(q)
 	})
 
 	return q
 }
 
-func (o *observer) identify(client *talosx.Client, answer *Answer) (err error) {
-	// Endpoints are few, and waiting nodes must not hold them up.
-	if !answer.Endpoint {
-		o.asking <- struct{}{}
-		defer func() { <-o.asking }()
+func (o *observer) askThroughGateway(q *question) {
+	client := o.gateway.Via(q.answer.Target)
+
+	if o.identify(q, client); q.mayBeBlank() {
+		release := o.sockets.take(o.ctx)
+		o.probeBlank(q)
+		release()
 	}
 
-	if answer.Node, answer.Snapshot, err = client.Inspect(o.ctx); err == nil {
-		return nil
-	}
-
-	answer.Node, answer.Snapshot = nil, nil
-
-	switch talosx.FailureOf(err) {
-	case talosx.CannotLook:
-		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-			o.cancel(err)
-		}
-	case talosx.InMaintenance, talosx.WrongCA, talosx.WrongAddress, talosx.Other:
-		answer.Blank = o.probeBlank(answer)
-	}
-
-	return err
+	o.note(q, client)
 }
 
-// probeBlank looks for a node that was reset: it shows no certificate of the
-// cluster, so it must be dialled directly and without one.
-func (o *observer) probeBlank(answer *Answer) *talosx.Node {
-	target, err := netip.ParseAddrPort(talosx.EndpointAddress(answer.Target))
+// askDirectly keeps its connection only if more is to be read over it.
+func (o *observer) askDirectly(q *question) {
+	release := o.sockets.take(o.ctx)
+	defer release()
+
+	client, err := talosx.Connect(o.Options, o.Credential, q.answer.Target)
 	if err != nil {
-		return nil
+		q.fail(err)
+		o.note(q, nil)
+
+		return
 	}
 
-	host, err := talosx.Probe(o.ctx, o.Options, target)
-	if err != nil {
-		return nil
+	if o.identify(q, client); q.mayBeBlank() {
+		_ = client.Close() // it has failed
+		o.probeBlank(q)
 	}
 
-	return host.Node
-}
+	isGateway := q.answer.Endpoint && q.answer.Node != nil && q.answer.Node.Role == talosx.ControlPlane && o.chooseGateway(client)
+	if inUse := o.note(q, client); !inUse && !isGateway {
+		_ = client.Close() // nothing is in flight
 
-// note files an answer, and reads the lists of a node that is met for the first time.
-func (o *observer) note(q *question, client *talosx.Client) {
-	node := q.answer.Node
-	if node != nil && node.Role == talosx.ControlPlane && q.answer.Endpoint {
-		o.chooseGateway(client)
+		return
 	}
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
 
+	o.clients = append(o.clients, client)
+}
+
+func (o *observer) identify(q *question, client *talosx.Client) {
+	node, snapshot, err := client.Inspect(o.ctx)
+	if err == nil {
+		q.answer.Node, q.answer.Snapshot = node, snapshot
+
+		return
+	}
+
+	if q.fail(err); errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		o.cancel(err)
+	}
+}
+
+func (q *question) fail(err error) { q.err, q.answer.Error = err, err.Error() }
+
+func (q *question) mayBeBlank() bool {
+	return slices.Contains([]talosx.Failure{talosx.InMaintenance, talosx.WrongCA, talosx.WrongAddress, talosx.Other}, talosx.FailureOf(q.err))
+}
+
+// probeBlank looks for a node that was reset: it shows no certificate of the
+// cluster, so it must be dialled directly and without one.
+func (o *observer) probeBlank(q *question) {
+	target, err := netip.ParseAddrPort(talosx.EndpointAddress(q.answer.Target))
+	if err != nil {
+		return
+	}
+
+	if host, err := talosx.Probe(o.ctx, o.Options, target); err == nil {
+		q.answer.Blank = host.Node
+	}
+}
+
+// note files an answer. It reports whether it began to read the node's lists through client.
+func (o *observer) note(q *question, client *talosx.Client) (inUse bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+
 	o.seen.Answers = append(o.seen.Answers, q.answer)
 
-	if node != nil && !o.met[nodeKey(node)] {
+	if node := q.answer.Node; node != nil && !o.met[nodeKey(node)] {
 		o.met[nodeKey(node)] = true
-		o.readLists(client, node, q.answer.Snapshot)
+		inUse = o.readLists(client, node, q.answer.Snapshot)
 	}
 
 	if o.Progress != nil {
 		o.Progress(len(o.met), max(len(o.met), len(o.listed), len(o.Recorded)))
 	}
+
+	return inUse
 }
 
 // reach asks a listed member at one address after another until it answers.
@@ -167,7 +178,10 @@ func (o *observer) reach(member entry) {
 	slices.SortStableFunc(addresses, func(a, b netip.Addr) int { return cmp.Compare(rank(a), rank(b)) })
 
 	for _, address := range addresses[:min(len(addresses), maxTriedAddresses)] {
-		q := o.askNode(address.String())
+		q := o.answeredAsEndpoint(address)
+		if q == nil {
+			q = o.askNode(address.String())
+		}
 
 		select {
 		case <-q.done:
@@ -179,4 +193,26 @@ func (o *observer) reach(member entry) {
 			return
 		}
 	}
+}
+
+// answeredAsEndpoint returns the question that a node has answered directly at an address of its
+// own, if there is one. Asking it again through the gateway would tell nothing new.
+func (o *observer) answeredAsEndpoint(address netip.Addr) *question {
+	o.mu.Lock()
+	q := o.questions[endpointKey(address.String())]
+	o.mu.Unlock()
+
+	if q == nil {
+		return nil
+	}
+
+	select {
+	case <-q.done:
+		if q.answer.Node != nil && slices.Contains(q.answer.Node.Addresses, address) {
+			return q
+		}
+	default:
+	}
+
+	return nil
 }

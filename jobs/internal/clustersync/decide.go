@@ -54,8 +54,8 @@ type decision struct {
 }
 
 // newDecision matches the members to records, and decides nothing yet.
-func newDecision(known records, observation Observation, knownVIPs []netip.Addr) *decision {
-	d := &decision{records: known, roster: assemble(observation, knownVIPs), observation: observation, taken: map[*inventory.Machine]bool{}}
+func newDecision(known records, members *roster, observation Observation) *decision {
+	d := &decision{records: known, roster: members, observation: observation, taken: map[*inventory.Machine]bool{}}
 	d.match()
 
 	return d

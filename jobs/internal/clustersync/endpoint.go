@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/sourcegraph/conc"
 
 	"talos-manager/talosx"
 )
 
-// WithEndpoint dials all endpoints at once and calls use with the first control
+// WithEndpoint dials the endpoints side by side and calls use with the first control
 // plane that answers. If only workers answer, it is called with one of them.
 func WithEndpoint(ctx context.Context, options talosx.Options, credential *talosx.Credential, endpoints []string,
 	use func(*talosx.Client, *talosx.Node) error,
@@ -29,9 +30,15 @@ func WithEndpoint(ctx context.Context, options talosx.Options, credential *talos
 	defer cancel()
 
 	attempts := make(chan attempt, len(endpoints))
+	direct := newSockets()
+
+	var metWorker atomic.Bool
 
 	for _, endpoint := range endpoints {
 		tasks.Go(func() {
+			release := direct.take(ctx)
+			defer release()
+
 			client, err := talosx.Connect(options, credential, endpoint)
 			if err != nil {
 				attempts <- attempt{err: err}
@@ -41,7 +48,13 @@ func WithEndpoint(ctx context.Context, options talosx.Options, credential *talos
 			defer client.Close()
 
 			node, err := client.Node(ctx)
-			attempts <- attempt{client: client, node: node, err: err}
+			if err != nil || node.Role != talosx.ControlPlane && metWorker.Swap(true) {
+				attempts <- attempt{err: err}
+
+				return
+			}
+
+			attempts <- attempt{client: client, node: node}
 
 			<-ctx.Done()
 		})
@@ -56,6 +69,7 @@ func WithEndpoint(ctx context.Context, options talosx.Options, credential *talos
 		switch a := <-attempts; {
 		case a.err != nil:
 			failures = append(failures, a.err)
+		case a.client == nil: // one worker is enough
 		case a.node.Role == talosx.ControlPlane:
 			return use(a.client, a.node)
 		default:

@@ -4,17 +4,21 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"talos-manager/jobs/internal/inventory"
+	"talos-manager/jobs/internal/posted"
 	"talos-manager/kubex"
 	"talos-manager/talosx"
 )
 
 const kubernetesPort = "6443"
+
+var errTooManyMembers = fmt.Errorf("the cluster lists more than %d members, which no real cluster has", maxMembers)
 
 // kubernetesAccess lives for one sync. The credential is never stored or logged.
 type kubernetesAccess struct {
@@ -22,12 +26,13 @@ type kubernetesAccess struct {
 	tried      string // the server that was asked first
 }
 
-// readLists starts reading what a newly met node knows of the others. The
-// caller holds the lock.
-func (o *observer) readLists(client *talosx.Client, node *talosx.Node, snapshot *talosx.Snapshot) {
+// readLists starts reading what a newly met node knows of the others, and
+// reports whether it did. The caller holds the lock.
+func (o *observer) readLists(client *talosx.Client, node *talosx.Node, snapshot *talosx.Snapshot) bool {
 	// Discovery may show a node only those of its own role, so one worker is asked too.
-	if node.Role != talosx.ControlPlane && o.metWorker {
-		return
+	controlPlane := node.Role == talosx.ControlPlane
+	if !controlPlane && o.metWorker || controlPlane && len(o.controlPlanes) == maxControlPlanes {
+		return false
 	}
 
 	o.tasks.Go(func() {
@@ -35,10 +40,10 @@ func (o *observer) readLists(client *talosx.Client, node *talosx.Node, snapshot 
 		addToListing(o, &o.seen.Discovery, members, err, discoveryEntry)
 	})
 
-	if node.Role != talosx.ControlPlane {
+	if !controlPlane {
 		o.metWorker = true
 
-		return
+		return true
 	}
 
 	o.tasks.Go(func() {
@@ -49,6 +54,8 @@ func (o *observer) readLists(client *talosx.Client, node *talosx.Node, snapshot 
 	if o.controlPlanes = append(o.controlPlanes, node); len(o.controlPlanes) == 1 {
 		o.tasks.Go(func() { o.openKubernetes(client) })
 	}
+
+	return true
 }
 
 // etcdMembers goes by the snapshot, which does not wait for an etcd that is not running.
@@ -68,48 +75,64 @@ func addToListing[T any](o *observer, listing *Listing[T], items []T, err error,
 	o.mu.Lock()
 	defer o.mu.Unlock()
 
+	if len(items) > maxMembers || errors.Is(err, talosx.ErrTooManyMembers) || errors.Is(err, kubex.ErrTooManyNodes) {
+		o.cancel(errTooManyMembers)
+
+		return
+	}
+
 	if err != nil {
 		if !listing.Read {
-			listing.Error = cmp.Or(listing.Error, err.Error())
+			listing.Error = cmp.Or(listing.Error, posted.Line(err.Error()))
 		}
 
 		return
 	}
 
-	listing.Read, listing.Error = true, ""
-
-	key := func(item T) string {
-		e := entryOf(item)
-
-		return strings.Join(slices.Concat(e.names, inventory.AddressTexts(e.addresses)), " ")
-	}
-
-	united := slices.Concat(listing.Items, items)
-	if len(items) <= maxMembers {
-		slices.SortStableFunc(united, func(a, b T) int { return strings.Compare(key(a), key(b)) })
-		united = slices.CompactFunc(united, func(a, b T) bool { return key(a) == key(b) })
-	}
-
+	united, added := unite(listing.Items, items, entryOf)
 	if len(united) > maxMembers {
-		o.cancel(fmt.Errorf("the cluster lists more than %d members, which no real cluster has", maxMembers))
+		o.cancel(errTooManyMembers)
 
 		return
 	}
 
-	listing.Items = united
+	listing.Read, listing.Items, listing.Error = true, united, ""
 
 	if o.skipListed {
 		return
 	}
 
-	for _, item := range items {
-		member := entryOf(item)
+	for _, member := range added {
 		if len(member.names) > 0 {
 			o.listed[shortNames(member.names)[0]] = true
 		}
 
 		o.tasks.Go(func() { o.reach(member) })
 	}
+}
+
+// unite returns each member of two lists once, in a fixed order, and those that only the second has.
+func unite[T any](known, more []T, entryOf func(T) entry) (united []T, added []entry) {
+	byKey := make(map[string]T, len(known))
+
+	for i, item := range slices.Concat(known, more) {
+		member := entryOf(item)
+		key := strings.Join(slices.Concat(member.names, inventory.AddressTexts(member.addresses)), " ")
+
+		if _, listed := byKey[key]; listed {
+			continue
+		}
+
+		if byKey[key] = item; i >= len(known) {
+			added = append(added, member)
+		}
+	}
+
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		united = append(united, byKey[key])
+	}
+
+	return united, added
 }
 
 func (o *observer) openKubernetes(client *talosx.Client) {
@@ -185,6 +208,7 @@ func (o *observer) readKubernetes(server string) {
 	defer client.Close()
 
 	nodes, err := client.Nodes(o.ctx)
+	posted.Tidy(&nodes)
 	addToListing(o, &o.seen.Kubernetes, nodes, err, kubernetesEntry)
 
 	if err != nil {
@@ -196,6 +220,6 @@ func (o *observer) readKubernetes(server string) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 
-		o.seen.KubernetesVersion = version
+		o.seen.KubernetesVersion = posted.Line(version)
 	}
 }

@@ -19,6 +19,8 @@ const (
 	maxMembers = 5000
 	// maxAsking bounds the nodes of one cluster that are being asked at once.
 	maxAsking = 128
+	// maxControlPlanes bounds those that stand in as endpoints or are asked for their lists. etcd advises seven at most.
+	maxControlPlanes = 16
 )
 
 // Request says which cluster to look at, and what is known of it.
@@ -47,10 +49,11 @@ type Request struct {
 // timeout together rather than one each.
 type observer struct {
 	Request
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	tasks  conc.WaitGroup
-	asking chan struct{}
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	tasks   conc.WaitGroup
+	asking  chan struct{}
+	sockets sockets
 
 	// gateway is the first control plane that answered directly. It is set, or
 	// known not to exist, once gatewayKnown is closed.
@@ -76,7 +79,7 @@ func Observe(ctx context.Context, request Request) (Observation, error) {
 
 	o := &observer{
 		Request: request, ctx: ctx, cancel: cancel,
-		asking: make(chan struct{}, maxAsking), gatewayKnown: make(chan struct{}),
+		asking: make(chan struct{}, maxAsking), sockets: newSockets(), gatewayKnown: make(chan struct{}),
 		questions: map[string]*question{}, met: map[string]bool{}, listed: map[string]bool{},
 	}
 	defer o.closeClients()
@@ -116,7 +119,7 @@ func Observe(ctx context.Context, request Request) (Observation, error) {
 func (o *observer) askEndpoints() []*question {
 	var questions []*question
 
-	for _, endpoint := range slices.Concat(o.Endpoints, o.ControlPlanes) {
+	for _, endpoint := range slices.Concat(o.Endpoints, o.ControlPlanes[:min(len(o.ControlPlanes), maxControlPlanes)]) {
 		if q := o.askEndpoint(endpoint); !slices.Contains(questions, q) {
 			questions = append(questions, q)
 		}
@@ -133,11 +136,14 @@ func (o *observer) askEndpoints() []*question {
 	return questions
 }
 
-func (o *observer) chooseGateway(client *talosx.Client) {
+// chooseGateway reports whether this was the first call, which alone counts.
+func (o *observer) chooseGateway(client *talosx.Client) (chosen bool) {
 	o.chooseOnce.Do(func() {
-		o.gateway = client
+		o.gateway, chosen = client, true
 		close(o.gatewayKnown)
 	})
+
+	return chosen
 }
 
 // checkGateway makes sure that the silence of nodes is not their endpoint's own.

@@ -18,10 +18,14 @@ func Prove(ctx context.Context, options talosx.Options, credential *talosx.Crede
 	var mu sync.Mutex
 
 	proofs := map[netip.AddrPort]string{}
+	direct := newSockets()
 	checks := pool.New().WithMaxGoroutines(maxProving)
 
 	for _, address := range addresses {
 		checks.Go(func() {
+			release := direct.take(ctx)
+			defer release()
+
 			if talosx.VerifyHost(ctx, options, credential, address) != nil {
 				return
 			}

@@ -2,6 +2,7 @@ package clustersync
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -115,32 +116,41 @@ func clusterOf(record *collections.Cluster) cluster {
 }
 
 func (s *Syncer) apply(ctx context.Context, record *collections.Cluster, sequence int64, observation Observation, source Source) ([]collections.Result, error) {
-	var proofs map[netip.AddrPort]string
+	var (
+		d      *decision
+		proofs map[netip.AddrPort]string
+		wanted []netip.AddrPort
+	)
 
-	prepare := func() (*decision, error) {
-		known, err := s.load(clusterOf(record), assemble(observation, record.VIPs()))
-		known.Sequence, known.Proofs = sequence, proofs
+	attempt := func(mayPostpone bool) error {
+		return s.Store.Update(ctx, sequence, func() ([]inventory.Change, error) {
+			members := assemble(observation, record.VIPs())
 
-		return newDecision(known, observation, record.VIPs()), err
+			known, err := s.load(clusterOf(record), members)
+			if err != nil {
+				return nil, err
+			}
+
+			known.Sequence, known.Proofs = sequence, proofs
+			d = newDecision(known, members, observation)
+
+			if wanted = d.wantedProofs(); mayPostpone && len(wanted) > 0 {
+				return nil, nil
+			}
+
+			d.decide()
+
+			return d.changes, nil
+		})
 	}
 
-	// Proofs take the network, so they are gathered before it is this run's turn to write.
-	d, err := prepare()
-	if err != nil {
-		return nil, err
+	// Proofs take the network, so a run that needs some gives up its turn to write while it gathers them.
+	err := attempt(true)
+	if err == nil && len(wanted) > 0 {
+		proofs = source.Prove(ctx, wanted)
+		err = attempt(false)
 	}
 
-	proofs = source.Prove(ctx, d.wantedProofs())
-
-	err = s.Store.Update(ctx, sequence, func() ([]inventory.Change, error) {
-		if d, err = prepare(); err != nil {
-			return nil, err
-		}
-
-		d.decide()
-
-		return d.changes, nil
-	})
 	if err != nil {
 		return nil, err
 	}
@@ -179,7 +189,14 @@ func (s *Syncer) load(synced cluster, members *roster) (records, error) {
 
 // loadNetworks returns the networks of the cluster's site that hold any of the addresses.
 func (s *Syncer) loadNetworks(record *collections.Cluster, addresses []string) ([]network, error) {
-	all, err := s.App.FindAllRecords(collections.Networks, dbx.HashExp{collections.FieldSite: record.Site()})
+	// A site may have hundreds, so only those that matter are loaded whole.
+	var all []struct {
+		ID   string `db:"id"`
+		CIDR string `db:"cidr"`
+	}
+
+	err := s.App.DB().Select(collections.FieldID, collections.FieldCIDR).From(collections.Networks).
+		Where(dbx.HashExp{collections.FieldSite: record.Site()}).All(&all)
 	if err != nil {
 		return nil, fmt.Errorf("load networks: %w", err)
 	}
@@ -191,10 +208,17 @@ func (s *Syncer) loadNetworks(record *collections.Cluster, addresses []string) (
 
 	var networks []network
 
-	for _, candidate := range all {
-		prefix, err := collections.AsNetwork(candidate).Prefix()
+	for _, row := range all {
+		prefix, err := collections.ParseCIDR(row.CIDR)
 		if err != nil || !slices.ContainsFunc(parsed, prefix.Contains) {
 			continue
+		}
+
+		candidate, err := s.App.FindRecordById(collections.Networks, row.ID)
+		if errors.Is(err, sql.ErrNoRows) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("load networks: %w", err)
 		}
 
 		// A network whose owner is gone is trusted with nothing.
