@@ -63,11 +63,6 @@ type sealedSource struct {
 }
 
 func (s *sealedSource) Observe(ctx context.Context, request clustersync.Request) (observation clustersync.Observation, err error) {
-	if err := s.service.limits.Syncs.Acquire(ctx, 1); err != nil {
-		return observation, err
-	}
-	defer s.service.limits.Syncs.Release(1)
-
 	if s.credential, err = s.service.credential(s.clusterID); err != nil {
 		return observation, err
 	}

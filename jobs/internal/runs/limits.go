@@ -10,6 +10,7 @@ const (
 	// maxProbes stays under Linux's default neighbour table of 1,024 entries,
 	// which every connection attempt on a local subnet takes one of.
 	maxProbes = 512
+	maxScans  = 256
 	maxSyncs  = 64
 	// socketsPerSync allows for a cluster's endpoints and its Kubernetes API.
 	socketsPerSync = 8
@@ -19,17 +20,15 @@ const (
 // turn, so a large scan slows a small one but never shuts it out.
 type Limits struct {
 	Probes *semaphore.Weighted
-	Syncs  *semaphore.Weighted
 }
 
 // NewLimits fits the limits into the process's file descriptors: half for
 // probes, a quarter for syncs, and the rest for browsers and the database.
 func NewLimits() Limits {
-	return Limits{
-		Probes: semaphore.NewWeighted(int64(ProbeLimit())),
-		Syncs:  semaphore.NewWeighted(int64(min(maxSyncs, max(1, descriptors()/4/socketsPerSync)))),
-	}
+	return Limits{Probes: semaphore.NewWeighted(int64(ProbeLimit()))}
 }
+
+func syncLimit() int { return min(maxSyncs, max(1, descriptors()/4/socketsPerSync)) }
 
 // ProbeLimit is how many addresses this process probes at once.
 func ProbeLimit() int { return min(maxProbes, max(1, descriptors()/2)) }

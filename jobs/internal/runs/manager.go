@@ -32,22 +32,28 @@ type Manager struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	wg     sync.WaitGroup
+	turns  map[collections.RunKind]seats
 
 	mu     sync.Mutex
 	active map[Target]*Run
+	rounds map[collections.RunKind]context.CancelFunc
 }
 
 // NewManager returns a manager that records runs in app.
 func NewManager(app core.App) *Manager {
 	ctx, cancel := context.WithCancelCause(context.Background())
 
-	return &Manager{app: app, ctx: ctx, cancel: cancel, active: map[Target]*Run{}}
+	return &Manager{
+		app: app, ctx: ctx, cancel: cancel,
+		turns:  map[collections.RunKind]seats{collections.KindScan: make(seats, maxScans), collections.KindSync: make(seats, syncLimit())},
+		active: map[Target]*Run{}, rounds: map[collections.RunKind]context.CancelFunc{},
+	}
 }
 
-// Start begins work in the background, or returns the run that is already
-// under way for target. userID is empty for the schedule.
+// Start begins work in the background, once the limit on its kind allows, or returns
+// the run that is already under way for target. userID is empty for the schedule.
 func (m *Manager) Start(target Target, userID string, work Work) (*Run, error) {
-	return m.start(target, userID, nil, work)
+	return m.start(target, userID, nil, m.turns[target.Kind].around(work))
 }
 
 // Open begins work that waits at desk. It joins no run but one opened with the

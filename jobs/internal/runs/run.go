@@ -17,7 +17,9 @@ import (
 
 const (
 	progressInterval = 250 * time.Millisecond
-	maxErrorRunes    = 2000
+	// scheduledProgressInterval is longer, since every save is checked for every browser.
+	scheduledProgressInterval = 2 * time.Second
+	maxErrorRunes             = 2000
 )
 
 // Run is a scan or sync that has started.
@@ -25,6 +27,7 @@ type Run struct {
 	app      core.App
 	id       string
 	sequence int64
+	interval time.Duration // between saves of its progress
 	finished chan struct{}
 	desk     *Desk // nil unless the run is remote
 	unsaved  error // set before finished is closed
@@ -44,7 +47,7 @@ func (r *Run) Sequence() int64 { return r.sequence }
 // Finished is closed once the record holds the run's end.
 func (r *Run) Finished() <-chan struct{} { return r.finished }
 
-// Progress notes how far the run is. It is saved a few times a second.
+// Progress notes how far the run is. It is saved at intervals.
 func (r *Run) Progress(done, total int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -60,7 +63,10 @@ func (r *Run) current() progress {
 }
 
 func open(app core.App, target Target, userID string, desk *Desk) (*Run, error) {
-	run := &Run{app: app, finished: make(chan struct{}), desk: desk}
+	run := &Run{app: app, interval: progressInterval, finished: make(chan struct{}), desk: desk}
+	if userID == "" && desk == nil {
+		run.interval = scheduledProgressInterval
+	}
 
 	err := app.RunInTransaction(func(tx core.App) error {
 		record, err := collections.NewRun(tx)
@@ -124,7 +130,7 @@ func (r *Run) perform(ctx context.Context, work Work) (results []collections.Res
 }
 
 func (r *Run) saveProgress(stop <-chan struct{}) {
-	ticker := time.NewTicker(progressInterval)
+	ticker := time.NewTicker(r.interval)
 	defer ticker.Stop()
 
 	var saved progress
