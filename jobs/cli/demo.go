@@ -60,7 +60,7 @@ func (o *demoOptions) run(cmd *cobra.Command, register registerFunc) error {
 		return err
 	}
 	defer d.Close()
-	app := core.NewBaseApp(core.BaseAppConfig{DataDir: d.DataDir()})
+	app := newServerApp(core.BaseAppConfig{DataDir: d.DataDir()})
 	service, err := register(app, AppConfig{Jobs: d.Jobs(), Output: io.Discard, Notice: demo.Notice})
 	if err != nil {
 		return err

@@ -80,7 +80,7 @@ func domainArguments(cmd *cobra.Command, args []string) error {
 
 func (o *serveOptions) run(cmd *cobra.Command, register registerFunc) error {
 	// Whatever can be refused is refused before the data directory is touched.
-	app := core.NewBaseApp(o.app)
+	app := newServerApp(o.app)
 	address := o.mainAddress()
 	cfg := AppConfig{Jobs: o.jobs, Output: cmd.OutOrStdout(), TrustedProxies: o.proxies, NoRateLimits: !o.rateLimits}
 	if o.web.HttpsAddr != "" {
@@ -110,6 +110,7 @@ func (o *serveOptions) run(cmd *cobra.Command, register registerFunc) error {
 		return err
 	}
 	return serve(cmd.Context(), app, listener, o.web, func() error {
+		settle()
 		cmd.Printf("Talos Manager is serving at %s\n", o.url())
 		return nil
 	})
