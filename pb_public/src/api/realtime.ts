@@ -3,6 +3,7 @@ import { pb, queryClient, refresh } from "./client";
 import { statusOf } from "./errors";
 
 const THROTTLE_MS = 250;
+const LONGEST_PAUSE_MS = 10_000;
 const RETRY_MS = 3000;
 const EVERYTHING = "*";
 
@@ -10,7 +11,7 @@ const EVERYTHING = "*";
 const outdates: Record<string, string[]> = {
   networks: ["networks", "machines"],
   clusters: ["clusters", "machines", "intents"],
-  machines: ["machines"],
+  machines: ["machines", "versions"],
   runs: ["runs"],
   intents: ["intents"],
   patches: ["patches"],
@@ -24,6 +25,9 @@ const outdates: Record<string, string[]> = {
   shares: [EVERYTHING],
   teams: [EVERYTHING],
 };
+
+/** What the end of a run outdates: it writes times without events, and ends what was overdue. */
+const afterRun = ["runs", "networks", "clusters", "machines", "snapshots"];
 
 /** Drops what no page shows, and what the server now refuses, so that neither can be seen again. */
 function forget(): void {
@@ -41,6 +45,14 @@ async function onAccessChange(): Promise<void> {
   setTimeout(forget, THROTTLE_MS);
 }
 
+let runEnds: number[] = [];
+
+/** A scheduled round ends hundreds of runs. The more have ended lately, the rarer the refetches. */
+function pause(): number {
+  runEnds = runEnds.filter((end) => performance.now() - end < LONGEST_PAUSE_MS);
+  return Math.min(LONGEST_PAUSE_MS, THROTTLE_MS * Math.max(1, runEnds.length));
+}
+
 /** Gathers outdated names and refetches them in batches, one batch at a time. */
 function throttledRefresh(): (names: string[]) => void {
   const pending = new Set<string>();
@@ -49,7 +61,7 @@ function throttledRefresh(): (names: string[]) => void {
   async function drain() {
     draining = true;
     while (pending.size > 0) {
-      await new Promise((resolve) => setTimeout(resolve, THROTTLE_MS));
+      await new Promise((resolve) => setTimeout(resolve, pause()));
       const names = pending.has(EVERYTHING) ? undefined : [...pending];
       pending.clear();
       await refresh(names);
@@ -65,16 +77,30 @@ function throttledRefresh(): (names: string[]) => void {
 
 const outdate = throttledRefresh();
 
+interface Changed {
+  id: string;
+  state?: string;
+  name?: string;
+}
+
+/** Every run saves its network or cluster, which is no reason to reread all their names. */
+function altersNames(collection: string, action: string, { id, name }: Changed): boolean {
+  if (collection !== "networks" && collection !== "clusters") return false;
+  const known = queryClient.getQueryData<Changed[]>(["names", collection]);
+  return action !== "update" || !known?.some((other) => other.id === id && other.name === name);
+}
+
 function subscribe(onConnect: () => void) {
   const collections = Object.entries(outdates).map(([name, names]) =>
-    pb.collection<{ state?: string }>(name).subscribe(
+    pb.collection<Changed>(name).subscribe(
       "*",
-      ({ record }) => {
-        // A run writes last_seen without events, so its end outdates everything.
+      ({ action, record }) => {
         const runEnded = name === "runs" && record.state !== "running";
-        outdate(runEnded ? [EVERYTHING] : names);
+        if (runEnded) runEnds.push(performance.now());
+        outdate(runEnded ? afterRun : names);
+        if (altersNames(name, action, record)) outdate(["names"]);
       },
-      { fields: "id,state" },
+      { fields: "id,state,name" },
     ),
   );
   return Promise.all([

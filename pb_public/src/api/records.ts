@@ -46,6 +46,15 @@ export function useAll<Name extends CollectionName>(name: Name, options: ReadOpt
   });
 }
 
+/** The id and name of every network or cluster, reread only when one of those changes. */
+export function useNameList(name: "networks" | "clusters") {
+  return useQuery({
+    queryKey: ["names", name],
+    queryFn: ({ signal }) =>
+      collection(name).getFullList({ fields: "id,name", sort: "name", signal }),
+  });
+}
+
 /** One record, kept current. */
 export function useRecord<Name extends CollectionName>(
   name: Name,

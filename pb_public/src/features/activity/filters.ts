@@ -1,5 +1,5 @@
 import type { HistoryEvent } from "@/api/events";
-import { allOf, useAll, where } from "@/api/records";
+import { allOf, useAll, useNameList, where } from "@/api/records";
 import type { Facet } from "@/features/machines/filters";
 import type { ListParams } from "@/lib/useListParams";
 
@@ -43,8 +43,8 @@ export function activityFilter(params: ListParams): string {
 /** The facets that have a menu. A subject is chosen in its row instead. */
 export function useActivityFacets(): Facet[] {
   const users = useAll("users", { fields: "id,name,email", sort: "name,email" }).data ?? [];
-  const networks = useAll("networks", { fields: "id,name", sort: "name" }).data ?? [];
-  const clusters = useAll("clusters", { fields: "id,name", sort: "name" }).data ?? [];
+  const networks = useNameList("networks").data ?? [];
+  const clusters = useNameList("clusters").data ?? [];
   const people = users.map(({ id, name, email }) => ({ id, name: name || email }));
   return [
     { name: "kind", label: "Kind", choices: kinds },

@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { type Intent, OPEN_INTENTS } from "@/api/intents";
 import { userName } from "@/api/people";
-import { allOf, useAll, where } from "@/api/records";
+import { allOf, useNameList, where } from "@/api/records";
 import type { User } from "@/api/types";
 import type { Facet } from "@/features/machines/filters";
 import { Chips, FacetMenu } from "@/features/machines/MachineFilters";
@@ -84,7 +84,7 @@ function filterOf(facets: Facet[], params: ListParams): string {
 /** Intents, newest first, with their filters in the URL: all, or those of one cluster. */
 export function IntentList({ cluster }: { cluster?: string }) {
   const params = useListParams();
-  const clusters = useAll("clusters", { fields: "id,name", sort: "name" }).data ?? [];
+  const clusters = useNameList("clusters").data ?? [];
   const facets: Facet[] = [
     {
       name: "state",

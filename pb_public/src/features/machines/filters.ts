@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { collection } from "@/api/client";
-import { allOf, useAll, where } from "@/api/records";
+import { allOf, useNameList, where } from "@/api/records";
 import { compareVersions } from "@/lib/text";
 import { DAY_MS } from "@/lib/time";
 import type { ListParams } from "@/lib/useListParams";
@@ -88,10 +88,10 @@ export interface Facet {
 }
 
 export function useFacets(): Facet[] {
-  const networks = useAll("networks", { fields: "id,name", sort: "name" }).data ?? [];
-  const clusters = useAll("clusters", { fields: "id,name", sort: "name" }).data ?? [];
+  const networks = useNameList("networks").data ?? [];
+  const clusters = useNameList("clusters").data ?? [];
   const { data: versions = [] } = useQuery({
-    queryKey: ["machines", "versions"],
+    queryKey: ["versions"],
     queryFn: ({ signal }) => talosVersions(signal),
   });
   const labelled = (states: Record<string, { label: string }>) =>
