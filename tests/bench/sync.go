@@ -35,7 +35,7 @@ func syncScenario(ctx context.Context, b bench, args []string) error {
 	// They take turns, so that a busy moment hits both.
 	bare, synced := make([]time.Duration, *runs), make([]time.Duration, *runs)
 	for i := range *runs {
-		if bare[i], err = timed("bare client", func() error { return cluster.readBare(ctx) }); err != nil {
+		if bare[i], err = cluster.timeBare(ctx); err != nil {
 			return err
 		}
 		if synced[i], err = b.firstSync(ctx, cluster, "sync"); err != nil {
@@ -121,6 +121,24 @@ func (b bench) startCluster(ctx context.Context, nodes int, latency time.Duratio
 	}
 	fmt.Printf("a cluster of %d nodes in %s, %s away\n", nodes, lab.Networks[0], latency)
 	return cluster, nil
+}
+
+// timeBare also shows how much of the work is the simulator's, which a sync waits for too.
+func (c labCluster) timeBare(ctx context.Context) (elapsed time.Duration, err error) {
+	var own time.Duration
+	lab, err := cpuDuring(c.Pid(), func() (err error) {
+		own, err = cpuDuring(os.Getpid(), func() (err error) {
+			elapsed, err = timed("bare client", func() error { return c.readBare(ctx) })
+			return err
+		})
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	figure("  its CPU time", own.Seconds(), "s")
+	figure("  the lab's CPU time", lab.Seconds(), "s")
+	return elapsed, nil
 }
 
 // firstSync times the sync that creates the cluster's machines and snapshots on a new server.
