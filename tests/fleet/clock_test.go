@@ -115,7 +115,8 @@ func TestAfterTheClockIsSetBackAgesAreUnknownUntilTheNextRun(t *testing.T) {
 func TestAClockBehindTheNodesCertificatesFailsTheSyncAndMarksNothing(t *testing.T) {
 	r := newRack(t)
 	cluster, id := r.onboard(pair())
-	nodes := append(cluster.Nodes(), r.Boot(spot1))
+	nodes := cluster.Nodes()
+	nodes = append(nodes, r.Boot(spot1))
 	r.scan()
 	r.sync(id)
 	lifecycles, statuses := r.byAddress(lifecycleOf), r.byAddress(statusOf)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -96,6 +97,24 @@ func TestMachinesReleasedAndDeletedWhileJobsWriteAreFoundAgainOnce(t *testing.T)
 	r.sync(id)
 	assert.Positive(t, turn)
 	assert.Equal(t, map[string]string{spot1: "unassigned", spot2: "unassigned", cp1: "ready", worker1: "ready"}, r.byAddress(statusOf))
+}
+
+func TestAMachineDeletedBetweenTwoWritesOfARunDoesNotFailIt(t *testing.T) {
+	r := newRack(t)
+	r.BootSpec(talossim.NodeSpec{Address: spot1, UUID: someUUID})
+	r.BootSpec(talossim.NodeSpec{Address: spot2, UUID: someUUID})
+	// The twins are flagged one by one: the second goes as soon as the first is.
+	r.App.OnRecordAfterUpdateSuccess(collections.Machines).BindFunc(func(e *core.RecordEvent) error {
+		if twin, err := r.App.FindFirstRecordByFilter(collections.Machines, "duplicate_uuid = false"); err == nil {
+			assert.NoError(t, r.App.Delete(twin))
+		}
+
+		return e.Next()
+	})
+
+	r.scan()
+
+	assert.Len(t, r.Admin.Machines(), 1)
 }
 
 func TestANetworkChangedDuringItsScanFailsTheRunAndGetsNoMachine(t *testing.T) {

@@ -74,7 +74,7 @@ func TestKillsDuringScansAndSyncsLoseNothing(t *testing.T) {
 	t.Parallel()
 	p := newPlant(t, t.TempDir())
 	var identities, events []string
-	cutOff := map[string]int{}
+	cutOff, halfWritten := map[string]int{}, 0
 
 	for round := range *killRounds * 70 / 100 {
 		p.killInJobs(strconv.Itoa(round))
@@ -86,6 +86,7 @@ func TestKillsDuringScansAndSyncsLoseNothing(t *testing.T) {
 			identities = requireKept(t, identities, db.Column("SELECT id || uuid FROM machines WHERE uuid != '' ORDER BY id"))
 			events = requireKept(t, events, db.Column("SELECT id FROM events ORDER BY id"))
 			running = db.Column("SELECT id FROM runs WHERE state = 'running'")
+			halfWritten += len(db.Column("SELECT id FROM runs WHERE state = 'running' AND sequence IN (SELECT last_run FROM machines)"))
 			require.Empty(t, db.Column("SELECT error FROM runs WHERE state = 'failed' AND error NOT LIKE '%the server stopped%'"))
 		})
 
@@ -97,7 +98,7 @@ func TestKillsDuringScansAndSyncsLoseNothing(t *testing.T) {
 		}
 	}
 
-	t.Log("runs cut off:", cutOff)
+	t.Log("runs cut off:", cutOff, "of which had written machines:", halfWritten)
 	assert.Positive(t, cutOff["scan"])
 	assert.Positive(t, cutOff["sync"])
 	assert.NotEmpty(t, identities, "no kill came late enough for a machine to be written")

@@ -1,6 +1,8 @@
 package inventory
 
 import (
+	"database/sql"
+	"errors"
 	"fmt"
 
 	"github.com/pocketbase/pocketbase/core"
@@ -58,7 +60,9 @@ func flagDuplicates(app core.App, changes []Change) error {
 func setDuplicate(app core.App, id string, duplicate bool) error {
 	return app.RunInTransaction(func(tx core.App) error {
 		machine, err := collections.FindMachine(tx, id)
-		if err != nil {
+		if errors.Is(err, sql.ErrNoRows) {
+			return nil // deleted meanwhile
+		} else if err != nil {
 			return err
 		}
 
