@@ -3,6 +3,7 @@
 package program_test
 
 import (
+	"debug/elf"
 	"io/fs"
 	"net/http"
 	"os"
@@ -112,7 +113,13 @@ func TestIntegrationAReleaseGivesAWorkingProgram(t *testing.T) {
 		tool(t, dir, nil, "tar", "-xzf", onlyMatch(t, dist, "*.tar.gz"))
 
 		assert.FileExists(t, onlyMatch(t, dir, "*", "docs", "install.md"))
-		assertRunsFromEmptyFolders(t, onlyMatch(t, dir, "*", "talos-manager"), version)
+		path := onlyMatch(t, dir, "*", "talos-manager")
+		assertRunsFromEmptyFolders(t, path, version)
+
+		executable, err := elf.Open(path)
+		require.NoError(t, err)
+		defer executable.Close()
+		assert.Nil(t, executable.Section(".interp"), "a static binary names no loader")
 	})
 
 	t.Run("Debian package", func(t *testing.T) {
