@@ -8,13 +8,17 @@ import (
 	"flag"
 	"fmt"
 	"net/netip"
+	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sourcegraph/conc/pool"
 )
+
+var blankSections = []string{"hardware", "status", "disks", "network", "services", "extensions"}
 
 // firstScanScenario compares a server's first scan of blank nodes with a bare client and with a script.
 func firstScanScenario(ctx context.Context, b bench, args []string) error {
@@ -125,8 +129,30 @@ func (b bench) firstScan(ctx context.Context, name, cidr string) (result scanned
 	}
 	fmt.Printf("%-45s %8.3f s (server: %.2f s of CPU, %.0f MB at most)\n", "first scan", result.elapsed.Seconds(), cpu.Seconds(), used.peakMB)
 
-	result.whole, err = s.count(ctx, "snapshots", `machine.uuid != "" && sections ~ '"dns_servers"' && sections !~ '"error":"_%'`)
+	result.whole, err = s.wholeBlankSnapshots(ctx)
 	return result, err
+}
+
+func (c client) wholeBlankSnapshots(ctx context.Context) (whole int, err error) {
+	for number := 1; ; number++ {
+		var page struct {
+			Items []struct {
+				Sections map[string]struct{ Error string }
+			}
+		}
+		query := fmt.Sprintf("?perPage=500&page=%d&sort=id&fields=sections&filter=%s", number, url.QueryEscape(`machine.uuid != ""`))
+		if err := c.get(ctx, "/api/collections/snapshots/records"+query, &page); err != nil || len(page.Items) == 0 {
+			return whole, err
+		}
+		for _, snapshot := range page.Items {
+			if !slices.ContainsFunc(blankSections, func(name string) bool {
+				section, ok := snapshot.Sections[name]
+				return !ok || section.Error != ""
+			}) {
+				whole++
+			}
+		}
+	}
 }
 
 // snapshotScript reads by hand what a scan stores, and returns how long that takes for all nodes.

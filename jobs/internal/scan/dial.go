@@ -19,7 +19,8 @@ const (
 	turnsInAll   = 64
 	turnsPerScan = 48
 	// turnLength is when a turn passes on from a host that is slow or hangs. Its probe goes on.
-	turnLength = 500 * time.Millisecond
+	// Any shorter, and a busy machine would start on hosts faster than it finishes them.
+	turnLength = 2 * time.Second
 )
 
 // synResent is when the kernel repeats an unanswered SYN.
