@@ -7,10 +7,10 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 )
 
-// pragmas are PocketBase's own, but for a cache of 2 MB in place of 32. Each
+// pragmas are PocketBase's own, but for a cache of 4 MB in place of 32. Each
 // connection has one, and every write by another connection empties it.
 const pragmas = "?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=journal_size_limit(200000000)" +
-	"&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(ON)&_pragma=temp_store(MEMORY)&_pragma=cache_size(-2000)"
+	"&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(ON)&_pragma=temp_store(MEMORY)&_pragma=cache_size(-4000)"
 
 // newServerApp bounds the database's memory and descriptors. PocketBase would
 // open 120 connections, which compete for the same cores.

@@ -102,6 +102,7 @@ func (m *Manager) start(target Target, userID string, desk *Desk, work Work) (*R
 
 	m.wg.Go(func() {
 		results, failure := run.perform(m.ctx, work)
+		defer m.emptyCaches()
 		defer run.finishLate(m.ctx, results, failure)
 
 		// Under the lock, whoever sees the run finished can start the next.
@@ -113,6 +114,12 @@ func (m *Manager) start(target Target, userID string, desk *Desk, work Work) (*R
 	})
 
 	return run, nil
+}
+
+// emptyCaches frees the page caches of all SQLite connections, which a run's writes have
+// outdated. They share one budget, and the writer would keep all of it from the readers.
+func (m *Manager) emptyCaches() {
+	_, _ = m.app.DB().NewQuery("PRAGMA shrink_memory").Execute() // Only speed depends on it.
 }
 
 // Stop cancels all runs and waits until their records say so.
