@@ -9,12 +9,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pocketbase/pocketbase/core"
 )
@@ -161,30 +163,31 @@ func checkpointedSize(path string) (size float64, err error) {
 // messages so far: it edits a machine and reads up to that edit, so a dead subscription cannot pass for a quiet one.
 func (c client) watchMachines(ctx context.Context) (func() (int, error), error) {
 	const marker = "the end of the benchmark"
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.url+"/api/realtime", nil)
+	next, err := c.subscribeToMachines(ctx)
 	if err != nil {
 		return nil, err
 	}
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // It is closed with ctx.
-	if err != nil {
-		return nil, err
-	}
-	context.AfterFunc(ctx, func() { _ = response.Body.Close() })
-	stream := bufio.NewReader(response.Body)
-	next := func() (string, error) {
+	var messages int
+	ended := make(chan error, 1)
+	go func() {
 		for {
-			line, err := stream.ReadString('\n')
-			if data, ok := strings.CutPrefix(line, "data:"); ok || err != nil {
-				return data, err
+			data, err := next()
+			switch {
+			case errors.Is(err, io.EOF): // PocketBase ends a stream that was quiet for five minutes.
+				next, err = c.subscribeToMachines(ctx)
+			case strings.Contains(data, marker):
+				ended <- nil
+				return
+			default:
+				messages++
+			}
+			if err != nil {
+				ended <- fmt.Errorf("the subscription to machines: %w", err)
+				return
 			}
 		}
-	}
+	}()
 
-	greeting, err := next()
-	subscription := record{"subscriptions": []string{"machines/*", "snapshots/*"}}
-	if err = errors.Join(err, json.Unmarshal([]byte(greeting), &subscription)); err != nil {
-		return nil, err
-	}
 	return func() (int, error) {
 		var page struct{ Items [1]struct{ ID string } }
 		if err := c.get(ctx, "/api/collections/machines/records?perPage=1", &page); err != nil {
@@ -193,10 +196,41 @@ func (c client) watchMachines(ctx context.Context) (func() (int, error), error) 
 		if err := c.call(ctx, http.MethodPatch, "/api/collections/machines/records/"+page.Items[0].ID, record{"notes": marker}, nil); err != nil {
 			return 0, err
 		}
-		for messages := 0; ; messages++ {
-			if data, err := next(); err != nil || strings.Contains(data, marker) {
-				return messages, err
+		select {
+		case err := <-ended:
+			return messages, err
+		case <-time.After(time.Minute):
+			return 0, errors.New("the subscription did not hear of an edit")
+		}
+	}, nil
+}
+
+// subscribeToMachines returns a function that waits for the next message.
+func (c client) subscribeToMachines(ctx context.Context) (next func() (string, error), err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.url+"/api/realtime", nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { _ = response.Body.Close() })
+	stream := bufio.NewReader(response.Body)
+	next = func() (string, error) {
+		for {
+			line, err := stream.ReadString('\n')
+			if data, ok := strings.CutPrefix(line, "data:"); ok || err != nil {
+				return data, err
 			}
 		}
-	}, c.post(ctx, "/api/realtime", subscription, nil)
+	}
+
+	// The greeting holds the client's id.
+	greeting, err := next()
+	subscription := record{"subscriptions": []string{"machines/*", "snapshots/*"}}
+	if err = errors.Join(err, json.Unmarshal([]byte(greeting), &subscription)); err != nil {
+		return nil, err
+	}
+	return next, c.post(ctx, "/api/realtime", subscription, nil)
 }
