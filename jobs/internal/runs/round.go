@@ -13,8 +13,14 @@ import (
 // Slow is how long a run may take and still count as working rather than waiting for the network.
 const Slow = time.Second
 
-// busyPatience keeps a round moving on a server that something else keeps busy.
-const busyPatience = 5 * time.Second
+const (
+	// busyPatience keeps a round moving on a server that something else keeps busy.
+	busyPatience = 5 * time.Second
+	// startGap leaves the cores to people's requests for most of a round. It
+	// shrinks if the gaps would add up to more than maxSpread.
+	startGap  = 150 * time.Millisecond
+	maxSpread = 90 * time.Second
+)
 
 // Round starts a run for each id in order, in the background, and replaces the
 // kind's last round if that has not started all of its own.
@@ -44,14 +50,22 @@ func (m *Manager) pace(ctx context.Context, kind collections.RunKind, ids []stri
 	// The rest of the limit is for people, and for the quick runs of the next round.
 	open := make(seats, max(1, cap(m.turns[kind])*3/4))
 
+	gap := min(startGap, maxSpread/time.Duration(max(1, len(ids))))
+
+	var next time.Time
+
 	for _, id := range ids {
 		if m.isActive(Target{Kind: kind, ID: id}) {
 			continue
 		}
 
+		time.Sleep(time.Until(next))
+
 		if !open.take(ctx) || !working.take(ctx) {
 			return
 		}
+
+		next = time.Now().Add(gap)
 
 		run, err := start(id)
 		if err != nil {
