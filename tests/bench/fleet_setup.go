@@ -7,13 +7,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strconv"
 	"time"
 
 	clientconfig "github.com/siderolabs/talos/pkg/machinery/client/config"
-	"golang.org/x/sys/unix"
 	_ "modernc.org/sqlite" // the server's own driver
 
 	"talos-manager/tests/internal/binary"
@@ -171,15 +169,4 @@ func (f *fleet) checkWhole(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// demote gives every thread of a process the lowest priority. New threads inherit it.
-func demote(pid int) error {
-	const lowest = 19
-	threads, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
-	for _, thread := range threads {
-		id, _ := strconv.Atoi(thread.Name()) // The names are ids.
-		err = errors.Join(err, unix.Setpriority(unix.PRIO_PROCESS, id, lowest))
-	}
-	return err
 }

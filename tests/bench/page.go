@@ -34,7 +34,6 @@ func pageScenario(ctx context.Context, b bench, args []string) error {
 	flags := flag.NewFlagSet("page", flag.ContinueOnError)
 	clusters := flags.Int("clusters", 500, "clusters of 20 machines, each with a network, a user and 10 shares")
 	browsers := flags.Int("browsers", 20, "browsers that have the machines page open during the scan")
-	demoteLab := flags.Bool("demote", true, "give the lab the lowest priority, since real nodes take none of the server's cores")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -48,11 +47,6 @@ func pageScenario(ctx context.Context, b bench, args []string) error {
 	defer f.stop()
 	if _, err := timed("sync", func() error { return errors.Join(f.fire(ctx, syncJob), f.checkWhole(ctx)) }); err != nil {
 		return err
-	}
-	if *demoteLab {
-		if err := demote(f.lab.Pid()); err != nil {
-			return err
-		}
 	}
 	people, err := f.people(ctx, max(*browsers, 3))
 	if err != nil {
