@@ -2,7 +2,7 @@ openapi: "3.1.0"
 info:
   title: Talos Manager
   version: "1"
-  description: The routes that Talos Manager adds to PocketBase. Its collections are served by PocketBase's records API; see docs/api.md.
+  description: The routes that Talos Manager adds to PocketBase. Its collections are served by PocketBase's records API; see docs/api.md. A route that writes answers 507 while the disk is full.
 servers:
   - {url: /}
 security:

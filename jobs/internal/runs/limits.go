@@ -7,9 +7,8 @@ import (
 )
 
 const (
-	// maxProbes stays under Linux's default neighbour table of 1,024 entries,
-	// which every connection attempt on a local subnet takes one of.
-	maxProbes = 512
+	// maxProbes sets the pace where unused addresses stay silent, as each keeps a probe until it times out.
+	maxProbes = 2048
 	maxScans  = 256
 	maxSyncs  = 64
 	// socketsPerSync allows for a cluster's endpoints and its Kubernetes API.
