@@ -58,8 +58,12 @@ func TestColumnsAreToldApart(t *testing.T) {
 	assert.Equal(t, []entry{{
 		row: 2, address: netip.MustParseAddr("192.0.2.10"), port: 50001, hostname: "n1",
 		labels: []label{
-			{"id", "7", false}, {"address", "1 High St", false}, {"port", "12", false},
-			{"role", "db", false}, {"name", "Big one", false}, {"Notes", `19" rack`, true},
+			{"id", "7", false},
+			{"address", "1 High St", false},
+			{"port", "12", false},
+			{"role", "db", false},
+			{"name", "Big one", false},
+			{"Notes", `19" rack`, true},
 		},
 	}}, sheet.entries)
 

@@ -186,7 +186,7 @@ func wrongFiles() map[string]string {
 		"teams: [a]":                           "1: teams[0]: must be a mapping",
 		"teams:\n-\n":                          "2: teams[0]: the entry is empty",
 		"teams:\n- members: []":                "2: teams[0]: needs a name",
-		"teams:\n- nmae: a":                    "2: teams[0].nmae: unknown key; did you mean name?",
+		"teams:\n- naem: a":                    "2: teams[0].naem: unknown key; did you mean name?",
 		"teams:\n- name: [a]":                  "2: teams[0].name: must be a single value",
 		"teams:\n- name: “a”":                  "2: teams[0].name: has curly quotes",
 		"teams:\n- name: !env TEAM":            "2: teams[0].name: YAML tags are not read",

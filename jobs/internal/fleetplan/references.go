@@ -102,7 +102,10 @@ func (x index) referenceTo(m machine) (fleetfile.Ref, bool) {
 	}
 
 	return first([]fleetfile.Ref{
-		{UUID: uuid}, {Hostname: m.Hostname}, {Address: m.Address}, {Serial: m.Serial},
+		{UUID: uuid},
+		{Hostname: m.Hostname},
+		{Address: m.Address},
+		{Serial: m.Serial},
 		{UUID: uuid, Serial: m.Serial, Hostname: m.Hostname, Address: m.Address},
 	}, func(ref fleetfile.Ref) bool { return len(x.matching(ref)) == 1 })
 }
