@@ -16,6 +16,8 @@ export default defineConfig({
   outputDir: "../../pb_public/node_modules/.cache/browser-tests",
   forbidOnly: true,
   reporter: "list",
+  // The default is half the cores, and one worker spends much of its time waiting.
+  workers: 2,
   timeout: 120_000,
   expect: { timeout: 20_000 },
   use: {
