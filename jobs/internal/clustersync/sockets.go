@@ -11,8 +11,10 @@ import (
 // keeps, they make up the descriptors that are set aside for each sync.
 const ownSockets = 4
 
+const maxSpareSockets = 64
+
 // spareSockets are for the syncs that have many hosts to dial directly.
-var spareSockets = sync.OnceValue(func() chan struct{} { return make(chan struct{}, runs.ProbeLimit()/8) })
+var spareSockets = sync.OnceValue(func() chan struct{} { return make(chan struct{}, min(maxSpareSockets, runs.ProbeLimit()/8)) })
 
 // sockets bounds the hosts that one sync is dialling directly.
 type sockets chan struct{}
