@@ -1096,12 +1096,25 @@ components:
               text: {type: string}
               digest: {type: string}
               reboot: {type: string, enum: ["", "yes", "no", unknown]}
-        warnings: {type: [array, "null"], items: {type: string}}
+        warnings: {type: [array, "null"], items: {type: string}, description: The messages of the notices}
+        notices:
+          type: array
+          items:
+            type: object
+            properties:
+              code: {type: string}
+              message: {type: string}
+              machine: {type: string}
+              acceptable: {type: boolean, description: A request may name the code in params.accept}
+              accepted: {type: boolean, description: This request does}
+        accept: {type: array, items: {type: string}, description: The codes that the request accepts}
         blockers:
           type: [array, "null"]
           items:
             type: object
             properties:
+              code: {type: string}
+              acceptable: {type: boolean, description: A request that names the code in params.accept is not blocked by this}
               message: {type: string}
               param: {type: string}
               machine: {type: string}

@@ -20,9 +20,23 @@ type Plan struct {
 	Images []Image `json:"images"`
 	Diffs  []Diff  `json:"diffs"`
 
+	// Warnings are the messages of Notices, for clients that know no codes.
 	Warnings []string `json:"warnings"`
+	Notices  []Notice `json:"notices,omitempty"`
 	// Blockers keep the plan from being approved or started.
 	Blockers []Blocker `json:"blockers"`
+	// Accept are the codes that the request accepts. Raise goes by them.
+	Accept []Code `json:"accept,omitempty"`
+}
+
+// Notice is a warning with its code.
+type Notice struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+	Machine string `json:"machine,omitempty"`
+	// Acceptable means that a request may name Code in params.accept. Accepted means that this one does.
+	Acceptable bool `json:"acceptable,omitempty"`
+	Accepted   bool `json:"accepted,omitempty"`
 }
 
 // Node is a host that the plan touches.
@@ -83,10 +97,14 @@ type Diff struct {
 // Blocker is why a plan cannot be carried out. With a Param it is a question,
 // which a new intent with that parameter answers.
 type Blocker struct {
+	Code Code `json:"code,omitempty"`
+	// Acceptable means that a request which names Code in params.accept is not blocked by this.
+	Acceptable bool `json:"acceptable,omitempty"`
+
 	Message string   `json:"message"`
 	Param   string   `json:"param,omitempty"`
 	Choices []Choice `json:"choices,omitempty"`
-	// Machine is the one that Param is about, where the params name several.
+	// Machine is the one that the blocker is about, if it is about one.
 	Machine string `json:"machine,omitempty"`
 }
 
@@ -132,12 +150,44 @@ func (p *Plan) Sum() string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// Block adds a blocker that no parameter lifts.
-func (p *Plan) Block(format string, args ...any) {
-	p.Blockers = append(p.Blockers, Blocker{Message: fmt.Sprintf(format, args...)})
+// Raise adds a blocker. One that the request accepts becomes a warning which says so.
+func (p *Plan) Raise(blocker Blocker) {
+	if p.Accepts(blocker.Code) {
+		p.notify(Notice{Code: blocker.Code, Message: blocker.Message, Machine: blocker.Machine})
+
+		return
+	}
+
+	blocker.Acceptable = blocker.Code.Acceptable()
+	p.Blockers = append(p.Blockers, blocker)
 }
 
-// Warn adds a warning.
-func (p *Plan) Warn(format string, args ...any) {
-	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+// Accepts reports whether the request accepts the danger with this code.
+func (p *Plan) Accepts(code Code) bool { return code.Acceptable() && slices.Contains(p.Accept, code) }
+
+// BlockAs raises a blocker that asks no question.
+func (p *Plan) BlockAs(code Code, format string, args ...any) {
+	p.Raise(Blocker{Code: code, Message: fmt.Sprintf(format, args...)})
+}
+
+// Block adds a blocker that no parameter lifts.
+func (p *Plan) Block(format string, args ...any) { p.BlockAs(CannotPlan, format, args...) }
+
+// WarnAs adds a warning.
+func (p *Plan) WarnAs(code Code, format string, args ...any) {
+	p.notify(Notice{Code: code, Message: fmt.Sprintf(format, args...)})
+}
+
+// Warn adds a warning that has no code of its own.
+func (p *Plan) Warn(format string, args ...any) { p.WarnAs(Remark, format, args...) }
+
+func (p *Plan) notify(notice Notice) {
+	notice.Acceptable, notice.Accepted = notice.Code.Acceptable(), p.Accepts(notice.Code)
+
+	warning := notice.Message
+	if notice.Accepted {
+		warning = fmt.Sprintf("Accepted (%s): %s", notice.Code, notice.Message)
+	}
+
+	p.Notices, p.Warnings = append(p.Notices, notice), append(p.Warnings, warning)
 }

@@ -91,7 +91,7 @@ func (w *work) readOrder() (order, error) {
 	case k.machine == never && machineID != "":
 		return order{}, access.Invalid(collections.FieldMachine, "An intent of the kind %s is for the whole cluster, and names no one machine.", name)
 	}
-	ordered, err := w.kind().read([]byte(cmp.Or(strings.Trim(w.GetString(collections.FieldParams), `"`), "{}")), machineID)
+	ordered, err := readParams(w.kind(), []byte(cmp.Or(strings.Trim(w.GetString(collections.FieldParams), `"`), "{}")), machineID)
 	if err != nil {
 		return order{}, access.Invalid(collections.FieldParams, "The params of %s cannot be used: %s.", name, err)
 	}

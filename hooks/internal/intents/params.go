@@ -54,6 +54,33 @@ func strictly[T any](params []byte) (T, error) {
 	return value, nil
 }
 
+// readParams reads a kind's own params, and the codes that any kind may accept.
+func readParams(k kind, params []byte, machineID string) (order, error) {
+	accept, own, err := intent.SplitParams(params)
+	if err != nil {
+		return order{}, err
+	}
+	for _, code := range accept {
+		if !code.Acceptable() {
+			return order{}, fmt.Errorf("accept names %.60q, but only these can be accepted: %q", code, intent.AcceptableCodes())
+		}
+	}
+
+	ordered, err := k.read(own, machineID)
+	if err != nil || len(accept) == 0 {
+		return ordered, err
+	}
+
+	var fields map[string]any
+	encoded, _ := json.Marshal(ordered.params) // it was decoded from JSON
+	if err := json.Unmarshal(encoded, &fields); err != nil {
+		return order{}, err
+	}
+	fields[intent.AcceptParam] = slices.Compact(slices.Sorted(slices.Values(accept)))
+	ordered.params = fields
+	return ordered, nil
+}
+
 func readPlain[T any](params []byte, _ string) (order, error) {
 	value, err := strictly[T](params)
 	return order{params: value}, err

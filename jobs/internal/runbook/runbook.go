@@ -49,7 +49,7 @@ func Plan(ctx context.Context, job *kit.Job) (*intent.Plan, error) {
 		return nil, err
 	}
 
-	plan := &intent.Plan{}
+	plan := &intent.Plan{Accept: job.Accepted()}
 	if err := runbook.Plan(ctx, job, plan); ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err != nil {

@@ -78,7 +78,7 @@ func planConfig(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 	for _, node := range nodes {
 		diff, err := planNode(ctx, job, plan, node, params.Reboot)
 		if err != nil {
-			plan.Block("%s: %s", node.Label(), job.Mask(err.Error()))
+			plan.BlockAs(intent.InvalidConfig, "%s: %s", node.Label(), job.Mask(err.Error()))
 		} else if diff != nil {
 			plan.Nodes, plan.Diffs = append(plan.Nodes, node), append(plan.Diffs, *diff)
 
@@ -135,11 +135,11 @@ func planNode(ctx context.Context, job *kit.Job, plan *intent.Plan, node intent.
 	case c.isRunning(digest):
 		return nil, nil
 	case c.isStaged(digest) && !mayReboot:
-		plan.Warn("%s has its change staged already, and awaits a reboot.", node.Label())
+		plan.WarnAs(intent.StagedConfig, "%s has its change staged already, and awaits a reboot.", node.Label())
 
 		return nil, nil
 	case c.Staged != nil && !c.isStaged(digest):
-		plan.Warn("%s has a staged config, which is patched too. Its diff includes what was staged.", node.Label())
+		plan.WarnAs(intent.StagedConfig, "%s has a staged config, which is patched too. Its diff includes what was staged.", node.Label())
 	}
 
 	// The node is the judge: it knows documents and rules that this program may not.
@@ -149,7 +149,7 @@ func planNode(ctx context.Context, job *kit.Job, plan *intent.Plan, node intent.
 	}
 
 	if reboot == talosops.RebootUnknown {
-		plan.Warn("%s runs Talos %s, which does not say whether a change needs a reboot. It is applied at once, and part of it may wait for one.",
+		plan.WarnAs(intent.AtNextBoot, "%s runs Talos %s, which does not say whether a change needs a reboot. It is applied at once, and part of it may wait for one.",
 			node.Label(), node.TalosVersion)
 	}
 

@@ -201,7 +201,7 @@ func (a *addition) write(plan *intent.Plan, chosen *draft) error {
 	plan.Steps = append(plan.Steps, verify)
 
 	if chosen.member.Role != a.Role {
-		plan.Warn("No %s answers that could be copied, so the config is generated with the secrets and cluster-wide settings of %s.", a.Role, pattern)
+		plan.WarnAs(intent.ConfigGenerated, "No %s answers that could be copied, so the config is generated with the secrets and cluster-wide settings of %s.", a.Role, pattern)
 	}
 
 	return nil

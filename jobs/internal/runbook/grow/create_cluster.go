@@ -214,7 +214,7 @@ func (c *creation) chooseEndpoint() error {
 		c.KubernetesEndpoint = endpointAt(static[0])
 	}
 
-	c.plan.Warn("The Kubernetes endpoint is %s, the address of %s. That address must never change, and the endpoint is down whenever that node is. "+
+	c.plan.WarnAs(intent.EndpointIsNode, "The Kubernetes endpoint is %s, the address of %s. That address must never change, and the endpoint is down whenever that node is. "+
 		"A VIP or a DNS name as kubernetes_endpoint avoids both.", c.KubernetesEndpoint, first.node.Label())
 
 	return nil
@@ -256,7 +256,7 @@ func (c *creation) write() error {
 	health := kit.AtBoundary(kit.NewStep(actionHealth, cluster, "Wait for the cluster to be healthy"))
 	if first.CNI == noCNI {
 		health.Title, health.Args = "Wait for the nodes to register", map[string]string{argCNI: noCNI}
-		c.plan.Warn("The CNI is none, so the nodes will not be Ready until you install one.")
+		c.plan.WarnAs(intent.NoCNI, "The CNI is none, so the nodes will not be Ready until you install one.")
 	}
 
 	c.plan.Steps = slices.Concat(

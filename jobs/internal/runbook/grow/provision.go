@@ -64,7 +64,7 @@ func (r *recruit) enter(plan *intent.Plan, install installer, config []byte, dif
 
 	// A patch has the last word on the image, and then nothing is known of its schematic.
 	if facts.InstallImage != install.image {
-		plan.Warn("A patch replaces the installer of %s, which would be %s. It must still install Talos %s.", r.node.Label(), install.image, install.version)
+		plan.WarnAs(intent.PatchSetsImage, "A patch replaces the installer of %s, which would be %s. It must still install Talos %s.", r.node.Label(), install.image, install.version)
 		install.schematic = ""
 	}
 

@@ -158,11 +158,11 @@ func (r *recruit) chooseDisk(plan *intent.Plan) bool {
 
 func (r *recruit) warnOfDisk(plan *intent.Plan) {
 	if disk, _ := r.disk(); isUSB(disk) {
-		plan.Warn("%s will be installed on a USB disk: %s.", r.node.Label(), describeDisk(disk))
+		plan.WarnAs(intent.InstallDisk, "%s will be installed on a USB disk: %s.", r.node.Label(), describeDisk(disk))
 	}
 
 	if system, installed := findDisk(disksOf(r.host.Snapshot), isSystem); installed {
-		plan.Warn("%s already has Talos on %s, so it installs nothing and ignores the install disk and image. "+
+		plan.WarnAs(intent.InstallDisk, "%s already has Talos on %s, so it installs nothing and ignores the install disk and image. "+
 			"If it then runs another version or schematic than planned, or from another disk, the check at the end fails.",
 			r.node.Label(), describeDisk(system))
 	}
@@ -181,7 +181,7 @@ func (r *recruit) validate(plan *intent.Plan, job *kit.Job, config []byte) error
 	}
 
 	for _, warning := range warnings {
-		plan.Warn("The config of %s: %s", r.node.Label(), job.Mask(warning))
+		plan.WarnAs(intent.ConfigWarning, "The config of %s: %s", r.node.Label(), job.Mask(warning))
 	}
 
 	if booted := r.host.Node.Version; booted != "" && booted != r.node.TalosVersion {
@@ -209,6 +209,6 @@ func validateFor(config []byte, talosVersion string) (warnings []string, err err
 
 func warnOfEvenEtcd(plan *intent.Plan, members int) {
 	if members%2 == 0 {
-		plan.Warn("etcd will have %d members. An even number survives no more failures than %d do, and has one more to fail.", members, members-1)
+		plan.WarnAs(intent.EvenMembers, "etcd will have %d members. An even number survives no more failures than %d do, and has one more to fail.", members, members-1)
 	}
 }

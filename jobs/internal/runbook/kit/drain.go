@@ -40,9 +40,9 @@ func (j *Job) forecastDrains(ctx context.Context, plan *intent.Plan, evictBarePo
 
 		for _, blocker := range blockers {
 			if evictBarePods && blocker.Budget == "" {
-				plan.Warn("Draining %s deletes a pod for good: %s", node.Label(), blocker)
+				plan.WarnAs(intent.PodDeleted, "Draining %s deletes a pod for good: %s", node.Label(), blocker)
 			} else {
-				plan.Warn("Draining %s would be blocked: %s", node.Label(), blocker)
+				plan.WarnAs(intent.DrainBlocked, "Draining %s would be blocked: %s", node.Label(), blocker)
 			}
 		}
 	}

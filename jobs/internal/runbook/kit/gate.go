@@ -54,11 +54,11 @@ func (j *Job) PlanGates(ctx context.Context, survey *Survey, plan *intent.Plan) 
 	exempt := j.Repaired()
 
 	for _, problem := range append(survey.Problems(exempt), j.customProblems(ctx, survey, exempt)...) {
-		plan.Warn("The health gate would wait, since %s.", problem)
+		plan.WarnAs(intent.GateWaits, "The health gate would wait, since %s.", problem)
 	}
 
 	if len(j.Cluster.Gates) > 0 && j.skipsOwnGates(survey, exempt) {
-		plan.Warn("The cluster's own gates are skipped, since they may be failing because of the node that this repairs.")
+		plan.WarnAs(intent.GatesSkipped, "The cluster's own gates are skipped, since they may be failing because of the node that this repairs.")
 	}
 }
 

@@ -95,7 +95,12 @@ func (j *Job) Params(into any) error {
 		return nil
 	}
 
-	decoder := json.NewDecoder(bytes.NewReader(j.Intent.Params))
+	_, own, err := intent.SplitParams(j.Intent.Params)
+	if err != nil {
+		return fmt.Errorf("the intent's params: %w", err)
+	}
+
+	decoder := json.NewDecoder(bytes.NewReader(own))
 	decoder.DisallowUnknownFields()
 
 	if err := decoder.Decode(into); err != nil {
@@ -103,6 +108,13 @@ func (j *Job) Params(into any) error {
 	}
 
 	return nil
+}
+
+// Accepted lists the codes of the dangers that the request accepts.
+func (j *Job) Accepted() []intent.Code {
+	codes, _, _ := intent.SplitParams(j.Intent.Params) // Params reports a malformed list
+
+	return codes
 }
 
 // Machine finds one of the cluster's machines by id.

@@ -113,16 +113,16 @@ func GateStep(node intent.Node) intent.Step {
 // whether there is anywhere to drain to.
 func PlanDowntime(survey *Survey, plan *intent.Plan, nodes ...intent.Node) (drain bool) {
 	if len(survey.Answering("")) == 1 && len(survey.Kubernetes.Items) <= 1 && len(survey.recordedControlPlanes) <= 1 {
-		plan.Warn("The cluster has one node, so it will be down while that restarts. It is not drained.")
+		plan.WarnAs(intent.Downtime, "The cluster has one node, so it will be down while that restarts. It is not drained.")
 
 		return false
 	}
 
 	for _, node := range nodes {
 		if err := survey.CheckQuorumWithout(node.Machine); err != nil {
-			plan.Block("%s cannot restart: %s.", node.Label(), err)
+			plan.BlockAs(intent.QuorumLost, "%s cannot restart: %s.", node.Label(), err)
 		} else if all, _ := survey.Voters(""); all == 1 && node.Role == collections.ControlPlane {
-			plan.Warn("%s is the only control plane, so the Kubernetes API will be down while it restarts.", node.Label())
+			plan.WarnAs(intent.Downtime, "%s is the only control plane, so the Kubernetes API will be down while it restarts.", node.Label())
 		}
 	}
 

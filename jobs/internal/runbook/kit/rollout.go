@@ -135,9 +135,9 @@ func (j *Job) planDrains(ctx context.Context, survey *Survey, plan *intent.Plan,
 	for _, node := range rollout.Nodes {
 		switch member := survey.Of(node.Machine); {
 		case Includes(spared, node):
-			plan.Warn("%s is not drained, as no_drain asks: its pods stop with it, whatever their disruption budgets.", node.Label())
+			plan.WarnAs(intent.NotDrained, "%s is not drained, as no_drain asks: its pods stop with it, whatever their disruption budgets.", node.Label())
 		case j.Repaired() != "" && (member == nil || member.Kubernetes == nil || !member.Kubernetes.Ready):
-			plan.Warn("%s is not known to be Ready, so it is not drained: its pods could not be seen to stop.", node.Label())
+			plan.WarnAs(intent.NotDrained, "%s is not known to be Ready, so it is not drained: its pods could not be seen to stop.", node.Label())
 		default:
 			drained = append(drained, node)
 		}
@@ -186,7 +186,7 @@ func (r Rollout) gateStep(node intent.Node) intent.Step {
 // NoteReminder adds to an upgrade's plan the warning that other tools hold the old version.
 // product is "Talos" or "Kubernetes".
 func NoteReminder(plan *intent.Plan, product, version string) {
-	plan.Warn("%s, raise its %s version to %s there before its next apply, which could otherwise undo this upgrade.", Reminder, product, version)
+	plan.WarnAs(intent.OtherTools, "%s, raise its %s version to %s there before its next apply, which could otherwise undo this upgrade.", Reminder, product, version)
 }
 
 // Reminder starts the warning that is shown again once the upgrade is done.

@@ -200,9 +200,9 @@ func (s *Survey) Everyone(plan *intent.Plan) []intent.Node {
 		case member.Node == nil && member.Machine == nil && member.Kubernetes == nil && member.Etcd == nil:
 			// Discovery remembers the departed for half an hour.
 		case member.Node == nil:
-			plan.Block("%s does not answer: %s", member.Label(), member.Silence)
+			plan.BlockAs(intent.NodeSilent, "%s does not answer: %s", member.Label(), member.Silence)
 		case member.Machine == nil:
-			plan.Block("%s is a member that the server does not have in this cluster. Sync the cluster first.", member.Label())
+			plan.BlockAs(intent.NodeUnrecorded, "%s is a member that the server does not have in this cluster. Sync the cluster first.", member.Label())
 		default:
 			nodes = append(nodes, member.PlanNode())
 		}

@@ -56,7 +56,7 @@ func warnOfDeprecatedAPIs(ctx context.Context, job *kit.Job, plan *intent.Plan, 
 		if err != nil {
 			missed = true
 
-			plan.Warn("The API server of %s cannot be asked which deprecated APIs are in use: %s", node.Label(), job.Mask(err.Error()))
+			plan.WarnAs(intent.NotChecked, "The API server of %s cannot be asked which deprecated APIs are in use: %s", node.Label(), job.Mask(err.Error()))
 		}
 
 		inUse = append(inUse, apis...)

@@ -112,7 +112,7 @@ func choosePath(job *kit.Job, params intent.UpgradeKubernetesParams, running []s
 
 		doubt := fmt.Sprintf("This program does not know which versions of Kubernetes Talos %s supports.", version)
 		if params.AcknowledgeUnknown {
-			plan.Warn("%s", doubt)
+			plan.WarnAs(intent.NotChecked, "%s", doubt)
 		} else {
 			plan.Blockers = append(plan.Blockers, intent.Blocker{
 				Message: doubt + " Check its support matrix, then set acknowledge_unknown.", Param: "acknowledge_unknown",
@@ -127,17 +127,17 @@ func choosePath(job *kit.Job, params intent.UpgradeKubernetesParams, running []s
 func warnOfRisks(job *kit.Job, plan *intent.Plan, hosts []*host) {
 	for h, component := range eachPart(hosts) {
 		if trouble := h.parts[component].trouble; trouble != "" {
-			plan.Warn("%s on %s: %s.", component, h.Label(), trouble)
+			plan.WarnAs(intent.GateWaits, "%s on %s: %s.", component, h.Label(), trouble)
 		}
 	}
 
 	if planes := controlPlanes(plan.Nodes); len(planes) == 1 {
-		plan.Warn("%s is the only control plane, so the Kubernetes API will be down while its API server restarts.", planes[0].Label())
+		plan.WarnAs(intent.Downtime, "%s is the only control plane, so the Kubernetes API will be down while its API server restarts.", planes[0].Label())
 	}
 
 	for _, patch := range job.Patches {
 		if machineconfig.SetsComponentImage(patch.Body) {
-			plan.Warn("The patch %q names a Kubernetes image. Raise its version too, or the next apply_config will put the old one back.", patch.Name)
+			plan.WarnAs(intent.PatchSetsImage, "The patch %q names a Kubernetes image. Raise its version too, or the next apply_config will put the old one back.", patch.Name)
 		}
 	}
 }

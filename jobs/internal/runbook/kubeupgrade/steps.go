@@ -26,7 +26,7 @@ func planSteps(ctx context.Context, job *kit.Job, plan *intent.Plan, hosts []*ho
 	// Control planes come first, but in an order that follows etcd's leader.
 	source := slices.MinFunc(hosts[:len(controlPlanes(plan.Nodes))], func(a, b *host) int { return strings.Compare(a.Machine, b.Machine) })
 	names := manifestNames(source.manifests)
-	plan.Warn("Each object of these bootstrap manifests is set to what Talos has for it, which undoes changes made by hand or by Helm: %s.", names)
+	plan.WarnAs(intent.ManifestsReset, "Each object of these bootstrap manifests is set to what Talos has for it, which undoes changes made by hand or by Helm: %s.", names)
 
 	for _, release := range path {
 		for _, stage := range stages {
@@ -54,7 +54,7 @@ func planSteps(ctx context.Context, job *kit.Job, plan *intent.Plan, hosts []*ho
 
 	for _, h := range hosts {
 		if err := planDiff(ctx, job, plan, h, wanted[h.Machine]); err != nil {
-			plan.Block("%s: %s", h.Label(), job.Mask(err.Error()))
+			plan.BlockAs(intent.InvalidConfig, "%s: %s", h.Label(), job.Mask(err.Error()))
 		}
 	}
 

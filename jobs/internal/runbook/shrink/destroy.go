@@ -61,7 +61,7 @@ func planDestruction(ctx context.Context, job *kit.Job, plan *intent.Plan) error
 
 	for _, machine := range job.Machines {
 		if member := survey.Of(machine.ID); (member == nil || member.Node == nil) && machine.Lifecycle != string(collections.Maintenance) {
-			plan.Warn("%s does not answer, so it is released without a reset. Its disk still holds the cluster's secrets.", kit.RecordedNode(machine).Label())
+			plan.WarnAs(intent.SecretsRemain, "%s does not answer, so it is released without a reset. Its disk still holds the cluster's secrets.", kit.RecordedNode(machine).Label())
 		}
 	}
 

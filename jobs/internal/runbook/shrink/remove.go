@@ -97,22 +97,22 @@ func planRemoval(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 }
 
 func deadQuestion(message, value, label string) intent.Blocker {
-	return intent.Blocker{Message: message, Param: "dead", Choices: []intent.Choice{{Value: value, Label: label}}}
+	return intent.Blocker{Code: intent.NeedsParam, Message: message, Param: "dead", Choices: []intent.Choice{{Value: value, Label: label}}}
 }
 
 func planControlPlaneLoss(job *kit.Job, survey *kit.Survey, plan *intent.Plan, node intent.Node) {
 	if err := checkEtcdCanLose(survey, node); err != nil {
-		plan.Block("%s cannot be removed: %s.", node.Label(), err)
+		plan.BlockAs(intent.QuorumLost, "%s cannot be removed: %s.", node.Label(), err)
 
 		return
 	}
 
 	if all, _ := survey.Voters(""); all%2 == 1 && etcdMemberOf(survey, node) != "" {
-		plan.Warn("etcd will have %d members. An even number survives no more failures than one fewer.", all-1)
+		plan.WarnAs(intent.EvenMembers, "etcd will have %d members. An even number survives no more failures than one fewer.", all-1)
 	}
 
 	if endpoint, err := url.Parse(survey.KubernetesEndpoint); err == nil && endpoint.Hostname() == node.Address.String() {
-		plan.Warn("The Kubernetes endpoint of %s, %s, is this node's address. Change cluster.controlPlane.endpoint first, or new nodes will not find the cluster.",
+		plan.WarnAs(intent.EndpointIsNode, "The Kubernetes endpoint of %s, %s, is this node's address. Change cluster.controlPlane.endpoint first, or new nodes will not find the cluster.",
 			job.Cluster.Name, survey.KubernetesEndpoint)
 	}
 }
@@ -127,7 +127,7 @@ func planLivingRemoval(ctx context.Context, job *kit.Job, plan *intent.Plan, mem
 	}
 
 	if member.Kubernetes != nil && !member.Kubernetes.Ready {
-		plan.Warn("%s is not Ready, so the removal goes on even if its drain fails.", node.Label())
+		plan.WarnAs(intent.NotDrained, "%s is not Ready, so the removal goes on even if its drain fails.", node.Label())
 	}
 
 	plan.Steps = append(plan.Steps, kit.AtBoundary(kit.NewStep(kit.ActionDrain, node, "Cordon and drain %s", node.Label())))
@@ -144,7 +144,7 @@ func planDeadRemoval(plan *intent.Plan, member *kit.Member) {
 	node := plan.Nodes[0]
 
 	if member == nil || !member.Blank {
-		plan.Warn("%s is not touched. Its disk still holds the cluster's secrets: wipe or destroy it, and do not start it again as it is.", node.Label())
+		plan.WarnAs(intent.SecretsRemain, "%s is not touched. Its disk still holds the cluster's secrets: wipe or destroy it, and do not start it again as it is.", node.Label())
 	}
 
 	if member != nil && member.Etcd != nil {

@@ -97,13 +97,13 @@ func (p *planner) checkMembers(nodes []intent.Node) {
 
 	for _, version := range running {
 		if err := versions.CheckTalosStep(version, p.Version); err != nil {
-			p.plan.Block("%s: %s.", listed(hosts[version]), err)
+			p.plan.BlockAs(intent.UnsupportedVersion, "%s: %s.", listed(hosts[version]), err)
 		}
 	}
 
 	for _, machine := range p.job.Machines {
 		if node := kit.RecordedNode(machine); p.schematics[machine.ID] != "" && !kit.Includes(nodes, node) {
-			p.plan.Block("schematics names %s, which does not answer as a member.", node.Label())
+			p.plan.BlockAs(intent.NodeSilent, "schematics names %s, which does not answer as a member.", node.Label())
 		}
 	}
 }
@@ -125,11 +125,11 @@ func (p *planner) checkKubernetes(survey *kit.Survey) {
 	case versions.KnowsTalos(p.Version):
 		for _, version := range running {
 			if versions.KubernetesOn(p.Version, version) != versions.Supported {
-				p.plan.Block("Talos %s does not support the running Kubernetes %s. Upgrade Kubernetes first.", p.Version, version)
+				p.plan.BlockAs(intent.UnsupportedVersion, "Talos %s does not support the running Kubernetes %s. Upgrade Kubernetes first.", p.Version, version)
 			}
 		}
 	case p.AcknowledgeUnknown:
-		p.plan.Warn("It was not checked that Talos %s, which is newer than this runner, supports Kubernetes %s.", p.Version, listed(running))
+		p.plan.WarnAs(intent.NotChecked, "It was not checked that Talos %s, which is newer than this runner, supports Kubernetes %s.", p.Version, listed(running))
 	default:
 		p.plan.Blockers = append(p.plan.Blockers, intent.Blocker{
 			Message: fmt.Sprintf("Talos %s is newer than this runner, which cannot tell whether it supports Kubernetes %s. "+
@@ -202,22 +202,22 @@ func (p *planner) warnOfNode(node intent.Node, s system, t target) {
 	own, _ := s.ownSchematic()
 
 	if _, configured := machineconfig.FactoryOf(s.configured); t.named {
-		p.plan.Warn("%s is given the schematic %s, and has %s now. The extensions at stake, which it loses unless that holds them: %s.",
+		p.plan.WarnAs(intent.SchematicChanges, "%s is given the schematic %s, and has %s now. The extensions at stake, which it loses unless that holds them: %s.",
 			node.Label(), t.schematic, cmp.Or(own, "an unknown one"), listed(s.extensions))
 	} else if configured != "" && configured != own {
-		p.plan.Warn("The config of %s names the schematic %s, but it runs %s and keeps that. To change it, name the node in schematics.",
+		p.plan.WarnAs(intent.ConfigWarning, "The config of %s names the schematic %s, but it runs %s and keeps that. To change it, name the node in schematics.",
 			node.Label(), configured, own)
 	}
 
 	if s.configs.Staged != nil {
-		p.plan.Warn("%s has a staged config, which its restart puts into effect.", node.Label())
+		p.plan.WarnAs(intent.StagedConfig, "%s has a staged config, which its restart puts into effect.", node.Label())
 	}
 }
 
 func (p *planner) warnOfPatches() {
 	for _, patch := range p.job.Patches {
 		if facts, err := machineconfig.Read([]byte(patch.Body)); err == nil && facts.InstallImage != "" {
-			p.plan.Warn("The patch %q sets machine.install.image. Change it too, or applying it puts that image back.", patch.Name)
+			p.plan.WarnAs(intent.PatchSetsImage, "The patch %q sets machine.install.image. Change it too, or applying it puts that image back.", patch.Name)
 		}
 	}
 }

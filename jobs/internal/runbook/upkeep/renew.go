@@ -42,7 +42,7 @@ func planRenewal(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 	step.Args = map[string]string{argRoles: roles}
 	plan.Steps = append(plan.Steps, step)
 	plan.Summary = fmt.Sprintf("Renew the server's talosconfig of %s for %d days", job.Cluster.Name, cmp.Or(params.Days, defaultDays))
-	plan.Warn("Talos cannot revoke the old certificate, which stays valid until it expires. The runner's own talosconfig is not renewed.")
+	plan.WarnAs(intent.SecretsRemain, "Talos cannot revoke the old certificate, which stays valid until it expires. The runner's own talosconfig is not renewed.")
 
 	client, _, err := job.OpenControlPlane(ctx, survey, "")
 	if err != nil {

@@ -51,8 +51,8 @@ func planRollback(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 	}
 
 	plan.Summary = fmt.Sprintf("Roll %s back from %s", member.Label(), from)
-	plan.Warn("Talos does not tell what its other boot entry holds. After an earlier rollback, that is the newer version.")
-	plan.Warn("The config stays as it is, machine.install.image and the Kubernetes version too: the earlier Talos must support them.")
+	plan.WarnAs(intent.OtherBootEntry, "Talos does not tell what its other boot entry holds. After an earlier rollback, that is the newer version.")
+	plan.WarnAs(intent.OtherBootEntry, "The config stays as it is, machine.install.image and the Kubernetes version too: the earlier Talos must support them.")
 
 	return planRestarts(ctx, job, survey, plan, params, func(node intent.Node) intent.Step {
 		step := kit.NewStep(actionRollback, node, "Boot %s from its other entry and wait until it is Ready", node.Label())

@@ -25,7 +25,7 @@ func planSnapshot(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 	job.PlanSnapshot(plan)
 
 	if params.Keep > 0 {
-		plan.Warn("The runner then deletes all but the newest %d of the cluster's snapshots.", params.Keep)
+		plan.WarnAs(intent.SnapshotsPruned, "The runner then deletes all but the newest %d of the cluster's snapshots.", params.Keep)
 	}
 
 	client, _, err := job.OpenControlPlane(ctx, survey, "")

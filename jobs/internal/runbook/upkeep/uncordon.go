@@ -39,7 +39,7 @@ func planUncordon(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 		case member.Kubernetes == nil || !member.Kubernetes.Cordoned:
 		case job.Intent.Machine != "" && job.Intent.Machine != node.Machine:
 		case member.Machine == nil:
-			plan.Warn("%s stays cordoned, since the server does not have it in this cluster.", member.Label())
+			plan.WarnAs(intent.Cordoned, "%s stays cordoned, since the server does not have it in this cluster.", member.Label())
 		default:
 			if err := planLift(ctx, client, plan, node); err != nil {
 				return err
@@ -61,9 +61,9 @@ func planLift(ctx context.Context, client *kubeops.Client, plan *intent.Plan, no
 	}
 
 	if owner == "" {
-		plan.Warn("No intent cordoned %s. Whoever did may still need it so.", node.Label())
+		plan.WarnAs(intent.Cordoned, "No intent cordoned %s. Whoever did may still need it so.", node.Label())
 	} else {
-		plan.Warn("The intent %s cordoned %s.", owner, node.Label())
+		plan.WarnAs(intent.Cordoned, "The intent %s cordoned %s.", owner, node.Label())
 	}
 
 	step := kit.AtBoundary(kit.NewStep(kit.ActionUncordon, node, "Uncordon %s", node.Label()))
