@@ -2,9 +2,13 @@ package machineconfig
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
+
+	"golang.org/x/mod/semver"
 )
 
 const (
@@ -19,7 +23,11 @@ var (
 	registryPattern  = regexp.MustCompile(`^([a-zA-Z0-9.-]+|\[[0-9a-fA-F:]+\])(:\d+)?(/[a-z0-9._-]+)*$`)
 	factoryPattern   = regexp.MustCompile(`^(.+)/(?:[a-zA-Z0-9-]+-)?installer(?:-secureboot)?/([0-9a-f]{64})$`)
 	flavourPattern   = regexp.MustCompile(`-(fat|slim)$`)
+	stockPattern     = regexp.MustCompile(`(^|/)siderolabs/installer([:@]|$)`)
 )
+
+// ErrRegistryUnknown means that a node uses Secure Boot, and nothing tells whose keys it trusts.
+var ErrRegistryUnknown = errors.New("it uses Secure Boot, and neither its image nor its config names the Image Factory whose keys it trusts")
 
 // Installer names an installer image of an Image Factory.
 type Installer struct {
@@ -49,13 +57,74 @@ func InstallerImage(installer Installer) (string, error) {
 		return "", fmt.Errorf("the Talos version %q is not one like v1.12.6", installer.Version)
 	}
 
-	name := platform + "-installer"
+	// A repository's name has no capitals, and the platform equinixMetal does.
+	name := strings.ToLower(platform) + "-installer"
 	if installer.SecureBoot {
 		name += "-secureboot"
 	}
 
 	return fmt.Sprintf("%s/%s/%s:v%s", registry, name, schematic, strings.TrimPrefix(installer.Version, "v")), nil
 }
+
+// InstallerFor is InstallerImage for a node: it keeps the registry and the path that the node uses. configured is the
+// installer in the node's config, and factoryURL is the Image Factory that built what it runs. Either may be empty.
+//
+// Where wanted names neither a registry nor a schematic, an image that is no Image Factory's only gets the new version.
+// A node with Secure Boot never gets the public factory by default, since each signs with its own keys: see ErrRegistryUnknown.
+func InstallerFor(wanted Installer, configured, factoryURL string) (string, error) {
+	if keepsRepository(wanted, configured) {
+		repository, _ := splitImage(configured)
+
+		return repository + ":v" + strings.TrimPrefix(wanted.Version, "v"), nil
+	}
+
+	own, _ := FactoryOf(configured)
+	builder := hostOf(factoryURL)
+
+	switch {
+	case wanted.Registry != "":
+	case wanted.SecureBoot && own == imageFactory:
+		// A config may name the public factory by mere default. Any other registry may be the builder's mirror.
+		wanted.Registry = cmp.Or(builder, own)
+	case wanted.SecureBoot && own == "" && builder == "":
+		return "", ErrRegistryUnknown
+	default:
+		wanted.Registry = cmp.Or(own, builder)
+	}
+
+	image, err := InstallerImage(wanted)
+
+	// A factory serves metal's installer under the bare name too, and a mirror may hold only that.
+	if rest, metal := strings.CutPrefix(image, own+"/metal-installer"); metal && strings.HasPrefix(configured, own+"/installer") {
+		return own + "/installer" + rest, nil
+	}
+
+	return image, err
+}
+
+func keepsRepository(wanted Installer, configured string) bool {
+	if factory, _ := FactoryOf(configured); configured == "" || factory != "" || wanted.Registry != "" || wanted.Schematic != "" ||
+		!versionPattern.MatchString(wanted.Version) {
+		return false
+	}
+
+	// The stock installer is not signed for Secure Boot, and is not published from Talos 1.14 on.
+	minor := semver.MajorMinor("v" + strings.TrimPrefix(wanted.Version, "v"))
+
+	return !IsStockInstaller(configured) || !wanted.SecureBoot && semver.Compare(minor, "v1.14") < 0
+}
+
+func hostOf(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+
+	return parsed.Host
+}
+
+// IsStockInstaller reports whether image is Talos's own installer without extensions, or a mirror of it.
+func IsStockInstaller(image string) bool { return stockPattern.MatchString(image) }
 
 // FactoryOf returns the registry and the schematic in the name of an installer
 // from an Image Factory. Both are empty for any other image.
@@ -88,6 +157,14 @@ func retag(image, version string) string {
 	}
 
 	return repository + ":" + wanted
+}
+
+// HasInstallSection reports whether config has a place for the installer. To one that has none SetInstallImage
+// adds a section without a disk, which a running node takes and every later installer on metal refuses.
+func HasInstallSection(config []byte) bool {
+	docs, err := parseConfig(config)
+
+	return err == nil && (docs.find("UnattendedInstallConfig", "") != nil || !isNull(get(docs.main(), "machine.install")))
 }
 
 // SetInstallImage returns config with image as its installer, in the document that names the installer.
