@@ -25,6 +25,9 @@ type RemoveNodeParams struct {
 type ApplyConfigParams struct {
 	// Reboot restarts the nodes whose change needs it, one at a time. Otherwise that change is staged.
 	Reboot bool `json:"reboot,omitempty"`
+	// TryTimeout is how long a node runs a change to its network before it goes back, unless the change is kept.
+	TryTimeout string `json:"try_timeout,omitempty"`
+	Timeouts
 }
 
 // CreateClusterParams are the params of create_cluster.

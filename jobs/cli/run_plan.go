@@ -86,6 +86,11 @@ func (v planView) blockers() (lines []string) {
 		lines = append(lines, bullets(blocker.Message)...)
 		if blocker.Param == "" {
 			lines = append(lines, "  Mend that, and run this again.")
+		}
+		if blocker.Acceptable {
+			lines = append(lines, fmt.Sprintf(`  To go on all the same, cancel this intent and request it again with "accept": [%q] in its params.`, blocker.Code))
+		}
+		if blocker.Param == "" {
 			continue
 		}
 		lines = append(lines, fmt.Sprintf("  To answer, cancel this intent and request it again with %q in its params.", blocker.Param))

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"time"
 
 	machineapi "github.com/siderolabs/talos/pkg/machinery/api/machine"
 	configpb "github.com/siderolabs/talos/pkg/machinery/api/resource/config"
@@ -12,6 +14,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"talos-manager/talosx/internal/apid"
 )
@@ -57,6 +60,10 @@ type Configs struct {
 	Running []byte
 	// Staged is what the next boot will use, and nil if that is Running. Talos 1.8 and 1.9 never tell it.
 	Staged []byte
+	// Saved is what the node has written to its disk since it booted, and nil if it has written nothing or does not tell.
+	Saved []byte
+	// Trial means that Running came in try mode and was not saved. Staged is then nil.
+	Trial bool
 }
 
 // Config reads the node's configs without decoding them, so documents of any version come through.
@@ -69,22 +76,39 @@ func (c *Client) Config(ctx context.Context) (Configs, error) {
 	if err != nil && !apid.IsNotFound(err) {
 		return Configs{}, fmt.Errorf("read the staged config: %w", err)
 	}
-	if bytes.Equal(saved, running) {
-		saved = nil
+
+	configs := Configs{Running: running.yaml, Saved: saved.yaml}
+	switch {
+	case saved.yaml == nil && running.version%2 == 0:
+		// A boot sets the first version. With nothing saved since, only trials and their reverts have added to it.
+		configs.Trial, err = c.runsAtLeast(ctx, "v1.10")
+		return configs, err
+	case saved.yaml == nil, bytes.Equal(saved.yaml, running.yaml):
+	case running.updated.After(saved.updated):
+		configs.Trial = true
+	default:
+		configs.Staged = saved.yaml
 	}
-	return Configs{Running: running, Staged: saved}, nil
+	return configs, nil
 }
 
-func (c *Client) readConfig(ctx context.Context, id string) ([]byte, error) {
-	encoded, err := apid.Spec(ctx, c.conn, configres.NamespaceName, configres.MachineConfigType, id)
+type configResource struct {
+	yaml    []byte
+	version uint64
+	updated time.Time
+}
+
+func (c *Client) readConfig(ctx context.Context, id string) (configResource, error) {
+	resource, err := apid.Raw(ctx, c.conn, configres.NamespaceName, configres.MachineConfigType, id)
 	if err != nil {
-		return nil, err
+		return configResource{}, err
 	}
 	var spec configpb.MachineConfigSpec
-	if spec.UnmarshalVT(encoded) != nil || len(spec.GetYamlMarshalled()) == 0 {
-		return nil, apid.Errorf(apid.Other, nil, "%s sent a malformed config", c.conn)
+	version, err := strconv.ParseUint(resource.GetMetadata().GetVersion(), 10, 64)
+	if err != nil || spec.UnmarshalVT(resource.GetSpec().GetProtoSpec()) != nil || len(spec.GetYamlMarshalled()) == 0 {
+		return configResource{}, apid.Errorf(apid.Other, nil, "%s sent a malformed config", c.conn)
 	}
-	return spec.GetYamlMarshalled(), nil
+	return configResource{yaml: spec.GetYamlMarshalled(), version: version, updated: resource.GetMetadata().GetUpdated().AsTime()}, nil
 }
 
 // Apply replaces the node's whole config. It returns before any install or reboot that follows.
@@ -94,25 +118,47 @@ func (c *Client) Apply(ctx context.Context, config []byte, mode Mode) error {
 	if !known {
 		return fmt.Errorf("talosops: unknown mode %q", mode)
 	}
-	err := change(ctx, c.conn, applyConfiguration, &machineapi.ApplyConfigurationRequest{Data: config, Mode: wireMode})
-	if status.Code(err) == codes.InvalidArgument && says(err, needsReboot) {
+	return c.apply(ctx, &machineapi.ApplyConfigurationRequest{Data: config, Mode: wireMode})
+}
+
+// Try puts a config into effect without saving it. After timeout the node goes back to the one that it ran,
+// unless Apply comes first. A second trial meanwhile would make the first one's config the one to go back to.
+func (c *Client) Try(ctx context.Context, config []byte, timeout time.Duration) error {
+	return c.apply(ctx, &machineapi.ApplyConfigurationRequest{
+		Data: config, Mode: machineapi.ApplyConfigurationRequest_TRY, TryModeTimeout: durationpb.New(timeout),
+	})
+}
+
+func (c *Client) apply(ctx context.Context, request *machineapi.ApplyConfigurationRequest) error {
+	err := change(ctx, c.conn, applyConfiguration, request)
+	if refusedForReboot(err) {
 		return fmt.Errorf("%s: %w", c.conn, ErrNeedsReboot)
 	}
 	return err
 }
 
+func refusedForReboot(err error) bool {
+	return status.Code(err) == codes.InvalidArgument && says(err, needsReboot)
+}
+
 // DryRun has the node validate a config, and tells whether applying it needs a reboot.
 func (c *Client) DryRun(ctx context.Context, config []byte) (Reboot, error) {
-	reply, err := ask(ctx, c.conn, applyConfiguration, &machineapi.ApplyConfigurationRequest{Data: config, Mode: applyModes[Auto], DryRun: true})
+	// In any other mode even a dry run cancels the revert of a trial.
+	mode := machineapi.ApplyConfigurationRequest_TRY
+	if c.conn.Anonymous() {
+		mode = applyModes[Auto]
+	}
+
+	reply, err := ask(ctx, c.conn, applyConfiguration, &machineapi.ApplyConfigurationRequest{Data: config, Mode: mode, DryRun: true})
 	switch {
+	case refusedForReboot(err):
+		return RebootYes, nil
 	case err != nil:
 		return "", err
 	case len(reply.GetMessages()) != 1:
 		return "", apid.Errorf(apid.Other, nil, "%s gave no result for the dry run", c.conn)
 	case c.conn.Anonymous():
 		return RebootUnknown, nil
-	case reply.GetMessages()[0].GetMode() != applyModes[NoReboot]:
-		return RebootYes, nil
 	}
 
 	silent, err := c.runsAtLeast(ctx, "v1.14")

@@ -91,12 +91,12 @@ func TestConfigsAreAppliedNowOrStaged(t *testing.T) {
 	require.NoError(t, client.Apply(t.Context(), live, talosops.NoReboot))
 	now, err := client.Config(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, talosops.Configs{Running: live}, now)
+	assert.Equal(t, talosops.Configs{Running: live, Saved: live}, now)
 
 	require.NoError(t, client.Apply(t.Context(), later, talosops.Staged))
 	now, err = client.Config(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, talosops.Configs{Running: live, Staged: later}, now)
+	assert.Equal(t, talosops.Configs{Running: live, Staged: later, Saved: later}, now)
 }
 
 func TestTheNewestTalosCannotTellOfAReboot(t *testing.T) {

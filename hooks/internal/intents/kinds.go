@@ -49,7 +49,7 @@ func init() {
 			machine: required, read: readChecked(checkRemoval), marks: collections.Leaving,
 			repairs: removesDeadNode, seenDone: hasLeft, conclude: dismissMachines,
 		},
-		intent.ApplyConfig: {machine: optional, read: readPlain[intent.ApplyConfigParams]},
+		intent.ApplyConfig: {machine: optional, read: readChecked(checkConfigRollout)},
 		intent.CreateCluster: {
 			read: readCreateCluster, marks: collections.Pending,
 			allowed: mayCreate, seenDone: hasJoined, conclude: admitMachines,

@@ -75,6 +75,13 @@ func checkKubernetesUpgrade(given intent.UpgradeKubernetesParams) error {
 	return checkTimeouts(given.Timeouts)
 }
 
+func checkConfigRollout(given intent.ApplyConfigParams) error {
+	if err := checkTimeout("try_timeout", given.TryTimeout); err != nil {
+		return err
+	}
+	return checkTimeouts(given.Timeouts)
+}
+
 func checkReboot(given intent.RebootParams) error { return checkRollout(given.Rollout) }
 
 func checkHookRun(given intent.RunHookParams) error { return checkTimeouts(given.Timeouts) }

@@ -48,9 +48,15 @@ func Digest(ctx context.Context, c *Conn, namespace, kind, id string) ([sha256.S
 
 // Spec returns one resource's spec as the node encoded it.
 func Spec(ctx context.Context, c *Conn, namespace, kind, id string) ([]byte, error) {
-	return Call(ctx, c, func(ctx context.Context, channel grpc.ClientConnInterface) ([]byte, error) {
+	raw, err := Raw(ctx, c, namespace, kind, id)
+	return raw.GetSpec().GetProtoSpec(), err
+}
+
+// Raw returns one resource as the node sent it.
+func Raw(ctx context.Context, c *Conn, namespace, kind, id string) (*cosi.Resource, error) {
+	return Call(ctx, c, func(ctx context.Context, channel grpc.ClientConnInterface) (*cosi.Resource, error) {
 		reply, err := get(ctx, channel, namespace, kind, id)
-		return reply.GetResource().GetSpec().GetProtoSpec(), err
+		return reply.GetResource(), err
 	})
 }
 
