@@ -2,6 +2,8 @@ package talosx
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	machineapi "github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"github.com/siderolabs/talos/pkg/machinery/resources/block"
@@ -107,7 +109,30 @@ func (in inspection) readDisks() (*Disks, error) {
 		return nil, err
 	}
 	disks := disksOf(devices.wait(), system.wait())
-	return &Disks{Disks: disks, Volumes: volumesOf(volumes.wait(), disks)}, nil
+	return &Disks{Disks: disks, Volumes: volumesOf(volumes.wait(), disks), Symlinks: symlinksOf(devices.wait(), disks)}, nil
+}
+
+// symlinksOf leaves out the links by sequence number, which can change at each boot.
+func symlinksOf(devices []*block.Disk, disks []Disk) map[string][]string {
+	shown := map[string]bool{}
+	for _, disk := range disks {
+		shown[disk.Name] = true
+	}
+
+	symlinks := map[string][]string{}
+	for _, device := range devices {
+		name := apid.Clean(device.Metadata().ID())
+		for _, path := range atMost(device.TypedSpec().Symlinks, maxPerNode) {
+			if shown[name] && !strings.HasPrefix(path, "/dev/disk/by-diskseq/") {
+				symlinks[name] = append(symlinks[name], apid.Clean(path))
+			}
+		}
+		slices.Sort(symlinks[name])
+	}
+	if len(symlinks) == 0 {
+		return nil
+	}
+	return symlinks
 }
 
 func disksOf(devices []*block.Disk, system *block.SystemDisk) []Disk {
@@ -122,6 +147,7 @@ func disksOf(devices []*block.Disk, system *block.SystemDisk) []Disk {
 			Name: apid.Clean(name), Path: apid.Clean(spec.DevPath), Size: spec.Size, Model: apid.Clean(spec.Model),
 			Serial: apid.Clean(spec.Serial), WWID: apid.Clean(spec.WWID), Transport: apid.Clean(spec.Transport),
 			Rotational: spec.Rotational, ReadOnly: spec.Readonly, CDROM: spec.CDROM, System: holdsTalos,
+			BusPath: apid.Clean(spec.BusPath), Modalias: apid.Clean(spec.Modalias), UUID: apid.Clean(spec.UUID),
 		})
 	}
 	sortByName(disks, func(d Disk) string { return d.Name })
@@ -144,7 +170,7 @@ func volumesOf(statuses []*block.VolumeStatus, disks []Disk) []Volume {
 		}
 		volume := Volume{
 			ID: apid.Clean(status.Metadata().ID()), Type: spec.Type.String(), Phase: spec.Phase.String(),
-			Location: apid.Clean(spec.Location), Size: spec.Size,
+			Location: apid.Clean(spec.Location), Size: spec.Size, KeySlot: spec.EncryptionSlot,
 			Encrypted: spec.EncryptionProvider != block.EncryptionProviderNone, Error: apid.CleanMessage(spec.ErrorMessage),
 		}
 		if spec.Location != "" {

@@ -152,7 +152,7 @@ func (in inspection) readExtensions() (*Extensions, error) {
 		about := status.TypedSpec().Metadata
 		// The Image Factory records its schematic as an extension that holds nothing.
 		if about.Name == "schematic" {
-			found.Schematic = apid.Clean(about.Version)
+			found.Schematic, found.SchematicAuthor = apid.Clean(about.Version), apid.Clean(about.Author)
 			continue
 		}
 		found.Extensions = append(found.Extensions, Extension{
