@@ -16,7 +16,6 @@ import (
 const maxHostname = 253
 
 var (
-	diskPattern      = regexp.MustCompile(`^/dev/[[:graph:]]{1,250}$`)
 	hostnamePattern  = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$`)
 	schematicPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 	versionPattern   = regexp.MustCompile(`^v?\d+\.\d+\.\d+(-[0-9A-Za-z.-]{1,40})?$`)
@@ -102,8 +101,6 @@ func checkNewNode(node intent.NewNode) error {
 	switch {
 	case node.Role != collections.ControlPlane && node.Role != collections.Worker:
 		return fmt.Errorf("role must be %q or %q", collections.ControlPlane, collections.Worker)
-	case !blankOr(diskPattern, node.InstallDisk):
-		return fmt.Errorf("install_disk must be a device, such as /dev/sda, not %.60q", node.InstallDisk)
 	case !blankOr(hostnamePattern, node.Hostname) || len(node.Hostname) > maxHostname:
 		return fmt.Errorf("hostname must be a DNS name of lower-case letters, digits and hyphens, not %.60q", node.Hostname)
 	case !blankOr(schematicPattern, node.Schematic):
@@ -111,7 +108,7 @@ func checkNewNode(node intent.NewNode) error {
 	case len(node.Like) > maxHostname:
 		return errors.New("like must be the id, hostname or address of a member")
 	default:
-		return nil
+		return intent.CheckInstallDisk(node.InstallDisk)
 	}
 }
 
