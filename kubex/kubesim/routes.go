@@ -13,6 +13,7 @@ import (
 func (a *API) newRoutes() *http.ServeMux {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /version", a.getVersion)
+	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") })
 	routes.HandleFunc("GET /metrics", a.getMetrics)
 	handlers := map[string]handler{
 		"GET /api/v1/nodes/{name}":                                 a.getNode,

@@ -46,7 +46,7 @@ func (n *Node) adopt(cfg *machineConfig) {
 		}
 	}
 	if before != nil {
-		n.followImages(before)
+		n.followComponents(before)
 		n.kubernetes().UpdateNode(n.nodename(), func(node *kubesim.Node) { cfg.describe(node, before) })
 	}
 }

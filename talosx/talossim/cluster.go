@@ -63,6 +63,7 @@ type Cluster struct {
 	kubernetesDown bool
 	etcdLeaderless bool
 	vipHolder      *Node
+	vipLease       *Node // a holder that died, until its lease in etcd has run out
 	discovery      Discovery
 	staleMembers   []member
 	noCNI          bool
@@ -220,6 +221,7 @@ func (c *Cluster) Bootstrap() {
 		c.bootstrapped = true
 		for _, n := range c.nodes {
 			c.include(n)
+			n.startPodsAtOnce()
 			if n.phase == phaseUp && !n.busy() {
 				n.run()
 			}
@@ -296,7 +298,7 @@ func (c *Cluster) release(n *Node, spec ResetSpec) {
 	c.nodes = slices.DeleteFunc(c.nodes, isNode)
 	c.controlPlanes = slices.DeleteFunc(c.controlPlanes, isNode)
 	delete(c.down, n)
-	n.membership = membership{}
+	n.membership, n.pods, n.kubeletDown = membership{}, nil, false
 	c.settle()
 	if len(c.nodes) == 0 {
 		delete(c.fleet.vips, c.vip)

@@ -74,8 +74,9 @@ func TestTheVIPShowsOnItsHolderAndFailsOver(t *testing.T) {
 	assert.NotContains(t, l.ids(reader, "network", "AddressStatuses.net"), "eth0/"+vip+"/32")
 	assert.Equal(t, "lab-cp-2", l.certificate(vip).Subject.CommonName)
 
+	require.NoError(t, l.cluster.Join(l.blank, talossim.ControlPlane, "")) // for quorum
 	l.cp2.SetFault(talossim.Fault{Silent: true})
-	assert.Same(t, l.cp1, l.cluster.VIPHolder())
+	l.eventually("failed over", func() bool { return l.cluster.VIPHolder() == l.cp1 })
 	require.ErrorContains(t, l.cluster.MoveVIP(l.worker), "only a living control plane")
 }
 

@@ -52,6 +52,9 @@ func (n *Node) member() member {
 			m.Addresses = append(m.Addresses, held.prefix.Addr())
 		}
 	}
+	if n.diedWithVIP {
+		m.Addresses = append(m.Addresses, n.cluster.vip)
+	}
 	slices.SortFunc(m.Addresses, netip.Addr.Compare)
 	if n.role == ControlPlane {
 		m.ControlPlane = &cluster.ControlPlane{APIServerPort: kubernetesPort}

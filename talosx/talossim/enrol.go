@@ -73,6 +73,7 @@ func (n *Node) enrol() bool {
 	c.enlist(n, cfg.role())
 	n.joinedAtBoot, n.config = n.boots, nil
 	n.adopt(cfg)
+	n.kubeletDown = n.kubeletCrashes()
 
 	return true
 }

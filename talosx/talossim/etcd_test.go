@@ -80,11 +80,11 @@ func TestWithoutQuorumEtcdAndKubernetesStop(t *testing.T) {
 	l := newTrio(t, "")
 	l.cp2.SetFault(talossim.Fault{Down: true})
 	require.NoError(t, l.admin(cp3).ResetGeneric(t.Context(), resetOf("STATE", "EPHEMERAL")))
-	l.eventually("Kubernetes is gone", func() bool { return !l.answers(cp1 + ":6443") })
+	l.eventually("Kubernetes is gone", func() bool { return !l.cp1.APIServerReady() })
 	require.ErrorContains(t, errOf(l.admin(cp1).EtcdMemberList(t.Context(), &machine.EtcdMemberListRequest{})), "no leader")
 	assert.Equal(t, []string{`etcd of "lab" lost quorum through lab-cp-3`}, l.Violations())
 	assert.Equal(t, 2, l.cluster.MostDown())
 
 	l.cp2.SetFault(talossim.Fault{})
-	assert.True(t, l.answers(cp1+":6443"))
+	assert.True(t, l.cp1.APIServerReady())
 }

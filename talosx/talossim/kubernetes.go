@@ -19,6 +19,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/siderolabs/talos/pkg/machinery/resources/k8s"
+
 	"talos-manager/kubex/kubesim"
 )
 
@@ -45,6 +47,14 @@ contexts:
   name: %[2]q
 current-context: %[2]q
 `
+
+const (
+	pacesUnlabelled = 3
+
+	// The checks that fail while an API server starts, and while it cannot use etcd.
+	startingCheck = "poststarthook/rbac/bootstrap-roles"
+	etcdCheck     = "etcd"
+)
 
 type connKey struct{}
 
@@ -84,16 +94,53 @@ func (f *Fleet) serveKubernetes(w http.ResponseWriter, r *http.Request) {
 
 		return
 	}
+	if c.answerWithoutObjects(w, r) {
+		return
+	}
 	read(f, func() *kubesim.API { return c.node.apiServer(c.cluster, r.URL.Path) }).ServeHTTP(w, r)
 }
 
-// apiServer tells the version of the node's own configuration, which the others need not share.
+// answerWithoutObjects reports whether it dealt with a request to an API server that is not ready. Without
+// quorum, one that needs etcd waits for as long as the client does.
+func (c *conn) answerWithoutObjects(w http.ResponseWriter, r *http.Request) bool {
+	n := c.node
+	switch r.URL.Path {
+	case "/version", "/metrics":
+		return false
+	case "/readyz":
+		failed := read(c.fleet, n.failedReadinessCheck)
+		if failed != "" {
+			http.Error(w, "[+]ping ok\n[+]log ok\n[-]"+failed+" failed: reason withheld\nreadyz check failed", http.StatusInternalServerError)
+		}
+
+		return failed != ""
+	default:
+		if c.fleet.await(r.Context(), n.servesKubernetes) != nil {
+			panic(http.ErrAbortHandler)
+		}
+
+		return false
+	}
+}
+
+func (n *Node) failedReadinessCheck() string {
+	switch {
+	case !n.servesKubernetes():
+		return etcdCheck
+	case !n.apiServerReady():
+		return startingCheck
+	default:
+		return ""
+	}
+}
+
+// apiServer tells the version of the node's own pod, which the others need not share.
 func (n *Node) apiServer(c *Cluster, path string) *kubesim.API {
 	switch {
 	case n.cluster != c:
 		return c.etcd.api
-	case path == "/version" && n.config != nil:
-		return kubesim.New(n.apiServerVersion())
+	case path == "/version" && n.config != nil && n.pods[k8s.APIServerID] != nil:
+		return kubesim.New(imageVersion(n.pods[k8s.APIServerID].image))
 	default:
 		return n.kubernetes()
 	}
@@ -160,15 +207,28 @@ func (c *Cluster) kubeconfigArchive() ([]byte, error) {
 
 func (n *Node) inKubernetes() bool { return n.registered }
 
-func (n *Node) servesKubernetes() bool {
-	return n.alive() && n.runsEtcd() && !n.seat.learner && n.etcd.hasQuorum() && !n.cluster.kubernetesDown
-}
-
 func (n *Node) canRegister() bool {
-	return n.alive() && n.cluster.admitsKubelet(n.config) && slices.ContainsFunc(n.cluster.controlPlanes, (*Node).servesKubernetes)
+	return n.alive() && !n.kubeletDown && n.cluster.admitsKubelet(n.config) && slices.ContainsFunc(n.cluster.controlPlanes, (*Node).servesKubernetes)
 }
 
-func (n *Node) kubeletReady() bool { return n.registered && !n.notReady && !n.cluster.noCNI }
+func (n *Node) kubeletReady() bool {
+	return n.registered && !n.notReady && !n.kubeletDown && !n.cluster.noCNI
+}
+
+// joinKubernetes leaves a new control plane's Node without its label for a while: the kubelet may not set it, so Talos does.
+func (n *Node) joinKubernetes() {
+	n.startKubelet()
+	if n.role != ControlPlane {
+		return
+	}
+	label := func(set bool) {
+		n.kubernetes().UpdateNode(n.nodename(), func(node *kubesim.Node) { node.ControlPlane = set })
+	}
+	if n.boots == n.joinedAtBoot {
+		label(false)
+	}
+	n.meanwhile(n.thisBoot(), step{paces: pacesUnlabelled, when: func() bool { return !n.fault.Unlabelled }, do: func() { label(true) }})
+}
 
 // startKubelet takes over a Node of its name, with any cordon but that of Talos, or else makes one.
 func (n *Node) startKubelet() {

@@ -70,6 +70,7 @@ func (n *Node) SetMachineConfig(raw []byte) error {
 		}
 		n.saved, n.savedSinceBoot = nil, false
 		n.adopt(cfg)
+		n.startPodsAtOnce()
 
 		return nil
 	})

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -41,8 +42,9 @@ func (f *Fleet) Mutations() []Mutation {
 // It may use the fleet. Nil removes it.
 func (f *Fleet) OnMutation(decide func(Mutation) Reply) { f.apply(func() { f.onMutation = decide }) }
 
-// Violations describes the harm that mutations have done: quorum lost among several etcd members,
-// a forked etcd, Talos wiped off a disk, an address claimed twice, or an upgrade with Force or Preserve.
+// Violations describes the harm that mutations have done: quorum lost among several etcd members, no API server
+// ready among several control planes, a forked etcd, Talos or EPHEMERAL wiped, both boot entries overwritten,
+// a node locked or cut off, an address or a hostname claimed twice, or an upgrade with Force or Preserve.
 func (f *Fleet) Violations() []string {
 	return read(f, func() []string { return slices.Clone(f.violations) })
 }
@@ -114,6 +116,7 @@ func mutate(ctx context.Context, act func(*Node) (effect, error)) error {
 func (n *Node) transition(edit func()) {
 	c, name := n.cluster, n.hostname
 	hadQuorum := c != nil && c.etcd.hasQuorum()
+	hadAPIServer := c != nil && c.hasReadyAPIServer()
 	edit()
 	n.settle()
 	if c == nil {
@@ -123,5 +126,12 @@ func (n *Node) transition(edit func()) {
 	if hadQuorum && !c.etcd.hasQuorum() && c.etcd.voters() > 1 {
 		c.lostQuorum = true
 		n.fleet.violate("etcd of %q lost quorum through %s", c.name, name)
+	}
+	// Lost quorum is a violation of its own, and the last control planes of a cluster that is being destroyed have to go.
+	staying := c.etcd.count(func(m *etcdMember) bool {
+		return m.node != nil && m.node.stopping != runtime.MachineStageResetting && !m.learner
+	})
+	if hadAPIServer && !c.hasReadyAPIServer() && c.etcd.hasQuorum() && staying > 1 {
+		n.fleet.violate("no API server of %q was ready once that of %s had stopped", c.name, name)
 	}
 }

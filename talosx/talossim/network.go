@@ -153,7 +153,7 @@ func (f *Fleet) route(to netip.AddrPort) (destination, syscall.Errno) {
 		return found, syscall.ETIMEDOUT
 	case n.fault.Down || n.phase == phaseOff:
 		return destination{}, syscall.ECONNREFUSED
-	case to.Port() == n.port, found.kubernetes && n.servesKubernetes():
+	case to.Port() == n.port, found.kubernetes && n.apiServerListens():
 		return found, 0
 	default:
 		return destination{}, syscall.ECONNREFUSED

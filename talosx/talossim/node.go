@@ -80,6 +80,7 @@ type NodeSpec struct {
 type Node struct {
 	fleet                  *Fleet
 	certs, kubernetesCerts certificateCache
+	proxied                sync.Map   // the boot in which it last reached each target
 	installing             sync.Mutex // held while the lifecycle API runs an installer
 
 	// The rest is guarded by the fleet's lock.
@@ -122,6 +123,7 @@ type membership struct {
 	ordinal      int // of joining
 	discoveryID  string
 	undiscovered bool
+	diedWithVIP  bool // and so discovery still lists it there
 	notReady     bool
 	joinedWith   release
 	joinedAtBoot int          // 0 if a switch made it a member

@@ -80,15 +80,17 @@ func (n *Node) boot() {
 	}
 	n.phase, n.stopping = phaseUp, runtime.MachineStageUnknown
 	n.run(n.joinSteps()...)
+	n.startPodsAtOnce()
 	n.settle()
 }
 
 func (n *Node) newBoot() {
 	n.boots++
 	n.bootedAt = time.Now()
-	n.everHeld, n.extraLog, n.leftEtcd = nil, nil, false
+	n.everHeld, n.extraLog, n.leftEtcd, n.pods = nil, nil, false, nil
 	n.bootDefaultEntry()
 	n.loadSavedConfig()
+	n.kubeletDown = n.cluster != nil && n.kubeletCrashes()
 }
 
 // canStartAPI is false for a worker until a control plane signs its certificate.
@@ -122,7 +124,7 @@ func (n *Node) joinSteps() (steps []step) {
 		steps = append(steps, step{when: n.canJoinEtcd, do: n.joinEtcdAsLearner})
 	}
 	if !n.registered {
-		steps = append(steps, step{when: n.canRegister, do: n.startKubelet})
+		steps = append(steps, step{when: n.canRegister, do: n.joinKubernetes})
 	}
 	if controlPlane && (n.seat == nil || n.seat.learner) {
 		steps = append(steps, step{

@@ -139,6 +139,7 @@ func (c *Cluster) settle() {
 			n.seat.hostname, n.seat.address = n.shortName(), n.addresses[0]
 			n.etcd.elect()
 		}
+		n.settlePods()
 	}
 	c.electVIP()
 	c.touchControlPlanes()

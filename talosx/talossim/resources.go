@@ -43,6 +43,7 @@ var controllers = map[resource.Type]controller{
 	hardwareres.SystemInformationType: {"hardware.SystemInfoController", systemInformation},
 	k8s.KubePrismEndpointsType:        {"k8s.KubePrismEndpointsController", onceProvisioned(kubePrismEndpoints)},
 	k8s.ManifestType:                  {"k8s.ManifestController", bootstrapManifests},
+	k8s.StaticPodType:                 {"k8s.ControlPlaneStaticPodController", staticPodSpecs},
 	k8s.StaticPodStatusType:           {"k8s.KubeletStaticPodController", staticPodStatuses},
 	k8s.NodenameType:                  {"k8s.NodenameController", onceProvisioned(nodenames)},
 	network.AddressSpecType:           {"network.AddressMergeController", addressSpecs},

@@ -93,6 +93,11 @@ func (s session) forward(ctx context.Context, target string) (*Node, error) {
 	}
 	connecting, cancel := context.WithTimeout(ctx, forwardTimeout)
 	defer cancel()
+	// A connection that was open when its peer died is not dialled again, so nothing but the caller's deadline ends the call.
+	boot := read(s.endpoint.fleet, func() int { return s.endpoint.boots })
+	if opened, _ := s.endpoint.proxied.Load(target); opened == boot {
+		connecting = ctx
+	}
 
 	var (
 		n   *Node
@@ -108,6 +113,9 @@ func (s session) forward(ctx context.Context, target string) (*Node, error) {
 		}
 
 		return nil, dialFailure(target, "i/o timeout")
+	}
+	if err == nil {
+		s.endpoint.proxied.Store(target, boot)
 	}
 
 	return n, err

@@ -22,30 +22,44 @@ const (
 	phaseDark          // off for good
 )
 
-// step is one part of a sequence. It is done one pace after its condition, if it has one, came true.
+// step is one part of a sequence. It is done some paces, one by default, after its condition, if it has one, came true.
 type step struct {
-	when func() bool
-	do   func()
+	paces int
+	when  func() bool
+	do    func()
 }
 
 func (s step) ready() bool { return s.when == nil || s.when() }
 
-// sequence is what is left of a node's steps. It ends when the node starts another.
+// sequence is what is left of some steps of a node.
 type sequence struct {
 	node   *Node
-	number int
+	wanted func() bool
 	steps  []step
 }
 
 func (s sequence) current() bool {
-	return s.number == s.node.sequences && !s.node.unplugged && !s.node.fleet.closed
+	return s.wanted() && !s.node.unplugged && !s.node.fleet.closed
 }
 
 // replaceSequence ends whatever the node was in the middle of.
 func (n *Node) replaceSequence(steps ...step) sequence {
 	n.sequences++
+	number := n.sequences
 
-	return sequence{node: n, number: n.sequences, steps: steps}
+	return sequence{node: n, wanted: func() bool { return n.sequences == number }, steps: steps}
+}
+
+// meanwhile runs steps beside the node's own sequence, for as long as they are wanted.
+func (n *Node) meanwhile(wanted func() bool, steps ...step) {
+	sequence{node: n, wanted: wanted, steps: steps}.schedule()
+}
+
+// thisBoot makes a condition that holds until the node goes down.
+func (n *Node) thisBoot() func() bool {
+	boot := n.boots
+
+	return func() bool { return n.boots == boot && n.phase != phaseOff && n.phase != phaseDark }
 }
 
 func (n *Node) run(steps ...step) { n.replaceSequence(steps...).schedule() }
@@ -63,7 +77,7 @@ func (s sequence) schedule() {
 	switch {
 	case len(s.steps) == 0 || !s.current():
 	case s.steps[0].ready():
-		time.AfterFunc(f.pace, func() { f.apply(s.advance) })
+		time.AfterFunc(time.Duration(max(1, s.steps[0].paces))*f.pace, func() { f.apply(s.advance) })
 	default:
 		f.waiting = append(f.waiting, s)
 	}

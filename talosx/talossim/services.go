@@ -35,7 +35,7 @@ func (n *Node) services() []service {
 
 	services := make([]service, len(ids))
 	for i, id := range ids {
-		s := service{id: id, running: id != "etcd" || n.runsEtcd()}
+		s := service{id: id, running: (id != "etcd" || n.runsEtcd()) && (id != kubelet || !n.kubeletDown)}
 		s.unchecked = id == "dashboard" || !s.running
 		s.healthy = !s.unchecked && !slices.Contains(n.fault.UnhealthyServices, id) && (id != "etcd" || n.etcd.hasQuorum())
 		services[i] = s
@@ -96,7 +96,9 @@ func machineStatuses(n *Node) []resource.Resource {
 		if n.phase == phaseBooting || n.awaitsEtcd() {
 			spec.Stage = runtime.MachineStageBooting
 		}
-		spec.Status.UnmetConditions = n.unmetConditions()
+		if !n.busy() { // Talos checks nothing in any other stage
+			spec.Status.UnmetConditions = n.unmetConditions()
+		}
 	}
 	spec.Stage = cmp.Or(n.stopping, spec.Stage)
 	spec.Status.Ready = len(spec.Status.UnmetConditions) == 0
@@ -120,6 +122,9 @@ func (n *Node) unmetConditions() (unmet []runtime.UnmetCondition) {
 	}
 	if len(problems) > 0 {
 		unmet = append(unmet, runtime.UnmetCondition{Name: "services", Reason: strings.Join(problems, ", ")})
+	}
+	if problems := n.podProblems(); len(problems) > 0 {
+		unmet = append(unmet, runtime.UnmetCondition{Name: "staticPods", Reason: strings.Join(problems, ", ")})
 	}
 	switch {
 	case !n.registered:

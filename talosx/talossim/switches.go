@@ -54,6 +54,15 @@ type Fault struct {
 	InstallerExitCode int32
 	// TruncateSnapshot ends an etcd snapshot halfway, without an error.
 	TruncateSnapshot bool
+	// CrashingPods crash at once, and PendingPods get no container when they are next made. Both hold
+	// static pods by component, such as "kube-scheduler".
+	CrashingPods, PendingPods []string
+	// KeepsOldPods leaves static pods running, and ready, after a change that replaces them.
+	KeepsOldPods bool
+	// APIServerNotReady fails /readyz, while the API server answers all else and its pod counts as ready.
+	APIServerNotReady bool
+	// Unlabelled keeps the control-plane label off the Node of a control plane that joins.
+	Unlabelled bool
 }
 
 // ResetSpec says what a reset leaves behind. The zero value is Talos's graceful reset of the STATE
@@ -73,6 +82,7 @@ type ResetSpec struct {
 func (n *Node) SetFault(fault Fault) {
 	for _, list := range []*[]string{
 		&fault.HangMethods, &fault.DeniedResources, &fault.UnsupportedResources, &fault.MissingResources, &fault.UnhealthyServices,
+		&fault.CrashingPods, &fault.PendingPods,
 	} {
 		*list = slices.Clone(*list)
 	}
@@ -237,7 +247,7 @@ func (n *Node) unplug() {
 func (n *Node) settle() {
 	n.fleet.touch(n.ownAddresses()...)
 	if n.alive() {
-		n.undiscovered = false
+		n.undiscovered, n.diedWithVIP = false, false
 	}
 	if n.cluster != nil {
 		if n.role == ControlPlane {

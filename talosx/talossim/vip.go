@@ -3,7 +3,11 @@ package talossim
 import (
 	"fmt"
 	"slices"
+	"time"
 )
+
+// pacesVIPLease is how long the VIP is nowhere after its holder has died. One that shuts down hands it over.
+const pacesVIPLease = 5
 
 // VIPHolder is the control plane that holds the VIP now, or nil.
 func (c *Cluster) VIPHolder() *Node { return read(c.fleet, func() *Node { return c.vipHolder }) }
@@ -17,7 +21,7 @@ func (c *Cluster) MoveVIP(to *Node) error {
 		if !c.canHoldVIP(to) {
 			return fmt.Errorf("only a living control plane of %q can hold its VIP, once it is bootstrapped", c.name)
 		}
-		c.vipHolder = to
+		c.vipHolder, c.vipLease = to, nil
 		c.electVIP()
 
 		return nil
@@ -25,7 +29,7 @@ func (c *Cluster) MoveVIP(to *Node) error {
 }
 
 func (c *Cluster) canHoldVIP(n *Node) bool {
-	return slices.Contains(c.controlPlanes, n) && n.alive() && n.runsEtcd()
+	return slices.Contains(c.controlPlanes, n) && n.alive() && n.runsEtcd() && n.etcd.hasQuorum()
 }
 
 // electVIP leaves the VIP where it is for as long as its holder can keep it.
@@ -34,7 +38,14 @@ func (c *Cluster) electVIP() {
 		return
 	}
 	c.fleet.touch(c.vip)
-	if !c.canHoldVIP(c.vipHolder) {
+	if last := c.vipHolder; last != nil && last.cluster == c && last.phase == phaseUp && !last.alive() {
+		c.vipHolder, c.vipLease, last.diedWithVIP = nil, last, true
+		time.AfterFunc(pacesVIPLease*c.fleet.pace, func() { c.fleet.apply(func() { c.endVIPLease(last) }) })
+	}
+	if c.vipLease != nil && c.vipLease.alive() {
+		c.vipLease = nil
+	}
+	if !c.canHoldVIP(c.vipHolder) && c.vipLease == nil {
 		c.vipHolder = nil
 		if i := slices.IndexFunc(c.controlPlanes, c.canHoldVIP); i >= 0 {
 			c.vipHolder = c.controlPlanes[i]
@@ -42,6 +53,13 @@ func (c *Cluster) electVIP() {
 	}
 	if c.vipHolder != nil {
 		c.vipHolder.rememberAddresses()
+	}
+}
+
+func (c *Cluster) endVIPLease(holder *Node) {
+	if c.vipLease == holder {
+		c.vipLease = nil
+		c.electVIP()
 	}
 }
 
