@@ -67,11 +67,11 @@ func InstallerImage(installer Installer) (string, error) {
 }
 
 // InstallerFor is InstallerImage for a node: it keeps the registry and the path that the node uses. configured is the
-// installer in the node's config, and factoryURL is the Image Factory that built what it runs. Either may be empty.
+// installer in the node's config, and author is that of the schematic that it runs. Either may be empty.
 //
 // Where wanted names neither a registry nor a schematic, an image that is no Image Factory's only gets the new version.
 // A node with Secure Boot never gets the public factory by default, since each signs with its own keys: see ErrRegistryUnknown.
-func InstallerFor(wanted Installer, configured, factoryURL string) (string, error) {
+func InstallerFor(wanted Installer, configured, author string) (string, error) {
 	if keepsRepository(wanted, configured) {
 		repository, _ := splitImage(configured)
 
@@ -79,7 +79,7 @@ func InstallerFor(wanted Installer, configured, factoryURL string) (string, erro
 	}
 
 	own, _ := FactoryOf(configured)
-	builder := hostOf(factoryURL)
+	builder := FactoryHost(author)
 
 	switch {
 	case wanted.Registry != "":
@@ -114,8 +114,10 @@ func keepsRepository(wanted Installer, configured string) bool {
 	return !IsStockInstaller(configured) || !wanted.SecureBoot && semver.Compare(minor, "v1.14") < 0
 }
 
-func hostOf(address string) string {
-	parsed, err := url.Parse(address)
+// FactoryHost is the registry of the Image Factory that a schematic's author names, as in
+// "Image Factory (https://factory.example/)". It is empty for an older factory, which gives only its name.
+func FactoryHost(author string) string {
+	parsed, err := url.Parse(strings.TrimSuffix(author[strings.LastIndex(author, "(")+1:], ")"))
 	if err != nil {
 		return ""
 	}
@@ -157,6 +159,21 @@ func retag(image, version string) string {
 	}
 
 	return repository + ":" + wanted
+}
+
+// InstallKernelArgs lists config's machine.install.extraKernelArgs as a kernel's command line has them, split at spaces.
+func InstallKernelArgs(config []byte) []string {
+	docs, err := parseConfig(config)
+	if err != nil {
+		return nil
+	}
+
+	var args []string
+	for _, item := range items(docs.main(), "machine.install.extraKernelArgs") {
+		args = append(args, strings.Fields(item.Value)...)
+	}
+
+	return args
 }
 
 // HasInstallSection reports whether config has a place for the installer. To one that has none SetInstallImage

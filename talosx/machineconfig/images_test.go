@@ -48,7 +48,7 @@ func TestAnImageKeepsTheRegistryAndPathThatTheNodeUses(t *testing.T) {
 		id         = machineconfig.PlainSchematic
 		old, next  = "/" + id + ":v1.12.6", "/" + id + ":v1.13.9"
 		stock      = "ghcr.io/siderolabs/installer:v1.12.6"
-		ownFactory = "https://factory.example:8443/"
+		ownFactory = "Image Factory (https://factory.example:8443/)"
 	)
 
 	for name, c := range map[string]struct {
@@ -86,7 +86,7 @@ func TestAnImageKeepsTheRegistryAndPathThatTheNodeUses(t *testing.T) {
 	}
 
 	for _, configured := range []string{"", stock} {
-		_, err := machineconfig.InstallerFor(installer{SecureBoot: true, Version: "v1.13.9"}, configured, "")
+		_, err := machineconfig.InstallerFor(installer{SecureBoot: true, Version: "v1.13.9"}, configured, "Image Factory")
 		assert.ErrorIs(t, err, machineconfig.ErrRegistryUnknown, configured)
 	}
 }
