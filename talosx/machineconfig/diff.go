@@ -4,15 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/siderolabs/talos/pkg/machinery/textdiff"
-	"go.yaml.in/yaml/v3"
 )
-
-var standIn = regexp.MustCompile(`masked0value0(\d+)(new)?x`)
 
 // Digest identifies what config means: comments, quoting and the order of keys and documents do not count.
 func Digest(config []byte) string {
@@ -45,6 +41,12 @@ func (docs documents) sorted() documents {
 // Diff returns a unified diff of two configs, or "" if they mean the same. It masks
 // what is secret by its place or shape, and every value that holds one of secrets.
 func Diff(before, after []byte, secrets ...string) (string, error) {
+	return DiffPatched(before, after, nil, secrets...)
+}
+
+// DiffPatched is Diff, but shows the lines of files, manifests and environment values that patches hold in the clear
+// and that have no sign of a secret. The patches are as stored, with `${secret:NAME}` not filled in.
+func DiffPatched(before, after []byte, patches []string, secrets ...string) (string, error) {
 	var sides [2]documents
 
 	for i, config := range [][]byte{before, after} {
@@ -58,7 +60,7 @@ func Diff(before, after []byte, secrets ...string) (string, error) {
 		}
 	}
 
-	conceal(sides[0], sides[1], secrets)
+	conceal(sides[0], sides[1], clearTextOf(patches), secrets)
 
 	var texts [2]string
 
@@ -83,69 +85,4 @@ func Diff(before, after []byte, secrets ...string) (string, error) {
 
 		return mask
 	}), nil
-}
-
-// conceal gives each secret a numbered stand-in, so that the diff sees a change and shows nothing derived from the value.
-func conceal(before, after documents, given []string) {
-	hidden := secretValues(before, after, given)
-	words := map[string]string{}
-
-	var replace func(node *yaml.Node, suffix string)
-
-	replace = func(node *yaml.Node, suffix string) {
-		for i, child := range node.Content {
-			isKey := node.Kind == yaml.MappingNode && i%2 == 0
-
-			if hidden[child] || isKey && slices.Contains(given, child.Value) {
-				value := child.Tag + child.Value
-				if words[value] == "" {
-					words[value] = fmt.Sprintf("masked0value0%d%sx", len(words), suffix)
-				}
-
-				*child = *scalar(words[value])
-			}
-
-			replace(child, suffix)
-		}
-	}
-
-	for _, doc := range before {
-		replace(doc.root, "")
-	}
-
-	for _, doc := range after {
-		replace(doc.root, "new")
-	}
-}
-
-func secretValues(before, after documents, given []string) map[*yaml.Node]bool {
-	// A secret that also stands in a harmless place is still one.
-	known := slices.DeleteFunc(slices.Concat(before.secrets(), after.secrets()), func(secret string) bool { return len(secret) < shortestOther })
-	known = append(known, given...)
-
-	hidden, secretPlaces, shown := map[*yaml.Node]bool{}, map[string]bool{}, map[string]bool{}
-
-	for _, doc := range after {
-		for path, value := range values(doc.root) {
-			place := doc.kind() + "." + strings.Join(path, ".")
-
-			if hidden[value] = isSecret(path, value) || holdsAny(value.Value, known); hidden[value] {
-				secretPlaces[place] = true
-			} else {
-				shown[place+"="+value.Value] = true
-			}
-		}
-	}
-
-	for _, doc := range before {
-		for path, value := range values(doc.root) {
-			place := doc.kind() + "." + strings.Join(path, ".")
-
-			// What a secret replaces is likely its earlier value, which nobody names any more.
-			rotated := secretPlaces[place] && !shown[place+"="+value.Value]
-			hidden[value] = rotated || isSecret(path, value) || holdsAny(value.Value, known)
-		}
-	}
-
-	return hidden
 }

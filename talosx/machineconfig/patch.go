@@ -3,7 +3,6 @@ package machineconfig
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -18,79 +17,6 @@ const (
 	settleRounds = 5
 )
 
-// CheckPatch reports what is wrong with a strategic merge patch, which may hold `${secret:NAME}`.
-func CheckPatch(body string) error {
-	docs, err := parseSealed(body)
-	if err != nil {
-		return err
-	}
-
-	// What a secret holds is not known yet, and null suits every field.
-	for _, doc := range docs {
-		for path, value := range values(doc.root) {
-			if sealedSecret.MatchString(value.Value) && !slices.Equal(path, []string{"name"}) {
-				*value = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Value: "null"}
-			}
-		}
-	}
-
-	return checkPatch(docs)
-}
-
-func checkPatch(docs documents) error {
-	for _, doc := range docs {
-		if err := checkDirectives(doc.root, false); err != nil {
-			return err
-		}
-
-		if doc.kind() == mainKind && isDeletion(doc.root) {
-			return errors.New("`$patch: delete` cannot remove the whole v1alpha1 document")
-		}
-
-		if _, err := load(withoutDeletions(clone(doc.root))); err != nil {
-			if errors.Is(err, errUnknownKind) {
-				return fmt.Errorf("%w: check its kind and apiVersion; documents of a newer Talos are kept as they are, and cannot be patched", err)
-			}
-
-			return err
-		}
-	}
-
-	return nil
-}
-
-func checkDirectives(node *yaml.Node, listed bool) error {
-	switch {
-	case field(node, directive) != nil && !isDeletion(node):
-		return fmt.Errorf("line %d: `$patch` can only be `delete`", node.Line)
-	case listed && isDeletion(node) && len(node.Content) == 2:
-		return fmt.Errorf("line %d: `$patch: delete` in a list needs a field that says which item", node.Line)
-	}
-
-	for _, child := range node.Content {
-		if err := checkDirectives(child, node.Kind == yaml.SequenceNode); err != nil {
-			return err
-		}
-	}
-
-	return nil
-}
-
-// withoutDeletions keeps the names of deleted fields, so that a misspelt one is noticed.
-func withoutDeletions(node *yaml.Node) *yaml.Node {
-	removeField(node, directive)
-
-	for i, child := range node.Content {
-		if node.Kind == yaml.MappingNode && isDeletion(child) {
-			node.Content[i] = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Value: "null"}
-		} else {
-			withoutDeletions(child)
-		}
-	}
-
-	return node
-}
-
 // Patch lays strategic merge patches over config, in order. Doing so again changes
 // nothing. Documents that no patch changes come back byte for byte.
 func Patch(config []byte, patches ...string) ([]byte, error) {
@@ -102,12 +28,14 @@ func Patch(config []byte, patches ...string) ([]byte, error) {
 	parsed := make([]documents, len(patches))
 
 	for i, body := range patches {
-		if parsed[i], err = parse(body); err == nil {
+		if parsed[i], err = parsePatch(body); err == nil {
 			err = checkPatch(parsed[i])
 		}
 
-		if err != nil {
+		if err != nil && len(patches) > 1 {
 			return nil, fmt.Errorf("patch %d of %d: %w", i+1, len(patches), err)
+		} else if err != nil {
+			return nil, err
 		}
 	}
 
@@ -159,10 +87,10 @@ func (docs *documents) apply(patch documents) {
 		case isDeletion(change.root):
 			docs.drop(func(other *document) bool { return other == doc })
 		case doc != nil:
-			mergeFields(doc.root, change.root, change.kind())
+			mergeFields(doc.root, change.root, change.kind(), false)
 		default:
 			// Deleting a field of a document that is gone must not bring the document back.
-			if root := merge(nil, change.root, change.kind()); !onlyIdentity(root) || onlyIdentity(change.root) {
+			if root := merge(nil, change.root, change.kind()); root != nil && (!onlyIdentity(root) || !holdsDeletion(change.root)) {
 				*docs = append(*docs, &document{root: root})
 			}
 		}

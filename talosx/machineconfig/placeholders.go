@@ -73,7 +73,7 @@ func fill(value *yaml.Node, lookup func(name string) (string, error)) error {
 
 // parseSealed turns placeholders into plain words first, since their braces would end a YAML flow collection.
 func parseSealed(body string) (documents, error) {
-	docs, err := parse(placeholder.ReplaceAllStringFunc(body, func(match string) string {
+	docs, err := parsePatch(placeholder.ReplaceAllStringFunc(body, func(match string) string {
 		return sealPrefix + hex.EncodeToString([]byte(placeholder.FindStringSubmatch(match)[1])) + "x"
 	}))
 	if err != nil {

@@ -18,6 +18,15 @@ var (
 	errNoAPIVersion = errors.New("needs both apiVersion and kind")
 )
 
+// placeError is a fault of the document or field at place.
+type placeError struct {
+	place string
+	cause error
+}
+
+func (e *placeError) Error() string { return e.place + " " + e.cause.Error() }
+func (e *placeError) Unwrap() error { return e.cause }
+
 // moved lists the documents of Talos 1.14 that take over parts of the v1alpha1 document, and conflict with them.
 var moved = map[string][]string{
 	"UnattendedInstallConfig":     {"machine.install"},
@@ -54,14 +63,8 @@ func load(root *yaml.Node) (config.Document, error) {
 		return nil, fmt.Errorf("the document at line %d %w", root.Line, errNoAPIVersion)
 	}
 
-	head := mapping("apiVersion", text(root, "apiVersion"), "kind", kind)
-	if kind == mainKind {
-		head = mapping("version", "v1alpha1")
-		set(head, "machine", mapping())
-	}
-
 	try := func(body *yaml.Node) (config.Document, error) {
-		whole := clone(head)
+		whole := headOf(kind, text(root, "apiVersion"))
 
 		for key, value := range fields(body) {
 			setField(whole, key, value)
@@ -76,7 +79,7 @@ func load(root *yaml.Node) (config.Document, error) {
 	}
 
 	if errors.Is(err, errUnknownKind) {
-		return nil, fmt.Errorf("%s %w", kind, err)
+		return nil, &placeError{kind, err}
 	}
 
 	path := faultyPath(root, func(body *yaml.Node) bool {
@@ -89,7 +92,19 @@ func load(root *yaml.Node) (config.Document, error) {
 		path = slices.Insert(path, 0, kind)
 	}
 
-	return nil, fmt.Errorf("%s %w", strings.Join(path, "."), err)
+	return nil, &placeError{strings.Join(path, "."), err}
+}
+
+// headOf is the least that machinery takes for a document of kind.
+func headOf(kind, apiVersion string) *yaml.Node {
+	if kind != mainKind {
+		return mapping("apiVersion", apiVersion, "kind", kind)
+	}
+
+	head := mapping("version", "v1alpha1")
+	set(head, "machine", mapping())
+
+	return head
 }
 
 func decode(root *yaml.Node) (config.Document, error) {

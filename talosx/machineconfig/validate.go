@@ -3,6 +3,7 @@ package machineconfig
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,7 +12,11 @@ import (
 	"github.com/siderolabs/talos/pkg/machinery/config/config"
 	"github.com/siderolabs/talos/pkg/machinery/config/container"
 	"github.com/siderolabs/talos/pkg/machinery/config/validation"
+
+	"talos-manager/talosx/internal/configplace"
 )
+
+var doubleQuoted = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"`)
 
 // introduced has, by minor version, the documents that an earlier Talos rejects.
 var introduced = map[int][]string{
@@ -103,19 +108,26 @@ func (docs documents) loadKnown(version *machineryconfig.VersionContract) (known
 	return known, warnings, nil
 }
 
-// scrub makes one line of a message of machinery's, without the config's secrets or quoted values.
+// scrub makes one line of a message of machinery's, without the config's secrets, and with a place for each quoted value.
 func (docs documents) scrub(message string) string {
+	var places configplace.Index
+
+	for _, doc := range docs {
+		places.Add(doc.root)
+	}
+
+	message = doubleQuoted.ReplaceAllStringFunc(message, func(quote string) string {
+		value, err := strconv.Unquote(quote)
+		if err != nil || places.IsName(value) || !places.Holds(value) {
+			return quote
+		}
+
+		return `"…"` + places.Note(value)
+	})
+
 	for _, secret := range docs.secrets() {
 		quoted := strconv.Quote(secret)
 		message = strings.NewReplacer(secret, mask, quoted[1:len(quoted)-1], mask).Replace(message)
-	}
-
-	for _, doc := range docs {
-		for _, value := range values(doc.root) {
-			if value.Value != "" {
-				message = strings.ReplaceAll(message, strconv.Quote(value.Value), `"…"`)
-			}
-		}
 	}
 
 	var problems []string
@@ -127,4 +139,40 @@ func (docs documents) scrub(message string) string {
 	}
 
 	return strings.Join(problems, "; ")
+}
+
+// Concerns reports whether a complaint about a config, from Validate or from a node, names something that patch sets.
+func Concerns(complaint, patch string) bool {
+	docs, _ := parseSealed(patch) // what cannot be read sets nothing
+	words := strings.FieldsFunc(complaint, func(r rune) bool { return strings.ContainsRune(" (),:;", r) })
+
+	for _, doc := range docs {
+		kind := text(doc.root, "kind")
+
+		// A complaint that names no field of a document still begins with its kind.
+		if kind != "" && !strings.Contains(complaint, kind+".") && strings.Contains(complaint, kind) {
+			return true
+		}
+
+		for keys := range values(doc.root) {
+			if slices.Contains(words, configplace.Name(kind, keys)) || quotesEntry(complaint, keys) {
+				return true
+			}
+		}
+	}
+
+	return false
+}
+
+// quotesEntry reports whether keys lead to a label or the like whose name, or half of it, the complaint quotes.
+func quotesEntry(complaint string, keys []string) bool {
+	if len(keys) < 2 || !slices.Contains(textMaps, keys[len(keys)-2]) {
+		return false
+	}
+
+	name := keys[len(keys)-1]
+
+	return slices.ContainsFunc(append(strings.Split(name, "/"), name), func(part string) bool {
+		return strings.Contains(complaint, strconv.Quote(part))
+	})
 }

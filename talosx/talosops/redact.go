@@ -5,9 +5,12 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"talos-manager/talosx/internal/configplace"
 )
 
 const (
@@ -36,16 +39,15 @@ func redact(message string, config []byte) string {
 	}
 	message, subtree, hasSubtree := strings.Cut(message, unknownKeys)
 
-	message = quoted.ReplaceAllStringFunc(message, func(quote string) string {
-		if words.public[quote[1:len(quote)-1]] {
-			return quote
+	var out strings.Builder
+	quotes := quoted.FindAllString(message, -1)
+	for i, between := range quoted.Split(message, -1) {
+		out.WriteString(words.maskText(between))
+		if i < len(quotes) {
+			out.WriteString(words.maskQuote(quotes[i]))
 		}
-		return `"` + mask + `"`
-	})
-	for _, value := range words.private {
-		message = strings.ReplaceAll(message, value, mask)
 	}
-	message = encoded.ReplaceAllString(message, mask)
+	message = out.String()
 
 	if hasSubtree {
 		message += unknownKeys + " " + strings.Join(words.keysIn(subtree), ", ")
@@ -57,6 +59,26 @@ func redact(message string, config []byte) string {
 type vocabulary struct {
 	public  map[string]bool
 	private []string // longest first, so that no value is left half masked
+	places  configplace.Index
+}
+
+func (v *vocabulary) maskText(text string) string {
+	for _, value := range v.private {
+		text = strings.ReplaceAll(text, value, mask)
+	}
+	return encoded.ReplaceAllString(text, mask)
+}
+
+// maskQuote names the field in place of its value.
+func (v *vocabulary) maskQuote(quote string) string {
+	value, err := strconv.Unquote(quote)
+	if err != nil {
+		value = quote[1 : len(quote)-1]
+	}
+	if v.public[value] || v.places.IsName(value) {
+		return quote
+	}
+	return `"` + mask + `"` + v.places.Note(value)
 }
 
 func vocabularyOf(config []byte) *vocabulary {
@@ -67,6 +89,9 @@ func vocabularyOf(config []byte) *vocabulary {
 			break
 		}
 		words.collect(&document, "")
+		for _, root := range document.Content {
+			words.places.Add(root)
+		}
 	}
 	slices.SortFunc(words.private, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	words.private = slices.DeleteFunc(words.private, func(value string) bool { return words.public[value] })
