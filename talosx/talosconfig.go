@@ -13,6 +13,9 @@ import (
 // ErrChooseContext is returned when a file has several contexts and none was named or is current.
 var ErrChooseContext = errors.New("the talosconfig has several contexts and no current one: choose one")
 
+// ErrProxyURL is returned for a context that is meant to be used through a proxy.
+var ErrProxyURL = talosconfig.ErrProxy
+
 var errNoSuchContext = errors.New("the talosconfig has no context of that name")
 
 // Talosconfig is a parsed talosconfig file. Printing it shows no secret.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"path/filepath"
@@ -52,6 +53,7 @@ func (o *runnerOptions) addFlags(cmd *cobra.Command, dial talosx.DialFunc) {
 	addTimeoutFlags(flags, &o.talos.ConnectTimeout, &o.talos.CallTimeout)
 	o.talos.CallTimeout = runner.DefaultCallTimeout
 	flags.Lookup("call-timeout").DefValue = runner.DefaultCallTimeout.String()
+	refuseURLsAsPaths(cmd)
 }
 
 // newRunner calls nobody yet. The runner takes any cluster's intents.
@@ -69,6 +71,11 @@ func (o *runnerOptions) newRunner(cmd *cobra.Command) (*runner.Runner, error) {
 	}
 	if cfg.Talosconfig, err = o.readTalosconfig(); err != nil {
 		return nil, fmt.Errorf("--talosconfig: %w", err)
+	}
+	if cfg.Talosconfig != nil {
+		if err := checkProxies(cmd.ErrOrStderr(), cfg.Talosconfig); err != nil {
+			return nil, fmt.Errorf("--talosconfig: %w", err)
+		}
 	}
 	if o.secretsDir != "" {
 		// Messages name files in it, for people who are in another directory.
@@ -102,6 +109,23 @@ func (o *runnerOptions) readTalosconfig() (*talosx.Talosconfig, error) {
 		return nil, err
 	}
 	return talosx.ParseTalosconfig(raw)
+}
+
+// checkProxies names the contexts that are left out for their proxy-url, and fails if that leaves none.
+func checkProxies(warnings io.Writer, file *talosx.Talosconfig) error {
+	var proxied []string
+	for _, name := range file.Contexts() {
+		if _, err := file.Credential(name); errors.Is(err, talosx.ErrProxyURL) {
+			proxied = append(proxied, name)
+		}
+	}
+	if len(proxied) == len(file.Contexts()) {
+		return talosx.ErrProxyURL
+	}
+	for _, name := range proxied {
+		fmt.Fprintf(warnings, "The context %q is left out: %v.\n", name, talosx.ErrProxyURL)
+	}
+	return nil
 }
 
 // newUnattendedRunner returns a runner that is bound to the --cluster flags, and the log that it writes to.

@@ -143,6 +143,8 @@ func otherKind(root *yaml.Node) string {
 		return "a talosconfig"
 	case has("trustdinfo"):
 		return "a Talos secrets bundle"
+	case has("clusterName") && (has("nodes") || has("endpoint")):
+		return "talhelper's talconfig.yaml"
 	case has("machine"):
 		return "a Talos machine config or patch"
 	default:

@@ -49,6 +49,7 @@ type Context struct {
 	Crt       string         `yaml:"crt"`
 	Key       string         `yaml:"key"`
 	Auth      map[string]any `yaml:"auth,omitempty"`
+	ProxyURL  string         `yaml:"proxy-url,omitempty"`
 }
 
 // stringList also accepts a single value where a list belongs.

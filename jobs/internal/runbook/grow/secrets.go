@@ -1,6 +1,7 @@
 package grow
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -19,6 +20,9 @@ import (
 const (
 	secretsFile    = "secrets.yaml"
 	kubeconfigFile = "kubeconfig"
+
+	// sopsValue begins each value that SOPS has encrypted.
+	sopsValue = "ENC[AES256_GCM,"
 
 	// caNote holds the fingerprint of the CA, once the secrets are on disk.
 	caNote = "ca"
@@ -42,6 +46,11 @@ func existingSecrets(ctx context.Context, job *kit.Job) ([]byte, error) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
+	}
+
+	// SOPS may have encrypted only some values, and those must not pass for the secrets.
+	if bytes.Contains(secrets, []byte(sopsValue)) {
+		return nil, fmt.Errorf("the secrets in %s are still encrypted with SOPS: put the output of `sops --decrypt` there", path)
 	}
 
 	job.Conceal(valuesOf(secrets)...)
