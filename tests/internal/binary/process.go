@@ -3,6 +3,7 @@ package binary
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -22,10 +23,10 @@ type Process struct {
 	exited         chan struct{}
 }
 
-// Start runs cmd in the background and records its output.
+// Start runs cmd in the background and records its output, which also goes to any writers that cmd has.
 func Start(cmd *exec.Cmd) (*Process, error) {
 	p := &Process{cmd: cmd, exited: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
+	cmd.Stdout, cmd.Stderr = tee(&p.stdout, cmd.Stdout), tee(&p.stderr, cmd.Stderr)
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -35,6 +36,16 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	}()
 	return p, nil
 }
+
+func tee(record, other io.Writer) io.Writer {
+	if other == nil {
+		return record
+	}
+	return io.MultiWriter(record, other)
+}
+
+// Exited is closed when the process ends, for those who wait longer than Patience.
+func (p *Process) Exited() <-chan struct{} { return p.exited }
 
 // Pid is the id of the process.
 func (p *Process) Pid() int { return p.cmd.Process.Pid }
