@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +21,9 @@ import (
 	"talos-manager/tests/internal/binary"
 )
 
+// endOfCluster is the harm that destroying a cluster is meant to do.
+var endOfCluster = regexp.MustCompile(`.* WARN (etcd of "lifecycle" lost quorum|no API server of "lifecycle" was ready).*\n`)
+
 // lab has a cluster of one node and five blank machines, so that there are two which the suite must leave alone.
 type lab struct {
 	*binary.Lab
@@ -27,6 +31,8 @@ type lab struct {
 	network   netip.Prefix
 	blank     []string
 	variables map[string]string
+	// beforeDestroy is how much the lab had logged when that stage began, or -1.
+	beforeDestroy int
 }
 
 func startLab(t *testing.T, pace time.Duration) *lab {
@@ -39,7 +45,7 @@ func startLab(t *testing.T, pace time.Duration) *lab {
 	require.NoError(t, err)
 	t.Cleanup(process.Kill)
 
-	l := &lab{Lab: process, t: t, network: netip.PrefixFrom(netip.MustParsePrefix(process.Networks[0]).Addr(), 23)}
+	l := &lab{Lab: process, t: t, beforeDestroy: -1, network: netip.PrefixFrom(netip.MustParsePrefix(process.Networks[0]).Addr(), 23)}
 	for _, m := range l.scan() {
 		if m["lifecycle"] == "maintenance" {
 			l.blank = append(l.blank, m["address"].(string))
@@ -49,7 +55,7 @@ func startLab(t *testing.T, pace time.Duration) *lab {
 	l.variables = map[string]string{
 		"NETWORK": l.network.String(), "WIPE": strings.Join(l.blank[1:], ","), "UPGRADE_TO": "v1.13.9",
 		"BINARY": programUnderTest(t), "DIR": t.TempDir(),
-		"POLL": "100ms", "SETTLE": (2 * pace).String(), "STEP_TIMEOUT": "1m", "LOOK_TIMEOUT": "1m", "STAGE_TIMEOUT": "4m",
+		"POLL": "100ms", "SETTLE": (4 * pace).String(), "STEP_TIMEOUT": "1m", "LOOK_TIMEOUT": "1m", "STAGE_TIMEOUT": "4m",
 	}
 	return l
 }
@@ -69,18 +75,22 @@ func (l *lab) run(ctx context.Context, out io.Writer, more map[string]string) er
 	maps.Copy(variables, more)
 	s, err := readSettings(variables)
 	require.NoError(l.t, err)
-	return run(ctx, s, out)
+	return run(ctx, s, onLine{out, "== destroy\n", func() { l.beforeDestroy = len(l.Stderr()) }})
 }
 
-// stop fails the test on what no test may allow, which the lab logs as warnings when it ends.
+// stop fails the test on what no test may allow, which the lab logs as warnings.
 func (l *lab) stop() {
 	l.t.Helper()
 	assert.Equal(l.t, 0, l.Stop())
-	assert.NotContains(l.t, l.Stderr(), " WARN ", "the lab saw violations")
+	logged := l.Stderr()
+	if l.beforeDestroy >= 0 {
+		logged = logged[:l.beforeDestroy] + endOfCluster.ReplaceAllString(logged[l.beforeDestroy:], "")
+	}
+	assert.NotContains(l.t, logged, " WARN ", "the lab saw violations")
 }
 
 func runOnLab(t *testing.T) {
-	l := startLab(t, 400*time.Millisecond)
+	l := startLab(t, 300*time.Millisecond)
 	defer l.stop()
 	patches := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(patches, "worker.yaml"), []byte("machine:\n  nodeLabels:\n    site: lab\n"), 0o600))
@@ -105,16 +115,16 @@ func runOnLab(t *testing.T) {
 	}
 }
 
-// stopAt cancels a run at the line that holds some text.
-type stopAt struct {
+// onLine acts when a run logs a line that holds some text.
+type onLine struct {
 	io.Writer
-	text   string
-	cancel func()
+	text string
+	act  func()
 }
 
-func (w stopAt) Write(line []byte) (int, error) {
+func (w onLine) Write(line []byte) (int, error) {
 	if strings.Contains(string(line), w.text) {
-		w.cancel()
+		w.act()
 	}
 	return w.Writer.Write(line)
 }
@@ -133,7 +143,7 @@ func TestIntegrationAFailedRunContinuesAtTheStageThatFailed(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	require.ErrorIs(t, l.run(ctx, stopAt{t.Output(), "runner | [3/", cancel}, nil), context.Canceled)
+	require.ErrorIs(t, l.run(ctx, onLine{t.Output(), "runner | [3/", cancel}, nil), context.Canceled)
 
 	var log strings.Builder
 	require.NoError(t, l.run(t.Context(), io.MultiWriter(&log, t.Output()), nil))

@@ -11,7 +11,9 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
+	"time"
 
 	"talos-manager/talosx/talossim"
 )
@@ -20,6 +22,8 @@ const (
 	labFile = "lab.json"
 	// labHeader tells a lab's talosconfig from a real one, which must never be overwritten.
 	labHeader = "# Simulated clusters of talos-manager lab. The next lab here replaces this file.\n"
+
+	violationPoll = 100 * time.Millisecond
 )
 
 // Lab is a simulated fleet that listens on its own addresses. Its exported
@@ -32,6 +36,8 @@ type Lab struct {
 	cfg   LabConfig
 	fleet *talossim.Fleet
 	claim claim
+	// stopLogging logs the last violations.
+	stopLogging func()
 }
 
 // StartLab boots the fleet that a valid cfg describes, and writes its files.
@@ -44,6 +50,7 @@ func StartLab(ctx context.Context, cfg LabConfig) (*Lab, error) {
 		return nil, err
 	}
 	l.fleet = talossim.New(talossim.Config{Listen: true, Pace: cfg.Pace, Latency: cfg.Latency})
+	l.stopLogging = logViolations(slog.Default(), l.fleet)
 	if err := l.boot(ctx); err != nil {
 		l.Close()
 		return nil, explain(err)
@@ -73,6 +80,7 @@ func (l *Lab) SummaryPath() string { return filepath.Join(l.cfg.Dir, labFile) }
 func (l *Lab) Close() {
 	_ = os.Remove(l.SummaryPath()) // It may not be written yet.
 	l.fleet.Close()
+	l.stopLogging()
 	logOutcome(slog.Default(), l.fleet)
 	l.claim.release()
 }
@@ -84,9 +92,29 @@ func logOutcome(log *slog.Logger, fleet *talossim.Fleet) {
 			log.Info("the lab has ended", "cluster", cluster.Name(), "quorum_held", cluster.QuorumHeld(), "most_down", cluster.MostDown())
 		}
 	}
-	for _, violation := range fleet.Violations() {
-		log.Warn(violation)
-	}
+}
+
+// logViolations logs each once, when it happens, so that the log tells which change did the harm.
+func logViolations(log *slog.Logger, fleet *talossim.Fleet) (stop func()) {
+	stopping, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for logged, last := 0, false; !last; {
+			select {
+			case <-stopping:
+				last = true
+			case <-time.After(violationPoll):
+			}
+			for _, violation := range fleet.Violations()[logged:] {
+				log.Warn(violation)
+				logged++
+			}
+		}
+	}()
+	return sync.OnceFunc(func() {
+		close(stopping)
+		<-stopped
+	})
 }
 
 // clearFiles removes the lab.json of a lab that crashed, which would pass for this one's.
