@@ -2,6 +2,7 @@ package clustersync
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/netip"
 	"slices"
@@ -71,7 +72,13 @@ func (o *observer) ask(key string, answer Answer, put func(*question)) *question
 func (o *observer) askThroughGateway(q *question) {
 	client := o.gateway.Via(q.answer.Target)
 
-	if o.identify(q, client); q.mayBeBlank() {
+	ctx, stop := o.untilDead(q.answer.Target)
+	o.identify(ctx, q, client)
+	stop()
+
+	if q.err != nil && errors.Is(context.Cause(ctx), errDead) {
+		q.fail(errDead)
+	} else if q.mayBeBlank() {
 		release := o.sockets.take(o.ctx)
 		o.probeBlank(q)
 		release()
@@ -93,7 +100,7 @@ func (o *observer) askDirectly(q *question) {
 		return
 	}
 
-	if o.identify(q, client); q.mayBeBlank() {
+	if o.identify(o.ctx, q, client); q.mayBeBlank() {
 		_ = client.Close() // it has failed
 		o.probeBlank(q)
 	}
@@ -111,8 +118,8 @@ func (o *observer) askDirectly(q *question) {
 	o.clients = append(o.clients, client)
 }
 
-func (o *observer) identify(q *question, client *talosx.Client) {
-	node, snapshot, err := client.Inspect(o.ctx)
+func (o *observer) identify(ctx context.Context, q *question, client *talosx.Client) {
+	node, snapshot, err := client.Inspect(ctx)
 	if err == nil {
 		q.answer.Node, q.answer.Snapshot = node, snapshot
 

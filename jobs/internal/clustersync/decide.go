@@ -47,6 +47,8 @@ type decision struct {
 	*roster
 	observation Observation
 	taken       map[*inventory.Machine]bool
+	// hadMachines is false in the first sync of a cluster.
+	hadMachines bool
 
 	missing []*inventory.Machine
 	changes []inventory.Change
@@ -56,6 +58,7 @@ type decision struct {
 // newDecision matches the members to records, and decides nothing yet.
 func newDecision(known records, members *roster, observation Observation) *decision {
 	d := &decision{records: known, roster: members, observation: observation, taken: map[*inventory.Machine]bool{}}
+	d.hadMachines = slices.ContainsFunc(known.Machines, func(machine *inventory.Machine) bool { return machine.Cluster == known.Cluster.ID })
 	d.match()
 
 	return d
@@ -147,11 +150,13 @@ func (d *decision) settle(m *member) {
 }
 
 // hasDeparted reports whether a dead member has been removed, from the records
-// too, and only lingers in discovery.
+// too, and only lingers in discovery. If Kubernetes cannot say so, the records
+// do, unless the cluster has none yet.
 func (d *decision) hasDeparted(m *member) bool {
-	onlyDiscovery := m.node == nil && m.blank == nil && m.kubernetes == nil && m.etcd == nil && d.observation.Kubernetes.Read
+	onlyDiscovery := m.node == nil && m.blank == nil && m.kubernetes == nil && m.etcd == nil
 
-	return onlyDiscovery && !slices.ContainsFunc(m.claimed, func(machine *inventory.Machine) bool { return machine.Cluster != "" })
+	return onlyDiscovery && (d.observation.Kubernetes.Read || d.hadMachines) &&
+		!slices.ContainsFunc(m.claimed, func(machine *inventory.Machine) bool { return machine.Cluster != "" })
 }
 
 // isStale reports whether a list still names a node that has been reset.
@@ -238,7 +243,7 @@ func (d *decision) join(m *member, change *inventory.Change, current bool) {
 		machine.Role = m.role()
 	}
 
-	setReadiness(machine, m.ready(d.observation.Kubernetes.Read))
+	setReadiness(machine, m.ready())
 
 	if current {
 		change.Reading = m.reading(d.Cluster.ID, machine.Role, d.observation.Kubernetes)

@@ -45,6 +45,7 @@ func (d *decision) findings() []collections.Finding {
 			d.checkAgreement(&f, m)
 			m.checkPending(&f)
 			d.checkUnread(&f, m)
+			d.checkAPIServerAsked(&f, m)
 		}
 	}
 
@@ -123,7 +124,7 @@ func (d *decision) checkCredential(f *findings, now time.Time) {
 	if expires := d.Cluster.CredentialExpires; !expires.IsZero() && expires.Sub(now) < credentialNotice {
 		f.add("credential_expiring", collections.SeverityWarning, "",
 			"The talosconfig's certificate expires on "+expires.UTC().Format(time.DateOnly)+".",
-			"Make a new one with `talosctl config new` while this one works, and replace the cluster's talosconfig.")
+			"Request a renew_talosconfig intent while this one works, or replace the cluster's talosconfig with a newer one.")
 	}
 }
 
@@ -135,10 +136,10 @@ func (m *member) machineID() string {
 	return m.machine.ID
 }
 
-// health is ready only if every member is here, answers and is Ready.
+// health is ready only if every member is here, answers and is ready.
 func (d *decision) health() collections.ClusterStatus {
 	unwell := func(m *member) bool {
-		return !d.hasDeparted(m) && (m.machine == nil || !m.ready(d.observation.Kubernetes.Read))
+		return !d.hasDeparted(m) && (m.machine == nil || !m.ready())
 	}
 	// A reader's talosconfig never sees Kubernetes. For any other, that is a fault.
 	kubernetesDown := !d.observation.Kubernetes.Read && !d.observation.KubernetesDenied

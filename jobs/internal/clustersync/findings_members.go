@@ -22,14 +22,13 @@ func (d *decision) checkOutcome(f *findings, m *member) {
 		// What Kubernetes and etcd keep of it has findings of its own.
 		if m.kubernetes == nil && m.etcd == nil {
 			f.add("member_stale", collections.SeverityWarning, m.machineID(),
-				m.label()+" is still listed by discovery, but has been reset or replaced.", "Wait: discovery forgets it within 30 minutes.")
+				m.label()+" is still listed by discovery, but has been reset, removed or replaced.", "Wait: discovery forgets it within 30 minutes.")
 		}
 	case m.node == nil:
 		f.add("node_unreachable", collections.SeverityError, m.machineID(),
 			m.label()+" does not answer: "+m.silence, "Check its power and network. If it is gone for good, remove it from the cluster.")
-	case !m.ready(d.observation.Kubernetes.Read):
-		f.add("node_not_ready", collections.SeverityError, m.machineID(),
-			m.label()+" is not Ready.", "Read its conditions and the kubelet's log.")
+	default:
+		m.checkHealth(f)
 	}
 }
 
@@ -53,11 +52,18 @@ func (d *decision) checkAgreement(f *findings, m *member) {
 			m.label()+" is a control plane, but no member of etcd.", "Read its etcd log to see why it does not join.")
 	}
 
-	if m.kubernetes != nil && m.kubernetes.ControlPlane != controlPlane {
+	if m.kubernetes != nil && m.kubernetes.ControlPlane != controlPlane && !(controlPlane && d.isJoining(m)) {
 		f.add("role_mismatch", collections.SeverityWarning, m.machineID(),
 			fmt.Sprintf("Talos reports %s as a %s, but its Node's control-plane label says otherwise.", m.label(), m.role()),
 			"Correct the node-role.kubernetes.io/control-plane label.")
 	}
+}
+
+// isJoining reports whether the member may be so new that Talos has yet to label its Node, which can be Ready before that.
+func (d *decision) isJoining(m *member) bool {
+	isNew := d.hadMachines && (m.outcome == collections.OutcomeCreated || m.outcome == collections.OutcomeAssigned)
+
+	return isNew || !m.ready() || m.machine != nil && m.machine.Status == collections.Pending
 }
 
 // checkRemains reports what Kubernetes and etcd keep of a node that has gone.
@@ -113,8 +119,14 @@ func (d *decision) checkUnread(f *findings, m *member) {
 	switch {
 	case status.Error != "":
 		unread = append(unread, "its machine status ("+status.Error+")")
+	case m.node.Stage == "":
+		unread = append(unread, "its machine status")
 	case status.Data != nil && status.Data.ConfigStaged == nil && showsStaged:
 		unread = append(unread, "whether a config is staged")
+	}
+
+	if m.plane != nil && m.plane.PodsError != "" {
+		unread = append(unread, "its static pods ("+m.plane.PodsError+")")
 	}
 
 	switch {

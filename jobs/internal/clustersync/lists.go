@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -50,6 +49,8 @@ func (o *observer) readLists(client *talosx.Client, node *talosx.Node, snapshot 
 		members, err := o.etcdMembers(client, snapshot.Etcd)
 		addToListing(o, &o.seen.Etcd, members, err, etcdEntry)
 	})
+
+	o.controlPlaneClients[node] = client
 
 	if o.controlPlanes = append(o.controlPlanes, node); len(o.controlPlanes) == 1 {
 		o.tasks.Go(func() { o.openKubernetes(client) })
@@ -187,7 +188,7 @@ func (o *observer) retryKubernetes() {
 	var servers []string
 
 	for _, node := range o.controlPlanes {
-		address := bestAddress(node.Addresses, node.Overlay, func(address netip.Addr) bool { return slices.Contains(o.Recorded, address) })
+		address := o.ownAddress(node)
 		if server := "https://" + net.JoinHostPort(address.String(), kubernetesPort); address.IsValid() && server != o.kubernetes.tried {
 			servers = append(servers, server)
 		}

@@ -55,7 +55,7 @@ func (d *decision) rowOf(m *member) matrixRow {
 	row := matrixRow{
 		Machine: m.machineID(), Hostname: m.hostname(), Role: m.role(), Outcome: m.outcome,
 		Address:  inventory.AddressText(bestAddress(m.addresses, nil, func(netip.Addr) bool { return true })),
-		Answered: m.node != nil, Ready: m.ready(d.observation.Kubernetes.Read),
+		Answered: m.node != nil, Ready: m.ready(),
 	}
 
 	if m.machine != nil {

@@ -18,14 +18,16 @@ type member struct {
 
 	node     *talosx.Node // nil unless it answered as a member
 	snapshot *talosx.Snapshot
-	blank    *talosx.Node // what answered at its address in maintenance mode
-	silence  string       // why it did not answer
+	plane    *ControlPlane // nil for a worker, and in what an older command observed
+	blank    *talosx.Node  // what answered at its address in maintenance mode
+	silence  string        // why it did not answer
 	// reachedAt are addresses at which it answered without listing them, as behind NAT.
 	reachedAt []netip.Addr
 
 	discovery  *talosx.Member
 	etcd       *talosx.EtcdMember
 	kubernetes *kubex.Node
+	ailments   []Ailment
 
 	candidates []*inventory.Machine
 	claimed    []*inventory.Machine // the records that are this host
@@ -61,6 +63,10 @@ func assemble(observation Observation, knownVIPs []netip.Addr) *roster {
 
 	r.explainSilence(observation.Answers)
 
+	for _, m := range r.members {
+		m.ailments = m.judge(observation)
+	}
+
 	slices.SortStableFunc(r.members, func(a, b *member) int { return strings.Compare(a.hostname(), b.hostname()) })
 
 	return r
@@ -82,6 +88,8 @@ func (r *roster) addAnswers(answers []Answer) {
 			r.extend(m, nodeEntry(answer.Node))
 			r.vips = append(r.vips, answer.Node.VIPs...)
 		}
+
+		m.plane = cmp.Or(m.plane, answer.ControlPlane)
 
 		if address := answer.address(); address.IsValid() && !slices.Contains(m.addresses, address) {
 			m.reachedAt = append(m.reachedAt, address)
@@ -210,18 +218,6 @@ func (m *member) role() string {
 		return collections.ControlPlane
 	default:
 		return collections.Worker
-	}
-}
-
-// ready goes by Kubernetes where it could be read, else by Talos's machine status.
-func (m *member) ready(kubernetesRead bool) bool {
-	switch {
-	case m.node == nil:
-		return false
-	case kubernetesRead:
-		return m.kubernetes != nil && m.kubernetes.Ready
-	default:
-		return m.node.Stage == "running" && m.node.Ready
 	}
 }
 

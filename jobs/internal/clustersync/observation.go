@@ -44,6 +44,8 @@ type Answer struct {
 	Error string       `json:"error,omitempty"`
 
 	Snapshot *talosx.Snapshot `json:"snapshot,omitempty"` // of Node
+	// ControlPlane is set in one answer of each control plane.
+	ControlPlane *ControlPlane `json:"control_plane,omitempty"`
 }
 
 // address is the target's address, unless it is a name.

@@ -66,10 +66,12 @@ type observer struct {
 	questions     map[string]*question
 	met           map[string]bool
 	controlPlanes []*talosx.Node
-	metWorker     bool
-	listed        map[string]bool
-	kubernetes    kubernetesAccess
-	seen          Observation
+	// controlPlaneClients stay open until the end.
+	controlPlaneClients map[*talosx.Node]*talosx.Client
+	metWorker           bool
+	listed              map[string]bool
+	kubernetes          kubernetesAccess
+	seen                Observation
 }
 
 // Observe reads a cluster's members from every source, and asks each who it is.
@@ -81,6 +83,7 @@ func Observe(ctx context.Context, request Request) (Observation, error) {
 		Request: request, ctx: ctx, cancel: cancel,
 		asking: make(chan struct{}, maxAsking), sockets: newSockets(), gatewayKnown: make(chan struct{}),
 		questions: map[string]*question{}, met: map[string]bool{}, listed: map[string]bool{},
+		controlPlaneClients: map[*talosx.Node]*talosx.Client{},
 	}
 	defer o.closeClients()
 
@@ -104,6 +107,10 @@ func Observe(ctx context.Context, request Request) (Observation, error) {
 		}
 
 		o.tasks.Wait()
+	}
+
+	if !o.skipListed {
+		o.readControlPlanes()
 	}
 
 	if err := errors.Join(o.checkGateway(), context.Cause(ctx)); err != nil {

@@ -53,11 +53,11 @@ func checkAnswers(answers []Answer) error {
 			return fmt.Errorf("%s is listed twice", a.Target)
 		case (a.Node == nil) == (a.Error == ""):
 			return fmt.Errorf("%s needs either a node or an error", a.Target)
-		case a.Node == nil && a.Snapshot != nil, a.Node != nil && a.Blank != nil:
+		case a.Node == nil && (a.Snapshot != nil || a.ControlPlane != nil), a.Node != nil && a.Blank != nil:
 			return fmt.Errorf("%s cannot both have answered as a member and not have", a.Target)
 		}
 
-		if err := errors.Join(posted.CheckNode(a.Node, a.Snapshot), posted.CheckNode(a.Blank, nil)); err != nil {
+		if err := errors.Join(posted.CheckNode(a.Node, a.Snapshot), posted.CheckNode(a.Blank, nil), a.ControlPlane.check()); err != nil {
 			return fmt.Errorf("%s: %w", a.Target, err)
 		}
 

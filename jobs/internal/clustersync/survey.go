@@ -21,6 +21,10 @@ type Member struct {
 
 	Kubernetes *kubex.Node
 	Etcd       *talosx.EtcdMember
+	// ControlPlane is nil unless it answered as one.
+	ControlPlane *ControlPlane
+	// Ailments are all that is wrong with it.
+	Ailments []Ailment
 }
 
 // Members joins an observation's answers and lists, by hostname.
@@ -31,7 +35,7 @@ func Members(observation Observation, knownVIPs []netip.Addr) []Member {
 		members = append(members, Member{
 			Hostname: m.hostname(), Role: m.role(), Addresses: m.addresses,
 			Node: m.node, Snapshot: m.snapshot, Blank: m.blank != nil, Silence: m.silence,
-			Kubernetes: m.kubernetes, Etcd: m.etcd,
+			Kubernetes: m.kubernetes, Etcd: m.etcd, ControlPlane: m.plane, Ailments: m.ailments,
 		})
 	}
 

@@ -9,10 +9,24 @@ import (
 
 	"talos-manager/collections/gate"
 	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/clustersync"
 	"talos-manager/kubex/kubeops"
 )
 
-const argTalosVersion = "talos_version"
+const (
+	argTalosVersion = "talos_version"
+	argLive         = "live"
+)
+
+// gateSpec is what one use of the health gate asks for.
+type gateSpec struct {
+	// exempt is the id of a machine whose problems do not count, and next of the one that is about to be changed.
+	exempt, next string
+	// ignored is a kind of ailment that does not count.
+	ignored clustersync.AilmentKind
+	// talosVersion, if set, is required of the nodes that have restarted.
+	talosVersion string
+}
 
 // Repaired is the id of the machine that this intent repairs, and is empty if it is no repair.
 // That machine is exempt from the health gate, though never from the quorum check.
@@ -24,55 +38,132 @@ func (j *Job) Repaired() string {
 	return ""
 }
 
+// GateStep waits for a healthy cluster before node is touched, or with a zero node, at the end.
+func GateStep(node intent.Node) intent.Step {
+	if node.Machine == "" {
+		return AtBoundary(NewStep(ActionGate, node, "Wait until the cluster is healthy"))
+	}
+
+	return AtBoundary(NewStep(ActionGate, node, "Check the cluster's health before %s", node.Label()))
+}
+
+// LiveGateStep is GateStep for a change that restarts no node. It does not check etcd's quorum, and passes cordons.
+func LiveGateStep(node intent.Node) intent.Step {
+	step := GateStep(node)
+	step.Args = map[string]string{argLive: "yes"}
+
+	return step
+}
+
 // Gate waits until the cluster is healthy, but for the machine whose id is exempt, and its own
 // gates hold. It returns the survey that showed it. At its timeout it pauses the intent.
 func (j *Job) Gate(ctx context.Context, exempt string) (*Survey, error) {
-	return j.gate(ctx, exempt, "")
+	return j.gate(ctx, gateSpec{exempt: exempt, next: exempt})
 }
 
-func (j *Job) gate(ctx context.Context, exempt, talosVersion string) (*Survey, error) {
-	var survey *Survey
+// LiveGate is what a LiveGateStep does.
+func (j *Job) LiveGate(ctx context.Context, node intent.Node) (*Survey, error) {
+	return j.gate(ctx, gateSpec{next: node.Machine, ignored: clustersync.Cordoned})
+}
 
-	err := j.Until(ctx, j.Timing.Gate, func() (waiting string, err error) {
-		if survey, err = j.Survey(ctx); err != nil {
-			return err.Error(), nil
-		}
+// GateWithoutCNI is the gate for a new cluster whose nodes can register, but not get Ready.
+func (j *Job) GateWithoutCNI(ctx context.Context) error {
+	_, err := j.gate(ctx, gateSpec{ignored: clustersync.NotReady})
 
-		return strings.Join(slices.Concat(
-			survey.Problems(exempt), j.plannedProblems(survey, exempt, talosVersion), j.customProblems(ctx, survey, exempt),
-		), "; "), nil
-	})
-	if errors.Is(err, ErrTimeout) {
-		return nil, Pause("The health gate " + err.Error())
+	return err
+}
+
+// RemovalGate is the gate before node leaves the cluster. It passes cordons, since people often cordon all that are to go.
+func (j *Job) RemovalGate(ctx context.Context, node intent.Node) (*Survey, error) {
+	return j.gate(ctx, removalGate(node))
+}
+
+func removalGate(node intent.Node) gateSpec {
+	return gateSpec{exempt: node.Machine, next: node.Machine, ignored: clustersync.Cordoned}
+}
+
+func (j *Job) gate(ctx context.Context, spec gateSpec) (passed *Survey, err error) {
+	if err = j.noteStart(ctx); err == nil {
+		err = j.awaitSurvey(ctx, j.Timing.Gate, func(survey *Survey) (string, error) {
+			passed = survey
+
+			return strings.Join(slices.Concat(
+				survey.unexcused(j.gateProblems(ctx, survey, spec)), survey.lastAPIServer(spec.next), j.plannedProblems(survey, spec),
+			), "; "), nil
+		})
 	}
 
-	return survey, err
+	if errors.Is(err, ErrTimeout) {
+		return nil, Pause("The health gate " + err.Error())
+	} else if err != nil {
+		return nil, err
+	}
+
+	return passed, j.narrowExcuses(ctx, passed)
+}
+
+func (j *Job) gateProblems(ctx context.Context, survey *Survey, spec gateSpec) []problem {
+	problems := slices.DeleteFunc(survey.problems(spec.exempt), func(p problem) bool { return p.Kind == spec.ignored })
+	if j.skipsOwnGates(survey, spec.exempt) {
+		return problems
+	}
+
+	return append(problems, j.ownGateProblems(ctx, survey)...)
 }
 
 // PlanGates warns of what would hold up the first gate now.
 func (j *Job) PlanGates(ctx context.Context, survey *Survey, plan *intent.Plan) {
-	exempt := j.Repaired()
+	j.planGates(ctx, survey, plan, gateSpec{exempt: j.Repaired()})
+}
 
-	for _, problem := range append(survey.Problems(exempt), j.customProblems(ctx, survey, exempt)...) {
-		plan.WarnAs(intent.GateWaits, "The health gate would wait, since %s.", problem)
+// PlanLiveGates is PlanGates for a plan whose gates are LiveGateSteps.
+func (j *Job) PlanLiveGates(ctx context.Context, survey *Survey, plan *intent.Plan) {
+	j.planGates(ctx, survey, plan, gateSpec{ignored: clustersync.Cordoned})
+}
+
+// PlanRemovalGate is PlanGates for RemovalGate.
+func (j *Job) PlanRemovalGate(ctx context.Context, survey *Survey, plan *intent.Plan, node intent.Node) {
+	j.planGates(ctx, survey, plan, removalGate(node))
+}
+
+func (j *Job) planGates(ctx context.Context, survey *Survey, plan *intent.Plan, spec gateSpec) {
+	problems := j.gateProblems(ctx, survey, spec)
+
+	for _, p := range problems {
+		if j.acceptsUnwell() {
+			plan.WarnAs(intent.ClusterUnwell, "The health gate will pass that %s.", p.Text)
+		} else {
+			plan.WarnAs(intent.ClusterUnwell, "The health gate would wait, since %s.", p.Text)
+		}
 	}
 
-	if len(j.Cluster.Gates) > 0 && j.skipsOwnGates(survey, exempt) {
+	if len(problems) > 0 && !j.acceptsUnwell() {
+		plan.WarnAs(intent.ClusterUnwell, `To go on all the same, as for a repair, request this with "accept": [%q]. `+
+			"The gate then passes what is wrong already, and stops at anything that gets worse.", intent.ClusterUnwell)
+	}
+
+	for _, node := range plan.Nodes {
+		for _, reason := range survey.lastAPIServer(node.Machine) {
+			plan.WarnAs(intent.GateWaits, "%s, so its turn waits until another serves.", reason)
+		}
+	}
+
+	if len(j.Cluster.Gates) > 0 && j.skipsOwnGates(survey, spec.exempt) {
 		plan.WarnAs(intent.GatesSkipped, "The cluster's own gates are skipped, since they may be failing because of the node that this repairs.")
 	}
 }
 
 // plannedProblems names the planned nodes that no source lists, and those that have restarted into another version than wanted.
-func (j *Job) plannedProblems(survey *Survey, exempt, talosVersion string) []string {
+func (j *Job) plannedProblems(survey *Survey, spec gateSpec) []string {
 	var problems []string
 
 	for _, node := range j.Plan.Nodes {
 		switch member := survey.Of(node.Machine); {
-		case node.Machine == exempt:
+		case node.Machine == spec.exempt:
 		case member == nil:
 			problems = append(problems, node.Label()+" is not among the members")
-		case talosVersion != "" && member.Node != nil && member.Node.Version != talosVersion && j.hasRestarted(node.Machine):
-			problems = append(problems, fmt.Sprintf("%s runs Talos %s, not %s", node.Label(), member.Node.Version, talosVersion))
+		case spec.talosVersion != "" && member.Node != nil && member.Node.Version != spec.talosVersion && j.hasRestarted(node.Machine):
+			problems = append(problems, fmt.Sprintf("%s runs Talos %s, not %s", node.Label(), member.Node.Version, spec.talosVersion))
 		}
 	}
 
@@ -81,43 +172,29 @@ func (j *Job) plannedProblems(survey *Survey, exempt, talosVersion string) []str
 
 // skipsOwnGates keeps a broken node from barring its own repair. One that is rolled back may be broken and yet Ready.
 func (j *Job) skipsOwnGates(survey *Survey, exempt string) bool {
-	return j.Intent.Kind == intent.Rollback || survey.isUnwell(exempt)
+	member := survey.Of(exempt)
+
+	return j.Intent.Kind == intent.Rollback || member != nil && (member.isUnwell() || !survey.Kubernetes.Read)
 }
 
-// isUnwell reports whether the machine is a member with a problem other than a cordon.
-func (s *Survey) isUnwell(machineID string) bool {
-	member := s.Of(machineID)
-	if member == nil {
-		return false
-	}
-
-	problem := s.problemOf(member)
-
-	return problem != "" && problem != isCordoned || !s.Kubernetes.Read
-}
-
-// customProblems says which of the cluster's own gates do not hold. One that cannot be checked does not.
-func (j *Job) customProblems(ctx context.Context, survey *Survey, exempt string) []string {
-	// A new cluster has nothing yet for them to read.
-	if len(j.Cluster.Gates) == 0 || j.Intent.Kind == intent.CreateCluster || j.skipsOwnGates(survey, exempt) {
+// ownGateProblems says which of the cluster's own gates do not hold. One that cannot be checked does not.
+func (j *Job) ownGateProblems(ctx context.Context, survey *Survey) []problem {
+	// A new cluster has nothing yet for them to read, and an API that cannot be read is a problem already.
+	if len(j.Cluster.Gates) == 0 || j.Intent.Kind == intent.CreateCluster || !survey.Kubernetes.Read {
 		return nil
-	}
-
-	if !survey.Kubernetes.Read {
-		return nil // the gate waits for that already
 	}
 
 	client, err := j.Kubernetes(ctx)
 	if err != nil {
-		return []string{"the cluster's own gates cannot be checked: " + err.Error()}
+		return []problem{clusterProblem(kubernetesUnread, "", "the cluster's own gates cannot be checked: "+err.Error())}
 	}
 	defer client.Close()
 
-	var problems []string
+	var problems []problem
 
 	for _, spec := range j.Cluster.Gates {
 		if err := checkGate(ctx, client, spec); err != nil {
-			problems = append(problems, err.Error())
+			problems = append(problems, clusterProblem(ownGate, spec.Name, err.Error()))
 		}
 	}
 
@@ -140,9 +217,19 @@ func checkGate(ctx context.Context, client *kubeops.Client, spec intent.Gate) er
 	return compiled.Check(items)
 }
 
+// specOf is what a gate step asks for.
+func (j *Job) specOf(step intent.Step) gateSpec {
+	spec := gateSpec{exempt: j.Repaired(), next: step.Machine, talosVersion: step.Args[argTalosVersion]}
+	if step.Args[argLive] != "" {
+		spec.ignored = clustersync.Cordoned
+	}
+
+	return spec
+}
+
 func awaitGate(ctx context.Context, job *Job, step intent.Step, node intent.Node) error {
-	survey, err := job.gate(ctx, job.Repaired(), step.Args[argTalosVersion])
-	if err != nil || node.Machine == "" {
+	survey, err := job.gate(ctx, job.specOf(step))
+	if err != nil || node.Machine == "" || step.Args[argLive] != "" {
 		return err
 	}
 

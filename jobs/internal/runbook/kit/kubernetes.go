@@ -3,6 +3,7 @@ package kit
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 
@@ -37,13 +38,27 @@ func (j *Job) Kubernetes(ctx context.Context) (*kubeops.Client, error) {
 		return nil, fmt.Errorf("fetch the Kubernetes credential: %w", err)
 	}
 
-	var failure error
+	var (
+		failure error
+		// unready answers, though it is starting or lacks etcd. It is better than none.
+		unready *kubeops.Client
+	)
 
 	for _, server := range j.kubernetesServers(credential) {
 		client, err := kubeops.Connect(kubex.Options{Dial: j.Options.Dial, Timeout: j.Options.CallTimeout}, credential, server)
 		if err == nil {
-			if _, err = client.Reader().Version(ctx); err == nil {
+			if _, err = client.Reader().Version(ctx); err == nil && !errors.Is(client.Reader().Ready(ctx), kubex.ErrNotReady) {
+				if unready != nil {
+					unready.Close()
+				}
+
 				return client, nil
+			}
+
+			if err == nil && unready == nil {
+				unready = client
+
+				continue
 			}
 
 			client.Close()
@@ -52,6 +67,10 @@ func (j *Job) Kubernetes(ctx context.Context) (*kubeops.Client, error) {
 		if failure == nil {
 			failure = err
 		}
+	}
+
+	if unready != nil {
+		return unready, nil
 	}
 
 	return nil, fmt.Errorf("the Kubernetes API does not answer: %w", failure)

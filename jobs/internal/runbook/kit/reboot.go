@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
+	"talos-manager/collections"
 	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/clustersync"
 	"talos-manager/talosx"
 	"talos-manager/talosx/talosops"
 )
@@ -64,6 +67,8 @@ func (j *Job) awaitBoot(ctx context.Context, node intent.Node, key string, suffi
 		switch {
 		case !restarted && suffices(host.Stage):
 			return "", nil
+		case restarted && host.Stage == "booting" && j.excuses().has(node.Machine, clustersync.Stage, host.Stage):
+			return "", nil
 		case host.Stage != "running":
 			return node.Label() + " is " + host.Stage, nil
 		case restarted:
@@ -104,7 +109,7 @@ func (j *Job) triggerRestart(ctx context.Context, node intent.Node, key string, 
 	return nil
 }
 
-// Reboot restarts node unless etcd needs it, and waits until it is Ready.
+// Reboot restarts node unless etcd needs it, and waits until it is ready.
 func (j *Job) Reboot(ctx context.Context, node intent.Node, powercycle bool) error {
 	err := j.Restart(ctx, node, ActionReboot, func(client *talosops.Client) error {
 		if err := j.CheckQuorumWithout(ctx, node); err != nil {
@@ -120,24 +125,24 @@ func (j *Job) Reboot(ctx context.Context, node intent.Node, powercycle bool) err
 	return j.AwaitReady(ctx, node)
 }
 
-// AwaitReady waits until node answers and Kubernetes calls it Ready.
+// AwaitReady waits until node is ready by Kubernetes and by Talos, and as a control plane, runs its
+// static pods and serves. If the intent accepts an unwell cluster, it need be no better than it was.
 func (j *Job) AwaitReady(ctx context.Context, node intent.Node) error {
-	return j.Until(ctx, j.Timing.Reboot, func() (string, error) {
-		survey, err := j.Survey(ctx)
-		if err != nil {
-			return err.Error(), nil
+	if err := j.noteStart(ctx); err != nil {
+		return err
+	}
+
+	return j.awaitSurvey(ctx, j.Timing.Reboot, func(survey *Survey) (string, error) {
+		if troubles := survey.troublesOf(node, clustersync.Ailment.Unready); len(troubles) > 0 {
+			return strings.Join(troubles, "; "), nil
 		}
 
-		switch member := survey.Of(node.Machine); {
-		case member == nil || member.Node == nil:
-			return node.Label() + " does not answer as a member", nil
-		case member.Node.Stage != "running":
-			return node.Label() + " is " + member.Node.Stage, nil
-		case member.Kubernetes == nil || !member.Kubernetes.Ready:
-			return node.Label() + " is not Ready", nil
-		default:
-			return "", nil
+		member := survey.Of(node.Machine)
+		if j.Intent.Kind == intent.AddNode && member.Role == collections.ControlPlane && member.Kubernetes != nil && !member.Kubernetes.ControlPlane {
+			return "Talos has yet to label the Node of " + node.Label() + " as a control plane", nil
 		}
+
+		return "", nil
 	})
 }
 

@@ -3,6 +3,7 @@ package kit
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 
@@ -47,8 +48,12 @@ func guarded(action Action) Action {
 			err = job.UseTimeouts(params.Timeouts)
 		}
 
-		if err == nil && job.resumesMidNode(step) {
-			_, err = job.Gate(ctx, node.Machine)
+		if err == nil {
+			err = job.noteStart(ctx)
+		}
+
+		if err == nil {
+			err = job.gateAgain(ctx, step)
 		}
 
 		if err == nil {
@@ -68,15 +73,22 @@ func (j *Job) rolloutParams() (params intent.Rollout, err error) {
 	return params, err
 }
 
-// resumesMidNode reports whether a halted intent goes on at a step that may still take its
+// gateAgain repeats the gate where a halted intent goes on at a step that may still take its
 // node down. That node's gate may be days old by then, and another node down.
-func (j *Job) resumesMidNode(step intent.Step) bool {
-	gated := slices.ContainsFunc(j.Plan.Steps, func(other intent.Step) bool {
+func (j *Job) gateAgain(ctx context.Context, step intent.Step) error {
+	gated := slices.IndexFunc(j.Plan.Steps, func(other intent.Step) bool {
 		return other.Action == ActionGate && other.Machine == step.Machine && j.Intent.IsDone(other.ID)
 	})
+	if gated < 0 || step.Machine == "" || j.Note(ContinuedAt) != step.ID || j.hasRestarted(step.Machine) ||
+		slices.Contains([]string{ActionUncordon, ActionHook, ActionPause}, step.Action) {
+		return nil
+	}
 
-	return gated && step.Machine != "" && j.Note(ContinuedAt) == step.ID && !j.hasRestarted(step.Machine) &&
-		!slices.Contains([]string{ActionUncordon, ActionHook, ActionPause}, step.Action)
+	spec := j.specOf(j.Plan.Steps[gated])
+	spec.exempt = step.Machine
+	_, err := j.gate(ctx, spec)
+
+	return err
 }
 
 // hasRestarted reports whether a step that restarted the machine is done.
@@ -97,15 +109,6 @@ func pause(_ context.Context, job *Job, step intent.Step, node intent.Node) erro
 	}
 
 	return Pause("Paused after " + node.Label() + ", as asked. Check it, and then continue.")
-}
-
-// GateStep waits for a healthy cluster before node is touched, or with a zero node, at the end.
-func GateStep(node intent.Node) intent.Step {
-	if node.Machine == "" {
-		return AtBoundary(NewStep(ActionGate, node, "Wait until the cluster is healthy"))
-	}
-
-	return AtBoundary(NewStep(ActionGate, node, "Check the cluster's health before %s", node.Label()))
 }
 
 // PlanDowntime blocks a plan that would cost etcd its quorum by restarting one
@@ -147,7 +150,7 @@ func drain(ctx context.Context, job *Job, _ intent.Step, node intent.Node) error
 	return job.drainAsAsked(ctx, node)
 }
 
-// CheckQuorumWithout looks anew, since a drain or a pause may have taken long.
+// CheckQuorumWithout looks anew, since a drain or a pause may have taken long. It spares the last API server too.
 func (j *Job) CheckQuorumWithout(ctx context.Context, node intent.Node) error {
 	if node.Role != collections.ControlPlane {
 		return nil
@@ -158,7 +161,15 @@ func (j *Job) CheckQuorumWithout(ctx context.Context, node intent.Node) error {
 		return err
 	}
 
-	return survey.CheckQuorumWithout(node.Machine)
+	if err := survey.CheckQuorumWithout(node.Machine); err != nil {
+		return err
+	}
+
+	if reasons := survey.lastAPIServer(node.Machine); len(reasons) > 0 {
+		return errors.New(reasons[0])
+	}
+
+	return nil
 }
 
 func reboot(ctx context.Context, job *Job, _ intent.Step, node intent.Node) error {

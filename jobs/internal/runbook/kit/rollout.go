@@ -26,8 +26,8 @@ type Rollout struct {
 	PauseAfterFirstWorker bool
 }
 
-// RolloutOrder sorts nodes: control planes with the etcd leader last, then
-// workers. Those that are labelled to go last follow the others of their role.
+// RolloutOrder sorts nodes: control planes with the etcd leader last, then workers. Within a role
+// the unwell go first, since the cluster can best spare them, and those that are so labelled last.
 func (s *Survey) RolloutOrder(nodes []intent.Node) []intent.Node {
 	rank := func(node intent.Node) int {
 		switch member := s.Of(node.Machine); {
@@ -43,8 +43,22 @@ func (s *Survey) RolloutOrder(nodes []intent.Node) []intent.Node {
 	}
 
 	return slices.SortedStableFunc(slices.Values(nodes), func(a, b intent.Node) int {
-		return cmp.Or(strings.Compare(a.Role, b.Role), cmp.Compare(rank(a), rank(b)))
+		return cmp.Or(strings.Compare(a.Role, b.Role), cmp.Compare(s.Of(a.Machine).fitness(), s.Of(b.Machine).fitness()), cmp.Compare(rank(a), rank(b)))
 	})
+}
+
+// fitness is the lower, the less the member does for the cluster.
+func (m *Member) fitness() int {
+	switch {
+	case m == nil || !m.isUnwell():
+		return 3
+	case m.Role == collections.ControlPlane && !m.EtcdHealthy():
+		return 0
+	case m.Role == collections.ControlPlane && !m.servesAPI():
+		return 1
+	default:
+		return 2
+	}
 }
 
 func (m *Member) goesLast() bool {
@@ -93,17 +107,18 @@ func (j *Job) PlanRollout(ctx context.Context, survey *Survey, plan *intent.Plan
 		return nil
 	}
 
+	j.PlanGates(ctx, survey, plan)
+
 	drained, err := j.planDrains(ctx, survey, plan, rollout)
 	if err != nil {
 		return err
 	}
 
-	j.PlanGates(ctx, survey, plan)
-
 	pause := rollout.PauseAfterFirstWorker
 
 	for _, node := range rollout.Nodes {
 		plan.Steps = append(plan.Steps, j.stepsFor(node, rollout, Includes(drained, node))...)
+		j.planHook(survey, plan, node)
 
 		if pause && node.Role == collections.Worker {
 			plan.Steps, pause = append(plan.Steps, PauseStep(node)), false
@@ -123,6 +138,13 @@ func Includes(nodes []intent.Node, node intent.Node) bool {
 	return slices.ContainsFunc(nodes, func(other intent.Node) bool { return other.Machine == node.Machine })
 }
 
+// CanDrain is false for a node that is not known to be Ready, in an intent whose gate may pass it so.
+func (j *Job) CanDrain(survey *Survey, node intent.Node) bool {
+	member := survey.Of(node.Machine)
+
+	return j.Repaired() == "" && !j.acceptsUnwell() || member != nil && member.Kubernetes != nil && member.Kubernetes.Ready
+}
+
 // planDrains returns the nodes that are to be drained.
 func (j *Job) planDrains(ctx context.Context, survey *Survey, plan *intent.Plan, rollout Rollout) ([]intent.Node, error) {
 	spared, err := survey.ResolveNodes("no_drain", rollout.NoDrain...)
@@ -133,10 +155,10 @@ func (j *Job) planDrains(ctx context.Context, survey *Survey, plan *intent.Plan,
 	var drained []intent.Node
 
 	for _, node := range rollout.Nodes {
-		switch member := survey.Of(node.Machine); {
+		switch {
 		case Includes(spared, node):
 			plan.WarnAs(intent.NotDrained, "%s is not drained, as no_drain asks: its pods stop with it, whatever their disruption budgets.", node.Label())
-		case j.Repaired() != "" && (member == nil || member.Kubernetes == nil || !member.Kubernetes.Ready):
+		case !j.CanDrain(survey, node):
 			plan.WarnAs(intent.NotDrained, "%s is not known to be Ready, so it is not drained: its pods could not be seen to stop.", node.Label())
 		default:
 			drained = append(drained, node)
@@ -167,11 +189,18 @@ func (j *Job) stepsFor(node intent.Node, rollout Rollout, drained bool) []intent
 		steps = append(steps, NewStep(ActionUncordon, node, "Uncordon %s", node.Label()))
 	}
 
-	if j.Cluster.AfterNodeHook != "" {
-		steps = append(steps, j.HookStep(node))
-	}
-
 	return steps
+}
+
+// planHook leaves the hook out where its Job might never run, and so would bar the repair of the other nodes.
+func (j *Job) planHook(survey *Survey, plan *intent.Plan, node intent.Node) {
+	switch {
+	case j.Cluster.AfterNodeHook == "":
+	case j.acceptsUnwell() && !j.CanDrain(survey, node):
+		plan.WarnAs(intent.ClusterUnwell, "The after-node hook is not run for %s, which is not known to be Ready. A run_hook intent runs it later.", node.Label())
+	default:
+		plan.Steps = append(plan.Steps, j.HookStep(node))
+	}
 }
 
 func (r Rollout) gateStep(node intent.Node) intent.Step {

@@ -25,6 +25,7 @@ type Survey struct {
 	Members []*Member
 
 	recordedControlPlanes []string
+	excuses               excuses
 }
 
 // Member is a node of the cluster, with the server's record of it.
@@ -56,7 +57,7 @@ func (j *Job) Survey(ctx context.Context) (*Survey, error) {
 		return nil, err
 	}
 
-	survey := &Survey{Observation: observation}
+	survey := &Survey{Observation: observation, excuses: j.excuses()}
 	for _, member := range clustersync.Members(observation, j.Cluster.VIPs) {
 		survey.Members = append(survey.Members, &Member{Member: member})
 	}
@@ -197,8 +198,7 @@ func (s *Survey) Everyone(plan *intent.Plan) []intent.Node {
 
 	for _, member := range s.Members {
 		switch {
-		case member.Node == nil && member.Machine == nil && member.Kubernetes == nil && member.Etcd == nil:
-			// Discovery remembers the departed for half an hour.
+		case member.hasDeparted():
 		case member.Node == nil:
 			plan.BlockAs(intent.NodeSilent, "%s does not answer: %s", member.Label(), member.Silence)
 		case member.Machine == nil:

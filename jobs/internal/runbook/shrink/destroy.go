@@ -67,6 +67,7 @@ func planDestruction(ctx context.Context, job *kit.Job, plan *intent.Plan) error
 
 	survey.Members = survey.Answering("")
 	plan.Nodes = survey.Everyone(plan)
+	kit.RefuseOldTalos(plan, plan.Nodes...)
 
 	// Workers first: some can be reached only through a control plane.
 	slices.Reverse(plan.Nodes)

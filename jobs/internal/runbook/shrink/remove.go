@@ -74,6 +74,8 @@ func planRemoval(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 	plan.Nodes = []intent.Node{node}
 	plan.Summary = fmt.Sprintf("Remove %s from %s", node.Label(), job.Cluster.Name)
 
+	kit.RefuseOldTalos(plan, node)
+
 	if !survey.Kubernetes.Read {
 		plan.Block("Kubernetes cannot be read, so the node can be neither drained nor deleted: %s", survey.Kubernetes.Error)
 	}
@@ -84,13 +86,14 @@ func planRemoval(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 
 	switch answers := member != nil && member.Node != nil; {
 	case answers && params.Dead:
-		plan.Blockers = append(plan.Blockers, deadQuestion(node.Label()+" answers, so it is not dead.", "false", "Drain and reset it"))
+		plan.Raise(deadQuestion(node.Label()+" answers, so it is not dead.", "false", "Drain and reset it"))
 	case answers:
+		job.PlanRemovalGate(ctx, survey, plan, node)
 		planLivingRemoval(ctx, job, plan, member)
 	case params.Dead:
 		planDeadRemoval(plan, member)
 	default:
-		plan.Blockers = append(plan.Blockers, deadQuestion(node.Label()+" does not answer as a member, so it cannot be reset.", "true", "Remove it as dead"))
+		plan.Raise(deadQuestion(node.Label()+" does not answer as a member, so it cannot be reset.", "true", "Remove it as dead"))
 	}
 
 	return nil
@@ -168,7 +171,7 @@ func drain(ctx context.Context, job *kit.Job, _ intent.Step, node intent.Node) e
 		return err
 	}
 
-	survey, err := job.Survey(ctx)
+	survey, err := job.RemovalGate(ctx, node)
 	if err != nil {
 		return err
 	}

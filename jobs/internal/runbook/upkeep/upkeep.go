@@ -53,6 +53,7 @@ func planRestarts(ctx context.Context, job *kit.Job, survey *kit.Survey, plan *i
 	}
 
 	plan.Nodes = nodes
+	kit.RefuseOldTalos(plan, nodes...)
 
 	if member := survey.Of(job.Intent.Machine); member != nil && member.Kubernetes != nil && member.Kubernetes.Cordoned {
 		plan.WarnAs(intent.Cordoned, "%s is cordoned already, and stays so. An uncordon intent lifts that.", member.Label())

@@ -1,0 +1,53 @@
+package clustersync
+
+import (
+	"strings"
+
+	"talos-manager/collections"
+)
+
+// checkHealth reports what keeps a member that answers from being ready, in one finding for each place to look.
+func (m *member) checkHealth(f *findings) {
+	var node, pods, api []string
+
+	for _, ailment := range m.ailments {
+		switch {
+		case !ailment.Unready(), ailment.Kind == Unread: // these have findings of their own
+		case ailment.Kind == APIServer:
+			api = append(api, ailment.Text)
+		case ailment.Kind == StaticPod, ailment.Kind == Condition && ailment.Part == StaticPodsCondition:
+			pods = append(pods, ailment.Text)
+		default:
+			node = append(node, ailment.Text)
+		}
+	}
+
+	add := func(code string, texts []string, remedy string) {
+		if len(texts) > 0 {
+			f.add(code, collections.SeverityError, m.machineID(), m.label()+" "+strings.Join(texts[:min(len(texts), maxNamedAilments)], "; it ")+".", remedy)
+		}
+	}
+
+	add("node_not_ready", node, "Read its conditions, and the log of the kubelet or of the service that is named.")
+	add("static_pod_not_ready", pods, "Read the pod's log with `talosctl logs -k`. If a config change broke it, correct that and apply it with accept cluster_unwell.")
+	add("api_server_not_ready", api, "Read its log with `talosctl logs -k`, and check etcd on that node.")
+}
+
+// maxNamedAilments bounds a finding's message, whatever a node claims.
+const maxNamedAilments = 8
+
+// checkAPIServerAsked says where an API server is known only by Talos's word. If Kubernetes was not read, that has its own finding.
+func (d *decision) checkAPIServerAsked(f *findings, m *member) {
+	if m.role() != collections.ControlPlane || !d.observation.Kubernetes.Read || m.plane != nil && m.plane.API != APIUnknown {
+		return
+	}
+
+	reason := "the command that observed the cluster is too old to ask"
+	if m.plane != nil {
+		reason = m.plane.APIDetail
+	}
+
+	f.add("api_server_unasked", collections.SeverityInfo, m.machineID(),
+		"The API server of "+m.label()+" could not be asked at its own address, so only Talos's word on it is known: "+reason,
+		"Unless that is meant, let this machine reach the API server's port on each control plane.")
+}
