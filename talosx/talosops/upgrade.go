@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/siderolabs/talos/pkg/machinery/api/common"
@@ -16,7 +13,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"talos-manager/talosx"
 	"talos-manager/talosx/internal/apid"
 )
 
@@ -102,13 +98,12 @@ var ErrInstalling = errors.New("another installation is in progress")
 
 // Install writes a pulled image to the node's other boot entry, and passes each line of the installer's
 // to say. It checks, drains and reboots nothing. Only an exit code of zero is a success.
+// Look at Installs first: a second one in a boot overwrites the running entry.
 func (c *Client) Install(ctx context.Context, image string, say func(string)) error {
 	request := &machineapi.LifecycleServiceUpgradeRequest{Containerd: systemImages(), Source: &machineapi.InstallArtifactsSource{ImageName: image}}
 
-	var (
-		last string
-		lost bool
-	)
+	var lost bool
+	output := installerOutput{say: say}
 	code, err := apid.Call(ctx, c.forTransfer(), func(ctx context.Context, channel grpc.ClientConnInterface) (int32, error) {
 		stream, err := machineapi.NewLifecycleServiceClient(channel).Upgrade(ctx, request, grpc.MaxRetryRPCBufferSize(0))
 		if err != nil {
@@ -126,12 +121,10 @@ func (c *Client) Install(ctx context.Context, image string, say func(string)) er
 			if exit, ended := reply.GetProgress().GetResponse().(*machineapi.LifecycleServiceInstallProgress_ExitCode); ended {
 				return exit.ExitCode, nil
 			}
-			if line := apid.Clean(reply.GetProgress().GetMessage()); line != "" {
-				last = line
-				say(line)
-			}
+			output.add(reply.GetProgress().GetMessage())
 		}
 	})
+	output.endLine()
 
 	switch {
 	case lost:
@@ -141,38 +134,15 @@ func (c *Client) Install(ctx context.Context, image string, say func(string)) er
 	case err != nil:
 		return err
 	case code != 0:
-		return apid.Errorf(apid.Other, nil, "the installer on %s ended with exit code %d, and its last words were %q", c.conn, code, last)
+		return apid.Errorf(apid.Other, nil, "the installer on %s ended with exit code %d, and its last words were %q", c.conn, code, output.last)
 	default:
 		return nil
 	}
 }
 
-// Installed reports whether the node's log shows that its last Install of this boot was of image, and succeeded.
-// No API tells that, and a second Install may overwrite the boot entry that a rollback needs.
-func (c *Client) Installed(ctx context.Context, image string) (bool, error) {
-	log, err := c.Reader().Logs(ctx, talosx.LogRequest{Service: "machined", Lines: talosx.MaxLogLines})
-	if err != nil {
-		return false, err
-	}
-	if log.Truncated {
-		return false, apid.Errorf(apid.Other, nil, "the log of machined on %s broke off", c.conn)
-	}
-
-	succeeded := false
-	for _, line := range slices.Backward(log.Lines) {
-		switch {
-		case strings.Contains(line, "upgrade progress"): // the installer's own words
-		case strings.Contains(line, "upgrade completed successfully"):
-			succeeded = true
-		case strings.Contains(line, "starting upgrade"):
-			return succeeded && strings.Contains(line, strconv.Quote(image)), nil
-		}
-	}
-	return false, nil
-}
-
-// Upgrade is the only way before Talos 1.13. The node checks etcd and answers; then it drains itself, installs
-// and reboots. It may come back on its old version, so only its version afterwards proves the upgrade.
+// Upgrade is the only way before Talos 1.13, and the only one that passes the config's kernel arguments to the installer.
+// The node checks etcd and answers; then it drains itself, installs and reboots.
+// It may come back on its old version, so only its version afterwards proves the upgrade.
 func (c *Client) Upgrade(ctx context.Context, image string) error {
 	return c.upgrade(ctx, image, false)
 }
@@ -183,7 +153,7 @@ func (c *Client) UpgradeUndrained(ctx context.Context, image string) error {
 }
 
 func (c *Client) upgrade(ctx context.Context, image string, stage bool) error {
-	// Force skips the node's check of etcd, and in some releases so does Preserve. Data is kept without either.
+	// Force skips the node's check of etcd, and in some releases so does Preserve. From Talos 1.8 on, data is kept without either.
 	//nolint:staticcheck // Nodes before 1.13 have no other.
 	return change(ctx, c.forTransfer(), machineapi.MachineServiceClient.Upgrade, &machineapi.UpgradeRequest{Image: image, Stage: stage})
 }
