@@ -32,11 +32,18 @@ var errUnknownKind = errors.New("the cluster does not know this kind and API ver
 // Namespaces and resource definitions go first. It stops at the first failure, and in any case returns
 // the objects that it changed, each like "DaemonSet kube-system/kube-proxy".
 func (c *Client) Apply(ctx context.Context, objects []map[string]any) (changed []string, err error) {
+	changed, _, err = c.apply(ctx, objects)
+
+	return changed, err
+}
+
+// apply also returns each object that it has applied, as the server has it.
+func (c *Client) apply(ctx context.Context, objects []map[string]any) (changed []string, applied []map[string]any, err error) {
 	var first, others []unstructured.Unstructured
 	for i, content := range objects {
 		switch object := (unstructured.Unstructured{Object: content}); {
-		case !apiVersionPattern.MatchString(object.GetAPIVersion()) || object.GetKind() == "" || object.GetName() == "":
-			return nil, fmt.Errorf("nothing was applied: object %d of %d lacks a valid apiVersion, kind or name", i+1, len(objects))
+		case !isNamed(&object):
+			return nil, nil, fmt.Errorf("nothing was applied: object %d of %d lacks a valid apiVersion, kind or name", i+1, len(objects))
 		case object.GetKind() == "Namespace", object.GetKind() == definitionKind:
 			first = append(first, object)
 		default:
@@ -46,45 +53,53 @@ func (c *Client) Apply(ctx context.Context, objects []map[string]any) (changed [
 
 	newKinds := false
 	for _, object := range slices.Concat(first, others) {
-		name := object.GetKind() + " " + strings.TrimPrefix(nameOf(&object), "/")
-		differs, err := c.applyOne(ctx, &object, newKinds)
+		after, differs, err := c.applyOne(ctx, &object, newKinds)
 		if err != nil {
-			return changed, c.conn.Failed("apply "+name, err)
+			return changed, applied, c.conn.Failed("apply "+labelOf(&object), err)
 		}
+		applied = append(applied, after)
 		if differs {
-			changed = append(changed, name)
+			changed = append(changed, labelOf(&object))
 			newKinds = newKinds || object.GetKind() == definitionKind
 		}
 	}
 
-	return changed, nil
+	return changed, applied, nil
 }
 
-func (c *Client) applyOne(ctx context.Context, object *unstructured.Unstructured, newKinds bool) (changed bool, err error) {
+func isNamed(object *unstructured.Unstructured) bool {
+	return apiVersionPattern.MatchString(object.GetAPIVersion()) && object.GetKind() != "" && object.GetName() != ""
+}
+
+func labelOf(object *unstructured.Unstructured) string {
+	return object.GetKind() + " " + strings.TrimPrefix(nameOf(object), "/")
+}
+
+func (c *Client) applyOne(ctx context.Context, object *unstructured.Unstructured, newKinds bool) (after map[string]any, changed bool, err error) {
 	resource, err := c.resourceOf(ctx, object)
 	if newKinds && errors.Is(err, errUnknownKind) {
 		resource, err = c.awaitResourceOf(ctx, object)
 	}
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
 	body, err := json.Marshal(object.Object)
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
 
-	var before, after map[string]any
+	var before map[string]any
 	if err := c.fetch(ctx, resource.at(c.rest().Get()).Name(object.GetName()), &before); err != nil && !gone(err) {
-		return false, err
+		return nil, false, err
 	}
 	err = c.fetch(ctx, resource.at(c.rest().Patch(types.ApplyPatchType)).Name(object.GetName()).
 		Param("fieldManager", fieldManager).Param("force", "true").Body(body), &after)
 	var refusal *apierrors.StatusError
 	if errors.As(err, &refusal) && object.GetKind() == "Secret" {
-		return false, fmt.Errorf("refused with status %d; the reason is withheld, since it may quote the Secret", refusal.Status().Code)
+		return nil, false, fmt.Errorf("refused with status %d; the reason is withheld, since it may quote the Secret", refusal.Status().Code)
 	}
 
-	return !reflect.DeepEqual(contentOf(before), contentOf(after)), err
+	return after, !reflect.DeepEqual(contentOf(before), contentOf(after)), err
 }
 
 // contentOf strips what can change although the manifest's content was there already.

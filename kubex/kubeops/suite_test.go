@@ -30,6 +30,7 @@ var suite = map[string]func(*testing.T, *site){
 	"custom-resources-are-listed":          customResourcesAreListed,
 	"built-in-resources-are-listed":        builtInResourcesAreListed,
 	"a-misspelt-list-is-not-empty":         aMisspeltListIsNotEmpty,
+	"bootstrap-keeps-the-inventory":        bootstrapKeepsTheInventory,
 	"apply-reports-what-changed":           applyReportsWhatChanged,
 	"deprecated-apis-are-reported":         deprecatedAPIsAreReported,
 	"a-job-runs-until-it-succeeds":         aJobRunsUntilItSucceeds,
