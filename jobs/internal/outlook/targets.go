@@ -89,6 +89,12 @@ func (s standing) judgeTalos(target string) (string, error) {
 }
 
 func (s standing) judgeKubernetes(target string) (string, error) {
+	for _, talos := range s.talos {
+		if err := versions.CheckTalosAge(talos); err != nil {
+			return "", err
+		}
+	}
+
 	if newest := s.kubernetes[len(s.kubernetes)-1]; versions.Compare(target, newest) < 0 {
 		return "", fmt.Errorf("part of the cluster runs Kubernetes %s, and cannot go down to %s", newest, target)
 	}

@@ -48,6 +48,14 @@ func TestTargetsFollowTheRulesOfAnUpgrade(t *testing.T) {
 			standing{talos: running("v1.98.0", "v1.99.0"), kubernetes: running("v1.37.0")}.talosChoices(),
 			map[string]verdict{`^v1\.99\.0$`: {true, true, "acknowledge_unknown"}},
 		},
+		"a Talos older than 1.8 is offered no upgrade": {
+			standing{talos: running("v1.7.5", "v1.7.7"), kubernetes: running("v1.29.3")}.talosChoices(),
+			map[string]verdict{`^v1\.7\.7$`: {reason: "older than Talos 1.8"}, `^v1\.8\.`: {reason: "older than Talos 1.8"}},
+		},
+		"nor is its Kubernetes": {
+			standing{talos: running("v1.7.7"), kubernetes: running("v1.29.3")}.kubernetesChoices(),
+			map[string]verdict{`^v1\.30\.`: {reason: "older than Talos 1.8"}},
+		},
 		"the oldest Talos bounds Kubernetes": {
 			standing{talos: running("v1.12.6", "v1.13.9"), kubernetes: running("1.33.2")}.kubernetesChoices(),
 			map[string]verdict{`^v1\.34\.`: {true, true, "^$"}, `^v1\.35\.`: {true, false, "^$"}, `^v1\.36\.`: {reason: "Talos v1.12.6"}},

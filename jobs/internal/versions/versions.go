@@ -96,12 +96,30 @@ func KnowsTalos(version string) bool {
 	return beyond || within(minor, oldestInMachinery, newestInMachinery)
 }
 
-// CheckTalosStep refuses an upgrade that goes down or skips a minor version, and then names the steps to take.
+// oldestTalos is the first version whose upgrade keeps EPHEMERAL and the node's place in etcd without being asked to.
+// The "-0" lets its pre-releases pass.
+const oldestTalos = "v1.8.0-0"
+
+// CheckTalosAge refuses a Talos that is too old for this program to change. An unreadable version passes.
+func CheckTalosAge(running string) error {
+	if Normal(running) != "" && Compare(running, oldestTalos) < 0 {
+		return fmt.Errorf("this program changes no node older than Talos 1.8, and one runs %s: bring it there with talosctl upgrade --preserve", Normal(running))
+	}
+
+	return nil
+}
+
+// CheckTalosStep refuses an upgrade from a Talos that is too old, and one that goes down or skips a minor version.
+// It then names the steps to take.
 func CheckTalosStep(from, to string) error {
 	for _, version := range []string{from, to} {
 		if Normal(version) == "" {
 			return fmt.Errorf("%q is not a Talos version such as v1.13.9", version)
 		}
+	}
+
+	if err := CheckTalosAge(from); err != nil {
+		return err
 	}
 
 	from, to = Normal(from), Normal(to)

@@ -56,6 +56,16 @@ func TestTalosGoesUpOneMinorAtATime(t *testing.T) {
 	}
 }
 
+func TestNoUpgradeStartsFromATalosOlderThanOneEight(t *testing.T) {
+	t.Parallel()
+
+	for _, to := range []string{"v1.7.7", "v1.8.4"} {
+		assert.ErrorContains(t, CheckTalosStep("v1.7.5", to), "older than Talos 1.8", to)
+	}
+
+	assert.NoError(t, CheckTalosStep("v1.8.0-beta.1", "v1.8.4"))
+}
+
 func TestTheTalosTargetsAreTheNewerKnownReleases(t *testing.T) {
 	t.Parallel()
 
