@@ -15,17 +15,22 @@ type system struct {
 	schematic  string
 	extensions []Extension
 	platform   string
-	signed     bool // for secure boot
+	signed     bool     // for secure boot
+	factory    string   // its host, if it is from one
+	kernelArgs []string // besides the usual ones
 }
 
 // bootloader has the entry beside the one that is running.
 type bootloader struct {
 	other      *system // nil until the first upgrade
 	bootsOther bool
+	rewritten  *system // what the running entry holds by now, if that is something else
+	refused    bool    // by the firmware, so that no entry starts
 }
 
-// runInstaller writes an image to the other boot entry, and makes that the default.
-func (n *Node) runInstaller(image string) error {
+// runInstaller writes an image to the entry that is not the default, and makes it that. The second time
+// in one boot, this is the entry that is running.
+func (n *Node) runInstaller(image string, passesKernelArgs bool) error {
 	next, ok := n.fleet.systemIn(image)
 	if !ok {
 		return errors.New(`exec: "/bin/installer": no such file or directory`)
@@ -44,14 +49,31 @@ func (n *Node) runInstaller(image string) error {
 	if err != nil {
 		return fmt.Errorf("error loading machine configuration: %w", err)
 	}
-	next.platform = cmp.Or(next.platform, n.platform)
-	n.bootloader = bootloader{other: &next, bootsOther: true}
+	next.platform, next.kernelArgs = cmp.Or(next.platform, n.platform), n.kernelArgsFor(cfg, passesKernelArgs)
+	if n.bootsOther {
+		n.fleet.violate("both boot entries of %s were overwritten, by a second install in one boot", n.label())
+		n.rewritten = &next
+	} else {
+		n.other = &next
+	}
+	n.bootsOther = !n.bootsOther
+	if next.signed { // it brings its own boot loader
+		n.refused = !n.trustsSignature(next)
+	}
 
 	return nil
 }
 
+// trustsSignature is the firmware's view. Each factory signs with keys of its own.
+func (n *Node) trustsSignature(s system) bool {
+	return !n.secureBoot || (s.signed && s.factory == n.firstFactory)
+}
+
 // bootDefaultEntry falls back to the entry that ran last if the other does not start.
 func (n *Node) bootDefaultEntry() {
+	if n.rewritten != nil {
+		n.system, n.rewritten = *n.rewritten, nil
+	}
 	if n.bootsOther && !n.fault.ReturnsOnOldVersion && (n.other.signed || !n.secureBoot) {
 		n.system, *n.other = *n.other, n.system
 	}

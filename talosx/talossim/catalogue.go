@@ -49,6 +49,12 @@ func (n *Node) definition(kind resource.Type) (meta.ResourceDefinitionSpec, bool
 	switch kind {
 	case runtime.VersionType:
 		known = n.release.minor >= minorVersionResource
+	case block.DiskType, block.SystemDiskType, block.VolumeStatusType:
+		known = n.release.minor >= minorVolumes
+	case runtime.KernelCmdlineType:
+		known = n.release.minor >= minorCmdlineResource
+	case runtime.ServicePIDType:
+		known = n.release.minor >= minorLifecycleAPI
 	case bootIDType:
 		known = n.release.minor >= minorBootIDResource
 	case k8s.APIServerConfigType, k8s.KubeletSpecType:

@@ -257,6 +257,7 @@ func (c *Cluster) admit(n *Node, role Role, hostname string) {
 	if c.bootstrapped {
 		c.include(n)
 	}
+	n.asIfAlways()
 	n.boot()
 }
 

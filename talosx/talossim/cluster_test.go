@@ -177,7 +177,7 @@ func TestABadSpecIsExplainedAndLeavesNothingBehind(t *testing.T) {
 		"other than 127.0.0.1":          {Address: "127.0.0.1"},
 		"already in use":                {Address: blank},
 		"given twice":                   {Address: "127.5.0.1", ExtraAddresses: []string{"127.5.0.1"}},
-		"from v1.8 to v1.14":            {Version: "v1.7.0"},
+		"from v1.7 to v1.14":            {Version: "v1.6.0"},
 		"at least 4 GiB":                {Disks: []talossim.Disk{{Name: "sda", Size: 100}}},
 	} {
 		_, err := l.AddCluster(talossim.ClusterSpec{

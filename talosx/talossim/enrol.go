@@ -64,11 +64,12 @@ func (n *Node) enrol() bool {
 	c := n.fleet.clusterOf(cfg)
 	if c == nil {
 		var err error
-		if c, err = n.fleet.found(cfg, n.release); err != nil {
+		if c, err = n.fleet.clusterFrom(cfg, n.release); err != nil {
 			n.run()
 
 			return false
 		}
+		n.fleet.clusters = append(n.fleet.clusters, c)
 	}
 	c.enlist(n, cfg.role())
 	n.joinedAtBoot, n.config = n.boots, nil
@@ -78,8 +79,8 @@ func (n *Node) enrol() bool {
 	return true
 }
 
-// found makes a cluster from its first control plane's configuration.
-func (f *Fleet) found(cfg *machineConfig, r release) (*Cluster, error) {
+// clusterFrom makes a cluster from its first control plane's configuration.
+func (f *Fleet) clusterFrom(cfg *machineConfig, r release) (*Cluster, error) {
 	pki, err := adoptPKI(secrets.NewBundleFromConfig(secrets.NewClock(), cfg))
 	if err != nil {
 		return nil, err
@@ -91,7 +92,6 @@ func (f *Fleet) found(cfg *machineConfig, r release) (*Cluster, error) {
 	if !cfg.Cluster().Discovery().Enabled() {
 		c.discovery = DiscoveryOff
 	}
-	f.clusters = append(f.clusters, c)
 
 	return c, nil
 }

@@ -83,8 +83,11 @@ func (machineService) EtcdStatus(ctx context.Context, _ *emptypb.Empty) (*machin
 	messages, err := askEtcd(ctx, "etcd status", true, func(n *Node, e *etcdCluster) *machine.EtcdStatus {
 		size := int64(20+len(n.cluster.nodes)) << 20
 		s := &machine.EtcdMemberStatus{
-			MemberId: n.seat.id, IsLearner: n.seat.isLearner(), ProtocolVersion: "3.6.5", StorageVersion: "3.6.0",
+			MemberId: n.seat.id, IsLearner: n.seat.isLearner(), ProtocolVersion: n.etcdVersion.String(),
 			DbSize: size, DbSizeInUse: size / 2, RaftTerm: 2, RaftIndex: 48211, RaftAppliedIndex: 48211,
+		}
+		if e.minor >= 6 { // older ones do not tell
+			s.StorageVersion = fmt.Sprintf("3.%d.0", e.minor)
 		}
 		if n.lacksEtcdLeader() {
 			s.Errors = []string{errNoLeader.Error()}

@@ -13,7 +13,12 @@ import (
 	"talos-manager/kubex/kubesim"
 )
 
+var errTooEarly = status.Error(codes.FailedPrecondition, "bootstrap is not available yet")
+
 func (machineService) Bootstrap(ctx context.Context, _ *machine.BootstrapRequest) (*machine.BootstrapResponse, error) {
+	if answer(ctx, func(n *Node) bool { return n.installsFor != nil }) {
+		return nil, errTooEarly
+	}
 	if _, err := controlPlaneOf(ctx, "bootstrap"); err != nil {
 		return nil, err
 	}
@@ -22,7 +27,7 @@ func (machineService) Bootstrap(ctx context.Context, _ *machine.BootstrapRequest
 		case n.etcd != nil || n.strayEtcdData:
 			return effect{}, status.Error(codes.AlreadyExists, "etcd data directory is not empty")
 		case n.phase != phaseUp || n.busy() || n.role != ControlPlane:
-			return effect{}, status.Error(codes.FailedPrecondition, "bootstrap is not available yet")
+			return effect{}, errTooEarly
 		}
 		n.bootstrap()
 
@@ -40,7 +45,7 @@ func (n *Node) bootstrap() {
 		n.fleet.violate("etcd of %q forked: %s was bootstrapped as well", c.name, n.hostname)
 		e = &etcdCluster{api: kubesim.New(c.kubernetesVersion)}
 	}
-	e.members = nil
+	e.members, e.minor = nil, 0
 	e.add(n, false)
 	c.bootstrapped, n.registered, n.leftEtcd, n.phase = true, false, false, phaseBooting
 	n.joinedAtBoot = n.boots

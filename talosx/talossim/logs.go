@@ -22,18 +22,34 @@ const (
 	logChunkSize = 1024
 	// logLength is more than a client's usual tail of 200, so that cutting it is put to the test.
 	logLength = 300
+
+	// copiedToKernel keys the lines of machined that the kernel's log has too.
+	copiedToKernel = "machined/kernel"
+	firstLogLine   = "machined logger initialized"
+	serviceLogTime = "2006/01/02 15:04:05.000000"
+	zapTime        = "2006-01-02T15:04:05.000Z"
+	levelInfo      = "\x1b[34mINFO\x1b[0m"
+	levelWarn      = "\x1b[33mWARN\x1b[0m"
 )
 
 // AppendLog adds lines, exactly as given, to the log of a service or of the "kernel", until the next boot.
 func (n *Node) AppendLog(service string, lines ...string) {
-	n.edit(func() {
-		if n.extraLog == nil {
-			n.extraLog = map[string][]string{}
-		}
-		for _, line := range lines {
-			n.extraLog[service] = append(n.extraLog[service], line+"\n")
-		}
-	})
+	n.edit(func() { n.appendLog(service, lines...) })
+}
+
+func (n *Node) appendLog(service string, lines ...string) {
+	if n.extraLog == nil {
+		n.extraLog = map[string][]string{}
+	}
+	for _, line := range lines {
+		n.extraLog[service] = append(n.extraLog[service], line+"\n")
+	}
+}
+
+// logMachined writes as machined's plain logger does: to its own log, and to the kernel's.
+func (n *Node) logMachined(message string) {
+	n.appendLog("machined", time.Now().UTC().Format(serviceLogTime)+" [talos] "+message)
+	n.appendLog(copiedToKernel, message)
 }
 
 func (n *Node) logIDs() []string {
@@ -127,18 +143,20 @@ func (n *Node) log(id string) []string {
 // logLine has each service's own format: with colour codes, as JSON, or without any time.
 func (n *Node) logLine(id string, i int) string {
 	at := n.logTime(i)
-	const millis = "2006-01-02T15:04:05.000Z"
+	if id == "machined" && i == 0 {
+		return at.Format(serviceLogTime) + " [talos] " + firstLogLine
+	}
 	switch id {
 	case "controller-runtime", "dns-resolve-cache":
-		return fmt.Sprintf("%s \x1b[34mINFO\x1b[0m reconciled {\"component\": %q, \"pass\": %d}", at.Format(millis), id, i)
+		return fmt.Sprintf("%s \x1b[34mINFO\x1b[0m reconciled {\"component\": %q, \"pass\": %d}", at.Format(zapTime), id, i)
 	case "etcd", "containerd", "cri":
-		return fmt.Sprintf(`{"level":"info","ts":%q,"msg":"finished scheduled compaction","revision":%d}`, at.Format(millis), 1000+i)
+		return fmt.Sprintf(`{"level":"info","ts":%q,"msg":"finished scheduled compaction","revision":%d}`, at.Format(zapTime), 1000+i)
 	case "kubelet":
 		return fmt.Sprintf(`{"ts":%d,"caller":"kubelet/kubelet.go:2541","msg":"SyncLoop (PLEG)","node":%q,"event":%d}`, at.UnixMilli(), n.nodename(), i)
 	case "udevd":
 		return fmt.Sprintf("%s: Device processed (SEQNUM=%d, ACTION=change)", n.hardware.disks[0].Name, 1000+i)
 	default:
-		return fmt.Sprintf("%s [talos] service[%s](Running): health check %d successful", at.Format("2006/01/02 15:04:05.000000"), id, i)
+		return fmt.Sprintf("%s [talos] service[%s](Running): health check %d successful", at.Format(serviceLogTime), id, i)
 	}
 }
 
@@ -150,17 +168,21 @@ func (n *Node) kernelLog() []string {
 		records = append(records, fmt.Sprintf("%s: %7s: [%s]: %s\n", facility, priority, at, fmt.Sprintf(format, args...)))
 	}
 	add("kern", "notice", "Linux version %s (@buildkitsandbox) #1 SMP", n.release.kernel())
-	add("kern", "info", "Command line: talos.platform=metal console=tty0 init_on_alloc=1 slab_nomerge pti=on")
+	add("kern", "info", "Command line: %s", n.cmdline())
 	add("kern", "info", "smp: Brought up 1 node, %d CPUs", n.hardware.threads)
 	for i := 0; len(records) < logLength-10; i++ {
 		add("kern", "info", "pci 0000:%02x:%02x.0: enabling device (0000 -> 0002)\n SUBSYSTEM=pci", i/32, i%32)
 	}
 	add("kern", "info", "%s: Link is Up", cardName(0))
 	add("user", "warning", "[talos] [initramfs] booting Talos %s", n.release.tag)
+	add("user", "warning", "[talos] %s", firstLogLine)
 	if n.cluster == nil {
 		add("user", "warning", "[talos] entering maintenance service")
 	} else {
 		add("user", "warning", "[talos] boot sequence: done")
+	}
+	for _, line := range n.extraLog[copiedToKernel] {
+		add("user", "warning", "[talos] %s", strings.TrimSuffix(line, "\n"))
 	}
 	for _, line := range n.extraLog["kernel"] {
 		add("kern", "info", "%s", strings.TrimSuffix(line, "\n"))

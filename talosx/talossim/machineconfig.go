@@ -69,7 +69,9 @@ func (n *Node) SetMachineConfig(raw []byte) error {
 			return err
 		}
 		n.saved, n.savedSinceBoot = nil, false
+		n.kernelArgs = n.kernelArgsFor(cfg, true)
 		n.adopt(cfg)
+		n.asIfAlways()
 		n.startPodsAtOnce()
 
 		return nil
@@ -145,7 +147,7 @@ func machineConfigs(n *Node, only resource.ID) (items []resource.Resource, err e
 	n.fleet.mu.Lock()
 	defer n.fleet.mu.Unlock()
 
-	if n.cluster == nil {
+	if n.authority() == nil {
 		return nil, nil
 	}
 	if n.savedSinceBoot && n.release.minor >= minorPersistentConfig {
@@ -175,7 +177,7 @@ func (n *Node) generateConfig() (*machineConfig, error) {
 		if n.secureBoot {
 			name += "-secureboot"
 		}
-		image = "factory.talos.dev/" + name + "/" + cmp.Or(n.schematic, emptySchematic)
+		image = cmp.Or(n.factory, n.firstFactory) + "/" + name + "/" + cmp.Or(n.schematic, emptySchematic)
 	}
 	input, err := generate.NewInput(c.name, c.endpoint.String(), strings.TrimPrefix(c.kubernetesVersion, "v"),
 		generate.WithSecretsBundle(bundle),

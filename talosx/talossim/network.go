@@ -147,7 +147,7 @@ func (f *Fleet) route(to netip.AddrPort) (destination, syscall.Errno) {
 		return destination{}, syscall.EHOSTUNREACH
 	}
 
-	found := destination{node: n, boot: n.boots, cluster: n.cluster, kubernetes: to.Port() == kubernetesPort}
+	found := destination{node: n, boot: n.boots, cluster: n.authority(), kubernetes: to.Port() == kubernetesPort}
 	switch {
 	case n.fault.Silent || n.fault.Firewalled:
 		return found, syscall.ETIMEDOUT

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/blang/semver/v4"
 	"github.com/siderolabs/talos/pkg/machinery/config/machine"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 )
@@ -57,7 +58,7 @@ type NodeSpec struct {
 	// Port is where clients find the Talos API, as behind a port forward; the default is 50000.
 	// Other nodes reach it regardless.
 	Port uint16
-	// Version is a Talos version from v1.8 to v1.14; the default is the cluster's.
+	// Version is a Talos version from v1.7 to v1.14; the default is the cluster's.
 	Version string
 	// Hostname may have a domain. A blank machine has none by default, and a member one like "prod-cp-1".
 	Hostname string
@@ -74,18 +75,28 @@ type NodeSpec struct {
 	// Platform defaults to "metal". With SecureBoot, the machine boots only the Image Factory's images for it.
 	Platform   string
 	SecureBoot bool
+	// Factory is the host of the Image Factory that the machine's image is from, and whose keys Secure Boot trusts.
+	// The default is "factory.talos.dev".
+	Factory string
+	// UKI boots with systemd-boot, as SecureBoot does too. Other machines boot with GRUB.
+	UKI bool
 }
 
 // Node is one simulated machine.
 type Node struct {
 	fleet                  *Fleet
 	certs, kubernetesCerts certificateCache
-	proxied                sync.Map   // the boot in which it last reached each target
-	installing             sync.Mutex // held while the lifecycle API runs an installer
+	proxied                sync.Map // the boot in which it last reached each target
 
 	// The rest is guarded by the fleet's lock.
 	hardware      hardware
 	secureBoot    bool
+	uki           bool
+	firstFactory  string
+	installsFor   *Cluster      // whose clients it serves during its first install
+	installer     *installerRun // of the lifecycle API
+	etcdVersion   semver.Version
+	etcdGaveUp    bool // on joining, since boot
 	installed     bool
 	installedOn   string // the name of a disk; "" is the first
 	strayEtcdData bool   // a reset spared the data of a member that is no more
@@ -162,7 +173,9 @@ func (f *Fleet) build(spec NodeSpec) (*Node, error) {
 		spec.Address = f.spareAddress().String()
 	}
 	n := &Node{fleet: f, port: cmp.Or(spec.Port, apiPort), secureBoot: spec.SecureBoot}
+	n.uki, n.firstFactory = spec.UKI || spec.SecureBoot, cmp.Or(spec.Factory, publicFactory)
 	n.system = system{
+		factory:    n.firstFactory,
 		extensions: slices.Clone(spec.Extensions), schematic: spec.Schematic, platform: cmp.Or(spec.Platform, metalPlatform), signed: spec.SecureBoot,
 	}
 
@@ -262,6 +275,9 @@ func (n *Node) alive() bool {
 	return !n.unplugged && !n.fault.Down && !n.fault.Silent && (n.phase == phaseUp || n.phase == phaseBooting)
 }
 
+// label names the node in a violation.
+func (n *Node) label() string { return cmp.Or(n.hostname, n.addresses[0].String()) }
+
 func (n *Node) cards() int { return max(n.hardware.cards, len(n.addresses)) }
 
 func (n *Node) bootID() string {
@@ -287,6 +303,10 @@ func (n *Node) nodename() string {
 }
 
 func (n *Node) machineType() machine.Type {
+	if n.installsFor != nil {
+		return n.config.Machine().Type()
+	}
+
 	return map[Role]machine.Type{ControlPlane: machine.TypeControlPlane, Worker: machine.TypeWorker}[n.role]
 }
 

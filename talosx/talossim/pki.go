@@ -177,17 +177,17 @@ type subject struct {
 // subject of the node's Talos API certificate.
 func (n *Node) subject() subject {
 	s := subject{boot: n.boots, ahead: n.fault.CertificateAhead, commonName: n.hostname, names: []string{n.shortName(), n.hostname}}
-	if n.cluster == nil || n.release.minor >= minorUnifiedAPI {
+	if n.authority() == nil || n.release.minor >= minorUnifiedAPI {
 		s.names = append(s.names, "127.0.0.1")
 	}
 	for _, prefix := range n.everHeld {
 		s.names = append(s.names, prefix.Addr().String())
 	}
-	if n.cluster == nil {
+	if n.authority() == nil {
 		s.commonName = constants.MaintenanceServiceCommonName
 		s.names = append(s.names, "::1")
 	} else {
-		s.names = append(s.names, n.cluster.certSANs...)
+		s.names = append(s.names, n.authority().certSANs...)
 		if n.config != nil {
 			s.names = append(s.names, n.config.Machine().Security().CertSANs()...)
 		}

@@ -12,9 +12,7 @@ import (
 	"google.golang.org/grpc"
 )
 
-const bootIDPath = "/proc/sys/kernel/random/boot_id"
-
-// Dark reports whether the machine is off for good: a reset erased Talos, or did not ask for a reboot.
+// Dark reports whether the machine is off for good: a reset erased Talos or did not ask for a reboot, or it cannot boot.
 func (n *Node) Dark() bool { return read(n.fleet, func() bool { return n.phase == phaseDark }) }
 
 func (machineService) Reboot(ctx context.Context, req *machine.RebootRequest) (*machine.RebootResponse, error) {
@@ -33,11 +31,12 @@ func (machineService) Reboot(ctx context.Context, req *machine.RebootRequest) (*
 }
 
 func (machineService) Read(req *machine.ReadRequest, stream grpc.ServerStreamingServer[common.Data]) error {
-	if req.GetPath() != bootIDPath {
+	file := map[string]func(*Node) string{"/proc/sys/kernel/random/boot_id": (*Node).bootID, "/proc/cmdline": (*Node).cmdline}[req.GetPath()]
+	if file == nil {
 		return fmt.Errorf("stat %s: no such file or directory", req.GetPath())
 	}
 
-	return stream.Send(&common.Data{Bytes: []byte(answer(stream.Context(), (*Node).bootID) + "\n")})
+	return stream.Send(&common.Data{Bytes: []byte(answer(stream.Context(), file) + "\n")})
 }
 
 func newActorID() string { return seed(randomBytes(16)).uuid("actor") }
@@ -58,10 +57,18 @@ func (n *Node) restartSteps(kexec bool) []step {
 	}
 }
 
-func (n *Node) powerOff() { n.phase, n.stopping = phaseOff, runtime.MachineStageUnknown }
+func (n *Node) powerOff() {
+	n.phase, n.stopping, n.installsFor = phaseOff, runtime.MachineStageUnknown, nil
+}
 
 // powerOn boots into the saved configuration, or without one into maintenance mode.
 func (n *Node) powerOn() {
+	if n.refused {
+		n.fleet.violate("%s is locked out of its disk: Secure Boot refuses the signature of its boot loader", n.label())
+		n.phase = phaseDark
+
+		return
+	}
 	n.newBoot()
 	if n.cluster == nil && n.config == nil {
 		n.phase = phaseUp
@@ -84,12 +91,21 @@ func (n *Node) boot() {
 	n.settle()
 }
 
+// asIfAlways spares a switch the consequences that the same change would have if a client made it.
+func (n *Node) asIfAlways() {
+	if n.etcdVersion = n.wantedEtcd(); n.etcd != nil {
+		n.etcd.minor, n.seat.minor = min(n.etcd.minor, n.etcdVersion.Minor), n.etcdVersion.Minor
+	}
+}
+
 func (n *Node) newBoot() {
 	n.boots++
 	n.bootedAt = time.Now()
 	n.everHeld, n.extraLog, n.leftEtcd, n.pods = nil, nil, false, nil
+	n.installer, n.installsFor, n.etcdGaveUp = nil, nil, false
 	n.bootDefaultEntry()
 	n.loadSavedConfig()
+	n.etcdVersion = n.wantedEtcd()
 	n.kubeletDown = n.cluster != nil && n.kubeletCrashes()
 }
 

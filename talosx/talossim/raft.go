@@ -20,6 +20,7 @@ type etcdCluster struct {
 	members []*etcdMember
 	leader  *etcdMember
 	joins   int
+	minor   uint64 // of the etcd version that its data has
 	api     *kubesim.API
 }
 
@@ -29,7 +30,8 @@ type etcdMember struct {
 	hostname string
 	address  netip.Addr
 	learner  bool
-	node     *Node // nil once its data is gone
+	minor    uint64 // of the etcd version that it last ran
+	node     *Node  // nil once its data is gone
 }
 
 func (m *etcdMember) isLearner() bool {
@@ -37,7 +39,7 @@ func (m *etcdMember) isLearner() bool {
 }
 
 func (m *etcdMember) votes() bool {
-	return m.node != nil && m.node.alive() && m.node.phase == phaseUp && !m.isLearner()
+	return m.node != nil && m.node.alive() && m.node.phase == phaseUp && !m.isLearner() && !m.node.etcdIsTooOld()
 }
 
 func (e *etcdCluster) count(matches func(*etcdMember) bool) (count int) {
@@ -94,7 +96,7 @@ func (e *etcdCluster) remove(m *etcdMember) error {
 
 // runsEtcd is false for a member that was removed from outside, which keeps its data and cannot start.
 func (n *Node) runsEtcd() bool {
-	return n.etcd != nil && n.phase == phaseUp && slices.Contains(n.etcd.members, n.seat)
+	return n.etcd != nil && n.phase == phaseUp && slices.Contains(n.etcd.members, n.seat) && !n.etcdIsTooOld()
 }
 
 // canJoinEtcd follows etcd, which takes one learner at a time and none while a voter is away.
@@ -102,7 +104,7 @@ func (n *Node) runsEtcd() bool {
 func (n *Node) canJoinEtcd() bool {
 	e := n.cluster.etcd
 
-	return n.alive() && n.etcd == nil && !n.strayEtcdData && n.cluster.sharesEtcdCA(n.config) && e.hasQuorum() &&
+	return n.alive() && n.etcd == nil && !n.strayEtcdData && !n.etcdGaveUp && n.cluster.sharesEtcdCA(n.config) && e.hasQuorum() &&
 		e.count(func(m *etcdMember) bool { return !m.votes() && m.hostname != n.shortName() }) == 0
 }
 
@@ -133,6 +135,7 @@ func (n *Node) dropEtcdData() {
 
 // settle draws the consequences of a change to any control plane.
 func (c *Cluster) settle() {
+	c.etcd.agreeOnVersion()
 	c.etcd.elect()
 	for _, n := range c.controlPlanes {
 		if n.etcd != nil {

@@ -8,7 +8,24 @@ import (
 	"strings"
 )
 
-const plainInstaller = "ghcr.io/siderolabs/installer"
+const (
+	plainInstaller = "ghcr.io/siderolabs/installer"
+	publicFactory  = "factory.talos.dev"
+)
+
+// renamedExtensions are what the Image Factory puts in place of an extension that a version of Talos no longer has.
+var renamedExtensions = map[string]struct {
+	name  string
+	since uint64
+}{
+	"xe-guest-utilities":             {"xen-guest-agent", 8},
+	"nvidia-container-toolkit":       {"nvidia-container-toolkit-lts", 8},
+	"nvidia-open-gpu-kernel-modules": {"nvidia-open-gpu-kernel-modules-lts", 8},
+	"nonfree-kmod-nvidia":            {"nonfree-kmod-nvidia-lts", 8},
+	"nvidia-fabricmanager":           {"nvidia-fabric-manager-lts", 8},
+	"i915-ucode":                     {"i915", 9},
+	"amdgpu-firmware":                {"amdgpu", 9},
+}
 
 // installerImage captures the platform, secure boot and schematic of an Image Factory image, and the tag of any.
 var installerImage = regexp.MustCompile(
@@ -74,8 +91,17 @@ func (f *Fleet) systemIn(image string) (system, bool) {
 		return system{}, false
 	}
 	r, err := parseRelease(parts[4])
+	s := system{release: r, platform: parts[1], signed: parts[2] != "", schematic: parts[3], extensions: slices.Clone(f.schematics[parts[3]])}
+	if s.schematic != "" {
+		s.factory, _, _ = strings.Cut(image, "/")
+	}
+	for i, e := range s.extensions {
+		if renamed, ok := renamedExtensions[e.Name]; ok && r.minor >= renamed.since {
+			s.extensions[i].Name = renamed.name
+		}
+	}
 
-	return system{release: r, platform: parts[1], signed: parts[2] != "", schematic: parts[3], extensions: f.schematics[parts[3]]}, err == nil
+	return s, err == nil
 }
 
 func repositoryOf(image string) string {

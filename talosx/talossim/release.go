@@ -9,25 +9,31 @@ import (
 
 // Talos 1.x minor versions at which behaviour changes.
 const (
-	oldestMinor              = 8
-	newestMinor              = 14
-	minorReadersSeeEtcd      = 9
-	minorVersionResource     = 10
-	minorDirectoryVolumes    = 10
-	minorPersistentConfig    = 10
-	minorAlwaysRBAC          = 12
-	minorUnifiedAPI          = 13 // maintenance mode is served by the ordinary apid
-	minorLifecycleAPI        = 13
-	minorBootIDResource      = 14
-	minorWipeFlagHeeded      = 10
-	minorChecksKubernetes    = 11
-	minorHostnameDocument    = 12
-	minorNeverReboots        = 14
-	minorNewerDocuments      = 14 // it has kinds that machinery does not know
-	minorSeparateVolumes     = 14
-	minorFactoryOnly         = 14 // there is no installer but the Image Factory's
-	patchSecretSpecsInTwelve = 9
-	patchSecretSpecsAfter    = 4
+	oldestMinor               = 7
+	newestMinor               = 14
+	minorVolumes              = 8
+	minorKeepsEphemeral       = 8 // in an upgrade
+	minorTellsOfUKI           = 10
+	minorCmdlineResource      = 11
+	minorFactoryURL           = 13 // images built since that release name their factory
+	minorStructuredUpgradeLog = 14
+	minorReadersSeeEtcd       = 9
+	minorVersionResource      = 10
+	minorDirectoryVolumes     = 10
+	minorPersistentConfig     = 10
+	minorAlwaysRBAC           = 12
+	minorUnifiedAPI           = 13 // maintenance mode is served by the ordinary apid
+	minorLifecycleAPI         = 13
+	minorBootIDResource       = 14
+	minorWipeFlagHeeded       = 10
+	minorChecksKubernetes     = 11
+	minorHostnameDocument     = 12
+	minorNeverReboots         = 14
+	minorNewerDocuments       = 14 // it has kinds that machinery does not know
+	minorSeparateVolumes      = 14
+	minorFactoryOnly          = 14 // there is no installer but the Image Factory's
+	patchSecretSpecsInTwelve  = 9
+	patchSecretSpecsAfter     = 4
 )
 
 // The minor versions of Kubernetes that the newest Talos runs.
@@ -90,6 +96,13 @@ func (r release) defaultKubernetes() string {
 	return fmt.Sprintf("v1.%d.2", r.minor+23)
 }
 
+// etcd is the default of the last patch release of this minor version.
+func (r release) etcd() semver.Version {
+	return semver.MustParse(map[uint64]string{
+		7: "3.5.13", 8: "3.5.17", 9: "3.5.21", 10: "3.5.26", 11: "3.6.5", 12: "3.6.11", 13: "3.6.12", 14: "3.7.1",
+	}[r.minor])
+}
+
 // kernel is a Linux version of the series that this Talos ships.
 func (r release) kernel() string {
 	series := "6.18"
@@ -105,5 +118,5 @@ func (r release) kernel() string {
 
 // containerd is a made-up version that rises with Talos's.
 func (r release) containerd() string {
-	return fmt.Sprintf("2.%d.%d", (r.minor-oldestMinor)/2, r.patch/2)
+	return fmt.Sprintf("2.%d.%d", (max(r.minor, 8)-8)/2, r.patch/2)
 }

@@ -1,6 +1,7 @@
 package talossim
 
 import (
+	"cmp"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -58,6 +59,8 @@ var controllers = map[resource.Type]controller{
 	network.StatusType:                {"network.StatusController", networkStatuses},
 	network.TimeServerStatusType:      {"network.TimeServerSpecController", timeServers},
 	runtime.ExtensionStatusType:       {"runtime.ExtensionStatusController", extensionStatuses},
+	runtime.KernelCmdlineType:         {"runtime.KernelCmdlineController", kernelCmdlines},
+	runtime.ServicePIDType:            {"", servicePIDs},
 	runtime.MachineStatusType:         {"runtime.MachineStatusController", machineStatuses},
 	runtime.PlatformMetadataType:      {"network.PlatformConfigApplyController", platformMetadata},
 	runtime.SecurityStateType:         {"runtime.SecurityStateController", securityStates},
@@ -137,7 +140,9 @@ func platformMetadata(n *Node) []resource.Resource {
 }
 
 func securityStates(n *Node) []resource.Resource {
-	return one(runtime.NewSecurityStateSpec(runtime.NamespaceName), runtime.SecurityStateSpec{SecureBoot: n.secureBoot})
+	return one(runtime.NewSecurityStateSpec(runtime.NamespaceName), runtime.SecurityStateSpec{
+		SecureBoot: n.secureBoot, BootedWithUKI: n.uki && n.release.minor >= minorTellsOfUKI,
+	})
 }
 
 func versions(n *Node) []resource.Resource {
@@ -160,7 +165,11 @@ func extensionStatuses(n *Node) (items []resource.Resource) {
 		add(e.Name, e.Version, "Sidero Labs", "Adds "+e.Name+" to the system.")
 	}
 	if n.schematic != "" {
-		add("schematic", n.schematic, "Image Factory", "Names the schematic from which this image was built.")
+		author := "Image Factory"
+		if n.release.minor >= minorFactoryURL {
+			author += " (https://" + cmp.Or(n.factory, n.firstFactory) + ")"
+		}
+		add("schematic", n.schematic, author, "Names the schematic from which this image was built.")
 	}
 
 	return items

@@ -53,10 +53,10 @@ func (n *Node) enforcesRoles() bool {
 
 func (n *Node) authorize(fullMethod string, roles role.Set) error {
 	name := fullMethod[strings.LastIndex(fullMethod, ".")+1:]
-	if n.cluster == nil && n.release.minor < minorUnifiedAPI {
+	if n.authority() == nil && n.release.minor < minorUnifiedAPI {
 		return checkOldMaintenanceAPI(name)
 	}
-	if n.cluster == nil && maintenanceCalls[name] {
+	if n.authority() == nil && maintenanceCalls[name] {
 		return nil
 	}
 	if !roles.IncludesAny(n.rolesFor(name)) {

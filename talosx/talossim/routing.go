@@ -142,9 +142,9 @@ func (s session) connect(target string) (*Node, error) {
 		return n, nil
 	case n.fault.Down || n.phase == phaseOff:
 		return nil, dialFailure(addr.String(), "connect: connection refused")
-	case n.cluster == nil:
+	case n.authority() == nil:
 		return nil, handshakeFailure(unknownAuthority)
-	case n.cluster != s.cluster:
+	case !sameAuthority(n.authority().pki.talos.pem, s.cluster.pki.talos.pem):
 		return nil, handshakeFailure(unknownAuthority + ` (possibly because of "x509: Ed25519 verification failure"` +
 			` while trying to verify candidate authority certificate "talos")`)
 	default:

@@ -21,6 +21,8 @@ type service struct {
 	id               string
 	running, healthy bool
 	unchecked        bool // it has no health check, which is not the same as failing one
+	// state and reason are those of a service that does not run, unless it is still preparing.
+	state, reason string
 }
 
 func (n *Node) services() []service {
@@ -38,10 +40,24 @@ func (n *Node) services() []service {
 		s := service{id: id, running: (id != "etcd" || n.runsEtcd()) && (id != kubelet || !n.kubeletDown)}
 		s.unchecked = id == "dashboard" || !s.running
 		s.healthy = !s.unchecked && !slices.Contains(n.fault.UnhealthyServices, id) && (id != "etcd" || n.etcd.hasQuorum())
+		if !s.running {
+			s.state, s.reason = n.whyStopped(id)
+		}
 		services[i] = s
 	}
 
 	return services
+}
+
+func (n *Node) whyStopped(id string) (state, reason string) {
+	switch {
+	case id == kubelet, n.etcdIsTooOld():
+		return "Waiting", fmt.Sprintf("Error running Containerd(%[1]s), going to restart forever: task %[1]q failed: exit code 1 (last log \"\")", id)
+	case n.etcdGaveUp && n.etcd == nil:
+		return "Failed", "Failed to run pre stage: failed to build initial etcd cluster: timeout"
+	default:
+		return "", ""
+	}
 }
 
 func (machineService) ServiceList(ctx context.Context, _ *emptypb.Empty) (*machine.ServiceListResponse, error) {
@@ -65,6 +81,8 @@ func (s service) info(at *timestamppb.Timestamp) *machine.ServiceInfo {
 	event("Preparing", "Running pre state")
 	if s.running {
 		event("Running", "Started task "+s.id)
+	} else if s.state != "" {
+		event(s.state, s.reason)
 	}
 	switch {
 	case s.healthy:
@@ -107,7 +125,7 @@ func machineStatuses(n *Node) []resource.Resource {
 }
 
 func (n *Node) awaitsEtcd() bool {
-	return n.role == ControlPlane && !n.leftEtcd && (n.seat == nil || n.seat.learner)
+	return n.role == ControlPlane && !n.leftEtcd && (n.seat == nil || n.seat.learner || n.etcdIsTooOld())
 }
 
 func (n *Node) unmetConditions() (unmet []runtime.UnmetCondition) {

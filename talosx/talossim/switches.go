@@ -54,6 +54,8 @@ type Fault struct {
 	InstallerExitCode int32
 	// TruncateSnapshot ends an etcd snapshot halfway, without an error.
 	TruncateSnapshot bool
+	// HoldsInstaller keeps an installer running, that of a first install or of an upgrade by either API.
+	HoldsInstaller bool
 	// CrashingPods crash at once, and PendingPods get no container when they are next made. Both hold
 	// static pods by component, such as "kube-scheduler".
 	CrashingPods, PendingPods []string
@@ -126,7 +128,8 @@ func (n *Node) SetVersion(version string) error {
 		return err
 	}
 	n.edit(func() {
-		n.release, n.bootsOther = r, false
+		n.release, n.bootsOther, n.rewritten = r, false, nil
+		n.asIfAlways()
 		n.boot()
 	})
 
