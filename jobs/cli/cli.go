@@ -96,6 +96,7 @@ func Run(ctx context.Context, cfg Config) error {
 		newLogoutCommand(),
 		newKeyCommand(),
 	)
+	refuseURLsAsPaths(root)
 	addCompletions(root)
 	root.InitDefaultCompletionCmd()
 	requireSubcommand(root)

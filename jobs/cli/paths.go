@@ -26,8 +26,7 @@ func (p localPath) Set(value string) error {
 // refuseURLsAsPaths guards the flags of cmd and its subcommands that name a place to write to.
 func refuseURLsAsPaths(cmd *cobra.Command) {
 	guard := func(flag *pflag.Flag) {
-		_, guarded := flag.Value.(localPath)
-		if !guarded && (flag.Name == "dir" || flag.Name == "key-file" || strings.HasSuffix(flag.Name, "-dir")) {
+		if flag.Name == "dir" || flag.Name == "key-file" || strings.HasSuffix(flag.Name, "-dir") {
 			flag.Value = localPath{flag.Value}
 		}
 	}

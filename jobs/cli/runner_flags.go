@@ -53,7 +53,6 @@ func (o *runnerOptions) addFlags(cmd *cobra.Command, dial talosx.DialFunc) {
 	addTimeoutFlags(flags, &o.talos.ConnectTimeout, &o.talos.CallTimeout)
 	o.talos.CallTimeout = runner.DefaultCallTimeout
 	flags.Lookup("call-timeout").DefValue = runner.DefaultCallTimeout.String()
-	refuseURLsAsPaths(cmd)
 }
 
 // newRunner calls nobody yet. The runner takes any cluster's intents.

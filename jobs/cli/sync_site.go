@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ func (o *syncOptions) runHere(cmd *cobra.Command, names []string) error {
 	if o.site == "" && len(names) == 0 {
 		return usageError(cmd, errors.New("with --talosconfig, give --site or name clusters"))
 	}
-	if _, err := readCredentials(o.talosconfig, o.context); err != nil {
+	if _, err := readCredentials(cmd.ErrOrStderr(), o.talosconfig, o.context); err != nil {
 		return err
 	}
 	observer, err := o.observer(cmd, o.remote)
@@ -33,7 +34,7 @@ func (o *syncOptions) runHere(cmd *cobra.Command, names []string) error {
 func (o *syncOptions) syncRound(cmd *cobra.Command, observer remote.Observer, names []string) error {
 	ctx := cmd.Context()
 	// Each round, so that a renewed file needs no restart.
-	credentials, err := readCredentials(o.talosconfig, o.context)
+	credentials, err := readCredentials(io.Discard, o.talosconfig, o.context)
 	if err != nil {
 		return err
 	}
@@ -70,7 +71,7 @@ func (o *syncOptions) syncRound(cmd *cobra.Command, observer remote.Observer, na
 }
 
 // readCredentials returns a file's usable contexts, or only the named one.
-func readCredentials(path, only string) ([]*talosx.Credential, error) {
+func readCredentials(warnings io.Writer, path, only string) ([]*talosx.Credential, error) {
 	raw, err := os.ReadFile(path) //nolint:gosec // the user names the file
 	if err != nil {
 		return nil, fmt.Errorf("--talosconfig: %w", err)
@@ -84,6 +85,8 @@ func readCredentials(path, only string) ([]*talosx.Credential, error) {
 	names := file.Contexts()
 	if only != "" {
 		names = []string{only}
+	} else if err := checkProxies(warnings, file); err != nil {
+		return nil, fmt.Errorf("--talosconfig: %w", err)
 	}
 	var credentials []*talosx.Credential
 	var failures []error
