@@ -93,6 +93,30 @@ test("a patch is checked on saving, and its plan shows the diff", async ({ page,
   await expect(changes).toContainText(/\+\s+shelf: top/, RUNNER);
 });
 
+test("a danger is accepted by name, and the approver sees that", async ({ page, api, visit }) => {
+  const cluster = await healthyCluster(api);
+  const worker = await api.first("machines", `cluster = '${cluster.id}' && role = 'worker'`);
+  const target = { cluster: cluster.id, machine: worker.id };
+  const body = "machine:\n  nodeAnnotations:\n    vault: op://ops/rack/name";
+  const patch = await api.create("patches", { ...target, name: "unfilled", body });
+  const { id } = await api.create("intents", { kind: "apply_config", ...target });
+  await visit(`/intents/${id}`);
+
+  await expect(state(page)).toHaveText("Blocked", RUNNER);
+  await button(page, "Accept this risk").click();
+  await expectUsable(page);
+  await button(page.getByRole("dialog"), "Request again").click();
+
+  const accepted = page.getByRole("region", { name: "Accepted risks" });
+  await expect(accepted).toContainText("unfilled_placeholder", RUNNER);
+  await expect(state(page)).toHaveText("Needs approval");
+  await expectUsable(page);
+  await button(page, "Cancel").click();
+  await button(page.getByRole("dialog"), "Cancel intent").click();
+  await expect(state(page)).toHaveText("Cancelled");
+  await api.send("DELETE", `/collections/patches/records/${patch.id}`);
+});
+
 test("a blocker's answer files the intent again", async ({ page, api, visit }) => {
   const cluster = await healthyCluster(api);
   const worker = await api.first("machines", `cluster = '${cluster.id}' && role = 'worker'`);

@@ -49,9 +49,17 @@ export interface Choice {
   label: string;
 }
 
-/** Why a plan cannot be carried out. With a `param` it is a question. */
-export interface Blocker {
+/** What a plan has to say. One that an older runner made has no codes. */
+export interface Notice {
+  code?: string;
   message: string;
+  /** Whether a request may name the code in `params.accept`. */
+  acceptable?: boolean;
+  accepted?: boolean;
+}
+
+/** Why a plan cannot be carried out. With a `param` it is a question. */
+export interface Blocker extends Notice {
   param?: string;
   choices?: Choice[];
   /** The one that `param` is about, where the params name several. */
@@ -76,6 +84,8 @@ export interface Plan {
   images: List<{ machine: string; image: string }>;
   diffs: List<PlanDiff>;
   warnings: List<string>;
+  /** The warnings, with their codes. */
+  notices?: Notice[];
   blockers: List<Blocker>;
 }
 

@@ -1,16 +1,10 @@
-import { useRef } from "react";
-import { canEdit } from "@/api/access";
-import { collection } from "@/api/client";
-import { type Blocker, type Choice, decide, type Intent, type IntentParams } from "@/api/intents";
-import { where } from "@/api/records";
-import { RequestDialog } from "@/features/requests/RequestDialog";
+import type { Blocker, Choice, Intent, IntentParams } from "@/api/intents";
 import { splitList } from "@/lib/text";
 import { Button } from "@/ui/Button";
 import { useOpenDialog } from "@/ui/Dialog";
-import { TextField } from "@/ui/Form";
 import { Panel } from "@/ui/Panel";
 import { Callout } from "@/ui/Status";
-import { useCancelledAlong } from "./Sequence";
+import { AcceptRisk, mayRefile, Refile } from "./Refile";
 
 const booleans: Record<string, boolean> = { true: true, false: false };
 
@@ -63,6 +57,10 @@ export function Blockers({ intent }: { intent: Intent }) {
         <Callout key={blocker.message} tone="bad">
           {blocker.message}
           <Answers intent={intent} blocker={blocker} />
+          {/* A danger that several nodes share is accepted once. */}
+          {blocker === blockers.findLast(({ code }) => code === blocker.code) && (
+            <AcceptRisk intent={intent} risk={blocker} all={blockers} />
+          )}
         </Callout>
       ))}
     </Panel>
@@ -73,8 +71,7 @@ function Answers({ intent, blocker }: { intent: Intent; blocker: Blocker }) {
   const open = useOpenDialog();
   const choices = blocker.choices ?? (blocker.param === "acknowledge_unknown" ? [ACKNOWLEDGE] : []);
   const answered = answering(intent.params, blocker);
-  if (!answered || !intent.may.cancel || !canEdit(intent.expand?.cluster?.access ?? ""))
-    return null;
+  if (!answered || !mayRefile(intent)) return null;
   const ask = (choice?: Choice) => open(<Refile {...{ intent, blocker, answered, choice }} />);
   return (
     <div className="intent-choices">
@@ -89,56 +86,5 @@ function Answers({ intent, blocker }: { intent: Intent; blocker: Blocker }) {
         </Button>
       )}
     </div>
-  );
-}
-
-interface RefileProps {
-  intent: Intent;
-  blocker: Blocker;
-  answered: (text: string) => IntentParams;
-  /** Without one, the answer is typed. */
-  choice?: Choice;
-}
-
-/** The server keeps the patch of an assignment as the machine's, and deletes it on cancelling. */
-async function ownPatch({ kind, machine }: Intent): Promise<IntentParams> {
-  if (kind !== "add_node") return {};
-  const filter = where("machine = {:machine} && name = 'own'", { machine });
-  const [patch] = await collection("patches").getFullList({ filter });
-  return patch ? { patch: patch.body } : {};
-}
-
-function Refile({ intent, blocker: { param = "", message }, answered, choice }: RefileProps) {
-  const { id, kind, cluster, machine } = intent;
-  const along = useCancelledAlong(intent);
-  // Set once it is cancelled. If the new request is refused, a second try must not cancel again.
-  const carried = useRef<IntentParams>(undefined);
-
-  async function request(answer = "") {
-    if (!carried.current) {
-      const patch = await ownPatch(intent);
-      await decide(id, "cancel");
-      carried.current = patch;
-    }
-    return { kind, cluster, machine, params: { ...answered(answer), ...carried.current } };
-  }
-
-  return (
-    <RequestDialog
-      title="Request it again with this answer?"
-      description="An intent cannot be edited, so this one is cancelled and a new one takes its place."
-      action="Request again"
-      request={({ answer }) => request(choice?.value ?? answer)}
-    >
-      {along && <Callout tone="warning">{along}</Callout>}
-      <p>{message}</p>
-      {choice ? (
-        <p>
-          <strong>{choice.label || choice.value}</strong>
-        </p>
-      ) : (
-        <TextField label="Answer" name="answer" mono hint={`Sets the parameter ${param}.`} />
-      )}
-    </RequestDialog>
   );
 }

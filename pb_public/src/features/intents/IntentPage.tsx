@@ -17,7 +17,7 @@ import { IntentActions } from "./IntentActions";
 import { intentTitle, kinds } from "./kinds";
 import { NextStep } from "./NextStep";
 import { Params } from "./Params";
-import { PlanDetails, Warnings } from "./Plan";
+import { AcceptedRisks, PlanDetails, Warnings } from "./Plan";
 import { FollowedBy, WaitsFor } from "./Sequence";
 import { Steps } from "./Steps";
 import { statusOfIntent } from "./states";
@@ -40,6 +40,7 @@ export function IntentPage() {
             <NextStep intent={intent} />
             {intent.waiting && <WaitsFor intent={intent} />}
             {isOpen(intent) && <Blockers intent={intent} />}
+            <AcceptedRisks intent={intent} />
             {/* Before the start, the warnings matter most; after it, the progress. */}
             {!intent.started && <Warnings intent={intent} />}
             {kinds[intent.kind].rolls ? <Rollout intent={intent} /> : <Steps intent={intent} />}

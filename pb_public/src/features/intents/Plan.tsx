@@ -1,10 +1,11 @@
 import { Link } from "wouter";
-import type { Intent, Plan, PlanNode } from "@/api/intents";
+import type { Intent, Notice, Plan, PlanNode } from "@/api/intents";
 import { roles } from "@/features/machines/display";
 import { Panel } from "@/ui/Panel";
 import { Callout, NoValue } from "@/ui/Status";
 import { Cell, type Column, Table } from "@/ui/Table";
 import { Diff } from "./Diff";
+import { AcceptRisk } from "./Refile";
 
 /** With more diffs than this, only the first starts unfolded. */
 const UNFOLDED = 3;
@@ -29,17 +30,42 @@ const columns: Column<PlanNode>[] = [
   { header: "UUID", cell: ({ uuid }) => code(uuid) },
 ];
 
-export function Warnings({ intent: { plan, state } }: { intent: Intent }) {
-  // Once it is done, the page's own reminder stands in for the plan's.
-  const warnings = plan?.warnings?.filter(
-    (text) => state !== "done" || !text.includes("talhelper"),
+function noticesOf({ plan }: Intent): Notice[] {
+  const notices = plan?.notices ?? plan?.warnings?.map((message) => ({ message })) ?? [];
+  return [...new Map(notices.map((notice) => [notice.message, notice])).values()];
+}
+
+/** The dangers that the request accepts, which whoever approves must see. */
+export function AcceptedRisks({ intent }: { intent: Intent }) {
+  const risks = noticesOf(intent).filter(({ accepted }) => accepted);
+  if (risks.length === 0) return null;
+  return (
+    <Panel title="Accepted risks" aside={<span className="muted">The request accepts these.</span>}>
+      {risks.map(({ code, message }) => (
+        <Callout key={message} tone="bad">
+          <code>{code}</code> {message}
+        </Callout>
+      ))}
+    </Panel>
   );
-  if (!warnings?.length) return null;
+}
+
+export function Warnings({ intent }: { intent: Intent }) {
+  // Once it is done, the page's own reminder stands in for the plan's.
+  const isReminder = ({ code, message }: Notice) =>
+    code ? code === "other_tools" : message.includes("talhelper");
+  const warnings = noticesOf(intent).filter(
+    (notice) => !notice.accepted && !(intent.state === "done" && isReminder(notice)),
+  );
+  if (warnings.length === 0) return null;
   return (
     <Panel title="Warnings">
-      {[...new Set(warnings)].map((warning) => (
-        <Callout key={warning} tone="warning">
-          {warning}
+      {warnings.map((warning) => (
+        <Callout key={warning.message} tone="warning">
+          {warning.message}
+          {warning === warnings.findLast(({ code }) => code === warning.code) && (
+            <AcceptRisk intent={intent} risk={warning} all={warnings} />
+          )}
         </Callout>
       ))}
     </Panel>

@@ -47,6 +47,7 @@ export const kinds: Record<IntentKind, Kind> = {
     label: "Apply config",
     icon: FileCog,
     title: (cluster, machine) => `Apply config to ${machine || cluster}`,
+    rolls: true,
   },
   create_cluster: { label: "Create cluster", icon: Boxes, title: (cluster) => `Create ${cluster}` },
   destroy_cluster: {

@@ -1,5 +1,7 @@
+import { TextField } from "@/ui/Form";
 import { Option, Options } from "@/ui/Options";
-import { given, RequestDialog } from "./RequestDialog";
+import { given, MoreOptions, RequestDialog } from "./RequestDialog";
+import { rolloutParams, TimeoutFields } from "./rolloutFields";
 
 interface ApplyConfigProps {
   /** Of the cluster, or of the machine. */
@@ -15,16 +17,20 @@ export function ApplyConfig({ name, cluster, machine }: ApplyConfigProps) {
     <RequestDialog
       title={`Apply config to ${name}`}
       action="Request plan"
-      request={({ reboot }) => ({
+      request={(values) => ({
         kind: "apply_config",
         cluster,
         machine,
-        params: given({ reboot: reboot === "yes" }),
+        params: given({
+          reboot: values.reboot === "yes",
+          try_timeout: values.try_timeout?.trim(),
+          ...rolloutParams(values),
+        }),
       })}
     >
       <p>
-        The cluster's patches are laid over the live config. The plan shows what changes on each
-        node, and whether that needs a reboot.
+        The cluster's patches are laid over the live config, one node at a time and only while the
+        cluster is healthy. The plan shows what changes on each node, and what that restarts.
       </p>
       <Options legend="When a change needs a reboot">
         <Option
@@ -33,16 +39,27 @@ export function ApplyConfig({ name, cluster, machine }: ApplyConfigProps) {
           value="no"
           defaultChecked
           label="Stage it"
-          hint="Nothing restarts. It takes effect when the node next reboots."
+          hint="No node restarts. It takes effect when the node next reboots."
         />
         <Option
           type="radio"
           name="reboot"
           value="yes"
           label="Reboot the node"
-          hint="One node at a time, and only while the cluster is healthy."
+          hint="It is drained first."
         />
       </Options>
+      <MoreOptions>
+        <TimeoutFields />
+        <TextField
+          name="try_timeout"
+          label="Try timeout"
+          hint="A node that a network change cuts off goes back after this long."
+          mono
+          optional
+          placeholder="2m"
+        />
+      </MoreOptions>
     </RequestDialog>
   );
 }

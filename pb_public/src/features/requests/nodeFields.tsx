@@ -51,7 +51,7 @@ export function DiskField({ machine, name }: { machine: string; name: string }) 
         mono
         optional
         placeholder="/dev/sda"
-        hint="No writable disk is on record. Left empty, the plan takes the only suitable one, or asks."
+        hint="No writable disk is on record. Give a device, link, serial or WWID. Left empty, the plan takes the only suitable one, or asks."
       />
     );
   }
