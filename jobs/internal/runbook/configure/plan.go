@@ -1,4 +1,3 @@
-// Package configure holds the runbook that brings nodes' configs in line with their cluster's patches.
 package configure
 
 import (
@@ -12,50 +11,18 @@ import (
 	"talos-manager/talosx/talosops"
 )
 
-const actionApply = "apply"
-
-// ApplyConfig applies a cluster's patches to its nodes, or to one of them.
-func ApplyConfig() kit.Runbook {
-	return kit.Runbook{Plan: planConfig, Actions: kit.WithRollingActions(map[string]kit.Action{actionApply: apply})}
-}
-
-// change is a node's config as it is, and as the patches would have it.
+// change is what the patches would do to one node.
 type change struct {
-	talosops.Configs
-	wanted []byte
+	node    intent.Node
+	wanted  []byte
+	diff    intent.Diff
+	effects machineconfig.Effects
+	// restartsNode means that part of the change waits for a boot, and that the request allows one.
+	restartsNode bool
 }
 
-// readChange patches the staged config if there is one, which would otherwise be lost.
-func readChange(ctx context.Context, job *kit.Job, client *talosops.Client, node intent.Node) (change, error) {
-	configs, err := client.Config(ctx)
-	if err != nil {
-		return change{}, err
-	}
-
-	base := configs.Running
-	if configs.Staged != nil {
-		base = configs.Staged
-	}
-
-	job.Conceal(machineconfig.Secrets(base)...)
-
-	patches, err := job.PatchesFor(node)
-	if err != nil {
-		return change{}, err
-	}
-
-	wanted, err := machineconfig.Patch(base, patches...)
-
-	return change{Configs: configs, wanted: wanted}, err
-}
-
-func (c change) isRunning(digest string) bool {
-	return machineconfig.Digest(c.Running) == digest && (c.Staged == nil || c.isStaged(digest))
-}
-
-func (c change) isStaged(digest string) bool {
-	return c.Staged != nil && machineconfig.Digest(c.Staged) == digest
-}
+// isStaged reports whether the node takes the change only at its next boot.
+func isStaged(diff intent.Diff) bool { return diff.Reboot == string(talosops.RebootYes) }
 
 func planConfig(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 	var params intent.ApplyConfigParams
@@ -73,39 +40,47 @@ func planConfig(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 		return err
 	}
 
-	var restarting []intent.Node
+	var (
+		changes    []change
+		outcomes   []kit.Outcome
+		restarting int
+	)
 
 	for _, node := range nodes {
-		diff, err := planNode(ctx, job, plan, node, params.Reboot)
+		c, err := planNode(ctx, job, plan, node, params.Reboot)
 		if err != nil {
-			plan.BlockAs(intent.InvalidConfig, "%s: %s", node.Label(), job.Mask(err.Error()))
-		} else if diff != nil {
-			plan.Nodes, plan.Diffs = append(plan.Nodes, node), append(plan.Diffs, *diff)
+			plan.Raise(intent.Blocker{Code: intent.InvalidConfig, Machine: node.Machine, Message: node.Label() + ": " + job.Mask(err.Error())})
+		} else if c != nil {
+			plan.Nodes, plan.Diffs = append(plan.Nodes, node), append(plan.Diffs, c.diff)
+			changes, outcomes = append(changes, *c), append(outcomes, kit.Outcome{Node: node, Config: c.wanted})
 
-			if params.Reboot && diff.Reboot != string(talosops.RebootNo) {
-				restarting = append(restarting, node)
+			if c.restartsNode {
+				restarting++
 			}
 		}
 	}
 
-	plan.Summary = fmt.Sprintf("Change the config of %d of %d nodes of %s, restarting %d", len(plan.Nodes), len(nodes), job.Cluster.Name, len(restarting))
-	if len(plan.Nodes) == 0 && len(plan.Blockers) == 0 {
-		plan.Summary = "Nothing to change: every node has what its patches ask for"
+	plan.Summary = fmt.Sprintf("Change the config of %d of %d nodes of %s, restarting %d", len(changes), len(nodes), job.Cluster.Name, restarting)
+	if len(changes) == 0 {
+		if len(plan.Blockers) == 0 {
+			plan.Summary = "Nothing to change: every node has what its patches ask for"
+		}
+
+		return nil
 	}
 
-	drain := len(restarting) > 0 && kit.PlanDowntime(survey, plan, restarting...)
-	planSteps(plan, params.Reboot, drain)
-
-	if drain {
-		return job.ForecastDrains(ctx, plan, restarting...)
+	if err := job.Preflight(ctx, survey, plan, outcomes...); err != nil {
+		return err
 	}
 
-	return nil
+	warnOfEffects(survey, plan, changes)
+
+	return planSteps(ctx, job, survey, plan, changes)
 }
 
 func targets(job *kit.Job, survey *kit.Survey, plan *intent.Plan) ([]intent.Node, error) {
 	if job.Intent.Machine == "" {
-		return survey.Everyone(plan), nil
+		return survey.RolloutOrder(survey.Everyone(plan)), nil
 	}
 
 	member := survey.Of(job.Intent.Machine)
@@ -117,76 +92,55 @@ func targets(job *kit.Job, survey *kit.Survey, plan *intent.Plan) ([]intent.Node
 }
 
 // planNode returns nil if there is nothing to do on node.
-func planNode(ctx context.Context, job *kit.Job, plan *intent.Plan, node intent.Node, mayReboot bool) (*intent.Diff, error) {
+func planNode(ctx context.Context, job *kit.Job, plan *intent.Plan, node intent.Node, mayReboot bool) (*change, error) {
 	client, _, err := job.Open(ctx, node)
 	if err != nil {
 		return nil, err
 	}
 	defer client.Close()
 
-	c, err := readChange(ctx, job, client, node)
+	configs, err := client.Config(ctx)
 	if err != nil {
 		return nil, err
 	}
 
-	digest := machineconfig.Digest(c.wanted)
+	if configs.Trial {
+		kit.BlockTrial(plan, node)
 
-	switch {
-	case c.isRunning(digest):
 		return nil, nil
-	case c.isStaged(digest) && !mayReboot:
+	}
+
+	wanted, err := job.Patched(node, baseOf(configs))
+	if err != nil {
+		return nil, err
+	}
+
+	digest := machineconfig.Digest(wanted)
+
+	switch staged := has(configs.Staged, digest); {
+	case has(configs.Running, digest) && (configs.Staged == nil || staged):
+		return nil, nil
+	case staged && !mayReboot:
 		plan.WarnAs(intent.StagedConfig, "%s has its change staged already, and awaits a reboot.", node.Label())
 
 		return nil, nil
-	case c.Staged != nil && !c.isStaged(digest):
+	case configs.Staged != nil && !staged:
 		plan.WarnAs(intent.StagedConfig, "%s has a staged config, which is patched too. Its diff includes what was staged.", node.Label())
 	}
 
 	// The node is the judge: it knows documents and rules that this program may not.
-	reboot, err := client.DryRun(ctx, c.wanted)
+	reboot, err := client.DryRun(ctx, wanted)
 	if err != nil {
+		return nil, job.BlamePatch(node, err)
+	}
+
+	c := &change{node: node, wanted: wanted, diff: intent.Diff{Machine: node.Machine, Against: "its running config", Digest: digest, Reboot: string(reboot)}}
+	if c.effects, err = machineconfig.EffectsOf(configs.Running, wanted); err != nil {
 		return nil, err
 	}
 
-	if reboot == talosops.RebootUnknown {
-		plan.WarnAs(intent.AtNextBoot, "%s runs Talos %s, which does not say whether a change needs a reboot. It is applied at once, and part of it may wait for one.",
-			node.Label(), node.TalosVersion)
-	}
+	c.restartsNode = mayReboot && (reboot != talosops.RebootNo || len(c.effects.AtBoot) > 0)
+	c.diff.Text, err = job.Diff(node, configs.Running, wanted)
 
-	text, err := machineconfig.Diff(c.Running, c.wanted, job.Concealed()...)
-
-	return &intent.Diff{Machine: node.Machine, Against: "its running config", Text: text, Digest: digest, Reboot: string(reboot)}, err
-}
-
-func planSteps(plan *intent.Plan, mayReboot, drain bool) {
-	restarts := false
-
-	for i, node := range plan.Nodes {
-		reboot := talosops.Reboot(plan.Diffs[i].Reboot)
-
-		write := kit.AtBoundary(kit.NewStep(actionApply, node, "Apply the config to %s", node.Label()))
-		if reboot == talosops.RebootYes {
-			write.Title = "Stage the config on " + node.Label() + " for its next boot"
-		}
-
-		if !mayReboot || reboot == talosops.RebootNo {
-			plan.Steps = append(plan.Steps, write)
-
-			continue
-		}
-
-		restarts = true
-		restart := kit.NewStep(kit.ActionReboot, node, "Restart %s and wait until it is Ready", node.Label())
-
-		if drain {
-			plan.Steps = append(plan.Steps, kit.GateStep(node), write, kit.NewStep(kit.ActionDrain, node, "Cordon and drain %s", node.Label()),
-				restart, kit.NewStep(kit.ActionUncordon, node, "Uncordon %s", node.Label()))
-		} else {
-			plan.Steps = append(plan.Steps, kit.GateStep(node), write, restart)
-		}
-	}
-
-	if restarts {
-		plan.Steps = append(plan.Steps, kit.GateStep(intent.Node{}))
-	}
+	return c, err
 }
