@@ -1,2 +1,139 @@
 // Package preflight judges what the nodes of a cluster would end with. It dials nothing.
+//
+// It objects to what a change brings about or sets off, and not to what a node already lives with.
+// Its messages name a secret's place, and never its value.
 package preflight
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"talos-manager/collections/intent"
+)
+
+// Objection is a blocker, or a warning.
+type Objection struct {
+	intent.Blocker
+	Warning bool
+}
+
+// concern is an objection before it is put to a node. Its text does not name the node, so that equal ones make one objection.
+type concern struct {
+	code    intent.Code
+	text    string
+	warning bool
+}
+
+func block(code intent.Code, format string, args ...any) concern {
+	return concern{code: code, text: fmt.Sprintf(format, args...)}
+}
+
+func warn(code intent.Code, format string, args ...any) concern {
+	return concern{code: code, text: fmt.Sprintf(format, args...), warning: true}
+}
+
+// rules each judge one node that changes.
+var rules = []func(*subject, cluster) []concern{
+	judgeDiskKeys, judgeSecrets, judgeQuorum, judgeEtcdVersion, judgeIdentity, judgeAddress, judgeFirewall, judgeKubernetesVersions,
+	judgePlaceholders, judgeFiles, judgeComponents, judgeDisks, judgeKernelArgs, judgeExtensions, judgeSigningKeys, judgeRemovedFlags,
+}
+
+// Judge takes every node of the cluster, with those that join it. inUse are those of RemovedAPIs that still have objects.
+func Judge(nodes []*Node, inUse []API) []Objection {
+	var (
+		all   = newCluster(nodes)
+		order []concern
+		of    = map[concern][]*subject{}
+	)
+
+	for _, node := range all {
+		for _, c := range concernsOf(node, all) {
+			if of[c] == nil {
+				order = append(order, c)
+			}
+
+			if !slices.Contains(of[c], node) {
+				of[c] = append(of[c], node)
+			}
+		}
+	}
+
+	var objections []Objection
+
+	for _, c := range order {
+		objection := Objection{Blocker: intent.Blocker{Code: c.code, Message: labels(of[c]) + ": " + c.text}, Warning: c.warning}
+		if len(of[c]) == 1 {
+			objection.Machine = of[c][0].Machine
+		}
+
+		objections = append(objections, objection)
+	}
+
+	return append(objections, judgeRemovedAPIs(inUse)...)
+}
+
+func concernsOf(node *subject, all cluster) []concern {
+	var concerns []concern
+
+	switch {
+	case node.Change == nil && node.Unread != "":
+		return []concern{warn(intent.NotChecked, "its config was not compared with the new ones: %s.", node.Unread)}
+	case node.Change == nil:
+		return nil
+	case node.next == nil || node.running == nil && !node.Change.Joins:
+		return []concern{block(intent.InvalidConfig, "its config is not YAML that can be checked.")}
+	case node.Unread != "":
+		concerns = append(concerns, warn(intent.NotChecked, "the config was not held against its links, disks and image: %s.", node.Unread))
+	}
+
+	for _, rule := range rules {
+		concerns = append(concerns, rule(node, all)...)
+	}
+
+	return concerns
+}
+
+// introduced returns what rule finds in the node's next config and not in its running one.
+func (s *subject) introduced(rule func(config) []concern) []concern {
+	if s.running == nil {
+		return rule(s.next)
+	}
+
+	known := rule(s.running)
+
+	return slices.DeleteFunc(rule(s.next), func(c concern) bool { return slices.Contains(known, c) })
+}
+
+// metAtBoot is introduced for faults that no boot survives. A node that runs with one has
+// taken it since it booted, so a restart sets it off.
+func (s *subject) metAtBoot(rule func(config) []concern) []concern {
+	if s.Change.Reboots {
+		return rule(s.next)
+	}
+
+	return s.introduced(rule)
+}
+
+func labels(nodes []*subject) string {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Label()
+	}
+
+	return listed(names)
+}
+
+// listed keeps a message short however large the cluster is.
+func listed(names []string) string {
+	const most = 5
+
+	switch last := len(names) - 1; {
+	case len(names) > most:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	case last > 0:
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	default:
+		return strings.Join(names, "")
+	}
+}

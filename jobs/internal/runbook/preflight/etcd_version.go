@@ -1,0 +1,115 @@
+package preflight
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/semver"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/versions"
+	"talos-manager/talosx/machineconfig"
+)
+
+const etcdImagePath = "cluster.etcd.image"
+
+// defaultEtcd is the version that each Talos 1.x runs where a config names no image.
+var defaultEtcd = map[int]string{8: "v3.5", 9: "v3.5", 10: "v3.5", 11: "v3.6", 12: "v3.6", 13: "v3.6", 14: "v3.7"}
+
+func etcdIn(c config, talos string) string {
+	if image := c.text(etcdImagePath); image != "" {
+		return imageVersion(image)
+	}
+
+	return defaultEtcd[minorOf(talos)]
+}
+
+// etcdVersion is the minor version at which the etcd cluster works: that of its oldest member.
+// It is certain if every member has told its own.
+func (c cluster) etcdVersion() (version string, certain bool) {
+	certain = true
+
+	for _, node := range c.controlPlanes() {
+		if node.joins() {
+			continue
+		}
+
+		own := versions.Normal(node.EtcdVersion)
+		if own == "" {
+			certain = false
+
+			if node.running != nil {
+				own = etcdIn(node.running, node.TalosVersion)
+			}
+		}
+
+		if own != "" && (version == "" || isOlder(own, version)) {
+			version = own
+		}
+	}
+
+	return semver.MajorMinor(version), certain
+}
+
+// judgeEtcdVersion follows etcd's own rule: a member starts only at the cluster's minor version, or at the next.
+func judgeEtcdVersion(s *subject, all cluster) []concern {
+	if !s.isControlPlane() {
+		return nil
+	}
+
+	pinned := s.next.text(etcdImagePath) != ""
+	if s.Change.RollsBack && !pinned {
+		return s.judgeEtcdRollback(all)
+	}
+
+	shared, _ := all.etcdVersion()
+	before, after := etcdIn(s.running, s.TalosVersion), etcdIn(s.next, s.nextTalos())
+
+	// etcd reads its image only when it starts, so a pin may be waiting for a restart.
+	waiting := pinned && s.Change.Reboots && s.EtcdVersion != ""
+
+	switch {
+	case after == "" || shared == "" || !s.joins() && after == before && !waiting:
+		return nil
+	case isOlder(after, shared):
+		return []concern{block(intent.EtcdDowngrade, "its etcd would be %s, which refuses to start in a cluster at %s. "+
+			"Have %s name a release of %[2]s.", after, shared, etcdImagePath)}
+	case minorOf(after) > minorOf(shared)+1:
+		return []concern{block(intent.QuorumLost, "its etcd would be %s, which skips a minor version after the cluster's %s and so cannot join it. "+
+			"Raise %s one minor version at a time.", after, shared, etcdImagePath)}
+	case !s.joins() && minorOf(after) == minorOf(before) && isOlder(after, before):
+		return []concern{block(intent.VersionDowngrade, "etcd would go down from %s to %s. Take %s out of the patch that names it.", before, after, etcdImagePath)}
+	default:
+		return nil
+	}
+}
+
+// judgeEtcdRollback cannot know what the other boot entry holds. It refuses where the minor version before is
+// likely, or would cost the quorum, and otherwise leaves it to a person who knows.
+func (s *subject) judgeEtcdRollback(all cluster) []concern {
+	minor := minorOf(s.TalosVersion)
+	earlier := defaultEtcd[minor-1]
+
+	shared, certain := all.etcdVersion()
+	if !isOlder(earlier, shared) {
+		return nil
+	}
+
+	installed := minorOf(machineconfig.ImageVersion(s.running.text("machine.install.image", "UnattendedInstallConfig:installer.image")))
+	release, _, _ := strings.Cut(versions.Normal(s.TalosVersion), "-")
+	likely := strings.HasSuffix(release, ".0") || installed == minor-1
+	voters := slices.DeleteFunc(all.controlPlanes(), (*subject).joins)
+
+	const (
+		danger = "its other boot entry may hold Talos 1.%d, whose etcd %s refuses to start in a cluster at %s. " +
+			"First set %s to the etcd that it runs now, which makes a rollback safe."
+		fewestThatSpareOne = 3
+	)
+
+	if certain && (likely || len(voters) < fewestThatSpareOne) {
+		return []concern{block(intent.EtcdDowngrade, danger, minor-1, earlier, shared, etcdImagePath)}
+	}
+
+	return []concern{block(intent.VersionDowngrade, danger+" Accept this only if you know that the entry holds Talos 1.%d, or that etcd never started on it.",
+		minor-1, earlier, shared, etcdImagePath, minor)}
+}
