@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"net/url"
 	"strings"
 )
 
@@ -20,17 +22,35 @@ func (c *Client) Ready(ctx context.Context) error {
 	ctx, cancel := c.conn().CallContext(ctx)
 	defer cancel()
 
-	var code int
-	result := c.conn().Core.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).StatusCode(&code)
-	body, _ := result.Raw() // a refusal has a body too
-
-	switch err := result.Error(); {
-	case err == nil:
-		return nil
-	case code >= http.StatusInternalServerError:
-		return c.conn().Failed("ask /readyz", fmt.Errorf("%w%s", ErrNotReady, failedChecks(string(body))))
-	default:
+	if err := c.askReadyz(ctx); err != nil {
 		return c.conn().Failed("ask /readyz", err)
+	}
+
+	return nil
+}
+
+// askReadyz does without client-go's REST client, which keeps neither the code nor the body of a refusal in plain text.
+func (c *Client) askReadyz(ctx context.Context) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(c.conn().Config.Host, "/")+"/readyz", nil)
+	if err != nil {
+		return err
+	}
+	response, err := c.conn().HTTP.Do(request)
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return wrapped.Err // the caller names the server
+	} else if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+
+	switch {
+	case response.StatusCode == http.StatusOK:
+		return nil
+	case response.StatusCode >= http.StatusInternalServerError:
+		report, _ := io.ReadAll(response.Body) // the code says enough
+		return fmt.Errorf("%w%s", ErrNotReady, failedChecks(string(report)))
+	default:
+		return fmt.Errorf("it answers with status %d", response.StatusCode)
 	}
 }
 

@@ -43,6 +43,7 @@ func TestAgainstTheSimulator(t *testing.T) {
 // runSuite's steps share the server, and run in order.
 func runSuite(t *testing.T, b backend) {
 	t.Run("reads the version", b.readsTheVersion)
+	t.Run("a running server is ready", b.isReady)
 	t.Run("a new cluster has no nodes", b.startsEmpty)
 	t.Run("reads identity, role and status", b.readsNodes)
 	t.Run("reads every page of a long list", b.readsEveryPage)
@@ -60,6 +61,11 @@ func (b backend) readsTheVersion(t *testing.T) {
 	version, err := connect(t, b.Server).Version(t.Context())
 	require.NoError(t, err)
 	assert.Regexp(t, `^v1\.\d+\.\d+`, version)
+}
+
+func (b backend) isReady(t *testing.T) {
+	client := connect(t, b.Server)
+	require.Eventually(t, func() bool { return client.Ready(t.Context()) == nil }, time.Minute, 50*time.Millisecond)
 }
 
 func (b backend) startsEmpty(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 	"github.com/cosi-project/runtime/pkg/state/protobuf/server"
 	"github.com/siderolabs/talos/pkg/machinery/config/machine"
 	"github.com/siderolabs/talos/pkg/machinery/resources/config"
+	"github.com/siderolabs/talos/pkg/machinery/resources/k8s"
 	"github.com/siderolabs/talos/pkg/machinery/resources/network"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -70,7 +71,12 @@ func fromYAML(t *testing.T, metadata, spec *yaml.Node) resource.Resource {
 	require.NoError(t, err)
 	item, err := protobuf.UnmarshalResource(wire)
 	require.NoError(t, err)
-	require.NoError(t, spec.Decode(item.Spec()), names.Type)
+	target := item.Spec()
+	// This one is written as the bare status.
+	if pod, ok := item.(*k8s.StaticPodStatus); ok {
+		target = &pod.TypedSpec().PodStatus
+	}
+	require.NoError(t, spec.Decode(target), names.Type)
 	return item
 }
 

@@ -151,6 +151,7 @@ func TestAPostedSyncIsCheckedBeforeAnythingIsWritten(t *testing.T) {
 		"has no target":             answers(fields{"node": node}),
 		"either a node or an error": answers(fields{"target": cp2}),
 		"cannot both":               answers(fields{"target": cp2, "node": node, "blank": node}),
+		"ready, down or unknown":    answers(fields{"target": cp2, "node": node, "control_plane": fields{"api": "fine"}}),
 		"is no role":                overlaid(answers(), fields{"discovery": fields{"read": true, "items": []fields{{"role": "chief"}}}}),
 		"though it was not read":    overlaid(answers(), fields{"etcd": fields{"items": []fields{{}}}}),
 		"more than 5000 members":    overlaid(answers(), fields{"etcd": fields{"read": true, "items": make([]fields, 5001)}}),
