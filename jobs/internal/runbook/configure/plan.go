@@ -52,7 +52,7 @@ func planConfig(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 			plan.Raise(intent.Blocker{Code: intent.InvalidConfig, Machine: node.Machine, Message: node.Label() + ": " + job.Mask(err.Error())})
 		} else if c != nil {
 			plan.Nodes, plan.Diffs = append(plan.Nodes, node), append(plan.Diffs, c.diff)
-			changes, outcomes = append(changes, *c), append(outcomes, kit.Outcome{Node: node, Config: c.wanted})
+			changes, outcomes = append(changes, *c), append(outcomes, kit.Outcome{Node: node, Config: c.wanted, Reboots: c.restartsNode})
 
 			if c.restartsNode {
 				restarting++
