@@ -5,20 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/runbook/kit"
 	"talos-manager/jobs/internal/versions"
-	"talos-manager/talosx"
 	"talos-manager/talosx/machineconfig"
 	"talos-manager/talosx/talosops"
 )
 
-// stockInstaller is the installer without extensions that was published until Talos 1.13, or a mirror of it.
-var stockInstaller = regexp.MustCompile(`(^|/)siderolabs/installer([:@]|$)`)
+// stockRegistry publishes Talos's own installer.
+const stockRegistry = "ghcr.io/"
 
 // errUnknownSchematic means that no image is known to hold what a node runs now.
 var errUnknownSchematic = errors.New("its schematic is unknown")
@@ -28,7 +26,9 @@ type system struct {
 	version, platform string
 	secureBoot        bool
 	// schematic is empty for an image that is not an Image Factory's.
-	schematic  string
+	schematic string
+	// author names the Image Factory that built the image.
+	author     string
 	extensions []string
 	configs    talosops.Configs
 	// configured is the installer in the config of the next boot. An upgrade leaves it stale.
@@ -48,7 +48,7 @@ func readSystem(ctx context.Context, job *kit.Job, client *talosops.Client) (sys
 
 	s := system{
 		version: host.Version, platform: status.Platform, secureBoot: status.SecureBoot,
-		schematic: extensions.Schematic, extensions: namesOf(extensions.Extensions),
+		schematic: extensions.Schematic, author: extensions.SchematicAuthor, extensions: namesOf(extensions.Extensions),
 	}
 
 	if s.configs, err = client.Config(ctx); err != nil {
@@ -63,19 +63,6 @@ func readSystem(ctx context.Context, job *kit.Job, client *talosops.Client) (sys
 	return s, err
 }
 
-func namesOf(extensions []talosx.Extension) []string {
-	var names []string
-
-	for _, extension := range extensions {
-		// Talos makes this one itself, for the kernel modules of the others.
-		if extension.Name != "modules.dep" {
-			names = append(names, extension.Name)
-		}
-	}
-
-	return names
-}
-
 func (s system) nextConfig() []byte {
 	if s.configs.Staged != nil {
 		return s.configs.Staged
@@ -83,6 +70,9 @@ func (s system) nextConfig() []byte {
 
 	return s.configs.Running
 }
+
+// recordsInstaller is false for a config with no install section, which one that names only an image would spoil.
+func (s system) recordsInstaller() bool { return machineconfig.HasInstallSection(s.nextConfig()) }
 
 // ownSchematic is the schematic that holds what the node runs. The config's counts for nothing, since it may be stale.
 func (s system) ownSchematic() (string, error) {
@@ -93,7 +83,7 @@ func (s system) ownSchematic() (string, error) {
 		return s.schematic, nil
 	case len(s.extensions) > 0:
 		return "", fmt.Errorf("%w: it has the extensions %s from an image that is not an Image Factory's", errUnknownSchematic, listed(s.extensions))
-	case s.configured != "" && factory == "" && !stockInstaller.MatchString(s.configured):
+	case s.configured != "" && factory == "" && !machineconfig.IsStockInstaller(s.configured):
 		return "", fmt.Errorf("%w: it was installed from the custom image %s", errUnknownSchematic, s.configured)
 	default:
 		return machineconfig.PlainSchematic, nil
@@ -113,7 +103,7 @@ func (r *request) targetFor(node intent.Node, s system) (target, error) {
 	if !named {
 		var err error
 		if schematic, err = s.ownSchematic(); err != nil {
-			return target{}, err
+			return target{version: r.Version}, err
 		}
 	}
 
@@ -121,12 +111,55 @@ func (r *request) targetFor(node intent.Node, s system) (target, error) {
 		return target{}, errors.New("it does not tell its platform")
 	}
 
-	mirror, _ := machineconfig.FactoryOf(s.configured)
-	image, err := machineconfig.InstallerImage(machineconfig.Installer{
-		Registry: cmp.Or(r.Registry, mirror), Schematic: schematic, Platform: s.platform, SecureBoot: s.secureBoot, Version: r.Version,
-	})
+	t := target{version: r.Version, schematic: schematic, named: named}
+	wanted := r.installer(s, t)
 
-	return target{image: image, version: r.Version, schematic: schematic, named: named}, err
+	// A site that mirrors the stock installer may have no way to an Image Factory.
+	if !named && s.schematic == "" && !strings.HasPrefix(s.configured, stockRegistry) {
+		wanted.Schematic = ""
+	}
+
+	var err error
+
+	t.image, err = machineconfig.InstallerFor(wanted, s.configured, s.author)
+
+	return t, err
+}
+
+func (r *request) installer(s system, t target) machineconfig.Installer {
+	return machineconfig.Installer{Registry: r.Registry, Schematic: t.schematic, Platform: s.platform, SecureBoot: s.secureBoot, Version: t.version}
+}
+
+// plannedTarget is targetFor, held to the plan. A plan may also name the same system under its full name,
+// in the config's registry or else the public one, unless that would guess at Secure Boot's keys.
+func (r *request) plannedTarget(plan *intent.Plan, node intent.Node, s system) (target, error) {
+	t, err := r.targetFor(node, s)
+	if err != nil {
+		return t, kit.Void("%s: %s", node.Label(), err)
+	}
+
+	other := r.installer(s, t)
+	if other.Registry, _ = machineconfig.FactoryOf(t.image); !s.secureBoot && r.Registry == "" {
+		other.Registry, _ = machineconfig.FactoryOf(s.configured)
+	}
+
+	otherName, _ := machineconfig.InstallerImage(other) // one that cannot be named is in no plan
+
+	for _, image := range []string{t.image, otherName} {
+		if slices.Contains(plan.Images, intent.Image{Machine: node.Machine, Image: image}) {
+			t.image = image
+
+			return t, nil
+		}
+	}
+
+	return t, kit.Void("the image for %s is now %s", node.Label(), t.image)
+}
+
+// needsNoImage reports whether a node whose image cannot be named, for the reason err, runs what is asked for already.
+func (s system) needsNoImage(t target, err error) bool {
+	return errors.Is(err, errUnknownSchematic) && versions.Compare(s.version, t.version) == 0 ||
+		errors.Is(err, machineconfig.ErrRegistryUnknown) && s.lacks(t) == ""
 }
 
 // lacks says how the system differs from t, or is empty once the node runs it.
@@ -146,7 +179,7 @@ func (s system) isStale(t target) bool {
 	_, schematic := machineconfig.FactoryOf(s.configured)
 	tagged, _, _ := strings.Cut(s.configured, "@")
 
-	return !strings.HasSuffix(tagged, ":"+t.version) || cmp.Or(schematic, machineconfig.PlainSchematic) != t.schematic
+	return s.recordsInstaller() && (!strings.HasSuffix(tagged, ":"+t.version) || cmp.Or(schematic, machineconfig.PlainSchematic) != t.schematic)
 }
 
 func without(names, unwanted []string) []string {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/runbook/kit"
@@ -23,7 +22,10 @@ type planner struct {
 	// restarting are the nodes that do not run their image. stale ones do, but their config names another.
 	restarting, stale []intent.Node
 	// steps holds, by machine, what is done to a node while it is drained.
-	steps map[string][]intent.Step
+	steps    map[string][]intent.Step
+	outcomes []kit.Outcome
+	// shortLogs names the restarting nodes whose logs do not reach back to their boot.
+	shortLogs []string
 }
 
 func planUpgrade(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
@@ -46,19 +48,16 @@ func planUpgrade(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 		return errors.New("no member of the cluster answers")
 	}
 
+	if kit.RefuseOldTalos(plan, nodes...); slices.ContainsFunc(plan.Blockers, func(b intent.Blocker) bool { return b.Code == intent.TalosTooOld }) {
+		return nil
+	}
+
 	if p.checkMembers(nodes); len(plan.Blockers) > 0 {
 		return nil
 	}
 
 	for _, node := range nodes {
-		if err := p.addNode(ctx, node); errors.Is(err, errUnknownSchematic) {
-			plan.Blockers = append(plan.Blockers, intent.Blocker{
-				Message: fmt.Sprintf("%s: %s. Name the schematic that it is to have.", node.Label(), job.Mask(err.Error())),
-				Param:   "schematics", Machine: node.Machine,
-			})
-		} else if err != nil {
-			plan.Block("%s: %s", node.Label(), job.Mask(err.Error()))
-		}
+		p.planNode(ctx, node)
 	}
 
 	if len(p.restarting) > 0 {
@@ -77,6 +76,17 @@ func planUpgrade(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 
 	plan.Summary += fmt.Sprintf(", restarting %d of %d nodes", len(p.restarting), len(nodes))
 	p.warnOfPatches()
+
+	if len(p.shortLogs) > 0 {
+		plan.WarnAs(intent.NotChecked, "The logs of %s do not reach back to the boot. If an image was installed there since, "+
+			"and not booted, this upgrade overwrites the Talos that runs: reboot such a node first.", listed(p.shortLogs))
+	}
+
+	if len(p.outcomes) > 0 {
+		if err := job.Preflight(ctx, survey, plan, p.outcomes...); err != nil {
+			return err
+		}
+	}
 
 	return p.addSteps(ctx, survey)
 }
@@ -131,86 +141,12 @@ func (p *planner) checkKubernetes(survey *kit.Survey) {
 	case p.AcknowledgeUnknown:
 		p.plan.WarnAs(intent.NotChecked, "It was not checked that Talos %s, which is newer than this runner, supports Kubernetes %s.", p.Version, listed(running))
 	default:
-		p.plan.Blockers = append(p.plan.Blockers, intent.Blocker{
+		p.plan.Raise(intent.Blocker{
+			Code: intent.NeedsParam,
 			Message: fmt.Sprintf("Talos %s is newer than this runner, which cannot tell whether it supports Kubernetes %s. "+
 				"Check its support matrix, and then set acknowledge_unknown.", p.Version, listed(running)),
 			Param: "acknowledge_unknown",
 		})
-	}
-}
-
-func (p *planner) addNode(ctx context.Context, node intent.Node) error {
-	client, _, err := p.job.Open(ctx, node)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-
-	s, err := readSystem(ctx, p.job, client)
-	if err != nil {
-		return err
-	}
-
-	t, err := p.targetFor(node, s)
-	if errors.Is(err, errUnknownSchematic) && versions.Compare(s.version, p.Version) == 0 {
-		return nil // it needs no image
-	} else if err != nil {
-		return err
-	}
-
-	switch {
-	case s.lacks(t) != "":
-		separately, err := client.InstallsSeparately(ctx)
-		if err != nil {
-			return err
-		}
-
-		p.restarting, p.steps[node.Machine] = append(p.restarting, node), nodeSteps(node, s, t, separately)
-		p.warnOfNode(node, s, t)
-	case s.isStale(t):
-		p.stale = append(p.stale, node)
-	default:
-		return nil
-	}
-
-	p.plan.Nodes = append(p.plan.Nodes, node)
-	p.plan.Images = append(p.plan.Images, intent.Image{Machine: node.Machine, Image: t.image})
-
-	return nil
-}
-
-func nodeSteps(node intent.Node, s system, t target, separately bool) []intent.Step {
-	steps := []intent.Step{kit.NewStep(actionUpgrade, node, "Upgrade %s to Talos %s and wait until it is Ready", node.Label(), t.version)}
-	if separately {
-		steps = []intent.Step{
-			kit.NewStep(actionInstall, node, "Install Talos %s on %s", t.version, node.Label()),
-			kit.NewStep(kit.ActionReboot, node, "Restart %s and wait until it is Ready", node.Label()),
-		}
-	}
-
-	check := kit.NewStep(actionVerify, node, "Check the version, schematic and extensions of %s", node.Label())
-	check.Args = map[string]string{argExtensions: strings.Join(s.extensions, " ")}
-
-	return append(steps, check, recordStep(node))
-}
-
-func recordStep(node intent.Node) intent.Step {
-	return kit.NewStep(actionRecordImage, node, "Set machine.install.image on %s", node.Label())
-}
-
-func (p *planner) warnOfNode(node intent.Node, s system, t target) {
-	own, _ := s.ownSchematic()
-
-	if _, configured := machineconfig.FactoryOf(s.configured); t.named {
-		p.plan.WarnAs(intent.SchematicChanges, "%s is given the schematic %s, and has %s now. The extensions at stake, which it loses unless that holds them: %s.",
-			node.Label(), t.schematic, cmp.Or(own, "an unknown one"), listed(s.extensions))
-	} else if configured != "" && configured != own {
-		p.plan.WarnAs(intent.ConfigWarning, "The config of %s names the schematic %s, but it runs %s and keeps that. To change it, name the node in schematics.",
-			node.Label(), configured, own)
-	}
-
-	if s.configs.Staged != nil {
-		p.plan.WarnAs(intent.StagedConfig, "%s has a staged config, which its restart puts into effect.", node.Label())
 	}
 }
 

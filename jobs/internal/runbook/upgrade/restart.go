@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"talos-manager/collections/intent"
@@ -52,16 +51,14 @@ func restart(ctx context.Context, job *kit.Job, step intent.Step, node intent.No
 
 // sendRestart has the node go down, and come back on its image.
 func (v *visit) sendRestart(ctx context.Context) (waiting string, err error) {
-	separately, err := v.client.InstallsSeparately(ctx)
-	if err != nil {
-		return patience(v.node, err)
-	}
-
+	separately, prepare := v.isPlanned(actionInstall), v.checkNothingInstalled
 	if separately {
 		// The step before has done this, unless the node has since booted its old image again.
-		if waiting, err := v.install(ctx); waiting != "" || err != nil {
-			return waiting, err
-		}
+		prepare = v.install
+	}
+
+	if waiting, err := prepare(ctx); waiting != "" || err != nil {
+		return waiting, err
 	}
 
 	if err := v.makeWay(ctx); err != nil {
@@ -71,17 +68,11 @@ func (v *visit) sendRestart(ctx context.Context) (waiting string, err error) {
 	switch {
 	case separately:
 		return "", v.client.Reboot(ctx, false)
-	case v.isDrained():
+	case v.isPlanned(kit.ActionDrain):
 		return "", v.client.Upgrade(ctx, v.target.image)
 	default:
 		return "", v.client.UpgradeUndrained(ctx, v.target.image)
 	}
-}
-
-func (v *visit) isDrained() bool {
-	return slices.ContainsFunc(v.job.Plan.Steps, func(step intent.Step) bool {
-		return step.Action == kit.ActionDrain && step.Machine == v.node.Machine
-	})
 }
 
 // makeWay waits until the cluster can spare the node, since a drain and an install take long and the newer

@@ -15,7 +15,8 @@ import (
 
 const (
 	actionPull = "pull"
-	// actionInstall and then a reboot upgrade a node from Talos 1.13 on, and actionUpgrade an older one.
+	// actionInstall and then a reboot upgrade a node from Talos 1.13 on, and actionUpgrade
+	// an older one, or one whose kernel arguments need it.
 	actionInstall     = "install"
 	actionUpgrade     = "upgrade"
 	actionVerify      = "verify"

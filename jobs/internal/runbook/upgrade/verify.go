@@ -4,19 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/runbook/kit"
-	"talos-manager/talosx/machineconfig"
-	"talos-manager/talosx/talosops"
 )
 
 // argExtensions lists, with spaces between, the extensions that a node had when the plan was made.
 const argExtensions = "extensions"
 
-// verify fails unless the node runs its image and has kept its extensions. With no node it checks
-// them all, since one may have been rolled back while the rollout stood still.
+// verify fails unless the node runs its image and has kept its extensions and kernel arguments.
+// With no node it checks them all, since one may have been rolled back while the rollout stood still.
 func verify(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) error {
 	if node.Machine == "" {
 		return verifyAll(ctx, job)
@@ -28,21 +28,43 @@ func verify(ctx context.Context, job *kit.Job, step intent.Step, node intent.Nod
 		}
 
 		before := strings.Fields(step.Args[argExtensions])
-		lost, gained := without(before, v.extensions), without(v.extensions, before)
 
-		if len(lost) > 0 && !v.target.named {
-			return "", fmt.Errorf("%s runs Talos %s, but has lost the extensions %s. Roll it back; or, to accept that, "+
-				"cancel this intent and request one that names the nodes in schematics", node.Label(), v.version, listed(lost))
+		if lost := lostExtensions(before, v.extensions); len(lost) > 0 && !v.target.named && !slices.Contains(job.Accepted(), intent.ExtensionsLost) {
+			return "", v.lossError("extensions", lost, intent.ExtensionsLost)
 		}
 
-		if len(lost)+len(gained) == 0 {
-			job.Say(ctx, "%s runs Talos %s. Its extensions are as before: %s.", node.Label(), v.version, listed(v.extensions))
-		} else {
-			job.Say(ctx, "%s runs Talos %s. Extensions removed: %s. Added: %s.", node.Label(), v.version, listed(lost), listed(gained))
+		lostArgs, err := v.lostKernelArgs(ctx, strings.Fields(step.Args[argKernelArgs]))
+		if err != nil {
+			return patience(node, err)
 		}
+
+		if len(lostArgs) > 0 && !slices.Contains(job.Accepted(), intent.KernelArgsLost) {
+			return "", v.lossError("kernel arguments", lostArgs, intent.KernelArgsLost)
+		}
+
+		report := fmt.Sprintf("Its extensions are as before: %s.", listed(v.extensions))
+		if removed, added := without(before, v.extensions), without(v.extensions, before); len(removed)+len(added) > 0 {
+			report = fmt.Sprintf("Extensions removed: %s. Added: %s.", listed(removed), listed(added))
+		}
+
+		if len(lostArgs) > 0 {
+			report += fmt.Sprintf(" Kernel arguments lost: %s.", listed(lostArgs))
+		}
+
+		job.Say(ctx, "%s runs Talos %s. %s", node.Label(), v.version, report)
 
 		return "", nil
 	})
+}
+
+func (v *visit) lossError(what string, lost []string, code intent.Code) error {
+	wayBack := "A rollback intent brings them back"
+	if v.node.Role == collections.ControlPlane {
+		wayBack = "Do not roll it back by hand, since an older etcd may not start: a rollback intent checks that"
+	}
+
+	return fmt.Errorf("%s runs Talos %s, but has lost the %s %s. %s. To go on, cancel this intent and request one "+
+		"that gives the nodes a schematic which has them, or that accepts %s", v.node.Label(), v.version, what, listed(lost), wayBack, code)
 }
 
 func verifyAll(ctx context.Context, job *kit.Job) error {
@@ -61,47 +83,6 @@ func verifyAll(ctx context.Context, job *kit.Job) error {
 	}
 
 	return nil
-}
-
-// recordImage brings the installer in the node's config up to date, which neither upgrade API does.
-func recordImage(ctx context.Context, job *kit.Job, _ intent.Step, node intent.Node) error {
-	sent := false
-
-	return withNode(ctx, job, node, func(v *visit) (string, error) {
-		unseen := node.Label() + " does not show the new config yet"
-
-		switch {
-		case v.configured == v.target.image:
-			return "", nil
-		case sent:
-			return unseen, nil
-		case !v.arrived():
-			return "", kit.Void("%s %s", node.Label(), v.lacks(v.target))
-		}
-
-		config, err := machineconfig.SetInstallImage(v.nextConfig(), v.target.image)
-		if err != nil {
-			return "", err
-		}
-
-		// Any other mode would discard what is staged, or put it into effect.
-		mode := talosops.NoReboot
-		if v.configs.Staged != nil {
-			mode = talosops.Staged
-		}
-
-		if err := job.Remember(ctx, "image:"+node.Machine, v.target.image); err != nil {
-			return "", err
-		}
-
-		if err := v.client.Apply(ctx, config, mode); err != nil && !talosops.OutcomeUnknown(err) {
-			return "", fmt.Errorf("%s is upgraded, but its config still names the old installer: %w", node.Label(), err)
-		}
-
-		sent = true
-
-		return unseen, nil
-	})
 }
 
 func listed(names []string) string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/runbook/kit"
@@ -21,6 +22,13 @@ type visit struct {
 	boot   string
 	system
 	target target
+	wait   *wait
+}
+
+// wait is what the visits of one wait share.
+type wait struct {
+	// idleSince is from when the node has had an install with neither an installer nor a result.
+	idleSince time.Time
 }
 
 // withNode waits until node answers, holds its image to the plan, and calls use until that waits for nothing.
@@ -30,6 +38,8 @@ func withNode(ctx context.Context, job *kit.Job, node intent.Node, use func(*vis
 		return err
 	}
 
+	var shared wait
+
 	return job.Until(ctx, job.Timing.Reboot, func() (string, error) {
 		client, _, err := job.Open(ctx, node)
 		if err != nil {
@@ -37,7 +47,7 @@ func withNode(ctx context.Context, job *kit.Job, node intent.Node, use func(*vis
 		}
 		defer client.Close()
 
-		v := &visit{job: job, node: node, client: client}
+		v := &visit{job: job, node: node, client: client, wait: &shared}
 		if v.boot, err = client.BootID(ctx); err != nil {
 			return patience(node, err)
 		}
@@ -46,12 +56,8 @@ func withNode(ctx context.Context, job *kit.Job, node intent.Node, use func(*vis
 			return patience(node, err)
 		}
 
-		if v.target, err = r.targetFor(node, v.system); err != nil {
-			return "", kit.Void("%s: %s", node.Label(), err)
-		}
-
-		if !slices.Contains(job.Plan.Images, intent.Image{Machine: node.Machine, Image: v.target.image}) {
-			return "", kit.Void("the image for %s is now %s", node.Label(), v.target.image)
+		if v.target, err = r.plannedTarget(job.Plan, node, v.system); err != nil {
+			return "", err
 		}
 
 		if err := versions.CheckTalosStep(v.version, v.target.version); err != nil {
@@ -72,6 +78,11 @@ func patience(node intent.Node, err error) (waiting string, _ error) {
 }
 
 func (v *visit) arrived() bool { return v.lacks(v.target) == "" }
+
+// isPlanned reports whether the plan has a step with this action for the node.
+func (v *visit) isPlanned(action string) bool {
+	return slices.ContainsFunc(v.job.Plan.Steps, func(step intent.Step) bool { return step.Action == action && step.Machine == v.node.Machine })
+}
 
 // lackOf says how node differs from its image, or is empty if it runs that.
 func lackOf(ctx context.Context, job *kit.Job, node intent.Node) (lack string, err error) {
