@@ -89,3 +89,24 @@ func TestANodeThatWasNeverUpgradedCannotRollBack(t *testing.T) {
 	assert.Empty(t, r.mutations())
 	assert.False(t, r.isCordoned(worker))
 }
+
+func TestAControlPlaneIsNotRolledBackToAnOlderEtcd(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigSpec{workers: 1, talosVersion: talos13})
+	r.run(r.requestTalos(talos14))
+
+	assert.Equal(t, []intent.Code{intent.EtcdDowngrade}, r.refusalOf(r.request(intent.Rollback, r.sim.ControlPlanes()[0], nil)))
+	assert.Empty(t, r.refusalOf(r.request(intent.Rollback, r.sim.Workers()[0], nil)))
+}
+
+func TestAnInstallSinceThePlanVoidsARollback(t *testing.T) {
+	t.Parallel()
+	r, node := upgradedNode(t)
+	id := r.request(intent.Rollback, node, nil)
+	r.runUntil(id, "before rollback 1")
+	r.installByHand(node, "ghcr.io/siderolabs/installer:"+afterUpgrade)
+
+	r.halts(id, intent.Failed, "what it has installed for its next boot has changed")
+
+	assert.Zero(t, r.rollbacks())
+}

@@ -14,6 +14,8 @@ const (
 	actionRollback = "rollback"
 	// argFrom is the system that the node runs before, by which a rollback is told from a mere restart.
 	argFrom = "from"
+	// argDiscards is the image that was installed and never booted. The rollback then leads back to what the node runs.
+	argDiscards = "discards"
 
 	// What is known of a request to roll back. Without a note, none was sent.
 	sentPerhaps = "perhaps"
@@ -50,16 +52,67 @@ func planRollback(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 		return err
 	}
 
-	plan.Summary = fmt.Sprintf("Roll %s back from %s", member.Label(), from)
-	plan.WarnAs(intent.OtherBootEntry, "Talos does not tell what its other boot entry holds. After an earlier rollback, that is the newer version.")
-	plan.WarnAs(intent.OtherBootEntry, "The config stays as it is, machine.install.image and the Kubernetes version too: the earlier Talos must support them.")
+	node, args := member.PlanNode(), map[string]string{argFrom: from}
+	title := "Boot %s from its other entry and wait until it is Ready"
+
+	// A broken node is what a rollback is for, so one whose log cannot be read is not refused.
+	installs, err := installsOn(ctx, job, node)
+	if err != nil {
+		plan.WarnAs(intent.NotChecked, "It is unknown whether %s has had an install since it booted: %s", node.Label(), job.Mask(err.Error()))
+	}
+
+	if installs.Running {
+		plan.Block("An installer is at work on %s. Wait until it has ended.", node.Label())
+	}
+
+	if discarded := discardedBy(installs); discarded != "" {
+		plan.Summary = fmt.Sprintf("Discard %s, which %s has not booted yet, and restart it on %s", discarded, node.Label(), from)
+		args[argDiscards], title = discarded, "Boot %s from its running entry again and wait until it is Ready"
+	} else {
+		plan.Summary = fmt.Sprintf("Roll %s back from %s", node.Label(), from)
+		warnOfOtherEntry(plan, installs)
+	}
+
+	if err := job.Preflight(ctx, survey, plan, kit.Outcome{Node: node, RollsBack: args[argDiscards] == ""}); err != nil {
+		return err
+	}
 
 	return planRestarts(ctx, job, survey, plan, params, func(node intent.Node) intent.Step {
-		step := kit.NewStep(actionRollback, node, "Boot %s from its other entry and wait until it is Ready", node.Label())
-		step.Args = map[string]string{argFrom: from}
+		step := kit.NewStep(actionRollback, node, title, node.Label())
+		step.Args = args
 
 		return step
 	})
+}
+
+func warnOfOtherEntry(plan *intent.Plan, installs talosops.Installs) {
+	if count := len(installs.Written); count > 1 {
+		plan.WarnAs(intent.OtherBootEntry, "The node has had %d installs since it booted, so neither entry holds what it runs. It will boot %s.",
+			count, installs.Written[count-2])
+	} else {
+		plan.WarnAs(intent.OtherBootEntry, "Talos does not tell what its other boot entry holds. After an earlier rollback, that is the newer version.")
+	}
+
+	plan.WarnAs(intent.OtherBootEntry, "The config stays as it is, machine.install.image and the Kubernetes version too: the earlier Talos must support them.")
+}
+
+func installsOn(ctx context.Context, job *kit.Job, node intent.Node) (talosops.Installs, error) {
+	client, _, err := job.Open(ctx, node)
+	if err != nil {
+		return talosops.Installs{}, err
+	}
+	defer client.Close()
+
+	return client.Installs(ctx)
+}
+
+// discardedBy names the install that a rollback would only undo, or is empty.
+func discardedBy(installs talosops.Installs) string {
+	if len(installs.Written) != 1 {
+		return ""
+	}
+
+	return installs.Written[0].String()
 }
 
 // systemOf names what a member runs. An upgrade may have changed only the schematic.
@@ -99,12 +152,12 @@ func awaitSystem(ctx context.Context, job *kit.Job, node intent.Node) (system st
 // rollback sends a second request only once a boot has shown that the first never arrived,
 // since two would switch back. Each round is one boot, and those that are over are passed through.
 func rollback(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) error {
-	from := step.Args[argFrom]
+	from, discards := step.Args[argFrom], step.Args[argDiscards] != ""
 
 	for round := range maxRounds {
 		key := fmt.Sprintf("%s-%d", actionRollback, round+1)
 
-		err := job.Restart(ctx, node, key, func(client *talosops.Client) error { return switchOnce(ctx, job, client, node, key, from) })
+		err := job.Restart(ctx, node, key, func(client *talosops.Client) error { return switchOnce(ctx, job, client, node, key, step) })
 		if err != nil {
 			return err
 		}
@@ -114,7 +167,11 @@ func rollback(ctx context.Context, job *kit.Job, step intent.Step, node intent.N
 			return err
 		}
 
-		if now != from {
+		if discards && now != from {
+			return fmt.Errorf("%s has booted %s, which was to be discarded. Cancel this intent, and request another rollback", node.Label(), now)
+		}
+
+		if discards || now != from {
 			if err := job.AwaitReady(ctx, node); err != nil {
 				return fmt.Errorf("%s has rolled back to %s, but %w", node.Label(), now, err)
 			}
@@ -134,7 +191,9 @@ func rollback(ctx context.Context, job *kit.Job, step intent.Step, node intent.N
 }
 
 // switchOnce asks for the rollback, or for a plain reboot if an earlier try may have switched the entry.
-func switchOnce(ctx context.Context, job *kit.Job, client *talosops.Client, node intent.Node, key, from string) error {
+func switchOnce(ctx context.Context, job *kit.Job, client *talosops.Client, node intent.Node, key string, step intent.Step) error {
+	from := step.Args[argFrom]
+
 	if now, err := awaitSystem(ctx, job, node); err != nil {
 		return err
 	} else if now != from {
@@ -147,6 +206,11 @@ func switchOnce(ctx context.Context, job *kit.Job, client *talosops.Client, node
 
 	if job.Note(key) != "" {
 		return client.Reboot(ctx, false)
+	}
+
+	// An install, or a boot, since the plan changes where the rollback leads.
+	if installs, err := client.Installs(ctx); err == nil && (installs.Running || discardedBy(installs) != step.Args[argDiscards]) {
+		return kit.Void("what it has installed for its next boot has changed")
 	}
 
 	if err := job.Remember(ctx, key, sentPerhaps); err != nil {
