@@ -34,16 +34,6 @@ func ownAPIServer(ctx context.Context, job *kit.Job, client *talosops.Client, no
 	return kubeops.Connect(kubex.Options{Dial: job.Options.Dial, Timeout: job.Options.CallTimeout}, credential, "https://"+address.String())
 }
 
-func servedVersion(ctx context.Context, job *kit.Job, client *talosops.Client, node intent.Node) (string, error) {
-	api, err := ownAPIServer(ctx, job, client, node)
-	if err != nil {
-		return "", err
-	}
-	defer api.Close()
-
-	return api.Reader().Version(ctx)
-}
-
 // warnOfDeprecatedAPIs asks every API server, since each knows only the requests that it has served since it started.
 func warnOfDeprecatedAPIs(ctx context.Context, job *kit.Job, plan *intent.Plan, target string) {
 	var (
@@ -78,7 +68,10 @@ func warnOfDeprecatedAPIs(ctx context.Context, job *kit.Job, plan *intent.Plan, 
 	}
 
 	slices.Sort(warnings)
-	plan.Warnings = append(plan.Warnings, slices.Compact(warnings)...)
+
+	for _, warning := range slices.Compact(warnings) {
+		plan.WarnAs(intent.DeprecatedAPI, "%s", warning)
+	}
 }
 
 func deprecatedAPIsOf(ctx context.Context, job *kit.Job, node intent.Node) ([]kubeops.DeprecatedAPI, error) {

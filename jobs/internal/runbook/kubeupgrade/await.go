@@ -17,7 +17,7 @@ import (
 // A check says what a node has yet to show, or nothing.
 type check func(context.Context, *talosops.Client) (waiting string, err error)
 
-// await waits until the node runs what its config names. The old pod stays ready for a while, so readiness alone proves nothing.
+// await waits until the node runs the version that its config names, and all that the change restarts is back.
 func (c change) await(ctx context.Context) error {
 	checks := []check{c.lookAtConfig}
 
@@ -27,18 +27,22 @@ func (c change) await(ctx context.Context) error {
 		checks = append(checks, c.lookAtManifest)
 	}
 
-	if c.job.Note(c.key()) == noteSentToReachable {
-		checks = append(checks, c.lookAtAPIServer)
+	err := c.job.Until(ctx, c.job.Timing.Reboot, func() (string, error) { return c.look(ctx, checks...) })
+	if err == nil && c.component == machineconfig.Kubelet {
+		err = c.job.WithKubernetes(ctx, func(api *kubeops.Client) error {
+			return c.job.Until(ctx, c.job.Timing.Reboot, func() (string, error) { return c.lookAtKubelet(ctx, api), nil })
+		})
 	}
 
-	err := c.job.Until(ctx, c.job.Timing.Reboot, func() (string, error) { return c.look(ctx, checks...) })
-	if err != nil || c.component != machineconfig.Kubelet {
+	if err != nil {
 		return err
 	}
 
-	return c.job.WithKubernetes(ctx, func(api *kubeops.Client) error {
-		return c.job.Until(ctx, c.job.Timing.Reboot, func() (string, error) { return c.lookAtKubelet(ctx, api), nil })
-	})
+	if c.disabled || c.component == machineconfig.Proxy {
+		return c.job.AfterChange(ctx, c.node, c.key())
+	}
+
+	return c.job.AfterChange(ctx, c.node, c.key(), c.component)
 }
 
 // look makes checks on one connection. A read that fails is something to wait for; only a different host is an error.
@@ -93,32 +97,10 @@ func (c change) lookAtPod(ctx context.Context, client *talosops.Client) (string,
 	return trouble, err
 }
 
-// lookAtReadiness accepts any version, and a component that is disabled.
-func (c change) lookAtReadiness(ctx context.Context, client *talosops.Client) (string, error) {
-	pods, err := client.StaticPods(ctx)
-	if _, trouble := describePod(pods, c.component, ""); trouble != "" && err == nil {
-		if setting, err := c.setting(ctx, client); !setting.Disabled {
-			return trouble, err
-		}
-	}
-
-	return "", err
-}
-
 func (c change) lookAtManifest(ctx context.Context, client *talosops.Client) (string, error) {
 	manifests, err := client.Manifests(ctx)
 	if proxyIn(manifests).image() != c.image {
 		return "the manifest does not name the new image", err
-	}
-
-	return "", err
-}
-
-// lookAtAPIServer is there because a pod without probes counts as ready between two crashes.
-func (c change) lookAtAPIServer(ctx context.Context, client *talosops.Client) (string, error) {
-	version, err := servedVersion(ctx, c.job, client, c.node)
-	if versions.Compare(version, c.release) != 0 {
-		return "it still answers as " + version, err
 	}
 
 	return "", err

@@ -15,13 +15,6 @@ import (
 
 var errStaged = errors.New("it has a staged config, which this upgrade would discard: reboot it first")
 
-// What a step remembers before it sends a config.
-const (
-	noteSent = "sent"
-	// noteSentToReachable means that the runner could reach the node's own API server, and so must again.
-	noteSentToReachable = "sent; its API server answered"
-)
-
 // change takes one component of one node to a release.
 type change struct {
 	job            *kit.Job
@@ -62,7 +55,7 @@ func (s stage) perform(ctx context.Context, job *kit.Job, step intent.Step, node
 	return err
 }
 
-func (c change) key() string { return string(c.component) + ":" + c.node.Machine }
+func (c change) key() string { return string(c.component) + ":" + c.release }
 
 // restartsPod is false for kube-proxy, which changes only with the manifests.
 func (c change) restartsPod() bool {
@@ -142,25 +135,24 @@ func (c change) send(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
+	case configs.Trial:
+		return kit.Pause("it is trying out a config, which this upgrade would make last: continue once that is kept or reverted")
 	case image != c.image:
 		return kit.Void("its config now leads to the image %s, and not %s", image, c.image)
 	case configs.Staged != nil:
-		return kit.Pause(c.node.Label() + ": " + errStaged.Error())
+		return kit.Pause(errStaged.Error())
 	}
 
 	if err := c.checkStep(ctx, client); err != nil {
 		return err
 	}
 
-	note := noteSent
-
-	if c.component == machineconfig.APIServer {
-		if _, err := servedVersion(ctx, c.job, client, c.node); err == nil {
-			note = noteSentToReachable
-		}
+	if err := c.job.BeforeChange(ctx, c.node, c.key()); err != nil {
+		return err
 	}
 
-	if err := c.job.Remember(ctx, c.key(), note); err != nil {
+	// A later try keeps the first note above, so this is what proves the lease.
+	if err := c.job.Remember(ctx, string(c.component)+":"+c.node.Machine, c.release); err != nil {
 		return err
 	}
 

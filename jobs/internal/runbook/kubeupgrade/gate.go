@@ -2,7 +2,6 @@ package kubeupgrade
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -15,9 +14,9 @@ import (
 // gateLifetime is how long a gate that was passed speaks for the cluster.
 const gateLifetime = time.Minute
 
-// awaitHealth is the usual gate less its check of quorum, since etcd runs on throughout.
-func awaitHealth(ctx context.Context, job *kit.Job, _ intent.Step, _ intent.Node) error {
-	survey, err := job.Gate(ctx, "")
+// awaitHealth is the gate for a change that restarts no node, and holds the members to the plan.
+func awaitHealth(ctx context.Context, job *kit.Job, _ intent.Step, node intent.Node) error {
+	survey, err := job.LiveGate(ctx, node)
 	if err != nil {
 		return err
 	}
@@ -27,28 +26,14 @@ func awaitHealth(ctx context.Context, job *kit.Job, _ intent.Step, _ intent.Node
 
 func gateID(change intent.Step) string { return kit.ActionGate + ":" + change.ID }
 
-// gate repeats the step's own gate if a pause or a crash has made that old.
+// gate repeats the step's own gate if a pause or a crash has made that old. A disabled component has
+// no gate of its own, but the API server may restart with the scheduler's settings whether that runs or not.
 func (c change) gate(ctx context.Context, step intent.Step) error {
-	if c.disabled || c.component == machineconfig.Proxy {
+	if c.component == machineconfig.Proxy || justPassed(c.job.Intent, gateID(step)) {
 		return nil
 	}
 
-	if !justPassed(c.job.Intent, gateID(step)) {
-		if err := awaitHealth(ctx, c.job, step, c.node); err != nil {
-			return err
-		}
-	}
-
-	if !c.restartsPod() {
-		return nil
-	}
-
-	err := c.job.Until(ctx, c.job.Timing.Gate, func() (string, error) { return c.lookAtPeers(ctx) })
-	if errors.Is(err, kit.ErrTimeout) {
-		return kit.Pause("The health gate " + err.Error())
-	}
-
-	return err
+	return awaitHealth(ctx, c.job, step, c.node)
 }
 
 // justPassed goes by the server's clock and the runner's. If those differ, the gate is only repeated.
@@ -62,20 +47,4 @@ func justPassed(record intent.Record, gate string) bool {
 
 		return err == nil && time.Since(finished).Abs() < gateLifetime
 	})
-}
-
-// lookAtPeers says which other control plane could not stand in for this one's pod.
-func (c change) lookAtPeers(ctx context.Context) (waiting string, err error) {
-	for _, node := range controlPlanes(c.job.Plan.Nodes) {
-		if node.Machine == c.node.Machine {
-			continue
-		}
-
-		peer := change{job: c.job, node: node, component: c.component}
-		if waiting, err := peer.look(ctx, peer.lookAtReadiness); waiting != "" || err != nil {
-			return waiting, err
-		}
-	}
-
-	return "", nil
 }

@@ -10,12 +10,18 @@ import (
 
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/jobs/internal/versions"
 	"talos-manager/kubex/kubeops"
 	"talos-manager/talosx/machineconfig"
 	"talos-manager/talosx/talosops"
 )
 
-const systemNamespace = "kube-system"
+const (
+	systemNamespace = "kube-system"
+	proxyName       = "DaemonSet " + systemNamespace + "/" + string(machineconfig.Proxy)
+	// inventoryFrom is the first Talos that keeps an inventory of its manifests' objects.
+	inventoryFrom = "v1.13.0-0"
+)
 
 func manifestNames(manifests []talosops.Manifest) string {
 	var names []string
@@ -47,11 +53,17 @@ func applyManifests(ctx context.Context, job *kit.Job, step intent.Step, _ inten
 	}
 
 	return job.WithKubernetes(ctx, func(api *kubeops.Client) error {
-		if err := job.Remember(ctx, actionManifests, step.Args[argVersion]); err != nil {
+		objects, apply := objectsOf(manifests), api.Apply
+		if keepsInventory(job.Plan) {
+			apply = api.ApplyBootstrap
+		}
+
+		stuck, err := noteStuck(ctx, job, api, step, objects)
+		if err != nil {
 			return err
 		}
 
-		changed, err := api.Apply(ctx, objectsOf(manifests))
+		changed, err := apply(ctx, objects)
 
 		summary := "No object was changed"
 		if len(changed) > 0 {
@@ -59,7 +71,7 @@ func applyManifests(ctx context.Context, job *kit.Job, step intent.Step, _ inten
 		}
 
 		if err == nil {
-			err = awaitProxy(ctx, job, api, proxyIn(manifests).image())
+			err = awaitWorkloads(ctx, job, api, objects, stuck)
 		}
 
 		if err != nil {
@@ -70,6 +82,25 @@ func applyManifests(ctx context.Context, job *kit.Job, step intent.Step, _ inten
 
 		return nil
 	})
+}
+
+func keepsInventory(plan *intent.Plan) bool {
+	return slices.ContainsFunc(controlPlanes(plan.Nodes), func(node intent.Node) bool { return versions.Compare(node.TalosVersion, inventoryFrom) >= 0 })
+}
+
+// checkOwners finds out before the first change what would make the last step refuse.
+func checkOwners(ctx context.Context, job *kit.Job, plan *intent.Plan, manifests []talosops.Manifest) error {
+	if !keepsInventory(plan) {
+		return nil
+	}
+
+	api, err := job.Kubernetes(ctx)
+	if err != nil {
+		return err
+	}
+	defer api.Close()
+
+	return api.CheckBootstrap(ctx, objectsOf(manifests))
 }
 
 // plannedManifests reads them from the control plane whose manifests the plan listed.
@@ -98,21 +129,50 @@ func plannedManifests(ctx context.Context, job *kit.Job, step intent.Step) ([]ta
 	return manifests, err
 }
 
-// awaitProxy waits until every node runs image as its kube-proxy. Without an image, Talos does not manage that.
-func awaitProxy(ctx context.Context, job *kit.Job, api *kubeops.Client, image string) error {
-	if image == "" {
-		return nil
+func revisionOf(workload kubeops.Workload) string {
+	return fmt.Sprintf("%s@%d", workload.Name, workload.Generation)
+}
+
+// noteStuck lists the revisions that had not rolled out before the step's first try. A retry's apply
+// changes nothing, so only this tells what the step must wait for from what was broken already.
+func noteStuck(ctx context.Context, job *kit.Job, api *kubeops.Client, step intent.Step, objects []map[string]any) ([]string, error) {
+	note := job.Note(step.ID)
+
+	if note == "" {
+		workloads, err := api.Workloads(ctx, objects)
+		if err != nil {
+			return nil, err
+		}
+
+		note = "stuck before:"
+
+		for _, workload := range workloads {
+			if workload.Pending != "" {
+				note += "\n" + revisionOf(workload)
+			}
+		}
 	}
 
+	return strings.Split(note, "\n"), job.Remember(ctx, step.ID, note)
+}
+
+// awaitWorkloads waits until each has rolled out, but for those that were stuck and have not changed. kube-proxy always counts.
+func awaitWorkloads(ctx context.Context, job *kit.Job, api *kubeops.Client, objects []map[string]any, stuck []string) error {
 	return job.Until(ctx, job.Timing.Reboot, func() (string, error) {
-		switch proxy, err := readProxy(ctx, api); {
-		case err != nil:
+		workloads, err := api.Workloads(ctx, objects)
+		if err != nil {
 			return err.Error(), nil
-		case proxy.image() != image:
-			return "the DaemonSet kube-proxy does not name " + image, nil
-		default:
-			return proxy.rollout(), nil
 		}
+
+		var pending []string
+
+		for _, workload := range workloads {
+			if workload.Pending != "" && (workload.Name == proxyName || !slices.Contains(stuck, revisionOf(workload))) {
+				pending = append(pending, workload.Pending)
+			}
+		}
+
+		return strings.Join(pending, "; "), nil
 	})
 }
 
@@ -149,24 +209,4 @@ func (p proxySet) image() string {
 	}
 
 	return ""
-}
-
-// rollout says what is left of it, or nothing.
-func (p proxySet) rollout() string {
-	count := func(path ...string) int64 {
-		n, _, _ := unstructured.NestedInt64(p, path...)
-
-		return n
-	}
-
-	wanted, updated, available := count("status", "desiredNumberScheduled"), count("status", "updatedNumberScheduled"), count("status", "numberAvailable")
-
-	switch {
-	case count("status", "observedGeneration") < count("metadata", "generation"):
-		return "the rollout of kube-proxy has not begun"
-	case updated < wanted || available < wanted:
-		return fmt.Sprintf("of %d pods of kube-proxy, %d are up to date and %d available", wanted, updated, available)
-	default:
-		return ""
-	}
 }

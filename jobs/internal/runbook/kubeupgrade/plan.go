@@ -27,7 +27,8 @@ func planUpgrade(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 		return err
 	}
 
-	if plan.Nodes = survey.RolloutOrder(survey.Everyone(plan)); len(plan.Blockers) > 0 {
+	plan.Nodes = survey.RolloutOrder(survey.Everyone(plan))
+	if kit.RefuseOldTalos(plan, plan.Nodes...); len(plan.Blockers) > 0 {
 		return nil
 	}
 
@@ -54,10 +55,19 @@ func planUpgrade(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 		plan.Summary = fmt.Sprintf("%s runs Kubernetes %s already: bring its configs and bootstrap manifests up to date", job.Cluster.Name, target)
 	}
 
-	job.PlanGates(ctx, survey, plan)
-	warnOfRisks(job, plan, hosts)
+	job.PlanLiveGates(ctx, survey, plan)
+	warnOfRisks(job, plan)
 	warnOfDeprecatedAPIs(ctx, job, plan, target)
 	kit.NoteReminder(plan, "Kubernetes", target)
+
+	outcomes := make([]kit.Outcome, len(plan.Nodes))
+	for i, node := range plan.Nodes {
+		outcomes[i] = kit.Outcome{Node: node, KubernetesVersion: target}
+	}
+
+	if err := job.Preflight(ctx, survey, plan, outcomes...); err != nil {
+		return err
+	}
 
 	return planSteps(ctx, job, plan, hosts, path)
 }
@@ -114,7 +124,8 @@ func choosePath(job *kit.Job, params intent.UpgradeKubernetesParams, running []s
 		if params.AcknowledgeUnknown {
 			plan.WarnAs(intent.NotChecked, "%s", doubt)
 		} else {
-			plan.Blockers = append(plan.Blockers, intent.Blocker{
+			plan.Raise(intent.Blocker{
+				Code:    intent.NeedsParam,
 				Message: doubt + " Check its support matrix, then set acknowledge_unknown.", Param: "acknowledge_unknown",
 				Choices: []intent.Choice{{Value: "true", Label: "Upgrade anyway"}},
 			})
@@ -124,13 +135,7 @@ func choosePath(job *kit.Job, params intent.UpgradeKubernetesParams, running []s
 	return path, nil
 }
 
-func warnOfRisks(job *kit.Job, plan *intent.Plan, hosts []*host) {
-	for h, component := range eachPart(hosts) {
-		if trouble := h.parts[component].trouble; trouble != "" {
-			plan.WarnAs(intent.GateWaits, "%s on %s: %s.", component, h.Label(), trouble)
-		}
-	}
-
+func warnOfRisks(job *kit.Job, plan *intent.Plan) {
 	if planes := controlPlanes(plan.Nodes); len(planes) == 1 {
 		plan.WarnAs(intent.Downtime, "%s is the only control plane, so the Kubernetes API will be down while its API server restarts.", planes[0].Label())
 	}

@@ -28,6 +28,10 @@ func planSteps(ctx context.Context, job *kit.Job, plan *intent.Plan, hosts []*ho
 	names := manifestNames(source.manifests)
 	plan.WarnAs(intent.ManifestsReset, "Each object of these bootstrap manifests is set to what Talos has for it, which undoes changes made by hand or by Helm: %s.", names)
 
+	if err := checkOwners(ctx, job, plan, source.manifests); err != nil {
+		plan.Block("The bootstrap manifests cannot be applied: %s", job.Mask(err.Error()))
+	}
+
 	for _, release := range path {
 		for _, stage := range stages {
 			for _, h := range hosts {
@@ -61,7 +65,7 @@ func planSteps(ctx context.Context, job *kit.Job, plan *intent.Plan, hosts []*ho
 	planPulls(plan, changes)
 	job.PlanSnapshot(plan)
 	plan.Steps = append(plan.Steps, changes...)
-	plan.Steps = append(plan.Steps, kit.GateStep(intent.Node{}),
+	plan.Steps = append(plan.Steps, kit.LiveGateStep(intent.Node{}),
 		kit.AtBoundary(kit.NewStep(actionVerify, intent.Node{}, "Check that every component runs %s", path[len(path)-1])))
 
 	return nil
@@ -80,7 +84,7 @@ func (s stage) steps(node intent.Node, release, image string, disabled bool) []i
 	case s.component == machineconfig.Proxy:
 		step.Title = fmt.Sprintf("Set the version of %s to %s in the config of %s", s.component, release, node.Label())
 	default:
-		gate := kit.GateStep(node)
+		gate := kit.LiveGateStep(node)
 		gate.ID = gateID(step)
 
 		return []intent.Step{gate, step}
@@ -95,8 +99,15 @@ func planDiff(ctx context.Context, job *kit.Job, plan *intent.Plan, h *host, wan
 		return nil
 	}
 
-	if h.Staged != nil {
-		return errStaged
+	switch {
+	case h.Trial:
+		kit.BlockTrial(plan, h.Node)
+
+		return nil
+	case h.Staged != nil:
+		plan.BlockAs(intent.StagedConfig, "%s: %s", h.Label(), errStaged)
+
+		return nil
 	}
 
 	client, _, err := job.Open(ctx, h.Node)
@@ -109,7 +120,7 @@ func planDiff(ctx context.Context, job *kit.Job, plan *intent.Plan, h *host, wan
 		return err
 	}
 
-	text, err := machineconfig.Diff(h.Running, wanted, job.Concealed()...)
+	text, err := job.Diff(h.Node, h.Running, wanted)
 	plan.Diffs = append(plan.Diffs, intent.Diff{
 		Machine: h.Machine, Against: "its running config", Text: text, Digest: machineconfig.Digest(wanted), Reboot: string(talosops.RebootNo),
 	})
