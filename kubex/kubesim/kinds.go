@@ -17,24 +17,24 @@ type kind struct {
 }
 
 var (
-	nodeKind      = kind{"v1", "nodes", "Node", false}
-	podKind       = kind{"v1", "pods", "Pod", true}
-	namespaceKind = kind{"v1", "namespaces", "Namespace", false}
-	daemonSetKind = kind{"apps/v1", "daemonsets", daemonSet, true}
-	jobKind       = kind{"batch/v1", "jobs", "Job", true}
-	budgetKind    = kind{"policy/v1", "poddisruptionbudgets", "PodDisruptionBudget", true}
+	nodeKind       = kind{"v1", "nodes", "Node", false}
+	podKind        = kind{"v1", "pods", "Pod", true}
+	namespaceKind  = kind{"v1", "namespaces", "Namespace", false}
+	daemonSetKind  = kind{"apps/v1", "daemonsets", daemonSet, true}
+	deploymentKind = kind{"apps/v1", "deployments", "Deployment", true}
+	jobKind        = kind{"batch/v1", "jobs", "Job", true}
+	budgetKind     = kind{"policy/v1", "poddisruptionbudgets", "PodDisruptionBudget", true}
 )
 
 // builtIn are those of Talos's bootstrap manifests, and those that gates commonly read.
 var builtIn = []kind{
-	nodeKind, podKind, namespaceKind, daemonSetKind, jobKind, budgetKind,
+	nodeKind, podKind, namespaceKind, daemonSetKind, deploymentKind, jobKind, budgetKind,
 	{"v1", "configmaps", "ConfigMap", true},
 	{"v1", "persistentvolumeclaims", "PersistentVolumeClaim", true},
 	{"v1", "persistentvolumes", "PersistentVolume", false},
 	{"v1", "secrets", "Secret", true},
 	{"v1", "serviceaccounts", "ServiceAccount", true},
 	{"v1", "services", "Service", true},
-	{"apps/v1", "deployments", "Deployment", true},
 	{"apps/v1", "statefulsets", "StatefulSet", true},
 	{"rbac.authorization.k8s.io/v1", "clusterrolebindings", "ClusterRoleBinding", false},
 	{"rbac.authorization.k8s.io/v1", "clusterroles", "ClusterRole", false},

@@ -76,6 +76,9 @@ type API struct {
 	// A namespace exists once something has been put into it.
 	namespaces map[string]bool
 
+	rollouts Rollouts
+	rolling  map[string]bool // Deployments, by key
+
 	runningJobs []*unstructured.Unstructured
 	holdJobs    bool
 	jobFailure  string
@@ -90,7 +93,7 @@ func New(version string) *API {
 		nodes: map[string]Node{}, revisions: map[string]int{},
 		pods: map[string]Pod{}, budgets: map[string]Budget{}, daemonSets: map[string]bool{},
 		kinds: slices.Clone(builtIn), objects: map[kind]map[string]*unstructured.Unstructured{},
-		namespaces: map[string]bool{"default": true, "kube-system": true},
+		rolling: map[string]bool{}, namespaces: map[string]bool{"default": true, "kube-system": true},
 	}
 	api.SetVersion(version)
 	api.routes = api.newRoutes()

@@ -88,7 +88,8 @@ func (a *API) getObject(r *http.Request, _ []byte) (any, *apierrors.StatusError)
 	return nil, apierrors.NewNotFound(k.groupResource(), r.PathValue("name"))
 }
 
-// applyObject is server-side apply where one manager owns all but the status. It validates no content.
+// applyObject is server-side apply where one manager owns all but the status, so whatever
+// it no longer sends is removed. It validates no content.
 func (a *API) applyObject(r *http.Request, body []byte) (any, *apierrors.StatusError) {
 	k, refusal := a.requestedKind(r)
 	if refusal != nil {
@@ -113,6 +114,10 @@ func (a *API) applyObject(r *http.Request, body []byte) (any, *apierrors.StatusE
 		if status, has := earlier.Object["status"]; has {
 			object.Object["status"] = status
 		}
+	}
+	if k == deploymentKind {
+		a.beginRollout(&object, earlier)
+		defer a.rollOut() // the answer still has the old status
 	}
 	if earlier == nil || !reflect.DeepEqual(earlier.Object, object.Object) {
 		a.store(k, &object)
