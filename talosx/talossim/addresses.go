@@ -1,6 +1,7 @@
 package talossim
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -47,14 +48,16 @@ func familyOf(addr netip.Addr) nethelpers.Family {
 
 func byAddress(a, b netip.Prefix) int { return a.Addr().Compare(b.Addr()) }
 
-// heldAddresses are those of global scope. A VIP is a /32 on the first card, and the pod network
+// heldAddresses are those of global scope. A VIP is a /32 beside the primary address, and the pod network
 // is 127.244.0.0/16, where nothing answers.
 func (n *Node) heldAddresses() (held []heldAddress) {
-	for card, addr := range n.addresses {
-		held = append(held, heldAddress{prefix: netip.PrefixFrom(addr, subnetBits), link: cardName(card), index: cardIndex(card), dhcp: card == 0})
+	primary := cmp.Or(n.primaryLink, n.cardName(0))
+	held = []heldAddress{{prefix: netip.PrefixFrom(n.addresses[0], subnetBits), link: primary, index: n.linkIndex(primary), dhcp: !n.static}}
+	for i, addr := range n.addresses[1:] {
+		held = append(held, heldAddress{prefix: netip.PrefixFrom(addr, subnetBits), link: n.cardName(i + 1), index: cardIndex(i + 1)})
 	}
 	if n.holdsVIP() {
-		held = append(held, heldAddress{prefix: netip.PrefixFrom(n.cluster.vip, 32), link: cardName(0), index: cardIndex(0), vip: true})
+		held = append(held, heldAddress{prefix: netip.PrefixFrom(n.cluster.vip, 32), link: primary, index: n.linkIndex(primary), vip: true})
 	}
 	for i, kind := range overlayKinds {
 		if addr, ok := n.overlays[kind]; ok {
@@ -86,7 +89,7 @@ func (n *Node) localAddresses() (local []heldAddress) {
 	}
 	for card := range n.addresses {
 		prefix := netip.PrefixFrom(netip.AddrFrom16(linkLocal(n.hardware.mac(card))), 64)
-		local = append(local, heldAddress{prefix: prefix, link: cardName(card), index: cardIndex(card), scope: nethelpers.ScopeLink})
+		local = append(local, heldAddress{prefix: prefix, link: n.cardName(card), index: cardIndex(card), scope: nethelpers.ScopeLink})
 	}
 
 	return local
@@ -131,10 +134,13 @@ func addressSpecs(n *Node) (items []resource.Resource) {
 
 // operatorSpecs name the VIP on every control plane, whether it holds it or not. They are sensitive.
 func operatorSpecs(n *Node) []resource.Resource {
-	link := cardName(0)
+	link := cmp.Or(n.primaryLink, n.cardName(0))
 	items := one(network.NewOperatorSpec(network.NamespaceName, "dhcp4/"+link), network.OperatorSpecSpec{
 		Operator: network.OperatorDHCP4, LinkName: link, RequireUp: true, DHCP4: network.DHCP4OperatorSpec{RouteMetric: dhcpMetric},
 	})
+	if n.static {
+		items = nil
+	}
 	if n.role == ControlPlane && n.cluster.vip.IsValid() {
 		items = append(items, with(network.NewOperatorSpec(network.NamespaceName, "vip/"+link), network.OperatorSpecSpec{
 			Operator: network.OperatorVIP, LinkName: link, RequireUp: true, ConfigLayer: network.ConfigMachineConfiguration,
@@ -198,7 +204,7 @@ func routes(n *Node) (items []resource.Resource) {
 				Scope: nethelpers.ScopeLink, Type: nethelpers.TypeUnicast, Protocol: nethelpers.ProtocolKernel,
 			})
 		}
-		if a.dhcp {
+		if addr == n.addresses[0] {
 			add(a, network.RouteStatusSpec{
 				Table: nethelpers.TableMain, Gateway: subnet.Addr().Next(), Source: addr, Priority: dhcpMetric,
 				Type: nethelpers.TypeUnicast, Protocol: nethelpers.ProtocolBoot,

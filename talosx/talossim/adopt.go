@@ -34,8 +34,9 @@ func (n *Node) MoveOnConfigure(address string) error {
 // adopt makes cfg the running configuration of a member.
 func (n *Node) adopt(cfg *machineConfig) {
 	before, c := n.config, n.cluster
-	n.config = cfg
+	n.config, n.activeWrite = cfg, n.activeWrite.next()
 	n.takeAddresses(cfg)
+	n.openVolumes(false)
 	if name := n.hostnameFrom(cfg); before == nil || cfg.hostname() != before.hostname() {
 		n.rename(name)
 	}
@@ -47,6 +48,8 @@ func (n *Node) adopt(cfg *machineConfig) {
 	}
 	if before != nil {
 		n.followComponents(before)
+	}
+	if before != nil && !n.nameTaken {
 		n.kubernetes().UpdateNode(n.nodename(), func(node *kubesim.Node) { cfg.describe(node, before) })
 	}
 }
@@ -103,16 +106,20 @@ func (n *Node) hostnameFrom(cfg *machineConfig) string {
 	return cmp.Or(cfg.hostname(), n.dhcpName, "talos-"+madeUp)
 }
 
-// rename registers a new Kubernetes Node, and leaves the old one behind.
+// rename registers a new Kubernetes Node, and leaves the old one behind. A name that a living member has stays that one's.
 func (n *Node) rename(hostname string) {
-	if !n.registered || hostname == n.hostname {
-		n.hostname = hostname
-
-		return
+	moves := n.registered && hostname != n.hostname
+	if moves {
+		n.abandonKubernetesNode()
 	}
-	n.abandonKubernetesNode()
 	n.hostname = hostname
-	n.startKubelet()
+	name := n.nodename()
+	n.nameTaken = slices.ContainsFunc(n.cluster.nodes, func(other *Node) bool {
+		return other != n && other.alive() && !other.nameTaken && other.nodename() == name
+	})
+	if moves {
+		n.startKubelet()
+	}
 }
 
 func (cfg *machineConfig) vip() netip.Addr {
@@ -128,73 +135,4 @@ func (cfg *machineConfig) vip() netip.Addr {
 	}
 
 	return netip.Addr{}
-}
-
-// staticAddress replaces the lease, unless it is beside one.
-type staticAddress struct {
-	addr   netip.Addr
-	beside bool
-}
-
-func (n *Node) staticAddresses(cfg *machineConfig) (static []staticAddress) {
-	add := func(link, text string, dhcp bool) {
-		host, _, _ := strings.Cut(text, "/")
-		otherCard := false
-		for card := 1; card < n.cards(); card++ {
-			otherCard = otherCard || link == cardName(card)
-		}
-		if addr, err := parseAddress(host); err == nil {
-			static = append(static, staticAddress{addr: addr, beside: dhcp || otherCard})
-		}
-	}
-	for _, device := range cfg.Machine().Network().Devices() {
-		for _, text := range device.Addresses() {
-			add(device.Interface(), text, device.DHCP())
-		}
-	}
-	for _, link := range cfg.NetworkCommonLinkConfigs() {
-		for _, a := range link.Addresses() {
-			add(link.Name(), a.Address().String(), false)
-		}
-	}
-
-	return static
-}
-
-// takeAddresses claims the configuration's static addresses, of which only those in 127.0.0.0/8 can be simulated.
-func (n *Node) takeAddresses(cfg *machineConfig) {
-	placed := false
-	for _, s := range n.staticAddresses(cfg) {
-		switch {
-		case slices.Contains(n.ownAddresses(), s.addr):
-			placed = placed || s.addr == n.addresses[0]
-		case n.fleet.checkVacant(s.addr) != nil:
-			n.fleet.violate("%s was given the address %s, which is in use", n.addresses[0], s.addr)
-		case s.beside || placed:
-			n.addresses, n.fleet.owners[s.addr] = append(n.addresses, s.addr), n
-		default:
-			n.lease, placed = cmp.Or(n.lease, n.addresses[0]), true
-			n.moveTo(s.addr)
-		}
-	}
-	if !placed {
-		n.returnToLease()
-	}
-}
-
-func (n *Node) returnToLease() {
-	if !n.lease.IsValid() {
-		return
-	}
-	if n.fleet.checkVacant(n.lease) != nil {
-		n.lease = n.fleet.spareAddress()
-	}
-	n.moveTo(n.lease)
-	n.lease = netip.Addr{}
-}
-
-func (n *Node) moveTo(addr netip.Addr) {
-	delete(n.fleet.owners, n.addresses[0])
-	n.fleet.touch(n.addresses[0])
-	n.addresses[0], n.fleet.owners[addr] = addr, n
 }

@@ -120,7 +120,7 @@ func (f *Fleet) receive(ctx context.Context, method string) (session, routing, e
 	if !ok {
 		return session{}, routing{}, status.Error(codes.Internal, "the call has no session")
 	}
-	if err := s.endpoint.stall(ctx, true); err != nil {
+	if err := s.endpoint.stall(ctx, apiPort); err != nil {
 		return session{}, routing{}, err
 	}
 	r, err := s.route(ctx, method)
@@ -136,7 +136,7 @@ func (s session) enter(ctx context.Context, target, method string) (context.Cont
 	}
 	boot := read(n.fleet, func() int { return n.boots })
 	if n != s.endpoint {
-		if err := n.stall(ctx, false); err != nil {
+		if err := n.stall(ctx, proxiedPort); err != nil {
 			return nil, err
 		}
 	}
@@ -155,12 +155,16 @@ func (s session) enter(ctx context.Context, target, method string) (context.Cont
 	return context.WithValue(ctx, callKey{}, c), n.authorize(method, c.roles)
 }
 
-// stall holds a request up as the node's fault demands. A firewall only affects direct ones.
-func (n *Node) stall(ctx context.Context, direct bool) error {
+// proxiedPort stands for the port of a request that came through another node.
+const proxiedPort = 0
+
+// stall holds a request on an open connection up, as the node's fault and its network demand.
+func (n *Node) stall(ctx context.Context, port uint16) error {
 	var delay time.Duration
 	if err := n.waitFor(ctx, func() bool {
 		delay = n.fault.Delay
-		stuck := n.fault.Hang || n.fault.HangHandshake || n.fault.Silent || (direct && n.fault.Firewalled)
+		stuck := n.fault.Hang || n.fault.HangHandshake || n.fault.Silent || n.addressless ||
+			(port != proxiedPort && (n.fault.Firewalled || n.drops(loopback4, port, true)))
 
 		return !stuck
 	}); err != nil || delay <= 0 {

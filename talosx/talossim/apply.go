@@ -66,7 +66,7 @@ func (a *application) oldMaintenance() bool {
 func (a *application) checkMode() error {
 	n, mode := a.node, a.request.GetMode()
 	if mode != modeTry {
-		n.tries++ // cancels a pending revert, even in a dry run
+		n.cancelRevert() // even in a dry run, or for a configuration that is then refused
 	}
 	switch {
 	case mode != modeAuto && modeSentences[mode] == "":
@@ -158,7 +158,7 @@ func (a *application) carryOut() effect {
 	case mode == modeTry:
 		a.try()
 	default:
-		n.saved, n.savedSinceBoot = a.after, true
+		n.saved, n.savedSinceBoot, n.savedWrite = a.after, true, n.savedWrite.next()
 		if mode == modeNoReboot {
 			n.adopt(a.after)
 		}
@@ -170,20 +170,34 @@ func (a *application) carryOut() effect {
 	return done
 }
 
-// try saves nothing, and goes back after a time of the caller's, whatever the fleet's pace.
+// try saves nothing, and goes back after a time of the caller's, whatever the fleet's pace. A trial that
+// follows another goes back to that one.
 func (a *application) try() {
-	n := a.node
-	timeout := cmp.Or(a.request.GetTryModeTimeout().AsDuration(), constants.ConfigTryTimeout)
+	n, timeout := a.node, constants.ConfigTryTimeout
+	if asked := a.request.GetTryModeTimeout(); asked != nil {
+		timeout = asked.AsDuration()
+	}
 	a.reply.ModeDetails += fmt.Sprintf("\nThe config is applied in 'try' mode and will be automatically reverted back in %s", timeout)
 	n.saved = cmp.Or(n.saved, a.before)
+	n.cancelRevert()
 	n.adopt(a.after)
-	n.tries++
+	n.onTrial = true
 	attempt := n.tries
 	time.AfterFunc(timeout, func() {
-		n.edit(func() {
+		n.fleet.apply(func() {
 			if n.tries == attempt && n.cluster != nil {
-				n.adopt(a.before)
+				n.transition(func() {
+					n.onTrial = false
+					n.logMachined("rolling back the configuration")
+					n.adopt(a.before)
+				})
 			}
 		})
 	})
+}
+
+// cancelRevert leaves a tried configuration in force until the next boot.
+func (n *Node) cancelRevert() {
+	n.tries++
+	n.onTrial = false
 }

@@ -258,6 +258,7 @@ func (c *Cluster) admit(n *Node, role Role, hostname string) {
 		c.include(n)
 	}
 	n.asIfAlways()
+	n.formatVolumes()
 	n.boot()
 }
 

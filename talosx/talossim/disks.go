@@ -1,6 +1,7 @@
 package talossim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -26,6 +27,8 @@ type Disk struct {
 	Size       uint64
 	Model      string
 	Rotational bool
+	// Serial and WWID are made up if the transport has them.
+	Serial, WWID string
 	// USB overrides the transport. Talos cannot be installed on a disk that is CDROM or ReadOnly.
 	USB, CDROM, ReadOnly bool
 }
@@ -88,7 +91,6 @@ func (n *Node) blockDevices() []block.DiskSpec {
 		spec := device(d.Name, d.Size)
 		spec.Model, spec.Rotational, spec.Serial = d.Model, d.Rotational, n.hardware.serialOf(d.Name)
 		spec.BusPath = fmt.Sprintf("/pci0000:00/0000:00:%02x.0", 2+i)
-		spec.Symlinks = []string{fmt.Sprintf("/dev/disk/by-path/pci-0000:00:%02x.0", 2+i)}
 		switch id := n.hardware.seed.hex(d.Name, 8); {
 		case strings.HasPrefix(d.Name, "nvme"):
 			spec.Transport, spec.WWID = "nvme", "eui."+id
@@ -99,6 +101,8 @@ func (n *Node) blockDevices() []block.DiskSpec {
 		default:
 			spec.Transport, spec.WWID, spec.Modalias, spec.Serial = "sata", "naa."+id, "scsi:t-0x00", ""
 		}
+		spec.Serial, spec.WWID = cmp.Or(d.Serial, spec.Serial), cmp.Or(d.WWID, spec.WWID)
+		spec.Symlinks = append(linksByID(spec), fmt.Sprintf("/dev/disk/by-path/pci-0000:00:%02x.0", 2+i))
 		spec.CDROM, spec.Readonly = d.CDROM, d.ReadOnly
 		if d.USB {
 			spec.Transport = "usb"
@@ -112,6 +116,21 @@ func (n *Node) blockDevices() []block.DiskSpec {
 	}
 
 	return devices
+}
+
+// linksByID are udev's names for a disk, in order.
+func linksByID(d block.DiskSpec) []string {
+	const byID = "/dev/disk/by-id/"
+	switch id, naa := strings.CutPrefix(d.WWID, "naa."); {
+	case d.Transport == "nvme":
+		return []string{byID + "nvme-" + strings.ReplaceAll(strings.TrimSpace(d.Model+" "+d.Serial), " ", "_"), byID + "nvme-" + d.WWID}
+	case d.Transport == "virtio":
+		return []string{byID + "virtio-" + d.Serial}
+	case naa:
+		return []string{byID + "scsi-3" + id, byID + "wwn-0x" + id}
+	default:
+		return nil
+	}
 }
 
 func deviceName(devPath string) string { return strings.TrimPrefix(devPath, "/dev/") }

@@ -58,15 +58,14 @@ func (c *Cluster) admitsKubelet(cfg *machineConfig) bool {
 	})
 }
 
-// enrol makes the node a member of its configuration's cluster. With keys that do not load, it never serves anything.
+// enrol makes the node a member of its configuration's cluster. With keys that do not load, or a STATE
+// that cannot be made, it never serves anything.
 func (n *Node) enrol() bool {
 	cfg := n.config
 	c := n.fleet.clusterOf(cfg)
 	if c == nil {
 		var err error
 		if c, err = n.fleet.clusterFrom(cfg, n.release); err != nil {
-			n.run()
-
 			return false
 		}
 		n.fleet.clusters = append(n.fleet.clusters, c)
@@ -75,8 +74,9 @@ func (n *Node) enrol() bool {
 	n.joinedAtBoot, n.config = n.boots, nil
 	n.adopt(cfg)
 	n.kubeletDown = n.kubeletCrashes()
+	n.reportLocks()
 
-	return true
+	return !n.isLocked(stateVolume)
 }
 
 // clusterFrom makes a cluster from its first control plane's configuration.

@@ -110,6 +110,7 @@ type hardware struct {
 	noSMBIOS     bool
 	disks        []Disk
 	customDisks  bool
+	links        []Link
 }
 
 // newHardware is seeded by index too, so that a machine differs from its predecessor at an address.
@@ -120,7 +121,7 @@ func newHardware(index int, spec NodeSpec) hardware {
 		h.uuid = cmp.Or(spec.UUID, h.seed.uuid("machine"))
 		h.serial = cmp.Or(spec.Serial, h.serialOf("machine"))
 	}
-	h.disks = h.standardDisks
+	h.disks, h.links = h.standardDisks, slices.Clone(spec.Links)
 	if len(spec.Disks) > 0 {
 		h.disks, h.customDisks = slices.Clone(spec.Disks), true
 	}

@@ -83,7 +83,7 @@ func (f *Fleet) serveKubernetes(w http.ResponseWriter, r *http.Request) {
 
 		return
 	}
-	if err := c.node.stall(r.Context(), true); err != nil {
+	if err := c.node.stall(r.Context(), kubernetesPort); err != nil {
 		w.WriteHeader(http.StatusServiceUnavailable)
 
 		return
@@ -212,13 +212,13 @@ func (n *Node) canRegister() bool {
 }
 
 func (n *Node) kubeletReady() bool {
-	return n.registered && !n.notReady && !n.kubeletDown && !n.cluster.noCNI
+	return n.registered && !n.notReady && !n.nameTaken && !n.kubeletDown && !n.cluster.noCNI
 }
 
 // joinKubernetes leaves a new control plane's Node without its label for a while: the kubelet may not set it, so Talos does.
 func (n *Node) joinKubernetes() {
 	n.startKubelet()
-	if n.role != ControlPlane {
+	if n.role != ControlPlane || n.nameTaken {
 		return
 	}
 	label := func(set bool) {
@@ -232,7 +232,9 @@ func (n *Node) joinKubernetes() {
 
 // startKubelet takes over a Node of its name, with any cordon but that of Talos, or else makes one.
 func (n *Node) startKubelet() {
-	n.registered = true
+	if n.registered = true; n.nameTaken {
+		return
+	}
 	n.kubernetes().UpdateNode(n.nodename(), liftTalosCordon)
 	if !n.kubernetes().UpdateNode(n.nodename(), n.report) {
 		n.register()
@@ -269,6 +271,9 @@ func (n *Node) register() {
 
 // publish leaves alone what a test or a client did to the Node: a cordon, labels, deleting it.
 func (n *Node) publish() {
+	if n.nameTaken {
+		return
+	}
 	// A machine that is gone for good may have a successor of the same name.
 	n.kubernetes().UpdateNode(n.nodename(), func(node *kubesim.Node) {
 		if !n.unplugged || node.BootID == n.bootID() {
@@ -289,6 +294,9 @@ func (n *Node) report(node *kubesim.Node) {
 }
 
 func (n *Node) abandonKubernetesNode() {
+	if n.nameTaken {
+		return
+	}
 	n.kubernetes().UpdateNode(n.nodename(), func(node *kubesim.Node) { node.Ready = false })
 }
 

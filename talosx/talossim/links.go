@@ -1,9 +1,13 @@
 package talossim
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net"
+	"slices"
 
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/siderolabs/talos/pkg/machinery/nethelpers"
@@ -13,6 +17,7 @@ import (
 // Link indexes. Network cards follow the loopback link, and overlays come in the order of overlayKinds.
 const (
 	loopbackIndex = 1
+	logicalIndex  = 100
 	dummyIndex    = 200
 	overlayIndex  = 201
 	flannelIndex  = 210
@@ -29,12 +34,79 @@ const (
 
 var overlayKinds = []OverlayKind{KubeSpan, SideroLink, Tailscale, WireGuard}
 
-func cardName(card int) string { return fmt.Sprint("eth", card) }
+// Link is a network card. What is left out is made up.
+type Link struct {
+	// Name is like "eth0", BusPath like "0000:3b:00.0", and Driver like "ice".
+	Name, BusPath, Driver string
+	// Unplugged has no cable. Any other card without an extra address is on the same network as the first.
+	Unplugged bool
+}
+
+func checkLinks(links []Link) error {
+	for i, link := range links {
+		if link.Name != "" && slices.ContainsFunc(links[:i], func(other Link) bool { return other.Name == link.Name }) {
+			return fmt.Errorf("link %q is given twice", link.Name)
+		}
+	}
+	if len(links) > 0 && links[0].Unplugged {
+		return errors.New("the first link has the machine's address, and cannot be unplugged")
+	}
+
+	return nil
+}
+
+func (n *Node) givenLink(card int) Link {
+	if card < len(n.hardware.links) {
+		return n.hardware.links[card]
+	}
+
+	return Link{Unplugged: true}
+}
+
+func (n *Node) cardName(card int) string {
+	return cmp.Or(n.givenLink(card).Name, fmt.Sprint("eth", card))
+}
+
+func (n *Node) hasCarrier(card int) bool {
+	return card < len(n.addresses) || !n.givenLink(card).Unplugged
+}
+
+// linkIndex is that of a card, a bond, a bridge or a VLAN, or 0.
+func (n *Node) linkIndex(name string) uint32 {
+	for card := range n.cards() {
+		if n.cardName(card) == name {
+			return cardIndex(card)
+		}
+	}
+	index := uint32(logicalIndex)
+	for _, logical := range n.logicalLinks() {
+		if logical == name {
+			return index
+		}
+		index++
+	}
+
+	return 0
+}
+
+func (n *Node) logicalLinks() []string {
+	if n.wiring == nil {
+		return nil
+	}
+
+	return slices.Sorted(maps.Keys(n.wiring.logical))
+}
 
 func cardIndex(card int) uint32 { return loopbackIndex + 1 + uint32(card) }
 
 func links(n *Node) (items []resource.Resource) {
 	add := func(name string, spec network.LinkStatusSpec) {
+		if w := n.wiring; w != nil {
+			spec.Alias = w.aliases[name]
+			if master := w.master(name); master != "" {
+				spec.MasterIndex, spec.SlaveKind = n.linkIndex(master), w.logical[master].kind
+			}
+		}
 		items = append(items, with(network.NewLinkStatus(network.NamespaceName, name), spec))
 	}
 
@@ -49,7 +121,18 @@ func links(n *Node) (items []resource.Resource) {
 	add("dummy0", dummy)
 
 	for card := range n.cards() {
-		add(cardName(card), n.card(card))
+		add(n.cardName(card), n.card(card))
+	}
+	for _, name := range n.logicalLinks() {
+		link := n.wiring.logical[name]
+		spec := n.virtualEthernet(n.linkIndex(name), link.kind, 1500)
+		if cards, _ := n.wiring.carriers(name); len(cards) > 0 {
+			spec.HardwareAddr = nethelpers.HardwareAddr(n.hardware.mac(slices.Min(cards)))
+		}
+		if link.kind == network.LinkKindVLAN {
+			spec.LinkIndex = n.linkIndex(link.lower[0])
+		}
+		add(name, spec)
 	}
 	for i, kind := range overlayKinds {
 		if _, ok := n.overlays[kind]; !ok {
@@ -97,13 +180,13 @@ func (n *Node) card(card int) network.LinkStatusSpec {
 	spec := n.virtualEthernet(cardIndex(card), "", 1500)
 	spec.HardwareAddr, spec.PermanentAddr = nethelpers.HardwareAddr(h.mac(card)), nethelpers.HardwareAddr(h.mac(card))
 	spec.AltNames = []string{fmt.Sprint("enp0s", 16+card), fmt.Sprintf("enx%x", []byte(h.mac(card)))}
-	spec.QueueDisc, spec.BusPath = "fq_codel", fmt.Sprintf("0000:00:%02x.0", 16+card)
-	spec.Driver, spec.Vendor, spec.Product = h.cardDriver, h.cardMaker, h.cardName
+	spec.QueueDisc, spec.BusPath = "fq_codel", cmp.Or(n.givenLink(card).BusPath, fmt.Sprintf("0000:00:%02x.0", 16+card))
+	spec.Driver, spec.Vendor, spec.Product = cmp.Or(n.givenLink(card).Driver, h.cardDriver), h.cardMaker, h.cardName
 
 	unknownSpeed := uint32(math.MaxUint32)
 	spec.SpeedMegabits = int(unknownSpeed)
 	switch {
-	case card >= len(n.addresses):
+	case !n.hasCarrier(card):
 		spec.Flags = nethelpers.LinkFlags(nethelpers.LinkUp) | flagsEther
 		spec.OperationalState, spec.LinkState = nethelpers.OperStateDown, false
 	case h.megabits > 0:
@@ -115,7 +198,7 @@ func (n *Node) card(card int) network.LinkStatusSpec {
 
 func hardwareAddresses(n *Node) []resource.Resource {
 	return one(network.NewHardwareAddr(network.NamespaceName, network.FirstHardwareAddr), network.HardwareAddrSpec{
-		Name: cardName(0), HardwareAddr: nethelpers.HardwareAddr(n.hardware.mac(0)),
+		Name: n.cardName(0), HardwareAddr: nethelpers.HardwareAddr(n.hardware.mac(0)),
 	})
 }
 

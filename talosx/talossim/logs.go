@@ -173,7 +173,7 @@ func (n *Node) kernelLog() []string {
 	for i := 0; len(records) < logLength-10; i++ {
 		add("kern", "info", "pci 0000:%02x:%02x.0: enabling device (0000 -> 0002)\n SUBSYSTEM=pci", i/32, i%32)
 	}
-	add("kern", "info", "%s: Link is Up", cardName(0))
+	add("kern", "info", "%s: Link is Up", n.cardName(0))
 	add("user", "warning", "[talos] [initramfs] booting Talos %s", n.release.tag)
 	add("user", "warning", "[talos] %s", firstLogLine)
 	if n.cluster == nil {

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/siderolabs/talos/pkg/machinery/config"
@@ -30,6 +31,29 @@ type configuration struct {
 	saved          *machineConfig
 	savedSinceBoot bool
 	rebootsToApply bool
+	onTrial        bool // a revert is pending
+	// The last writes, since boot, of the running and of the saved one.
+	activeWrite, savedWrite write
+}
+
+// write is one time that a configuration was set, even to what it was.
+type write struct {
+	count int
+	at    time.Time
+}
+
+func (w write) next() write { return write{count: w.count + 1, at: time.Now()} }
+
+func (w write) describe(r resource.Resource, created time.Time) resource.Resource {
+	version := resource.VersionUndefined
+	for range w.count {
+		version = version.Next()
+	}
+	r.Metadata().SetVersion(version)
+	r.Metadata().SetCreated(created)
+	r.Metadata().SetUpdated(w.at)
+
+	return r
 }
 
 // Secrets is the cluster's secrets bundle, as "talosctl gen secrets" writes it.
@@ -68,10 +92,12 @@ func (n *Node) SetMachineConfig(raw []byte) error {
 		if _, err := n.validate(cfg); err != nil {
 			return err
 		}
-		n.saved, n.savedSinceBoot = nil, false
+		n.saved, n.savedSinceBoot, n.savedWrite = nil, false, write{}
+		n.cancelRevert()
 		n.kernelArgs = n.kernelArgsFor(cfg, true)
 		n.adopt(cfg)
 		n.asIfAlways()
+		n.formatVolumes()
 		n.startPodsAtOnce()
 
 		return nil
@@ -94,7 +120,7 @@ func (n *Node) StageConfig() error {
 			return err
 		}
 		n.saved, err = encodeConfig(changed, running.unknown)
-		n.savedSinceBoot = err == nil
+		n.savedSinceBoot, n.savedWrite = err == nil, n.savedWrite.next()
 
 		return err
 	})
@@ -119,13 +145,13 @@ func (n *Node) loadSavedConfig() {
 	if n.saved != nil && n.cluster != nil {
 		n.adopt(n.saved)
 	}
-	n.configuration = configuration{config: n.config}
+	n.configuration = configuration{config: n.config, activeWrite: write{count: 1, at: n.bootedAt}}
 	n.tries++
 }
 
 // forgetConfig leaves the node as DHCP makes it.
 func (n *Node) forgetConfig() {
-	n.configuration, n.hostname = configuration{}, n.dhcpName
+	n.configuration, n.uplink, n.hostname = configuration{}, uplink{}, n.dhcpName
 	n.returnToLease()
 }
 
@@ -151,7 +177,7 @@ func machineConfigs(n *Node, only resource.ID) (items []resource.Resource, err e
 		return nil, nil
 	}
 	if n.savedSinceBoot && n.release.minor >= minorPersistentConfig {
-		items = append(items, configres.NewMachineConfigWithID(n.saved.Provider, configres.PersistentID))
+		items = append(items, n.savedWrite.describe(configres.NewMachineConfigWithID(n.saved.Provider, configres.PersistentID), n.bootedAt))
 	}
 	if only == configres.PersistentID {
 		return items, nil
@@ -161,7 +187,7 @@ func machineConfigs(n *Node, only resource.ID) (items []resource.Resource, err e
 		return nil, err
 	}
 
-	return append(items, configres.NewMachineConfig(running.Provider)), nil
+	return append(items, n.activeWrite.describe(configres.NewMachineConfig(running.Provider), n.bootedAt)), nil
 }
 
 // generateConfig describes the node as it was installed: like Talos, it does not follow an upgrade.
@@ -211,12 +237,12 @@ func (n *Node) personalize(cfg config.Provider) {
 	}
 	if n.role == ControlPlane && n.cluster.vip.IsValid() {
 		own.NetworkInterfaces = append(own.NetworkInterfaces, &v1alpha1.Device{
-			DeviceInterface: cardName(0), DeviceDHCP: new(true), DeviceVIPConfig: &v1alpha1.DeviceVIPConfig{SharedIP: n.cluster.vip.String()},
+			DeviceInterface: n.cardName(0), DeviceDHCP: new(true), DeviceVIPConfig: &v1alpha1.DeviceVIPConfig{SharedIP: n.cluster.vip.String()},
 		})
 	}
 	for i, addr := range n.addresses[1:] {
 		own.NetworkInterfaces = append(own.NetworkInterfaces, &v1alpha1.Device{
-			DeviceInterface: cardName(i + 1), DeviceAddresses: []string{netip.PrefixFrom(addr, subnetBits).String()},
+			DeviceInterface: n.cardName(i + 1), DeviceAddresses: []string{netip.PrefixFrom(addr, subnetBits).String()},
 		})
 	}
 	if own.NetworkHostname != "" || len(own.NetworkInterfaces) > 0 {

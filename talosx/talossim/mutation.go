@@ -117,8 +117,15 @@ func (n *Node) transition(edit func()) {
 	c, name := n.cluster, n.hostname
 	hadQuorum := c != nil && c.etcd.hasQuorum()
 	hadAPIServer := c != nil && c.hasReadyAPIServer()
+	wasCutOff, hadOwnName := !n.onTrial && n.cutOff() != "", !n.nameTaken
 	edit()
 	n.settle()
+	if why := n.cutOff(); why != "" && !n.onTrial && !wasCutOff {
+		n.fleet.violate("%s is cut off: %s", n.label(), why)
+	}
+	if hadOwnName && n.nameTaken {
+		n.fleet.violate("%s was given the hostname %s, which is in use", n.addresses[0], n.hostname)
+	}
 	if c == nil {
 		return
 	}

@@ -153,6 +153,10 @@ func (f *Fleet) route(to netip.AddrPort) (destination, syscall.Errno) {
 		return found, syscall.ETIMEDOUT
 	case n.fault.Down || n.phase == phaseOff:
 		return destination{}, syscall.ECONNREFUSED
+	case n.addressless: // open connections are not told
+		return found, syscall.EHOSTUNREACH
+	case to.Port() == n.port && n.drops(loopback4, apiPort, false), found.kubernetes && n.drops(loopback4, kubernetesPort, false):
+		return found, syscall.ETIMEDOUT
 	case to.Port() == n.port, found.kubernetes && n.apiServerListens():
 		return found, 0
 	default:

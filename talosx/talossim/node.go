@@ -44,7 +44,11 @@ const (
 const metalPlatform = "metal"
 
 // Extension is an installed system extension.
-type Extension struct{ Name, Version string }
+type Extension struct {
+	Name, Version string
+	// NeedsConfig gives it a service that waits for the ExtensionServiceConfig of its name.
+	NeedsConfig bool
+}
 
 // NodeSpec describes a machine. Every field is optional. What is left out is made up, and is the
 // same whenever the same machines are added in the same order.
@@ -53,6 +57,8 @@ type NodeSpec struct {
 	Address string
 	// ExtraAddresses each get a network card of their own.
 	ExtraAddresses []string
+	// Links replace the made-up network cards. The first has Address, and the next ones ExtraAddresses.
+	Links []Link
 	// Overlays are addresses on tunnel links.
 	Overlays map[OverlayKind]string
 	// Port is where clients find the Talos API, as behind a port forward; the default is 50000.
@@ -86,7 +92,7 @@ type NodeSpec struct {
 type Node struct {
 	fleet                  *Fleet
 	certs, kubernetesCerts certificateCache
-	proxied                sync.Map // the boot in which it last reached each target
+	proxied                sync.Map // its last hop to each target
 
 	// The rest is guarded by the fleet's lock.
 	hardware      hardware
@@ -96,6 +102,7 @@ type Node struct {
 	installsFor   *Cluster      // whose clients it serves during its first install
 	installer     *installerRun // of the lifecycle API
 	etcdVersion   semver.Version
+	extensionsUp  bool // their services have all run since boot
 	etcdGaveUp    bool // on joining, since boot
 	installed     bool
 	installedOn   string // the name of a disk; "" is the first
@@ -120,6 +127,7 @@ type Node struct {
 	bootsContinued   int                  // departures from maintenance mode that needed no reboot
 	lease, nextLease netip.Addr           // DHCP's address while a static one replaces it; see MoveOnConfigure
 
+	uplink
 	system
 	bootloader
 	configuration
@@ -135,6 +143,8 @@ type membership struct {
 	discoveryID  string
 	undiscovered bool
 	diedWithVIP  bool // and so discovery still lists it there
+	nameTaken    bool // by another member, whose Kubernetes Node it cannot have
+	volumes      map[string]*volume
 	notReady     bool
 	joinedWith   release
 	joinedAtBoot int          // 0 if a switch made it a member
@@ -183,7 +193,7 @@ func (f *Fleet) build(spec NodeSpec) (*Node, error) {
 	n.release, versionErr = parseRelease(spec.Version)
 	n.addresses, addressErr = parseAddresses(append([]string{spec.Address}, spec.ExtraAddresses...))
 	n.overlays, overlayErr = parseOverlays(spec.Overlays)
-	if err := errors.Join(versionErr, addressErr, overlayErr, checkDisks(spec.Disks)); err != nil {
+	if err := errors.Join(versionErr, addressErr, overlayErr, checkDisks(spec.Disks), checkLinks(spec.Links)); err != nil {
 		return nil, err
 	}
 	if n.port == kubernetesPort {
@@ -205,13 +215,22 @@ func (f *Fleet) build(spec NodeSpec) (*Node, error) {
 	n.hardware = newHardware(f.built, spec)
 	f.built++
 	if n.schematic == "" && len(n.extensions) > 0 {
-		n.schematic = seed(fmt.Sprint(n.extensions)).hex("schematic", 32)
+		n.schematic = seed(n.extensionNames()).hex("schematic", 32)
 	}
 	if len(n.extensions) > 0 {
 		f.schematics[n.schematic] = n.extensions
 	}
 
 	return n, nil
+}
+
+func (n *Node) extensionNames() string {
+	var names []struct{ name, version string }
+	for _, e := range n.extensions {
+		names = append(names, struct{ name, version string }{e.Name, e.Version})
+	}
+
+	return fmt.Sprint(names)
 }
 
 func parseOverlays(texts map[OverlayKind]string) (map[OverlayKind]netip.Addr, error) {
@@ -272,13 +291,15 @@ func (n *Node) Role() Role { return read(n.fleet, func() Role { return n.role })
 func (n *Node) Cluster() *Cluster { return read(n.fleet, func() *Cluster { return n.cluster }) }
 
 func (n *Node) alive() bool {
-	return !n.unplugged && !n.fault.Down && !n.fault.Silent && (n.phase == phaseUp || n.phase == phaseBooting)
+	return !n.unplugged && !n.addressless && !n.fault.Down && !n.fault.Silent && (n.phase == phaseUp || n.phase == phaseBooting)
 }
 
 // label names the node in a violation.
 func (n *Node) label() string { return cmp.Or(n.hostname, n.addresses[0].String()) }
 
-func (n *Node) cards() int { return max(n.hardware.cards, len(n.addresses)) }
+func (n *Node) cards() int {
+	return max(cmp.Or(len(n.hardware.links), n.hardware.cards), len(n.addresses))
+}
 
 func (n *Node) bootID() string {
 	return n.hardware.seed.uuid(fmt.Sprint("boot", n.boots-n.bootsContinued))

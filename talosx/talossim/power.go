@@ -75,8 +75,16 @@ func (n *Node) powerOn() {
 
 		return
 	}
-	n.registered = false
-	n.run(slices.Concat([]step{{when: n.canStartAPI, do: n.startAPI}, {do: func() { n.phase = phaseUp }}}, n.joinSteps())...)
+	n.startUp()
+}
+
+// startUp gets nowhere without STATE, which has the configuration, and no further than the API without EPHEMERAL.
+func (n *Node) startUp() {
+	n.registered, n.phase = false, phaseOff
+	n.run(slices.Concat([]step{
+		{when: func() bool { return !n.isLocked(stateVolume) && n.canStartAPI() }, do: n.startAPI},
+		{when: func() bool { return !n.isLocked(ephemeralVolume) }, do: func() { n.phase = phaseUp }},
+	}, n.joinSteps())...)
 }
 
 // boot is a switch's restart, which takes no time.
@@ -86,7 +94,11 @@ func (n *Node) boot() {
 		n.config = nil
 	}
 	n.phase, n.stopping = phaseUp, runtime.MachineStageUnknown
-	n.run(n.joinSteps()...)
+	if n.isLocked(stateVolume) || n.isLocked(ephemeralVolume) {
+		n.startUp()
+	} else {
+		n.run(n.joinSteps()...)
+	}
 	n.startPodsAtOnce()
 	n.settle()
 }
@@ -103,8 +115,17 @@ func (n *Node) newBoot() {
 	n.bootedAt = time.Now()
 	n.everHeld, n.extraLog, n.leftEtcd, n.pods = nil, nil, false, nil
 	n.installer, n.installsFor, n.etcdGaveUp = nil, nil, false
+	n.extensionsUp = false
+	kernelArgs := n.kernelArgs
 	n.bootDefaultEntry()
 	n.loadSavedConfig()
+	if n.cluster != nil && n.config != nil {
+		if !slices.Equal(kernelArgs, n.kernelArgs) {
+			n.takeAddresses(n.config)
+		}
+		n.openVolumes(true)
+		n.reportLocks()
+	}
 	n.etcdVersion = n.wantedEtcd()
 	n.kubeletDown = n.cluster != nil && n.kubeletCrashes()
 }
@@ -124,6 +145,8 @@ func (n *Node) canStartAPI() bool {
 
 func (n *Node) startAPI() {
 	if n.cluster == nil && !n.enrol() {
+		n.run()
+
 		return
 	}
 	n.phase = phaseBooting

@@ -17,6 +17,8 @@ const (
 	minorCmdlineResource      = 11
 	minorFactoryURL           = 13 // images built since that release name their factory
 	minorStructuredUpgradeLog = 14
+	minorEncryptionSlot       = 12
+	minorInventory            = 13
 	minorReadersSeeEtcd       = 9
 	minorVersionResource      = 10
 	minorDirectoryVolumes     = 10

@@ -108,6 +108,9 @@ func (n *Node) reset(req *machine.ResetRequest, w wipe) {
 	if w.erases(etcdVolume) {
 		n.dropEtcdData()
 	}
+	if w.erases(ephemeralVolume) {
+		delete(n.volumes, ephemeralVolume)
+	}
 	if w.erases("STATE") {
 		n.cluster.release(n, ResetSpec{StayInEtcd: true})
 		n.forgetConfig()

@@ -91,22 +91,30 @@ func (s session) forward(ctx context.Context, target string) (*Node, error) {
 	if target == "" {
 		return s.endpoint, nil
 	}
-	connecting, cancel := context.WithTimeout(ctx, forwardTimeout)
-	defer cancel()
 	// A connection that was open when its peer died is not dialled again, so nothing but the caller's deadline ends the call.
-	boot := read(s.endpoint.fleet, func() int { return s.endpoint.boots })
-	if opened, _ := s.endpoint.proxied.Load(target); opened == boot {
-		connecting = ctx
+	from, connecting := s.endpoint, ctx
+	last, _ := from.proxied.Load(target)
+	open := read(from.fleet, func() bool { hop, ok := last.(hop); return ok && hop == from.hopTo(hop.peer) })
+	if !open {
+		var cancel context.CancelFunc
+		connecting, cancel = context.WithTimeout(ctx, forwardTimeout)
+		defer cancel()
 	}
 
 	var (
 		n   *Node
 		err error
 	)
-	if waitErr := s.endpoint.waitFor(connecting, func() bool {
-		n, err = s.connect(target)
+	if waitErr := from.waitFor(connecting, func() bool {
+		if n, err = s.connect(target); n == nil || n == from {
+			return true
+		}
+		if n.fault.Silent || n.drops(from.addresses[0], apiPort, open) {
+			return false
+		}
+		from.proxied.Store(target, from.hopTo(n))
 
-		return n == nil || !n.fault.Silent
+		return true
 	}); waitErr != nil {
 		if ctx.Err() != nil {
 			return nil, waitErr
@@ -114,12 +122,17 @@ func (s session) forward(ctx context.Context, target string) (*Node, error) {
 
 		return nil, dialFailure(target, "i/o timeout")
 	}
-	if err == nil {
-		s.endpoint.proxied.Store(target, boot)
-	}
 
 	return n, err
 }
+
+// hop is an endpoint's connection to a member, which lasts until either of them boots.
+type hop struct {
+	peer           *Node
+	boot, peerBoot int
+}
+
+func (n *Node) hopTo(peer *Node) hop { return hop{peer: peer, boot: n.boots, peerBoot: peer.boots} }
 
 func (s session) connect(target string) (*Node, error) {
 	f := s.endpoint.fleet
@@ -136,7 +149,7 @@ func (s session) connect(target string) (*Node, error) {
 
 	const unknownAuthority = "tls: failed to verify certificate: x509: certificate signed by unknown authority"
 	switch n := f.holder(addr); {
-	case n == nil || n.phase == phaseDark:
+	case n == nil || n.phase == phaseDark || n.addressless:
 		return nil, dialFailure(addr.String(), "connect: no route to host")
 	case n.fault.Silent:
 		return n, nil

@@ -9,13 +9,17 @@ import (
 
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/siderolabs/talos/pkg/machinery/api/machine"
+	"github.com/siderolabs/talos/pkg/machinery/config/config"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 	"github.com/siderolabs/talos/pkg/machinery/resources/v1alpha1"
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
-const healthFailure = "context deadline exceeded"
+const (
+	healthFailure   = "context deadline exceeded"
+	extensionPrefix = "ext-"
+)
 
 type service struct {
 	id               string
@@ -38,6 +42,9 @@ func (n *Node) services() []service {
 	services := make([]service, len(ids))
 	for i, id := range ids {
 		s := service{id: id, running: (id != "etcd" || n.runsEtcd()) && (id != kubelet || !n.kubeletDown)}
+		if n.isLocked(ephemeralVolume) && (id == kubelet || id == "cri") {
+			s.running = false
+		}
 		s.unchecked = id == "dashboard" || !s.running
 		s.healthy = !s.unchecked && !slices.Contains(n.fault.UnhealthyServices, id) && (id != "etcd" || n.etcd.hasQuorum())
 		if !s.running {
@@ -46,14 +53,34 @@ func (n *Node) services() []service {
 		services[i] = s
 	}
 
+	return append(services, n.extensionServices()...)
+}
+
+// extensionServices have no health check. One that waits holds up the boot, and is no unmet condition.
+func (n *Node) extensionServices() (services []service) {
+	for _, e := range n.extensions {
+		if !e.NeedsConfig {
+			continue
+		}
+		named := func(doc config.ExtensionServiceConfig) bool { return doc.Name() == e.Name }
+		services = append(services, service{
+			id: extensionPrefix + e.Name, running: n.config != nil && slices.ContainsFunc(n.config.ExtensionServiceConfigs(), named),
+			unchecked: true, state: "Waiting", reason: "Waiting for extension service config",
+		})
+	}
+
 	return services
+}
+
+func (n *Node) settleExtensions() {
+	n.extensionsUp = n.extensionsUp || !slices.ContainsFunc(n.extensionServices(), func(s service) bool { return !s.running })
 }
 
 func (n *Node) whyStopped(id string) (state, reason string) {
 	switch {
-	case id == kubelet, n.etcdIsTooOld():
+	case id == kubelet && n.kubeletDown, id == "etcd" && n.etcdIsTooOld():
 		return "Waiting", fmt.Sprintf("Error running Containerd(%[1]s), going to restart forever: task %[1]q failed: exit code 1 (last log \"\")", id)
-	case n.etcdGaveUp && n.etcd == nil:
+	case id == "etcd" && n.etcdGaveUp && n.etcd == nil:
 		return "Failed", "Failed to run pre stage: failed to build initial etcd cluster: timeout"
 	default:
 		return "", ""
@@ -111,7 +138,7 @@ func machineStatuses(n *Node) []resource.Resource {
 	spec := runtime.MachineStatusSpec{Stage: runtime.MachineStageMaintenance}
 	if n.cluster != nil {
 		spec.Stage = runtime.MachineStageRunning
-		if n.phase == phaseBooting || n.awaitsEtcd() {
+		if n.phase == phaseBooting || n.awaitsEtcd() || !n.extensionsUp {
 			spec.Stage = runtime.MachineStageBooting
 		}
 		if !n.busy() { // Talos checks nothing in any other stage
@@ -132,6 +159,7 @@ func (n *Node) unmetConditions() (unmet []runtime.UnmetCondition) {
 	var problems []string
 	for _, s := range n.services() {
 		switch {
+		case strings.HasPrefix(s.id, extensionPrefix):
 		case !s.running:
 			problems = append(problems, s.id+" not running")
 		case !s.healthy && !s.unchecked:

@@ -78,9 +78,9 @@ func (c call) resources(kind resource.Kind) ([]resource.Resource, error) {
 	slices.SortFunc(items, func(a, b resource.Resource) int { return strings.Compare(a.Metadata().ID(), b.Metadata().ID()) })
 	for _, r := range items {
 		md := r.Metadata()
-		md.SetVersion(resource.VersionUndefined.Next())
-		md.SetCreated(bootedAt)
-		md.SetUpdated(bootedAt)
+		if kind.Type() != config.MachineConfigType { // which counts its own writes
+			write{count: 1, at: bootedAt}.describe(r, bootedAt)
+		}
 		if err := md.SetOwner(controllers[kind.Type()].name); err != nil {
 			return nil, err
 		}

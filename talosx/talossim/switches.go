@@ -256,6 +256,7 @@ func (n *Node) settle() {
 		if n.role == ControlPlane {
 			n.cluster.settle()
 		}
+		n.settleExtensions()
 		n.cluster.countDown(n)
 		n.publish()
 	}

@@ -3,9 +3,11 @@ package talossim
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"unicode"
 
 	"github.com/cosi-project/runtime/pkg/resource"
+	"github.com/siderolabs/talos/pkg/machinery/constants"
 	"github.com/siderolabs/talos/pkg/machinery/resources/block"
 )
 
@@ -81,8 +83,12 @@ func discoveredVolumes(n *Node) (items []resource.Resource) {
 
 func volumeStatuses(n *Node) (items []resource.Resource) {
 	add := func(id string, spec block.VolumeStatusSpec) {
-		r := with(block.NewVolumeStatus(block.NamespaceName, id), spec)
-		r.Metadata().Labels().Set(block.SystemVolumeLabel, "")
+		n.describeEncryption(id, &spec)
+		r, label := with(block.NewVolumeStatus(block.NamespaceName, id), spec), block.SystemVolumeLabel
+		if strings.HasPrefix(id, constants.UserVolumePrefix) {
+			label = block.UserVolumeLabel
+		}
+		r.Metadata().Labels().Set(label, "")
 		items = append(items, r)
 	}
 	add("META", n.partitionVolume("META", ""))
@@ -91,6 +97,13 @@ func volumeStatuses(n *Node) (items []resource.Resource) {
 		return items
 	}
 	add("EPHEMERAL", n.partitionVolume("EPHEMERAL", "/var"))
+	if n.config != nil {
+		for _, doc := range n.config.UserVolumeConfigs() {
+			add(constants.UserVolumePrefix+doc.Name(), block.VolumeStatusSpec{
+				Phase: block.VolumePhaseReady, Type: block.VolumeTypePartition, MountSpec: block.MountSpec{TargetPath: doc.Name()},
+			})
+		}
+	}
 	if n.release.minor < minorDirectoryVolumes {
 		return items
 	}
