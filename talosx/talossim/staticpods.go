@@ -98,7 +98,11 @@ func (n *Node) startPod(component string) {
 			when:  func() bool { return !n.kubeletDown && !slices.Contains(n.fault.PendingPods, component) },
 			do:    func() { pod.stage = podStarting; pod.markStarted() },
 		},
-		step{paces: pacesStarting, do: func() { pod.stage = podStarted }})
+		step{
+			paces: pacesStarting,
+			when:  func() bool { return !slices.Contains(n.fault.StartingPods, component) },
+			do:    func() { pod.stage = podStarted },
+		})
 }
 
 // replacePod leaves the old pod as it is for a while, so a client that asks too soon sees all well.

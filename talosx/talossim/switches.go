@@ -56,9 +56,9 @@ type Fault struct {
 	TruncateSnapshot bool
 	// HoldsInstaller keeps an installer running, that of a first install or of an upgrade by either API.
 	HoldsInstaller bool
-	// CrashingPods crash at once, and PendingPods get no container when they are next made. Both hold
-	// static pods by component, such as "kube-scheduler".
-	CrashingPods, PendingPods []string
+	// CrashingPods crash at once. When they are next made, PendingPods get no container, and StartingPods
+	// one that runs and does not work yet. All hold static pods by component, such as "kube-scheduler".
+	CrashingPods, PendingPods, StartingPods []string
 	// KeepsOldPods leaves static pods running, and ready, after a change that replaces them.
 	KeepsOldPods bool
 	// APIServerNotReady fails /readyz, while the API server answers all else and its pod counts as ready.
@@ -84,7 +84,7 @@ type ResetSpec struct {
 func (n *Node) SetFault(fault Fault) {
 	for _, list := range []*[]string{
 		&fault.HangMethods, &fault.DeniedResources, &fault.UnsupportedResources, &fault.MissingResources, &fault.UnhealthyServices,
-		&fault.CrashingPods, &fault.PendingPods,
+		&fault.CrashingPods, &fault.PendingPods, &fault.StartingPods,
 	} {
 		*list = slices.Clone(*list)
 	}
