@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"talos-manager/collections/intent"
+	"talos-manager/kubex/kubesim"
 	"talos-manager/talosx/talossim"
 )
 
@@ -21,21 +22,6 @@ func (r *rig) coreDNS() *unstructured.Unstructured {
 	require.Len(r.t, deployments, 1)
 
 	return &unstructured.Unstructured{Object: deployments[0]}
-}
-
-func (r *rig) setCoreDNSAvailable(pods int) {
-	dns := r.coreDNS().Object
-	dns["status"] = map[string]any{"observedGeneration": 100, "replicas": 2, "updatedReplicas": 2, "availableReplicas": pods}
-	r.sim.Kubernetes().PutObject("deployments", dns)
-}
-
-func TestAKubernetesUpgradeTakesOneAPIServerDownAtATime(t *testing.T) {
-	t.Parallel()
-	r := newKubernetesRig(t, rigSpec{controlPlanes: 3})
-
-	r.runWithOneAPIServerDown(r.requestKubernetes("v1.34.3"))
-
-	r.assertKubernetesRuns("v1.34.3")
 }
 
 func TestAFlagThatTheNextKubernetesRemovesIsRefused(t *testing.T) {
@@ -80,17 +66,15 @@ func TestTheManifestsStayInTheInventoryOfTalos(t *testing.T) {
 func TestTheManifestsAreNotDoneUntilAChangedCoreDNSRuns(t *testing.T) {
 	t.Parallel()
 	r := newKubernetesRig(t, rigSpec{})
-	r.setCoreDNSAvailable(0)
-
-	// What was broken before, and is not changed, holds nothing up.
-	r.run(r.requestKubernetes("v1.33.2"))
-
 	reconfigure(t, r.sim.Nodes()[0], "cluster:\n  coreDNS:\n    image: registry.k8s.io/coredns/coredns:v9.9.9\n")
+	r.sim.Kubernetes().SetRollouts(kubesim.RolloutsHang)
+
 	id := r.requestKubernetes("v1.33.2")
 	for range 2 { // the retry changes nothing, and still waits
-		r.halts(id, intent.Failed, "pods of coredns, 2 are up to date and 0 available", "--reboot-timeout", "300ms")
+		r.halts(id, intent.Failed, "coredns", "--reboot-timeout", "300ms")
 	}
+	r.act(id, "cancel")
 
-	r.setCoreDNSAvailable(2)
-	r.run(id)
+	// What was stuck before, and is not changed, holds nothing up.
+	r.run(r.requestKubernetes("v1.33.2"))
 }

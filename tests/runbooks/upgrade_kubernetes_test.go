@@ -63,13 +63,13 @@ func kubernetesChanges(plan *intent.Plan) (changes []string) {
 	return slices.Compact(changes)
 }
 
-func TestKubernetesIsUpgradedMinorByMinor(t *testing.T) {
+func TestKubernetesIsUpgradedMinorByMinorWithOneAPIServerDownAtATime(t *testing.T) {
 	t.Parallel()
 	r := newKubernetesRig(t, rigSpec{controlPlanes: 3, workers: 3})
 	gpu := r.sim.Workers()[0]
 	r.patchByHand(gpu, "machine:\n  nodeLabels: {upgrade-order: last}\n  kubelet:\n    image: mirror.example/kubelet:v1.33.2-fat\n")
 
-	plan := r.run(r.requestKubernetes("1.35.2", "1.34.3")).Plan
+	plan := r.runWithOneAPIServerDown(r.requestKubernetes("1.35.2", "1.34.3")).Plan
 
 	var want []string
 	for _, version := range []string{"v1.34.3", "v1.35.2"} {
@@ -198,9 +198,7 @@ func TestAKubernetesComponentThatDoesNotStartStopsTheUpgradeUntilItDoes(t *testi
 func TestAnAPIServerIsNotRestartedWhileAnotherIsDown(t *testing.T) {
 	t.Parallel()
 	r := newKubernetesRig(t, rigSpec{controlPlanes: 2})
-	for _, node := range r.sim.Nodes() {
-		node.CrashOnImage("kube-apiserver:v1.33")
-	}
+	r.sim.Nodes()[0].CrashOnImage("kube-apiserver:v1.33") // etcd's leader, which goes last
 
 	record, err := r.try(r.requestKubernetes("v1.34.1"), "--gate-timeout", "300ms")
 

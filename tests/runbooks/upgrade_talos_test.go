@@ -18,7 +18,7 @@ const talos12, talos13, talos14 = "v1.12.6", "v1.13.9", "v1.14.0"
 
 var (
 	iscsiExtension  = talossim.Extension{Name: "iscsi-tools", Version: "v0.2.0"}
-	nvidiaExtension = talossim.Extension{Name: "nvidia-container-toolkit", Version: "570.1"}
+	nvidiaExtension = talossim.Extension{Name: "nvidia-container-toolkit-lts", Version: "570.1"}
 )
 
 func (r *rig) requestTalos(version string) string {
@@ -153,7 +153,7 @@ func TestANewSchematicRestartsOnlyItsNode(t *testing.T) {
 	}))
 
 	assert.Regexp(t, "extensions at stake.*: iscsi-tools", record.Plan.Warnings)
-	assert.Contains(t, fmt.Sprint(record.Steps), "Extensions removed: iscsi-tools. Added: nvidia-container-toolkit.")
+	assert.Contains(t, fmt.Sprint(record.Steps), "Extensions removed: iscsi-tools. Added: nvidia-container-toolkit-lts.")
 	assert.Equal(t, gpuSchematic, worker.Schematic())
 	assert.Equal(t, "mirror.example:5000/talos/metal-installer/"+gpuSchematic+":"+talos13, installImageOf(t, worker))
 	assert.Empty(t, r.changesOn(r.sim.ControlPlanes()[0]))
