@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/siderolabs/protoenc"
@@ -22,12 +21,8 @@ import (
 	"talos-manager/talosx/internal/apid"
 )
 
-var (
-	// unsyncedSlot reads a volume's encryptionFailedSyncs, which name the slot only in words.
-	unsyncedSlot = regexp.MustCompile(`^error (?:adding|updating) key slot (\d+) `)
-	// factoryAuthor reads the author of the schematic extension.
-	factoryAuthor = regexp.MustCompile(` \(https?://([^/\s)]+)[^\s)]*\)$`)
-)
+// unsyncedSlot reads a volume's encryptionFailedSyncs, which name the slot only in words.
+var unsyncedSlot = regexp.MustCompile(`^error (?:adding|updating) key slot (\d+) `)
 
 // Makeup is what a config will meet on a node, beyond its snapshot. What the node's Talos does not tell is empty.
 type Makeup struct {
@@ -36,16 +31,10 @@ type Makeup struct {
 	// PresetLinks get an address from the platform or the kernel command line, whatever the config says.
 	PresetLinks []string
 
-	// KernelArgs may hold secrets. Talos tells them from 1.11 on, and BootedUKI from 1.10 on.
-	KernelArgs []string
-	BootedUKI  bool
 	// SignedForTPM means that the booted image has the key to which a TPM seals a disk's key.
 	SignedForTPM bool
-	// Factory is the host of the Image Factory that made the booted image.
-	Factory string
 
-	// OpenedSlot is the key slot that opened each encrypted volume. UnsyncedSlots are those that Talos then failed to write.
-	OpenedSlot    map[string]int
+	// UnsyncedSlots are the key slots of each volume that Talos failed to write when it opened it.
 	UnsyncedSlots map[string][]int
 	// Reconfigured means that the node has taken a config since it booted.
 	Reconfigured bool
@@ -53,16 +42,16 @@ type Makeup struct {
 
 // Makeup reads the node's makeup. It works in maintenance mode too.
 func (c *Client) Makeup(ctx context.Context) (*Makeup, error) {
-	m := &Makeup{OpenedSlot: map[string]int{}, UnsyncedSlots: map[string][]int{}}
+	m := &Makeup{UnsyncedSlots: map[string][]int{}}
 	group, ctx := errgroup.WithContext(ctx)
 
 	for _, read := range []func(context.Context, *Makeup) error{
-		c.readDevices, c.readPresetLinks, c.readBootedImage, c.readKeySlots, c.readReconfigured,
+		c.readDevices, c.readPresetLinks, c.readSignedForTPM, c.readKeySlots, c.readReconfigured,
 	} {
 		group.Go(func() error { return read(ctx, m) })
 	}
 	if err := group.Wait(); err != nil {
-		return nil, fmt.Errorf("read the node's links, disks and image: %w", err)
+		return nil, fmt.Errorf("read the node's links, disks and volumes: %w", err)
 	}
 	return m, nil
 }
@@ -119,42 +108,16 @@ func (c *Client) readPresetLinks(ctx context.Context, m *Makeup) error {
 	return err
 }
 
-func (c *Client) readBootedImage(ctx context.Context, m *Makeup) error {
-	cmdlines, err := listIfTold[*runtime.KernelCmdline](ctx, c.conn, runtime.NamespaceName, runtime.KernelCmdlineType)
-	if err != nil {
-		return err
-	}
-	for _, cmdline := range cmdlines {
-		m.KernelArgs = strings.Fields(cmdline.TypedSpec().Cmdline)
-	}
-
+func (c *Client) readSignedForTPM(ctx context.Context, m *Makeup) error {
 	states, err := listIfTold[*runtime.SecurityState](ctx, c.conn, runtime.NamespaceName, runtime.SecurityStateType)
-	if err != nil {
-		return err
-	}
-	for _, state := range states {
-		m.BootedUKI = state.TypedSpec().BootedWithUKI || state.TypedSpec().SecureBoot
-		m.SignedForTPM = state.TypedSpec().PCRSigningKeyFingerprint != ""
-	}
-
-	extensions, err := listIfTold[*runtime.ExtensionStatus](ctx, c.conn, runtime.NamespaceName, runtime.ExtensionStatusType)
-	for _, extension := range extensions {
-		about := extension.TypedSpec().Metadata
-		if match := factoryAuthor.FindStringSubmatch(about.Author); about.Name == "schematic" && match != nil {
-			m.Factory = apid.Clean(match[1])
-		}
-	}
+	m.SignedForTPM = len(states) > 0 && states[0].TypedSpec().PCRSigningKeyFingerprint != ""
 	return err
 }
 
 func (c *Client) readKeySlots(ctx context.Context, m *Makeup) error {
 	volumes, err := listIfTold[*block.VolumeStatus](ctx, c.conn, block.NamespaceName, block.VolumeStatusType)
 	for _, volume := range volumes {
-		id, spec := apid.Clean(volume.Metadata().ID()), volume.TypedSpec()
-		if spec.EncryptionSlot != nil {
-			m.OpenedSlot[id] = *spec.EncryptionSlot
-		}
-		m.UnsyncedSlots[id] = slotsIn(spec.EncryptionFailedSyncs)
+		m.UnsyncedSlots[apid.Clean(volume.Metadata().ID())] = slotsIn(volume.TypedSpec().EncryptionFailedSyncs)
 	}
 	return err
 }

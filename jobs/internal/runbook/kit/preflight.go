@@ -51,6 +51,11 @@ func (j *Job) Preflight(ctx context.Context, survey *Survey, plan *intent.Plan, 
 		RefuseOldTalos(plan, outcome.Node)
 	}
 
+	// Nothing lifts that refusal, and such a node lacks much of what is read here.
+	if slices.ContainsFunc(outcomes, func(outcome Outcome) bool { return len(preflight.TooOld(outcome.Node)) > 0 }) {
+		return nil
+	}
+
 	nodes, err := j.observeForPreflight(ctx, survey, outcomes)
 	if err != nil {
 		return errors.New(j.Mask(err.Error()))
@@ -177,6 +182,12 @@ func (j *Job) readForPreflight(ctx context.Context, node *preflight.Node) error 
 		node.Unread = err.Error()
 	} else {
 		node.Makeup = *makeup
+	}
+
+	if !joins && node.Change.Installer != "" {
+		if node.Kernel, err = client.Kernel(ctx); err != nil {
+			node.Unread = err.Error()
+		}
 	}
 
 	node.Files = map[string]bool{}

@@ -32,6 +32,8 @@ func (s *subject) footholds() []foothold {
 
 			switch {
 			case len(hold.segments) == 0:
+			case prefix.Addr() == s.Address && s.isSelfAssigned(link, prefix):
+				return nil
 			case prefix.Addr() == s.Address:
 				return []foothold{hold}
 			default:
@@ -46,6 +48,13 @@ func (s *subject) footholds() []foothold {
 	}
 
 	return found
+}
+
+// isSelfAssigned reports whether the kernel took the address from a router, which it does whatever the config says.
+func (s *subject) isSelfAssigned(link talosx.Link, prefix netip.Prefix) bool {
+	planned := valueOf(s.layoutOf(s.running).links[link.Name])
+
+	return prefix.Addr().Is6() && !planned.gets(prefix.Addr())
 }
 
 func ownPrefixes(link talosx.Link) []netip.Prefix {

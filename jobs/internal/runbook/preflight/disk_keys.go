@@ -83,7 +83,7 @@ func judgeDiskKeys(s *subject, _ cluster) []concern {
 		case open && volume.Encrypted != (len(after) > 0) && (changes || s.Change.Reboots):
 			concerns = append(concerns, encryptionChanged(volume))
 		case open && volume.Encrypted && len(before) > 0:
-			concerns = append(concerns, s.judgeKeyChange(id, before, after)...)
+			concerns = append(concerns, s.judgeKeyChange(volume, before, after)...)
 		}
 
 		concerns = append(concerns, s.judgeTPM(id, before, next[id])...)
@@ -122,27 +122,27 @@ func encryptionChanged(volume talosx.Volume) concern {
 }
 
 // judgeKeyChange follows how Talos changes keys: at boot it opens the volume with a configured key, and only then writes the others.
-func (s *subject) judgeKeyChange(id string, before, after []diskKey) []concern {
+func (s *subject) judgeKeyChange(volume talosx.Volume, before, after []diskKey) []concern {
 	kept := slices.DeleteFunc(slices.Clone(before), func(key diskKey) bool { return !slices.Contains(after, key) })
 
 	switch {
-	case len(kept) == len(before), slices.ContainsFunc(kept, func(key diskKey) bool { return s.isOnDisk(id, key) }):
+	case len(kept) == len(before), slices.ContainsFunc(kept, func(key diskKey) bool { return s.isOnDisk(volume, key) }):
 		return nil
 	case len(kept) == 0:
 		return []concern{block(intent.DiskKeyLost, "no key of the volume %s stays as it is, so the volume would be locked at the next boot. "+
-			"Add the new key in another slot, reboot, and only then remove the old one.", id)}
+			"Add the new key in another slot, reboot, and only then remove the old one.", volume.ID)}
 	default:
 		return []concern{block(intent.DiskKeyLost, "the keys that stay for the volume %s may not be on the disk yet, so it could be locked at the next boot. "+
-			"Talos writes a new key when it boots: reboot with the old and the new key, and then remove the old one.", id)}
+			"Talos writes a new key when it boots: reboot with the old and the new key, and then remove the old one.", volume.ID)}
 	}
 }
 
-func (s *subject) isOnDisk(id string, key diskKey) bool {
-	if slot, known := s.Makeup.OpenedSlot[id]; known && slot == key.slot {
+func (s *subject) isOnDisk(volume talosx.Volume, key diskKey) bool {
+	if volume.KeySlot != nil && *volume.KeySlot == key.slot {
 		return true
 	}
 
-	return s.Unread == "" && !s.Makeup.Reconfigured && !slices.Contains(s.Makeup.UnsyncedSlots[id], key.slot)
+	return s.Unread == "" && !s.Makeup.Reconfigured && !slices.Contains(s.Makeup.UnsyncedSlots[volume.ID], key.slot)
 }
 
 // judgeTPM objects to a TPM key that is new, or whose node is given an image that cannot use it.

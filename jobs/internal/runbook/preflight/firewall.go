@@ -14,7 +14,7 @@ import (
 // judgeFirewall objects to rules that shut the Talos API to everyone, or etcd to another member.
 // Open connections outlive a new rule, so neither would show at once.
 func judgeFirewall(s *subject, all cluster) []concern {
-	return s.introduced(func(c config) []concern {
+	return append(s.judgePeersFirewalls(all), s.introduced(func(c config) []concern {
 		var concerns []concern
 
 		// The firewall lets through whatever comes by KubeSpan or SideroLink.
@@ -27,16 +27,33 @@ func judgeFirewall(s *subject, all cluster) []concern {
 			return concerns
 		}
 
-		shutOut := slices.DeleteFunc(all.controlPlanes().without(s), func(peer *subject) bool {
-			return slices.ContainsFunc(peer.possibleAddresses(), func(from netip.Addr) bool { return letsIn(c, constants.EtcdPeerPort, from) })
-		})
+		shutOut := slices.DeleteFunc(all.controlPlanes().without(s), func(peer *subject) bool { return peer.reachesEtcdOf(c) })
 		if len(shutOut) > 0 {
 			concerns = append(concerns, block(intent.QuorumLost, "the firewall would shut etcd's port %d to %s. "+
 				"Open it to the control planes with a NetworkRuleConfig.", constants.EtcdPeerPort, labels(shutOut)))
 		}
 
 		return concerns
-	})
+	})...)
+}
+
+// judgePeersFirewalls objects to a new control plane that the members' rules do not know.
+func (s *subject) judgePeersFirewalls(all cluster) []concern {
+	if !s.joins() || !s.isControlPlane() || s.next.hasKubeSpan() {
+		return nil
+	}
+
+	closed := slices.DeleteFunc(all.controlPlanes(), func(peer *subject) bool { return peer.Change != nil || s.reachesEtcdOf(peer.running) })
+	if len(closed) == 0 {
+		return nil
+	}
+
+	return []concern{block(intent.QuorumLost, "the firewall of %s shuts etcd's port %d to it. Open that to its address first.",
+		labels(closed), constants.EtcdPeerPort)}
+}
+
+func (s *subject) reachesEtcdOf(peer config) bool {
+	return slices.ContainsFunc(s.possibleAddresses(), func(from netip.Addr) bool { return letsIn(peer, constants.EtcdPeerPort, from) })
 }
 
 // possibleAddresses are those that the node has, or is given. An invalid one stands for any, where DHCP has yet to tell.

@@ -46,7 +46,7 @@ func judgeSigningKeys(s *subject, _ cluster) []concern {
 
 	var origin string
 
-	switch made := s.Makeup.Factory; {
+	switch made := machineconfig.FactoryHost(s.image().SchematicAuthor); {
 	case registry == "" || host == made:
 		return nil
 	// Any other registry than the public one may be a mirror, which a person has chosen.

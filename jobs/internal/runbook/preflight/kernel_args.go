@@ -40,9 +40,9 @@ func judgeKernelArgs(s *subject, _ cluster) []concern {
 	var (
 		concerns   []concern
 		configured = s.next.kernelArgs()
-		booted     = s.Makeup.KernelArgs
+		booted     = s.Kernel.Args
 		// A UKI brings its own command line.
-		takesConfigured = !s.Makeup.BootedUKI && !s.next.isOn("machine.install.grubUseUKICmdline")
+		takesConfigured = !s.Kernel.FromUKI && !s.next.isOn("machine.install.grubUseUKICmdline")
 	)
 
 	if takesConfigured && !s.Change.KeepsKernelArgs {

@@ -27,7 +27,9 @@ type Node struct {
 	// Makeup and Files are read only of a node that changes. Files says which of FilesNeeded it has.
 	Makeup talosops.Makeup
 	Files  map[string]bool
-	// Unread says why the config of a node that stays, or the Makeup of one that changes, is unknown.
+	// Kernel is read only of a member that is given an Installer.
+	Kernel talosops.Kernel
+	// Unread says why the config of a node that stays, or the Makeup or Kernel of one that changes, is unknown.
 	Unread string
 }
 

@@ -84,7 +84,7 @@ func concernsOf(node *subject, all cluster) []concern {
 	case node.next == nil || node.running == nil && !node.Change.Joins:
 		return []concern{block(intent.InvalidConfig, "its config is not YAML that can be checked.")}
 	case node.Unread != "":
-		concerns = append(concerns, warn(intent.NotChecked, "the config was not held against its links, disks and image: %s.", node.Unread))
+		concerns = append(concerns, warn(intent.NotChecked, "the config was not held against its links, disks and kernel: %s.", node.Unread))
 	}
 
 	for _, rule := range rules {
