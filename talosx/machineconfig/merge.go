@@ -59,7 +59,8 @@ func merge(current, patch *yaml.Node, path string) *yaml.Node {
 func replaces(patch *yaml.Node, path string) bool {
 	whole := slices.Contains(replaced, path) || patch.Kind == yaml.SequenceNode && strings.Contains(path, ".extraArgs.")
 
-	return whole && !holdsDeletion(patch)
+	// An empty list is a value, and an empty mapping is none.
+	return whole && !holdsDeletion(patch) && (patch.Kind == yaml.SequenceNode || len(patch.Content) > 0)
 }
 
 // mergeFields copies a fresh mapping as it is written, since its empty values have nothing to erase.

@@ -12,6 +12,8 @@ type listKey struct {
 	suffix string
 	// fields make up an item's identity together.
 	fields []string
+	// alternatives means that only the first of fields that an item has counts.
+	alternatives bool
 	// defaulted fields identify an item even when it leaves them out.
 	defaulted bool
 	// assignments are NAME=value, and told apart by NAME.
@@ -23,7 +25,7 @@ type listKey struct {
 // listKeys has more lists than Talos keys, so that an edited patch updates its item and adds no rival.
 // Kernel arguments are not among them: a name such as console may rightly be there twice.
 var listKeys = []listKey{
-	{suffix: ".machine.network.interfaces", fields: []string{"interface", "deviceSelector"}, merged: true},
+	{suffix: ".machine.network.interfaces", fields: []string{"interface", "deviceSelector"}, alternatives: true, merged: true},
 	{suffix: ".interfaces.vlans", fields: []string{"vlanId"}, merged: true},
 	{suffix: ".apiServer.admissionControl", fields: []string{"name"}, merged: true},
 	{suffix: "ExtensionServiceConfig.configFiles", fields: []string{"mountPath"}, merged: true},
@@ -129,6 +131,10 @@ func (k listKey) identity(item *yaml.Node) string {
 	for _, path := range k.fields {
 		if value := get(item, path); !isNull(value) && !isEmptyText(value) && !isZeroNumber(value) {
 			identity.WriteString(path + meaning(value))
+		}
+
+		if k.alternatives && identity.Len() > 0 {
+			break
 		}
 	}
 
