@@ -25,7 +25,7 @@ const (
 	diffErased      = "An empty certificate, key, size, expression, address or choice"
 	diffEmptyLabel  = "An empty value for a label or annotation that has one"
 	diffFirstChoice = "A word that Talos stores as zero"
-	diffNull        = "`null` in a free-form value, or alone in a new section"
+	diffNull        = "`null` in a free-form value or an Ethernet feature, or alone in a new section"
 	diffWhole       = "A URL, or a size over a percentage"
 	diffOtherType   = "A free-form value of another type"
 	diffUnmergeable = "A `RoutingRuleConfig`, or a disk selector's `size`, that is already there"
@@ -116,7 +116,7 @@ func (p place) isLabel() bool {
 func scenariosAt(p place, g *generator) []scenario {
 	c := &cases{place: p}
 	have, gone := g.value(p.own, p.name()), deletion(nil)
-	cleared := when(holds(p.own, "ByteSize", "Expression") || isCertificate(p.holder) || p.own.Kind() == reflect.Bool, diffLeftOut)
+	cleared := when(holds(p.own, "ByteSize", "Expression") || isCertificate(p.holder), diffLeftOut)
 
 	c.add("set", absent{}, have, have, "")
 	c.add("left out", have, absent{}, have, cleared)
@@ -128,7 +128,7 @@ func scenariosAt(p place, g *generator) []scenario {
 	if p.isLabel() {
 		c.add("null", have, nil, "", diffEmptyLabel)
 	} else {
-		c.add("null", have, nil, have, cmp.Or(cleared, when(p.untyped, diffNull)))
+		c.add("null", have, nil, have, cmp.Or(cleared, when(p.untyped || p.holder == reflect.TypeFor[map[string]bool](), diffNull)))
 	}
 
 	if !p.listed && p.path[0] == "v1alpha1" {

@@ -18,7 +18,6 @@ const maxGates, maxHostname = 32, 253
 var (
 	versionPattern   = regexp.MustCompile(`^v?\d+\.\d+(\.\d+([-+][0-9A-Za-z.+-]+)?)?$`)
 	ceilingPattern   = regexp.MustCompile(`^v?1\.[1-9]\d(\.(0|[1-9]\d{0,3}))?$`)
-	diskPattern      = regexp.MustCompile(`^/dev/[[:graph:]]{1,250}$`)
 	hostnamePattern  = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$`)
 	schematicPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )
@@ -142,7 +141,9 @@ func (r *reader) checkMember(member *Member, before seen) {
 	}
 	r.choose(member.at("role"), &member.Role, collections.ControlPlane, collections.Worker)
 
-	r.checkShape(member.at("install_disk"), &member.InstallDisk, diskPattern, "a device such as /dev/sda")
+	if err := intent.CheckInstallDisk(member.InstallDisk); err != nil {
+		r.fail(member.at("install_disk"), "%s", strings.TrimPrefix(err.Error(), "install_disk "))
+	}
 	r.checkShape(member.at("schematic"), &member.Schematic, schematicPattern, "an Image Factory id of 64 lower-case hexadecimal digits")
 	r.checkShape(member.at("set_hostname"), &member.SetHostname, hostnamePattern, "a DNS name of lower-case letters, digits and hyphens")
 	r.checkLength(member.at("set_hostname"), &member.SetHostname, maxHostname)

@@ -168,6 +168,7 @@ func wrongFiles() map[string]string {
 		"ip,host\n192.0.2.1,a\n":               "1: this is plain text or a spreadsheet",
 		"contexts: {a: {key: " + secret + "}}": "1: this is a talosconfig",
 		"machine: {token: " + secret + "}":     "1: this is a Talos machine config",
+		"clusterName: a\nnodes: [{}]\n":        "1: this is talhelper's talconfig.yaml",
 		"teams: []\n---\nclusters: []\n":       "3: a fleet file is one YAML document",
 		"teams:\n\t- name: a\n":                "2: the line is indented with a tab",
 		"teams:\n  - name: a\n\tmembers: []":   "3: the line is indented with a tab",

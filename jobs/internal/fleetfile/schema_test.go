@@ -70,6 +70,16 @@ func TestSchemaAndReaderAcceptTheExamples(t *testing.T) {
 	}
 }
 
+func TestSchemaAndReaderAcceptEachNameOfADisk(t *testing.T) {
+	t.Parallel()
+	validate := validator(t)
+	for _, disk := range []string{"/dev/sda", "/dev/disk/by-path/pci-0000:00:02.0", "S3RIAL", `disk.transport == "nvme"`} {
+		text := "clusters: [{name: a, members: [{serial: s, role: worker, install_disk: '" + disk + "'}]}]"
+		assert.Equal(t, disk, mustRead(t, text).Clusters[0].Members[0].InstallDisk)
+		assert.NoError(t, validate(text), disk)
+	}
+}
+
 func TestSchemaAndReaderRefuseTheSameShapes(t *testing.T) {
 	t.Parallel()
 	validate := validator(t)

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"talos-manager/jobs"
+	"talos-manager/talosx"
+)
+
+// parseFlags ends in --help, so that no command runs.
+func parseFlags(t *testing.T, args ...string) error {
+	t.Helper()
+	return Run(t.Context(), Config{
+		Args: append(args, "--help"), Stdout: io.Discard, Stderr: io.Discard,
+		Register: func(core.App, AppConfig) (*jobs.Service, error) { return nil, assert.AnError },
+	})
+}
+
+func TestAFlagForAPathRefusesAURL(t *testing.T) {
+	t.Parallel()
+	for _, flag := range []string{
+		"run --snapshot-dir", "run --secrets-dir", "worker --snapshot-dir", "worker --secrets-dir",
+		"serve --dir", "serve --key-file", "key rotate --key-file", "demo --dir", "lab --dir",
+	} {
+		for _, url := range []string{"s3://backups/etcd", "gs://backups", "file:///var/backups"} {
+			require.ErrorContains(t, parseFlags(t, append(strings.Fields(flag), url)...), "not a URL", flag)
+		}
+		for _, path := range []string{"backups", "./s3:/backups", `C:\backups`, "C://backups"} {
+			require.NoError(t, parseFlags(t, append(strings.Fields(flag), path)...), flag)
+		}
+	}
+}
+
+func TestARunnerSaysWhichContextsHaveAProxy(t *testing.T) {
+	t.Parallel()
+	const proxied = "contexts:\n  far: {ca: a, proxy-url: 'socks5://192.0.2.1:1080'}\n"
+
+	var warnings strings.Builder
+	file, err := talosx.ParseTalosconfig([]byte(proxied))
+	require.NoError(t, err)
+	require.ErrorIs(t, checkProxies(&warnings, file), talosx.ErrProxyURL)
+
+	file, err = talosx.ParseTalosconfig([]byte(proxied + "  near: {ca: a}\n"))
+	require.NoError(t, err)
+	require.NoError(t, checkProxies(&warnings, file))
+	assert.Regexp(t, `^The context "far" is left out: .*proxy-url.*\n$`, warnings.String())
+}
