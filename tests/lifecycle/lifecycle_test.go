@@ -70,7 +70,7 @@ func TestIntegrationLifecycle(t *testing.T) {
 	defer stop()
 	// A test's own log would show nothing until its end, without -v.
 	if err := run(ctx, s, os.Stdout); err != nil {
-		t.Fatalf("%v\nTo continue, run it again with %sDIR=%s", err, variablePrefix, s.dir)
+		t.Fatal(err)
 	}
 	if variables["DIR"] == "" {
 		require.NoError(t, os.RemoveAll(s.dir))

@@ -75,7 +75,7 @@ func loadProgress(s settings) (*progress, error) {
 	switch {
 	case p.Network != s.network.String() || p.Wipe != s.wipe:
 		return nil, fmt.Errorf("the run in %s began with the network %s and the consent %s: give the same, or another folder", s.dir, p.Network, p.Wipe)
-	case p.of(stages[len(stages)-1].name).Done:
+	case p.ended():
 		return nil, fmt.Errorf("the run in %s has ended: give another folder", s.dir)
 	}
 	return p, nil
@@ -99,6 +99,8 @@ func (p *progress) of(stage string) *result {
 	}
 	return p.Stages[stage]
 }
+
+func (p *progress) ended() bool { return p.of(stages[len(stages)-1].name).Done }
 
 // outages fails a run that went on after an outage, in a stage that could not be repeated.
 func (p *progress) outages() error {

@@ -51,6 +51,9 @@ func run(ctx context.Context, given settings, out io.Writer) error {
 		s.server.process.Stop()
 	}
 	s.say("%s", progress.table())
+	if !progress.ended() {
+		s.say("To continue, run the suite again with %sDIR=%s", variablePrefix, s.dir)
+	}
 	return err
 }
 
