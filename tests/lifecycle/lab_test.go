@@ -5,6 +5,7 @@ package lifecycle
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"net/netip"
@@ -21,6 +22,9 @@ import (
 	"talos-manager/tests/internal/binary"
 )
 
+// pace keeps an API server that restarts down for over a second, and so for dozens of the watcher's probes.
+const pace = 200 * time.Millisecond
+
 // endOfCluster is the harm that destroying a cluster is meant to do.
 var endOfCluster = regexp.MustCompile(`.* WARN (etcd of "lifecycle" lost quorum|no API server of "lifecycle" was ready).*\n`)
 
@@ -35,7 +39,7 @@ type lab struct {
 	beforeDestroy int
 }
 
-func startLab(t *testing.T, pace time.Duration) *lab {
+func startLab(t *testing.T) *lab {
 	t.Helper()
 	if siteVariables() != nil {
 		t.Skip("the variables name a network, and this test is of the lab")
@@ -55,7 +59,7 @@ func startLab(t *testing.T, pace time.Duration) *lab {
 	l.variables = map[string]string{
 		"NETWORK": l.network.String(), "WIPE": strings.Join(l.blank[1:], ","), "UPGRADE_TO": "v1.13.9",
 		"BINARY": programUnderTest(t), "DIR": t.TempDir(),
-		"POLL": "100ms", "SETTLE": (4 * pace).String(), "STEP_TIMEOUT": "1m", "LOOK_TIMEOUT": "1m", "STAGE_TIMEOUT": "4m",
+		"POLL": (pace * 2 / 5).String(), "SETTLE": (4 * pace).String(), "STEP_TIMEOUT": "1m", "LOOK_TIMEOUT": "1m", "STAGE_TIMEOUT": "4m",
 	}
 	return l
 }
@@ -90,29 +94,23 @@ func (l *lab) stop() {
 }
 
 func runOnLab(t *testing.T) {
-	l := startLab(t, 300*time.Millisecond)
+	l := startLab(t)
 	defer l.stop()
 	patches := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(patches, "worker.yaml"), []byte("machine:\n  nodeLabels:\n    site: lab\n"), 0o600))
 	before := l.scan()
 
-	require.NoError(t, l.run(t.Context(), t.Output(), map[string]string{
-		"PATCHES": patches, "VIP": netip.MustParseAddr(l.blank[4]).Next().String(),
-		"KUBERNETES_VERSION": "1.33.4", "KUBERNETES_UPGRADE_TO": "1.34.3",
-	}))
+	vip := netip.MustParseAddr(l.blank[4]).Next()
+	require.NoError(t, l.run(t.Context(), t.Output(), map[string]string{"PATCHES": patches, "VIP": vip.String()}))
 
 	after := l.scan()
 	require.Len(t, after, 6)
 	assert.Equal(t, before[:2], after[:2], "the member of another cluster, and the blank machine that was not named")
-	for i, version := range []string{"v1.13.8", "v1.13.9"} {
-		running := 0
-		for _, m := range after[2:] {
-			if m["lifecycle"] == "maintenance" && m["talos_version"] == version {
-				running++
-			}
-		}
-		assert.Equal(t, []int{1, 3}[i], running, "blank machines with %s", version)
+	left := map[string]int{}
+	for _, m := range after[2:] {
+		left[fmt.Sprint(m["lifecycle"], " ", m["talos_version"])]++
 	}
+	assert.Equal(t, map[string]int{"maintenance v1.13.8": 1, "maintenance v1.13.9": 3}, left)
 }
 
 // onLine acts when a run logs a line that holds some text.
@@ -130,9 +128,12 @@ func (w onLine) Write(line []byte) (int, error) {
 }
 
 func TestIntegrationAFailedRunContinuesAtTheStageThatFailed(t *testing.T) {
-	l := startLab(t, 100*time.Millisecond)
+	l := startLab(t)
 	defer l.stop()
-	l.variables["SKIP"] = strings.Join(optionalStages(), ",")
+	// To save time, the two tests share the stages between them.
+	maps.Copy(l.variables, map[string]string{
+		"SKIP": "flag,firewall,reboot,upgrade,remove", "KUBERNETES_VERSION": "1.33.4", "KUBERNETES_UPGRADE_TO": "1.34.3",
+	})
 	before := l.scan()
 
 	require.ErrorContains(t, l.run(t.Context(), t.Output(), map[string]string{"WIPE": l.network.String()}), "has 5 blank machines")
@@ -150,6 +151,7 @@ func TestIntegrationAFailedRunContinuesAtTheStageThatFailed(t *testing.T) {
 	assert.Contains(t, log.String(), "Going on with the intent")
 	assert.NotContains(t, log.String(), "== scan")
 	assert.Regexp(t, `create +passed +\S+ +3 `, log.String())
-	assert.Regexp(t, `upgrade +skipped`, log.String())
+	assert.Regexp(t, `kubernetes +passed`, log.String())
+	assert.Regexp(t, `rollback +skipped`, log.String())
 	assert.ErrorContains(t, l.run(t.Context(), t.Output(), nil), "has ended")
 }

@@ -43,14 +43,12 @@ func (s *suite) changeFirewall(ctx context.Context) error {
 		return err
 	}
 	for _, node := range done.Plan.Nodes {
-		if !slices.ContainsFunc(done.Plan.Steps, func(p step) bool { return p.Machine == node.Machine && p.tries() }) {
+		if !slices.ContainsFunc(done.Plan.Steps, func(p step) bool { return p.Machine == node.Machine && p.Args["mode"] == "try" }) {
 			return fmt.Errorf("the plan did not try the firewall rule on %s before it kept it", s.hostname(node.Machine))
 		}
 	}
 	return nil
 }
-
-func (p step) tries() bool { return p.Action == "try" || p.Args["mode"] == "try" }
 
 // configure saves a patch and applies it, which must restart no machine.
 func (s *suite) configure(ctx context.Context, change patch) error {
