@@ -29,8 +29,9 @@ func (d *Devices) lists() devices.Lists { return (*devices.Handle)(d).Lists() }
 
 // card is a physical link.
 type card struct {
-	name      string
-	spec      network.LinkStatusSpec
+	name string
+	spec network.LinkStatusSpec
+	// addresses include those of its bond or bridge.
 	addresses []netip.Prefix
 }
 
@@ -49,7 +50,10 @@ func (d *Devices) cards() []*card {
 		}
 
 		for _, status := range d.lists().Addresses {
-			if spec := status.TypedSpec(); spec.LinkName == c.name && !spec.Address.Addr().IsLinkLocalUnicast() {
+			spec := status.TypedSpec()
+			held := spec.LinkName == c.name || c.spec.MasterIndex != 0 && spec.LinkIndex == c.spec.MasterIndex
+
+			if held && !spec.Address.Addr().IsLinkLocalUnicast() {
 				c.addresses = append(c.addresses, spec.Address)
 			}
 		}

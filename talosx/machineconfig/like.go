@@ -7,10 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/siderolabs/crypto/x509"
-	"github.com/siderolabs/talos/pkg/machinery/config/generate/secrets"
 	"github.com/siderolabs/talos/pkg/machinery/constants"
-	"go.yaml.in/yaml/v3"
 )
 
 // kubernetesImages has each component's place and default repository.
@@ -22,151 +19,86 @@ var kubernetesImages = []struct{ path, repository string }{
 	{"cluster.proxy.image", constants.KubeProxyImage},
 }
 
-// What a cluster's first worker takes over from a control plane.
-var (
-	sharedPaths = []string{
-		"cluster.acceptedCAs", "cluster.discovery", "cluster.externalCloudProvider.enabled", "cluster.network", "cluster.proxy.disabled",
-		"machine.acceptedCAs", "machine.env", "machine.features", "machine.files", "machine.install.extraKernelArgs",
-		"machine.install.grubUseUKICmdline", "machine.kernel", "machine.kubelet", "machine.logging",
-		"machine.network.disableSearchDomain", "machine.network.extraHostEntries", "machine.network.kubespan",
-		"machine.network.nameservers", "machine.network.searchDomains", "machine.registries", "machine.sysctls",
-		"machine.systemDiskEncryption", "machine.time",
-	}
-	sharedKinds = []string{
-		"EnvironmentConfig", "EventSinkConfig", "ImageVerificationConfig", "KmsgLogConfig", "KubeSpanConfig", "RegistryAuthConfig",
-		"RegistryMirrorConfig", "RegistryTLSConfig", "ResolverConfig", "StaticHostConfig", "TimeSyncConfig", "TrustedRootsConfig", "VolumeConfig",
-	}
-)
-
-// Like makes node's config from the live config of another node of the same role.
-func Like(live []byte, node Node) ([]byte, error) {
+// NewDraft starts node's config from the live config of pattern, which has the same role or is a control plane.
+// What is the pattern's own is left out, and what names its cards and disks is made to name those of machine.
+func NewDraft(live []byte, node Node, pattern, machine Host) (*Draft, error) {
 	if err := node.check(); err != nil {
 		return nil, err
 	}
 
-	docs, err := parseConfig(live)
+	source, err := parseConfig(live)
 	if err != nil {
 		return nil, err
 	}
 
-	if docs.role() != node.Role {
-		return nil, fmt.Errorf("the config to copy is not that of a %s", node.Role)
+	c := newCopier(source, pattern, machine)
+
+	if source.role() == controlPlane && node.Role == worker {
+		err = c.becomeWorker(node)
+	} else if source.role() != node.Role {
+		err = fmt.Errorf("the config to copy is not that of a %s", node.Role)
 	}
 
-	own, named := docs.identity(), docs.find(hostnameKind, "") != nil
-	docs.generalize()
+	if err != nil {
+		return nil, err
+	}
 
-	if err := docs.refuseUnknownOf(own); err != nil {
+	named := c.docs.find(hostnameKind, "") != nil
+	c.generalize()
+
+	if err := c.refuseUnknownMentions(); err != nil {
 		return nil, err
 	}
 
 	if contract, err := node.contract(); err != nil {
 		return nil, err
-	} else if named && contract.MultidocNetworkConfigSupported() && docs.find(hostnameKind, "") == nil {
+	} else if named && contract.MultidocNetworkConfigSupported() && c.docs.find(hostnameKind, "") == nil {
 		doc := newDocument(hostnameKind)
 		set(doc.root, "auto", scalar("stable"))
-		docs = append(docs, doc)
+		c.docs = append(c.docs, doc)
 	}
 
-	return docs.finish(node)
+	config, err := c.docs.finish(node)
+
+	return &Draft{config: config, gaps: c.gaps, machine: machine.Devices}, err
 }
 
-// refuseUnknownOf fails if a document that cannot be edited would give a second node the same name or address.
-func (docs documents) refuseUnknownOf(own identity) error {
-	for _, doc := range docs {
-		if _, err := load(doc.root); errors.Is(err, errUnknownKind) && own.namedIn(doc.root) {
-			return fmt.Errorf("%w, and it names the node to copy, so it can be neither copied nor edited", err)
+// refuseUnknownMentions fails if a document that cannot be edited would give a second node the same name or address.
+func (c *copier) refuseUnknownMentions() error {
+	for _, doc := range c.docs {
+		if c.own.namedIn(doc.root) && doc.isUnknown() {
+			return fmt.Errorf("%s %w, and it names the node to copy, so it can be neither copied nor edited", doc.kind(), errUnknownKind)
 		}
 	}
 
 	return nil
 }
 
-// FromControlPlane makes node's config from the live config of a control plane. A worker
+// Like makes node's config from the live config of another node of the same role. It knows neither machine,
+// so it leaves out what is on a particular card or disk, and gives a VIP the only link. NewDraft does better.
+func Like(live []byte, node Node) ([]byte, error) {
+	return copyOf(live, node, node.Role, "the config to copy is not that of a "+node.Role)
+}
+
+// FromControlPlane is Like, from the live config of a control plane. A worker
 // is generated with the cluster's tokens and cluster-wide settings, and gets no CA's key.
 func FromControlPlane(live []byte, node Node) ([]byte, error) {
-	source, err := parseConfig(live)
-	if err != nil {
-		return nil, err
-	}
-
-	if source.role() != controlPlane {
-		return nil, errors.New("the config to start from is not that of a control plane")
-	}
-
-	if node.Role == controlPlane {
-		return Like(live, node)
-	}
-
-	bundle, err := source.workerBundle()
-	if err != nil {
-		return nil, err
-	}
-
-	docs, err := generateDocuments(bundle, text(source.main(), "cluster.clusterName"), text(source.main(), "cluster.controlPlane.endpoint"), node)
-	if err != nil {
-		return nil, err
-	}
-
-	source.generalize()
-	docs.takeShared(source)
-
-	return docs.finish(node)
+	return copyOf(live, node, controlPlane, "the config to start from is not that of a control plane")
 }
 
-func (docs documents) workerBundle() (*secrets.Bundle, error) {
-	for _, doc := range docs {
-		if _, err := load(doc.root); errors.Is(err, errUnknownKind) {
-			return nil, fmt.Errorf("%w, so there is no telling whether a worker needs it: add the first worker with talosctl", err)
-		}
+func copyOf(live []byte, node Node, role, refusal string) ([]byte, error) {
+	if facts, err := Read(live); err != nil || facts.Role != role {
+		return nil, cmp.Or(node.check(), err, errors.New(refusal))
 	}
 
-	main := docs.main()
-
-	for _, path := range []string{"machine.token", "machine.ca.crt", "cluster.token", "cluster.ca.crt"} {
-		if text(main, path) == "" {
-			return nil, fmt.Errorf("the control plane's config has no %s", path)
-		}
+	draft, err := NewDraft(live, node, Host{}, Host{})
+	if err != nil {
+		return nil, err
 	}
 
-	certificate := func(path string) *x509.PEMEncodedCertificateAndKey {
-		return &x509.PEMEncodedCertificateAndKey{Crt: []byte(decoded(text(main, path)))}
-	}
+	config, _, err := draft.Complete(unpatched)
 
-	return &secrets.Bundle{
-		Cluster:    &secrets.Cluster{ID: text(main, "cluster.id"), Secret: text(main, "cluster.secret")},
-		Secrets:    &secrets.Secrets{BootstrapToken: text(main, "cluster.token")},
-		TrustdInfo: &secrets.TrustdInfo{Token: text(main, "machine.token")},
-		Certs:      &secrets.Certs{OS: certificate("machine.ca.crt"), K8s: certificate("cluster.ca.crt")},
-	}, nil
-}
-
-func (docs *documents) takeShared(source documents) {
-	main := docs.main()
-
-	for _, path := range sharedPaths {
-		if value := get(source.main(), path); value != nil {
-			set(main, path, value)
-		} else {
-			remove(main, path)
-		}
-	}
-
-	// Talos allows this on control planes only.
-	remove(main, "machine.features.kubernetesTalosAPIAccess")
-
-	// Files outside /etc may serve the API server, and hold its keys.
-	removeItems(main, "machine.files", func(file *yaml.Node) bool { return !strings.HasPrefix(text(file, "path"), "/etc/") })
-
-	if text(main, stablePath) == "true" {
-		docs.drop(func(doc *document) bool { return doc.kind() == hostnameKind })
-	}
-
-	for _, doc := range source {
-		if slices.Contains(sharedKinds, doc.kind()) {
-			*docs = append(*docs, doc)
-		}
-	}
+	return config, err
 }
 
 // finish writes in what is node's own.

@@ -1,7 +1,9 @@
 package machineconfig
 
 import (
-	"regexp"
+	"cmp"
+	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -10,6 +12,7 @@ import (
 
 const (
 	interfacesPath = "machine.network.interfaces"
+	kernelArgsPath = "machine.install.extraKernelArgs"
 	aliasKind      = "LinkAliasConfig"
 	dhcpKind       = "DHCPv4Config"
 )
@@ -20,44 +23,252 @@ var (
 	// perLinkKinds are named after the link that they set up.
 	perLinkKinds = append([]string{aliasKind, dhcpKind, "DHCPv6Config", "EthernetConfig"}, linkKinds...)
 	vipKinds     = []string{"Layer2VIPConfig", "HCloudVIPConfig"}
-
-	// oneCard finds a whole MAC address, also in a link's name, or a whole PCI address.
-	oneCard = regexp.MustCompile(`(?i)([0-9a-f]{2}:){5}[0-9a-f]{2}|^enx[0-9a-f]{12}|[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]`)
 )
 
-func namesOneCard(node *yaml.Node, paths ...string) bool {
-	for _, path := range paths {
-		for _, value := range values(get(node, path)) {
-			if oneCard.MatchString(value.Value) {
-				return true
+func (docs documents) ofKind(kinds ...string) documents {
+	return slices.DeleteFunc(slices.Clone(docs), func(doc *document) bool { return !slices.Contains(kinds, doc.kind()) })
+}
+
+// links are the places that can hold addresses and routes, in either form.
+func (docs documents) links() []*yaml.Node {
+	var links []*yaml.Node
+
+	for _, link := range items(docs.main(), interfacesPath) {
+		links = append(append(links, link), items(link, "vlans")...)
+	}
+
+	for _, doc := range docs.ofKind(linkKinds...) {
+		links = append(links, doc.root)
+	}
+
+	return links
+}
+
+// runsDefaultDHCP reports whether Talos asks for a lease on each card that has no entry. One document for a link ends that.
+func (docs documents) runsDefaultDHCP() bool {
+	return len(docs.ofKind(linkKinds...))+len(docs.ofKind(dhcpKind, "DHCPv6Config")) == 0
+}
+
+func (docs documents) asksForDHCP() bool {
+	return len(docs.ofKind(dhcpKind)) > 0 || slices.ContainsFunc(docs.links(), func(link *yaml.Node) bool { return text(link, "dhcp") == "true" })
+}
+
+// dropOwnNetwork takes out the addresses and tunnels. DHCP takes the place of the addresses, since a configured link gets none by default.
+func (c *copier) dropOwnNetwork() {
+	c.dropTunnels()
+	c.dropKernelAddresses()
+	c.dropDocuments("KubeSpanEndpointsConfig", NetworkArea, "announces the pattern's own addresses")
+
+	for _, link := range items(c.docs.main(), interfacesPath) {
+		virtual := text(link, "dummy") == "true" || text(link, "interface") == "lo"
+		name := cmp.Or(text(link, "interface"), "a selected link")
+
+		if c.dropAddresses(link, name) && !virtual {
+			set(link, "dhcp", yes())
+		}
+
+		for _, vlan := range items(link, "vlans") {
+			if c.dropAddresses(vlan, "VLAN "+text(vlan, "vlanId")+" of "+name) {
+				set(vlan, "dhcp", yes())
 			}
 		}
 	}
 
-	return false
+	c.dropAddressDocuments()
+
+	if !c.docs.runsDefaultDHCP() {
+		return
+	}
+
+	// What only asks for DHCP on a card says nothing that Talos would not do by itself.
+	removeItems(c.docs.main(), interfacesPath, func(link *yaml.Node) bool {
+		name := text(link, "interface")
+
+		return hasOnly(link, "interface", "deviceSelector", "dhcp") && text(link, "dhcp") == "true" &&
+			(name == "" || c.from.Devices == nil || cardCalled(c.from.Devices.cards(), name) != nil)
+	})
+}
+
+func (c *copier) dropAddressDocuments() {
+	var emptied []string
+
+	c.docs.drop(func(doc *document) bool {
+		if get(doc.root, "duidRaw") != nil && slices.Contains(perLinkKinds, doc.kind()) {
+			remove(doc.root, "duidRaw", "clientIdentifier")
+		}
+
+		if !slices.Contains(linkKinds, doc.kind()) || !c.dropAddresses(doc.root, doc.name()) {
+			return false
+		}
+
+		if doc.kind() != "DummyLinkConfig" && doc.name() != "lo" {
+			emptied = append(emptied, doc.name())
+		}
+
+		return doc.kind() == "LinkConfig" && hasOnly(doc.root, "apiVersion", "kind", "name", "up")
+	})
+
+	if c.docs.runsDefaultDHCP() && len(c.docs.ofKind(vipKinds...))+len(c.docs.ofKind("EthernetConfig")) == 0 {
+		return
+	}
+
+	for _, name := range emptied {
+		c.docs.ensureDHCP(name)
+	}
+}
+
+func (docs *documents) ensureDHCP(link string) {
+	if docs.find(dhcpKind, link) == nil {
+		doc := newDocument(dhcpKind)
+		set(doc.root, "name", scalar(link))
+		*docs = append(*docs, doc)
+	}
+}
+
+func (c *copier) dropTunnels() {
+	var names []string
+
+	for _, doc := range c.docs.ofKind("WireguardConfig") {
+		names = append(names, doc.name())
+	}
+
+	for _, link := range items(c.docs.main(), interfacesPath) {
+		if get(link, "wireguard") != nil {
+			names = append(names, text(link, "interface"))
+		}
+	}
+
+	for _, name := range names {
+		c.docs.dropLink(name)
+		c.gaps = append(c.gaps, gap{
+			Gap:   Gap{Area: NetworkArea, Message: fmt.Sprintf("the WireGuard link %s has the pattern's own key. Set up %[1]s with another in a machine patch.", name)},
+			place: "link " + name,
+			filled: func(_, final documents) bool {
+				return final.find("WireguardConfig", name) != nil || get(final.interfaceCalled(name), "wireguard") != nil
+			},
+		})
+	}
+}
+
+// kernelAddress reads an argument of the form ip=ADDRESS:SERVER:GATEWAY:MASK:HOSTNAME:…, whose IPv6 addresses are in brackets.
+func kernelAddress(arg string) (netip.Addr, bool) {
+	value, found := strings.CutPrefix(arg, "ip=")
+
+	end := ":"
+	if strings.HasPrefix(value, "[") {
+		value, end = value[1:], "]"
+	}
+
+	host, _, _ := strings.Cut(value, end)
+	address, err := netip.ParseAddr(host)
+
+	return address, found && err == nil
+}
+
+func setsKernelAddress(arg *yaml.Node) bool {
+	return slices.ContainsFunc(strings.Fields(arg.Value), func(word string) bool {
+		_, sets := kernelAddress(word)
+
+		return sets
+	})
+}
+
+func (c *copier) dropKernelAddresses() {
+	if !slices.ContainsFunc(items(c.docs.main(), kernelArgsPath), setsKernelAddress) {
+		return
+	}
+
+	removeItems(c.docs.main(), kernelArgsPath, setsKernelAddress)
+	c.gaps = append(c.gaps, gap{
+		Gap: Gap{Area: NetworkArea, Message: "the kernel argument ip= in " + kernelArgsPath + " sets the pattern's own address. " +
+			"Give this machine its own ip= there, or a static address on a link, in a machine patch."},
+		place: "ip=",
+		filled: func(_, final documents) bool {
+			return len(final.identity().addresses) > 0 ||
+				slices.ContainsFunc(items(final.main(), kernelArgsPath), func(arg *yaml.Node) bool { return strings.HasPrefix(arg.Value, "ip=") })
+		},
+	})
 }
 
 // dropAddresses removes a link's static addresses and the routes that depend on them, and reports whether it had any.
-func dropAddresses(link *yaml.Node) (had bool) {
-	had = get(link, "cidr") != nil
+func (c *copier) dropAddresses(link *yaml.Node, name string) (had bool) {
+	drop := func(entry *yaml.Node) bool {
+		address, own := ownAddress(entry)
+		if own {
+			subnet, err := netip.ParsePrefix(cmp.Or(text(entry, "address"), entry.Value))
+			if err != nil {
+				subnet = netip.PrefixFrom(address, address.BitLen())
+			}
 
-	remove(link, "cidr", "hardwareAddr", "dhcpOptions.duidv6")
-	removeItems(link, "addresses", func(entry *yaml.Node) bool {
-		_, own := ownAddress(entry)
+			c.lackAddress(name, subnet.Masked())
+		}
+
 		had = had || own
 
 		return own
-	})
-
-	if had {
-		removeItems(link, "routes", func(route *yaml.Node) bool {
-			to := text(route, "network") + text(route, "destination")
-
-			return to == "" || strings.HasSuffix(to, "/0") || text(route, "source") != ""
-		})
 	}
 
+	if drop(get(link, "cidr")) {
+		remove(link, "cidr")
+	}
+
+	remove(link, "hardwareAddr", "dhcpOptions.duidv6")
+	removeItems(link, "addresses", drop)
+	removeItems(link, "routes", func(route *yaml.Node) bool {
+		if c.own.namedIn(get(route, "source")) {
+			remove(route, "source")
+		}
+
+		// A default route into another table is none that DHCP would give.
+		depends := had && isDefaultRoute(route) && cmp.Or(text(route, "table"), "main") == "main"
+		if depends {
+			c.lackDefaultRoute(name, text(route, "gateway"))
+		}
+
+		return depends
+	})
+
 	return had
+}
+
+func isDefaultRoute(route *yaml.Node) bool {
+	to := text(route, "network") + text(route, "destination")
+
+	return to == "" || strings.HasSuffix(to, "/0")
+}
+
+// lackAddress asks for an address unless the machine has one in the subnet now, which shows that DHCP serves it.
+func (c *copier) lackAddress(link string, subnet netip.Prefix) {
+	where, fits := "in "+subnet.String(), subnet.Contains
+	if subnet.IsSingleIP() {
+		where, fits = "of its own", func(address netip.Addr) bool { return address.Is4() == subnet.Addr().Is4() }
+	}
+
+	g := gap{
+		Gap:    Gap{Area: NetworkArea, Message: fmt.Sprintf("the pattern has a static address %s on %s", where, link)},
+		place:  "address " + where,
+		filled: func(_, final documents) bool { return slices.ContainsFunc(final.identity().addresses, fits) },
+	}
+
+	if g.Settled = slices.ContainsFunc(c.to.Addresses, subnet.Contains); g.Settled {
+		g.Message += ". This machine asks DHCP instead, unless a machine patch gives it an address."
+	} else {
+		g.Message += ", and nothing shows that DHCP would give this machine one. Give it an address there in a machine patch."
+	}
+
+	c.gaps = append(c.gaps, g)
+}
+
+func (c *copier) lackDefaultRoute(link, gateway string) {
+	c.gaps = append(c.gaps, gap{
+		Gap: Gap{Area: NetworkArea, Message: fmt.Sprintf("the default route via %s on %s went with the pattern's address, and no DHCP replaces it. "+
+			"Add the route to the machine patch that gives the address.", cmp.Or(gateway, "the link"), link)},
+		place: "default route",
+		filled: func(_, final documents) bool {
+			return final.asksForDHCP() || len(final.identity().addresses) == 0 ||
+				slices.ContainsFunc(final.links(), func(link *yaml.Node) bool { return slices.ContainsFunc(items(link, "routes"), isDefaultRoute) })
+		},
+	})
 }
 
 func hasOnly(node *yaml.Node, names ...string) bool {
@@ -70,132 +281,20 @@ func hasOnly(node *yaml.Node, names ...string) bool {
 	return true
 }
 
-// generalizeInterfaces puts DHCP where static addresses were, since a configured link gets none by default.
-func generalizeInterfaces(main *yaml.Node) {
-	removeItems(main, interfacesPath, func(link *yaml.Node) bool {
-		virtual := text(link, "dummy") == "true" || text(link, "interface") == "lo"
-
-		for _, part := range append([]*yaml.Node{link}, items(link, "vlans")...) {
-			if dropAddresses(part) && !virtual {
-				set(part, "dhcp", yes())
-			}
-		}
-
-		if namesOneCard(link, "interface", "deviceSelector", "bond.deviceSelectors", "bond.interfaces", "bridge.interfaces") {
-			remove(link, "interface", "deviceSelector", "bond", "bridge")
-			set(link, "deviceSelector.physical", yes())
-
-			return !slices.ContainsFunc(append([]*yaml.Node{link}, items(link, "vlans")...), func(part *yaml.Node) bool {
-				return get(part, "vip") != nil
-			})
-		}
-
-		plain := hasOnly(link, "interface", "deviceSelector", "dhcp") && text(link, "dhcp") != "false"
-
-		return plain || get(link, "wireguard") != nil
-	})
-}
-
-// generalizeLinks does for the network's documents what generalizeInterfaces does for the v1alpha1 form.
-func (docs *documents) generalizeLinks() {
-	docs.dropOwnLinks()
-
-	var lost []string
-
-	docs.drop(func(doc *document) bool {
-		if get(doc.root, "duidRaw") != nil && slices.Contains(perLinkKinds, doc.kind()) {
-			remove(doc.root, "duidRaw", "clientIdentifier")
-		}
-
-		if !slices.Contains(linkKinds, doc.kind()) || !dropAddresses(doc.root) {
-			return false
-		}
-
-		if doc.kind() != "DummyLinkConfig" && doc.name() != "lo" {
-			lost = append(lost, doc.name())
-		}
-
-		return doc.kind() == "LinkConfig" && hasOnly(doc.root, "apiVersion", "kind", "name", "up")
-	})
-
-	// Talos runs DHCP on every link only while no document sets one up.
-	if !slices.ContainsFunc(*docs, func(doc *document) bool {
-		return doc.kind() != aliasKind && slices.Contains(perLinkKinds, doc.kind()) || slices.Contains(vipKinds, doc.kind())
-	}) {
-		return
+// keepReachable gives DHCP to the cards that have an address now, if the config has lost what set them up. It
+// reports false if the config needs that, and the cards are not known.
+func (docs *documents) keepReachable(machine *Devices) bool {
+	if docs.runsDefaultDHCP() {
+		return true
 	}
 
-	for _, name := range lost {
-		docs.ensure(dhcpKind, name)
-	}
-}
+	addressed := docs.asksForDHCP() || len(docs.identity().addresses) > 0
 
-func (docs *documents) ensure(kind, name string) *document {
-	doc := docs.find(kind, name)
-	if doc == nil {
-		doc = newDocument(kind)
-		set(doc.root, "name", scalar(name))
-		*docs = append(*docs, doc)
-	}
-
-	return doc
-}
-
-// dropOwnLinks removes the links that exist only on this machine, and those built on
-// them. One that carries a VIP becomes an alias for the new machine's own link.
-func (docs *documents) dropOwnLinks() {
-	carriers, gone := docs.vipCarriers(), map[string]bool{}
-
-	var replaced []string
-
-	for count := -1; count != len(gone); {
-		count = len(gone)
-
-		for _, doc := range *docs {
-			switch name := doc.name(); {
-			case !slices.Contains(perLinkKinds, doc.kind()) || !isOwnLink(doc, gone):
-			case carriers[name]:
-				replaced = append(replaced, name)
-			default:
-				gone[name] = true
-			}
+	for _, c := range machine.cards() {
+		if len(c.addresses) > 0 && (!addressed || !docs.setsUp(c)) {
+			docs.ensureDHCP(c.name)
 		}
 	}
 
-	docs.drop(func(doc *document) bool {
-		builds := doc.kind() == "BondConfig" || doc.kind() == "BridgeConfig"
-
-		return slices.Contains(perLinkKinds, doc.kind()) && gone[doc.name()] || builds && slices.Contains(replaced, doc.name())
-	})
-
-	for _, name := range replaced {
-		set(docs.ensure(aliasKind, name).root, "selector.match", scalar("true"))
-		docs.ensure(dhcpKind, name)
-	}
-}
-
-func isOwnLink(doc *document, gone map[string]bool) bool {
-	return doc.kind() == "WireguardConfig" || namesOneCard(doc.root, "name", "selector", "links") || gone[text(doc.root, "parent")] ||
-		slices.ContainsFunc(items(doc.root, "links"), func(link *yaml.Node) bool { return gone[link.Value] })
-}
-
-// vipCarriers has the links with a VIP, and the parents of those that are VLANs.
-func (docs documents) vipCarriers() map[string]bool {
-	carriers := map[string]bool{}
-
-	for _, doc := range docs {
-		if !slices.Contains(vipKinds, doc.kind()) {
-			continue
-		}
-
-		for name := text(doc.root, "link"); name != "" && !carriers[name]; {
-			carriers[name] = true
-
-			if vlan := docs.find("VLANConfig", name); vlan != nil {
-				name = text(vlan.root, "parent")
-			}
-		}
-	}
-
-	return carriers
+	return addressed || machine != nil
 }

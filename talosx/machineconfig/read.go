@@ -69,19 +69,7 @@ type identity struct {
 func (docs documents) identity() identity {
 	own := identity{hostname: cmp.Or(docs.textOf(hostnameKind, "hostname"), text(docs.main(), hostnamePath))}
 
-	var links []*yaml.Node
-
-	for _, link := range items(docs.main(), interfacesPath) {
-		links = append(append(links, link), items(link, "vlans")...)
-	}
-
-	for _, doc := range docs {
-		if slices.Contains(linkKinds, doc.kind()) {
-			links = append(links, doc.root)
-		}
-	}
-
-	for _, link := range links {
+	for _, link := range docs.links() {
 		for _, entry := range append([]*yaml.Node{get(link, "cidr")}, items(link, "addresses")...) {
 			if address, ok := ownAddress(entry); ok && !slices.Contains(own.addresses, address) {
 				own.addresses = append(own.addresses, address)
@@ -102,23 +90,4 @@ func ownAddress(entry *yaml.Node) (netip.Addr, bool) {
 	address, err := netip.ParseAddr(host)
 
 	return address, err == nil && (!address.Is4() || !address.IsLinkLocalUnicast())
-}
-
-// namedIn reports whether a value below node has the hostname or an address as a word of its own.
-func (i identity) namedIn(node *yaml.Node) bool {
-	short, _, _ := strings.Cut(i.hostname, ".")
-
-	for _, value := range values(node) {
-		for _, word := range strings.FieldsFunc(value.Value, func(r rune) bool { return strings.ContainsRune(" \t\n,/=@\"'[]", r) }) {
-			host, _, _ := strings.Cut(word, ":")
-			label, _, _ := strings.Cut(host, ".")
-
-			if short != "" && strings.EqualFold(label, short) ||
-				slices.ContainsFunc(i.addresses, func(own netip.Addr) bool { return own.String() == word || own.String() == host }) {
-				return true
-			}
-		}
-	}
-
-	return false
 }
