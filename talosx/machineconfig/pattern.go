@@ -16,7 +16,6 @@ type Host struct {
 	Devices   *Devices
 	// SystemDisk is the device path of the disk that holds Talos, or will.
 	SystemDisk string
-	SecureBoot bool
 }
 
 // Area is a part of a config.

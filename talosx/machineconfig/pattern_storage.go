@@ -64,7 +64,6 @@ func (c *copier) followDisks() {
 
 	remove(c.docs.main(), dataDisksPath)
 	c.dropDocuments("ExistingVolumeConfig", StorageArea, "mounts data that is on the pattern's own disk")
-	c.checkTPM()
 }
 
 // patternVolume is a volume with the disks that its selector chose on the pattern.
@@ -228,26 +227,4 @@ func stableName(disk *block.DiskSpec) string {
 	}
 
 	return disk.DevPath
-}
-
-// checkTPM goes by Secure Boot, since Talos does not tell whether a machine has a TPM.
-func (c *copier) checkTPM() {
-	lacksTPMKey := func(_, docs documents) bool {
-		return !slices.ContainsFunc(docs, func(doc *document) bool { return hasTPMKey(doc.root) })
-	}
-
-	message := "a disk key is sealed by a TPM, and this machine has not booted with Secure Boot, so nothing shows that it could seal one. " +
-		"Boot it from a Secure Boot image, or give that key's slot another kind of key in a machine patch."
-	if c.to.SecureBoot {
-		message = "a disk key is sealed by a TPM. This machine needs a TPM 2.0 too, which Talos does not report."
-	}
-
-	if !lacksTPMKey(nil, c.docs) {
-		c.gaps = append(c.gaps, gap{Gap: Gap{Area: StorageArea, Message: message, Settled: c.to.SecureBoot}, place: "TPM", filled: lacksTPMKey})
-	}
-}
-
-func hasTPMKey(node *yaml.Node) bool {
-	return slices.ContainsFunc(items(node, "keys"), func(key *yaml.Node) bool { return !isNull(get(key, "tpm")) }) ||
-		slices.ContainsFunc(node.Content, hasTPMKey)
 }

@@ -271,3 +271,18 @@ func TestCreatingAClusterSurvivesAKillAtEveryStep(t *testing.T) {
 		return r, r.found(2, intent.CreateClusterParams{})
 	})
 }
+
+func TestAClusterIsBootstrappedAfterEtcdHasStoppedWaiting(t *testing.T) {
+	t.Parallel()
+
+	r := newRig(t, rigSpec{noCluster: true, blank: 2})
+	r.bringSecrets()
+	id := r.found(2, intent.CreateClusterParams{})
+	r.runUntil(id, "before bootstrap 1")
+	for _, node := range r.blank {
+		node.TimeOutEtcdJoin()
+	}
+
+	r.run(id, "--reboot-timeout", "20s")
+	assert.Equal(t, []string{"Bootstrap " + r.blank[0].Serial(), "Reboot " + r.blank[1].Serial()}, r.mutations()[2:])
+}

@@ -39,6 +39,11 @@ func AddNode() kit.Runbook {
 
 				return err
 			},
+			actionHealth: func(ctx context.Context, job *kit.Job, _ intent.Step, _ intent.Node) error {
+				_, err := job.LiveGate(ctx, intent.Node{})
+
+				return err
+			},
 			actionVerify: verify,
 		},
 	}
@@ -75,7 +80,7 @@ func planAddition(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 		return err
 	}
 
-	return a.write(plan, chosen)
+	return a.write(ctx, plan, chosen)
 }
 
 func roleName(role string) string {
@@ -160,24 +165,25 @@ func (a *addition) checkEtcd() error {
 }
 
 // write fills the plan in from the chosen draft.
-func (a *addition) write(plan *intent.Plan, chosen *draft) error {
+func (a *addition) write(ctx context.Context, plan *intent.Plan, chosen *draft) error {
 	a.node.TalosVersion = chosen.install.version
 
-	config, err := a.patched(chosen)
-	if err != nil {
-		return err
-	}
-
-	if err := a.validate(plan, a.job, config); err != nil {
-		return err
-	}
-
-	text, err := machineconfig.Diff(chosen.live, config, a.job.Concealed()...)
+	config, gaps, err := a.patched(chosen)
 	if err != nil {
 		return err
 	}
 
 	pattern := chosen.member.Label()
+	a.planGaps(plan, pattern, gaps)
+
+	if err := a.validate(plan, a.job, config); err != nil {
+		return err
+	}
+
+	text, err := a.job.Diff(a.node, chosen.live, config)
+	if err != nil {
+		return err
+	}
 
 	args, err := a.enter(plan, chosen.install, config, intent.Diff{Against: "the config of " + pattern, Text: text, Digest: machineconfig.Digest(config)})
 	if err != nil {
@@ -198,29 +204,14 @@ func (a *addition) write(plan *intent.Plan, chosen *draft) error {
 		plan.Steps = append(plan.Steps, kit.NewStep(actionVote, a.node, "Wait for %s to vote in etcd", a.node.Label()))
 	}
 
-	plan.Steps = append(plan.Steps, verify)
+	plan.Steps = append(plan.Steps, kit.NewStep(actionHealth, intent.Node{}, "Wait until the cluster is healthy"), verify)
+	a.job.PlanLiveGates(ctx, a.survey, plan)
 
 	if chosen.member.Role != a.Role {
-		plan.WarnAs(intent.ConfigGenerated, "No %s answers that could be copied, so the config is generated with the secrets and cluster-wide settings of %s.", a.Role, pattern)
+		plan.WarnAs(intent.ConfigGenerated, "No %s answers that could be copied, so the config is generated with the secrets and settings of %s.", a.Role, pattern)
 	}
 
-	return nil
-}
-
-func (a *addition) patched(d *draft) ([]byte, error) {
-	patches, err := a.job.PatchesFor(a.node)
-	if err != nil {
-		return nil, err
-	}
-
-	config, err := machineconfig.Patch(d.config, patches...)
-	if err != nil {
-		return nil, fmt.Errorf("patch the config of %s: %w", a.node.Label(), err)
-	}
-
-	a.job.Conceal(machineconfig.Secrets(config)...)
-
-	return config, nil
+	return a.job.Preflight(ctx, a.survey, plan, a.outcome(a.job, config))
 }
 
 func composeAddition(ctx context.Context, job *kit.Job, step intent.Step, r *recruit) ([]byte, error) {
@@ -243,7 +234,7 @@ func composeAddition(ctx context.Context, job *kit.Job, step intent.Step, r *rec
 		return nil, err
 	}
 
-	config, err := a.patched(d)
+	config, _, err := a.patched(d)
 	if err != nil {
 		return nil, err
 	}

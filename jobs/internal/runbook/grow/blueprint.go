@@ -21,6 +21,8 @@ const (
 	argContract   = "contract"
 	argImage      = "image"
 	argHostname   = "hostname"
+	// argDiskLink is set only where the intent names the disk by a link.
+	argDiskLink = "disk_link"
 )
 
 // standInSecrets let a plan make and check configs before there are real ones. No node ever gets them.
@@ -33,16 +35,13 @@ var secretValue = regexp.MustCompile(`(?m): (\S{16,})$`)
 type blueprint struct {
 	cluster, endpoint string
 	node              machineconfig.Node
-	patches           []string
 }
 
-func newBlueprint(job *kit.Job, node intent.Node, args map[string]string) (*blueprint, error) {
-	patches, err := job.PatchesFor(node)
-
-	return &blueprint{cluster: job.Cluster.Name, endpoint: args[argEndpoint], patches: patches, node: machineconfig.Node{
-		Role: node.Role, Hostname: args[argHostname], InstallDisk: node.Disk, InstallImage: args[argImage],
+func newBlueprint(job *kit.Job, node intent.Node, args map[string]string) *blueprint {
+	return &blueprint{cluster: job.Cluster.Name, endpoint: args[argEndpoint], node: machineconfig.Node{
+		Role: node.Role, Hostname: args[argHostname], InstallDisk: cmp.Or(args[argDiskLink], node.Disk), InstallImage: args[argImage],
 		KubernetesVersion: args[argKubernetes], TalosVersion: args[argContract],
-	}}, err
+	}}
 }
 
 // digest stands for the config whatever the secrets are. It is shown to viewers,
@@ -59,12 +58,12 @@ func (b *blueprint) digest(job *kit.Job, node intent.Node) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
 }
 
-func (b *blueprint) build(secrets []byte) (generated, patched []byte, err error) {
+func (b *blueprint) build(job *kit.Job, node intent.Node, secrets []byte) (generated, patched []byte, err error) {
 	if generated, err = machineconfig.Generate(secrets, b.cluster, b.endpoint, b.node); err != nil {
 		return nil, nil, fmt.Errorf("generate a config: %w", err)
 	}
 
-	patched, err = machineconfig.Patch(generated, b.patches...)
+	patched, err = job.Patched(node, generated)
 
 	return generated, patched, err
 }
@@ -81,7 +80,7 @@ type rehearsal struct {
 func (c *creation) rehearse(r *recruit) (*rehearsal, error) {
 	booted, _ := schematicOf(r.host.Snapshot)
 
-	install, err := r.installerFor(c.TalosVersion, cmp.Or(r.Schematic, booted), "")
+	install, err := r.installerFor(c.TalosVersion, cmp.Or(r.Schematic, booted), imageSource{registry: c.job.Cluster.InstallerRegistry})
 	if err != nil {
 		return nil, fmt.Errorf("the image of %s: %w", r.node.Label(), err)
 	}
@@ -90,6 +89,10 @@ func (c *creation) rehearse(r *recruit) (*rehearsal, error) {
 		argEndpoint: c.KubernetesEndpoint, argKubernetes: c.KubernetesVersion,
 		argContract: r.contract(c.TalosVersion), argImage: install.image, argHostname: r.Hostname,
 	}}
+
+	if link := r.diskInConfig(); link != r.node.Disk {
+		trial.args[argDiskLink] = link
+	}
 
 	if err := trial.build(c.job, r.node); err != nil {
 		return nil, fmt.Errorf("the config of %s: %w", r.node.Label(), err)
@@ -104,12 +107,9 @@ func (t *rehearsal) build(job *kit.Job, node intent.Node) error {
 		return err
 	}
 
-	b, err := newBlueprint(job, node, t.args)
-	if err != nil {
-		return err
-	}
+	b := newBlueprint(job, node, t.args)
 
-	generated, config, err := b.build(secrets)
+	generated, config, err := b.build(job, node, secrets)
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (t *rehearsal) build(job *kit.Job, node intent.Node) error {
 
 	// Certificates and ids are masked too, or the plan would differ from one runner to the next.
 	t.config, t.diff = config, intent.Diff{Against: "a config generated without patches", Digest: b.digest(job, node)}
-	t.diff.Text, err = machineconfig.Diff(generated, config, append(valuesOf(secrets), job.Concealed()...)...)
+	t.diff.Text, err = job.Diff(node, generated, config, valuesOf(secrets)...)
 
 	return err
 }
@@ -136,8 +136,6 @@ func valuesOf(secrets []byte) []string {
 
 // enter adds a founder to the plan, and returns the arguments of its steps.
 func (c *creation) enter(r *recruit) (map[string]string, machineconfig.Facts, error) {
-	r.node.TalosVersion = c.TalosVersion
-
 	trial, err := c.rehearse(r)
 	if err != nil {
 		return nil, machineconfig.Facts{}, err
@@ -149,15 +147,13 @@ func (c *creation) enter(r *recruit) (map[string]string, machineconfig.Facts, er
 
 	args, err := r.enter(c.plan, trial.install, trial.config, trial.diff)
 	maps.Copy(trial.args, args)
+	c.outcomes = append(c.outcomes, r.outcome(c.job, trial.config))
 
 	return trial.args, trial.facts, err
 }
 
 func composeFounder(ctx context.Context, job *kit.Job, step intent.Step, r *recruit) ([]byte, error) {
-	b, err := newBlueprint(job, r.node, step.Args)
-	if err != nil {
-		return nil, err
-	}
+	b := newBlueprint(job, r.node, step.Args)
 
 	if err := checkDigest(job, r.node, b.digest(job, r.node)); err != nil {
 		return nil, err
@@ -168,7 +164,7 @@ func composeFounder(ctx context.Context, job *kit.Job, step intent.Step, r *recr
 		return nil, err
 	}
 
-	_, config, err := b.build(secrets)
+	_, config, err := b.build(job, r.node, secrets)
 
 	return config, err
 }

@@ -24,6 +24,11 @@ const (
 	// The states of the etcd service once there is a cluster, and while it waits for one.
 	etcdRunning   = "Running"
 	etcdPreparing = "Preparing"
+	// etcdGaveUp stands for a service that has failed, since it waited half an hour for a cluster in vain.
+	etcdGaveUp = "tired of waiting"
+
+	// joinFailure is in the last event of such a service, and of none whose etcd has data. Talos has no code for it.
+	joinFailure = "failed to build initial etcd cluster"
 )
 
 // controlPlanesOf lists the planned ones. There are none while planning.
@@ -48,7 +53,7 @@ func bootstrap(ctx context.Context, job *kit.Job, _ intent.Step, node intent.Nod
 
 	lastSent := time.Now()
 
-	return job.Until(ctx, job.Timing.Reboot, func() (string, error) {
+	err := job.Until(ctx, job.Timing.Reboot, func() (string, error) {
 		running, waiting, err := lookForEtcd(ctx, job)
 
 		switch sent := job.Note(bootstrapNote); {
@@ -64,6 +69,29 @@ func bootstrap(ctx context.Context, job *kit.Job, _ intent.Step, node intent.Nod
 
 		return sendBootstrap(ctx, job, node)
 	})
+	if err != nil {
+		return err
+	}
+
+	return restartThoseThatGaveUp(ctx, job)
+}
+
+// restartThoseThatGaveUp is for control planes that would look for etcd again only at their next boot. They hold no data yet.
+func restartThoseThatGaveUp(ctx context.Context, job *kit.Job) error {
+	for _, node := range controlPlanesOf(job) {
+		// The health gate reports one that cannot be asked.
+		if state, _ := etcdState(ctx, job, node); state != etcdGaveUp {
+			continue
+		}
+
+		job.Say(ctx, "%s has stopped waiting for etcd, and is restarted to join it.", node.Label())
+
+		if err := job.Restart(ctx, node, actionBootstrap, func(client *talosops.Client) error { return client.Reboot(ctx, false) }); err != nil {
+			return err
+		}
+	}
+
+	return nil
 }
 
 // lookForEtcd reports whether any control plane runs etcd. If none does, waiting is empty only when all say that they have none.
@@ -78,7 +106,7 @@ func lookForEtcd(ctx context.Context, job *kit.Job) (running bool, waiting strin
 			job.Say(ctx, "etcd runs on %s.", node.Label())
 
 			return true, "", nil
-		case state != etcdPreparing:
+		case state != etcdPreparing && state != etcdGaveUp:
 			waiting = fmt.Sprintf("etcd on %s is %s", node.Label(), state)
 		}
 	}
@@ -101,12 +129,18 @@ func etcdState(ctx context.Context, job *kit.Job, node intent.Node) (string, err
 		return "", errors.New(snapshot.Services.Error)
 	}
 
-	services := snapshot.Services.Data.Services
-	if i := slices.IndexFunc(services, func(service talosx.Service) bool { return service.ID == "etcd" }); i >= 0 {
-		return services[i].State, nil
-	}
+	return etcdStateAmong(snapshot.Services.Data.Services), nil
+}
 
-	return "not set up yet", nil
+func etcdStateAmong(services []talosx.Service) string {
+	switch i := slices.IndexFunc(services, func(service talosx.Service) bool { return service.ID == "etcd" }); {
+	case i < 0:
+		return "not set up yet"
+	case services[i].State == "Failed" && strings.Contains(services[i].Message, joinFailure):
+		return etcdGaveUp
+	default:
+		return services[i].State
+	}
 }
 
 // sendBootstrap returns what there is to wait for next.
@@ -137,32 +171,11 @@ func sendBootstrap(ctx context.Context, job *kit.Job, node intent.Node) (string,
 
 // awaitHealth is the health gate. Without a CNI no node gets Ready, so then they need only register.
 func awaitHealth(ctx context.Context, job *kit.Job, step intent.Step, _ intent.Node) error {
-	if step.Args[argCNI] != noCNI {
-		_, err := job.Gate(ctx, "")
-
-		return err
+	if step.Args[argCNI] == noCNI {
+		return job.GateWithoutCNI(ctx)
 	}
 
-	return job.Until(ctx, job.Timing.Gate, func() (string, error) {
-		return strings.Join(unregistered(ctx, job), "; "), nil
-	})
-}
+	_, err := job.Gate(ctx, "")
 
-func unregistered(ctx context.Context, job *kit.Job) []string {
-	survey, err := job.Survey(ctx)
-	if err != nil {
-		return []string{err.Error()}
-	}
-
-	var missing []string
-
-	for _, node := range job.Plan.Nodes {
-		if member := survey.Of(node.Machine); member == nil || member.Node == nil || member.Kubernetes == nil {
-			missing = append(missing, node.Label()+" has not registered with Kubernetes")
-		} else if node.Role == collections.ControlPlane && !member.EtcdHealthy() {
-			missing = append(missing, node.Label()+" "+lacksVote(member))
-		}
-	}
-
-	return missing
+	return err
 }

@@ -56,6 +56,7 @@ type creation struct {
 	plan *intent.Plan
 	// founders are the machines, control planes first.
 	founders []*recruit
+	outcomes []kit.Outcome
 }
 
 func planCreation(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
@@ -86,7 +87,11 @@ func planCreation(ctx context.Context, job *kit.Job, plan *intent.Plan) error {
 		return err
 	}
 
-	return c.write()
+	if err := c.write(); err != nil {
+		return err
+	}
+
+	return job.Preflight(ctx, nil, plan, c.outcomes...)
 }
 
 // checkEmpty refuses a cluster that has members, which a bootstrap would fork.
@@ -145,7 +150,7 @@ func (c *creation) bootedVersions() []string {
 // chooseTalos takes the version that all machines have booted, unless one is named. Failing that, it asks.
 func (c *creation) chooseTalos() {
 	booted := c.bootedVersions()
-	question := intent.Blocker{Param: "talos_version"}
+	question := intent.Blocker{Code: intent.NeedsParam, Param: "talos_version"}
 
 	switch {
 	case c.TalosVersion != "" && versions.Normal(c.TalosVersion) == "":
@@ -157,6 +162,11 @@ func (c *creation) chooseTalos() {
 	default:
 		c.TalosVersion = versions.Normal(cmp.Or(c.TalosVersion, booted[0]))
 
+		for _, r := range c.founders {
+			r.node.TalosVersion = c.TalosVersion
+			kit.RefuseOldTalos(c.plan, r.node)
+		}
+
 		return
 	}
 
@@ -166,7 +176,7 @@ func (c *creation) chooseTalos() {
 		}
 	}
 
-	c.plan.Blockers = append(c.plan.Blockers, question)
+	c.plan.Raise(question)
 }
 
 func (c *creation) chooseKubernetes() error {

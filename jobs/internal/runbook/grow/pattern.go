@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/sourcegraph/conc/iter"
 
@@ -14,17 +15,28 @@ import (
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/runbook/kit"
 	"talos-manager/jobs/internal/versions"
+	"talos-manager/talosx"
 	"talos-manager/talosx/machineconfig"
 )
 
 // maxReading bounds the members whose configs are being read at once.
 const maxReading = 16
 
+// shortestSerial is long enough not to be in a config by chance.
+const shortestSerial = 6
+
+var gapCodes = map[machineconfig.Area]intent.Code{
+	machineconfig.NetworkArea: intent.NetworkNotCopied,
+	machineconfig.StorageArea: intent.StorageNotCopied,
+	machineconfig.SettingArea: intent.SettingNotCopied,
+}
+
 // draft is the recruit's config before patches, as one member's config makes it.
 type draft struct {
-	member       *kit.Member
-	live, config []byte
-	install      installer
+	*machineconfig.Draft
+	member  *kit.Member
+	live    []byte
+	install installer
 }
 
 // named finds a member that answers by its machine's id, its hostname or an address.
@@ -71,6 +83,15 @@ func (a *addition) chooseDraft(ctx context.Context, plan *intent.Plan) (*draft, 
 		return nil, err
 	}
 
+	// The new node gets its pattern's version.
+	for _, member := range members {
+		kit.RefuseOldTalos(plan, member.PlanNode())
+	}
+
+	if len(plan.Blockers) > 0 {
+		return nil, nil
+	}
+
 	drafts, err := iter.Mapper[*kit.Member, *draft]{MaxGoroutines: maxReading}.MapErr(members, func(member **kit.Member) (*draft, error) {
 		return a.draftFrom(ctx, *member)
 	})
@@ -84,7 +105,11 @@ func (a *addition) chooseDraft(ctx context.Context, plan *intent.Plan) (*draft, 
 	)
 
 	for _, d := range drafts {
-		digest := machineconfig.Digest(d.config)
+		digest, err := d.Variant()
+		if err != nil {
+			return nil, err
+		}
+
 		if !slices.Contains(variants, digest) {
 			variants = append(variants, digest)
 		}
@@ -97,7 +122,8 @@ func (a *addition) chooseDraft(ctx context.Context, plan *intent.Plan) (*draft, 
 		return drafts[0], nil
 	}
 
-	plan.Blockers = append(plan.Blockers, intent.Blocker{
+	plan.Raise(intent.Blocker{
+		Code:    intent.NeedsParam,
 		Message: fmt.Sprintf("The %ss differ in their configs, versions or schematics. Choose the one that %s is to be like.", roleName(members[0].Role), a.node.Label()),
 		Param:   argLike, Choices: choices,
 	})
@@ -105,21 +131,37 @@ func (a *addition) chooseDraft(ctx context.Context, plan *intent.Plan) (*draft, 
 	return nil, nil
 }
 
-func (a *addition) liveConfig(ctx context.Context, member *kit.Member) ([]byte, error) {
+func (a *addition) readPattern(ctx context.Context, member *kit.Member) (live []byte, devices *machineconfig.Devices, err error) {
 	client, _, err := a.job.Open(ctx, member.PlanNode())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer client.Close()
 
 	configs, err := client.Config(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 
 	a.job.Conceal(machineconfig.Secrets(configs.Running)...)
+	devices, err = client.Devices(ctx)
 
-	return configs.Running, nil
+	return configs.Running, devices, err
+}
+
+// hostOf leaves out a UUID or a serial that many machines have, such as "Default string".
+func hostOf(node *talosx.Node, devices *machineconfig.Devices, systemDisk string) machineconfig.Host {
+	host := machineconfig.Host{Names: []string{node.Hostname, node.KubernetesName}, Addresses: node.Addresses, Devices: devices, SystemDisk: systemDisk}
+
+	if talosx.UsableUUID(node.UUID) {
+		host.Names = append(host.Names, node.UUID)
+	}
+
+	if len(node.Serial) >= shortestSerial && strings.ContainsAny(node.Serial, "123456789") {
+		host.Names = append(host.Names, node.Serial)
+	}
+
+	return host
 }
 
 // installerLike is the image that the member runs, unless the intent names another schematic.
@@ -134,11 +176,12 @@ func (a *addition) installerLike(member *kit.Member, live []byte) (installer, er
 		return installer{}, err
 	}
 
-	return a.installerFor(member.Node.Version, cmp.Or(a.Schematic, running), facts.InstallImage)
+	return a.installerFor(member.Node.Version, cmp.Or(a.Schematic, running),
+		imageSource{registry: a.job.Cluster.InstallerRegistry, configured: facts.InstallImage, pattern: member.Snapshot})
 }
 
 func (a *addition) draftFrom(ctx context.Context, member *kit.Member) (*draft, error) {
-	live, err := a.liveConfig(ctx, member)
+	live, devices, err := a.readPattern(ctx, member)
 	if err != nil {
 		return nil, fmt.Errorf("read the config of %s: %w", member.Label(), err)
 	}
@@ -148,18 +191,35 @@ func (a *addition) draftFrom(ctx context.Context, member *kit.Member) (*draft, e
 		return nil, fmt.Errorf("find the image of %s: %w", member.Label(), err)
 	}
 
-	derive := machineconfig.Like
-	if member.Role != a.Role {
-		derive = machineconfig.FromControlPlane
-	}
-
-	config, err := derive(live, machineconfig.Node{
-		Role: a.Role, Hostname: a.Hostname, InstallDisk: a.node.Disk, InstallImage: install.image,
+	copied, err := machineconfig.NewDraft(live, machineconfig.Node{
+		Role: a.Role, Hostname: a.Hostname, InstallDisk: a.diskInConfig(), InstallImage: install.image,
 		KubernetesVersion: versions.Normal(a.survey.KubernetesVersion), TalosVersion: a.contract(install.version),
-	})
+	}, hostOf(member.Node, devices, member.PlanNode().Disk), hostOf(a.host.Node, a.devices, a.node.Disk))
 	if err != nil {
 		return nil, fmt.Errorf("make a config from that of %s: %w", member.Label(), err)
 	}
 
-	return &draft{member: member, live: live, config: config, install: install}, nil
+	return &draft{Draft: copied, member: member, live: live, install: install}, nil
+}
+
+func (a *addition) patched(d *draft) ([]byte, []machineconfig.Gap, error) {
+	config, gaps, err := d.Complete(func(base []byte) ([]byte, error) { return a.job.Patched(a.node, base) })
+	if err != nil {
+		return nil, nil, fmt.Errorf("patch the config of %s: %w", a.node.Label(), err)
+	}
+
+	return config, gaps, nil
+}
+
+// planGaps asks for what the recruit would lack of its pattern, and tells what it gets in another way.
+func (a *addition) planGaps(plan *intent.Plan, pattern string, gaps []machineconfig.Gap) {
+	for _, gap := range gaps {
+		message := fmt.Sprintf("%s, like %s: %s", a.node.Label(), pattern, a.job.Mask(gap.Message))
+
+		if gap.Settled {
+			plan.WarnAs(intent.ConfigWarning, "%s", message)
+		} else {
+			plan.Raise(intent.Blocker{Code: gapCodes[gap.Area], Message: message, Machine: a.node.Machine})
+		}
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"strings"
 	"time"
 
@@ -56,17 +55,15 @@ func (r *recruit) enter(plan *intent.Plan, install installer, config []byte, dif
 		return nil, err
 	}
 
-	if facts.InstallDisk != r.node.Disk || facts.Role != r.node.Role {
-		return nil, fmt.Errorf("a patch changes the role or the install disk of %s, which only the intent may choose: take that out of the patch", r.node.Label())
+	if facts.Role != r.node.Role {
+		return nil, fmt.Errorf("a patch changes the role of %s, which only the intent may choose: take that out of the patch", r.node.Label())
+	}
+
+	if err := r.checkInstallDisk(config); err != nil {
+		return nil, err
 	}
 
 	r.node.Hostname = cmp.Or(facts.Hostname, r.node.Hostname)
-
-	// A patch has the last word on the image, and then nothing is known of its schematic.
-	if facts.InstallImage != install.image {
-		plan.WarnAs(intent.PatchSetsImage, "A patch replaces the installer of %s, which would be %s. It must still install Talos %s.", r.node.Label(), install.image, install.version)
-		install.schematic = ""
-	}
 
 	disk, _ := r.disk()
 	diff.Machine = r.node.Machine
@@ -78,7 +75,7 @@ func (r *recruit) enter(plan *intent.Plan, install installer, config []byte, dif
 	return map[string]string{
 		argAddresses: strings.Join(inventory.AddressTexts(facts.Addresses), " "),
 		argDiskMark:  markOf(disk),
-		argSchematic: install.schematic,
+		argSchematic: r.planImage(plan, install, facts.InstallImage),
 	}, nil
 }
 
@@ -141,9 +138,19 @@ func (compose composer) send(ctx context.Context, job *kit.Job, step intent.Step
 		return kit.Void("%s of %s is no longer the disk that was planned", node.Disk, node.Label())
 	}
 
+	if r.devices, err = client.Devices(ctx); err != nil {
+		return fmt.Errorf("nothing was sent to %s: %w", node.Label(), err)
+	}
+
 	config, err := compose(ctx, job, step, r)
 	if err != nil {
 		return err
+	}
+
+	if failures := job.Note(failuresNote); failures != "" {
+		if err := job.Remember(ctx, sentAfterNote(node), failures); err != nil {
+			return err
+		}
 	}
 
 	if err := job.Remember(ctx, configNote(node), sending); err != nil {
@@ -156,7 +163,7 @@ func (compose composer) send(ctx context.Context, job *kit.Job, step intent.Step
 	case talosops.OutcomeUnknown(err), ctx.Err() != nil:
 		return context.Cause(ctx)
 	default:
-		return errors.Join(fmt.Errorf("%s refused its config: %w", node.Label(), err), job.Remember(ctx, configNote(node), ""))
+		return errors.Join(fmt.Errorf("%s refused its config: %w", node.Label(), job.BlamePatch(node, err)), job.Remember(ctx, configNote(node), ""))
 	}
 }
 
@@ -175,66 +182,4 @@ func staysBlank(ctx context.Context, job *kit.Job, node intent.Node) (bool, erro
 	}
 
 	return false, err
-}
-
-// find waits until the node answers as a member, wherever that is.
-func (compose composer) find(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) error {
-	// This sends nothing, unless someone retries after a failed install.
-	if err := compose.configure(ctx, job, step, node); err != nil {
-		return err
-	}
-
-	var blankSince time.Time
-
-	err := job.Until(ctx, job.Timing.Reboot, func() (string, error) {
-		mode, err := locate(ctx, job, step, node)
-		if err != nil || mode == talosx.Provisioned {
-			return "", err
-		}
-
-		if mode != talosx.Maintenance {
-			blankSince = time.Time{}
-
-			return node.Label() + " answers neither at " + job.Address(node).Addr().String() + " nor elsewhere in its network", nil
-		}
-
-		if blankSince = cmp.Or(blankSince, time.Now()); time.Since(blankSince) < settleTime(job) {
-			return node.Label() + " is in maintenance mode", nil
-		}
-
-		return "", errors.Join(
-			fmt.Errorf("%s is back in maintenance mode, so its install failed: its console says why, and a retry sends the config again", node.Label()),
-			job.Remember(ctx, configNote(node), ""))
-	})
-	if address := job.Address(node).Addr(); err == nil && address != node.Address {
-		job.Say(ctx, "%s has moved from %s to %s.", node.Label(), node.Address, address)
-	}
-
-	return err
-}
-
-// locate tries the addresses in the node's config and its network, and then those that the cluster knows it by.
-func locate(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) (talosx.Mode, error) {
-	var static []netip.Addr
-
-	for text := range strings.FieldsSeq(step.Args[argAddresses]) {
-		if address, err := netip.ParseAddr(text); err == nil {
-			static = append(static, address)
-		}
-	}
-
-	if mode, err := job.Locate(ctx, node, static...); mode != "" || err != nil {
-		return mode, err
-	}
-
-	// A cluster that cannot be surveyed, as a new one at first, has nothing to add.
-	if survey, err := job.Survey(ctx); err == nil {
-		if member := survey.Of(node.Machine); member != nil && member.Node != nil {
-			_, err := job.Locate(ctx, node, member.Node.Addresses...)
-
-			return talosx.Provisioned, err
-		}
-	}
-
-	return "", nil
 }

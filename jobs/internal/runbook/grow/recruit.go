@@ -8,9 +8,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
@@ -28,8 +25,9 @@ var hostnamePattern = regexp.MustCompile(`(?i)^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])
 // recruit is a blank machine on its way to becoming a node.
 type recruit struct {
 	intent.NewNode
-	node intent.Node
-	host *talosx.Host
+	node    intent.Node
+	host    *talosx.Host
+	devices *machineconfig.Devices
 }
 
 // inspect looks at a machine that the intent wants, which must be in maintenance mode.
@@ -51,21 +49,17 @@ func inspect(ctx context.Context, job *kit.Job, machineID string, wish intent.Ne
 	if err != nil {
 		return nil, fmt.Errorf("%s must answer in maintenance mode: %w", node.Label(), err)
 	}
+	defer client.Close()
 
-	_ = client.Close()
+	devices, err := client.Devices(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", node.Label(), err)
+	}
 
 	node.UUID, node.Serial, node.MACs = host.Node.UUID, host.Node.Serial, host.Node.MACs
 	node.Role, node.Hostname = wish.Role, cmp.Or(wish.Hostname, host.Node.Hostname)
 
-	return &recruit{NewNode: wish, node: node, host: host}, nil
-}
-
-func disksOf(snapshot *talosx.Snapshot) []talosx.Disk {
-	if snapshot == nil || snapshot.Disks.Data == nil {
-		return nil
-	}
-
-	return snapshot.Disks.Data.Disks
+	return &recruit{NewNode: wish, node: node, host: host, devices: devices}, nil
 }
 
 // schematicOf is empty for an image that is not the Image Factory's.
@@ -77,97 +71,6 @@ func schematicOf(snapshot *talosx.Snapshot) (schematic string, known bool) {
 	return snapshot.Extensions.Data.Schematic, true
 }
 
-func findDisk(disks []talosx.Disk, matches func(talosx.Disk) bool) (talosx.Disk, bool) {
-	if i := slices.IndexFunc(disks, matches); i >= 0 {
-		return disks[i], true
-	}
-
-	return talosx.Disk{}, false
-}
-
-func isSystem(disk talosx.Disk) bool { return disk.System }
-
-func isUSB(disk talosx.Disk) bool { return strings.EqualFold(disk.Transport, "usb") }
-
-func isUnwritable(disk talosx.Disk) bool { return disk.ReadOnly || disk.CDROM }
-
-// markOf tells a disk from others even if the kernel names it differently after a restart. It may be empty.
-func markOf(disk talosx.Disk) string { return cmp.Or(disk.WWID, disk.Serial) }
-
-func describeDisk(disk talosx.Disk) string {
-	facts := []string{cmp.Or(disk.Model, "unknown model"), humanize.Bytes(disk.Size), "serial " + cmp.Or(disk.Serial, "unknown")}
-
-	for _, trait := range []struct {
-		has  bool
-		name string
-	}{{isUSB(disk), "USB"}, {disk.CDROM, "optical"}, {disk.ReadOnly, "read-only"}, {disk.System, "holds Talos"}} {
-		if trait.has {
-			facts = append(facts, trait.name)
-		}
-	}
-
-	return disk.Path + " (" + strings.Join(facts, ", ") + ")"
-}
-
-// disk is the one to install on, once that is chosen.
-func (r *recruit) disk() (talosx.Disk, bool) {
-	return findDisk(disksOf(r.host.Snapshot), func(disk talosx.Disk) bool { return disk.Path == r.node.Disk })
-}
-
-// chooseDisk sets the node's disk, or asks for one and returns false.
-func (r *recruit) chooseDisk(plan *intent.Plan) bool {
-	disks := disksOf(r.host.Snapshot)
-	writable := slices.DeleteFunc(slices.Clone(disks), isUnwritable)
-	suitable := slices.DeleteFunc(slices.Clone(writable), isUSB)
-	named, exists := findDisk(disks, func(disk talosx.Disk) bool { return r.InstallDisk == disk.Path || r.InstallDisk == disk.Name })
-
-	var question string
-
-	switch {
-	case len(disks) == 0:
-		question = "reports no disk to install on."
-	case r.InstallDisk != "" && !exists:
-		question = fmt.Sprintf("has no disk %s. Choose the one to install on.", r.InstallDisk)
-	case r.InstallDisk != "" && isUnwritable(named):
-		question = fmt.Sprintf("cannot write to %s. Choose another disk.", describeDisk(named))
-	case r.InstallDisk != "":
-		r.node.Disk = named.Path
-	case len(suitable) == 1:
-		r.node.Disk = suitable[0].Path
-	case len(suitable) == 0:
-		question = "has only USB, optical or read-only media, which are never chosen for you. Name the disk to install on, or add one."
-	default:
-		question = "has several disks. Choose the one to install on: it will be erased."
-	}
-
-	if question == "" {
-		r.warnOfDisk(plan)
-
-		return true
-	}
-
-	blocker := intent.Blocker{Message: r.node.Label() + " " + question, Param: "install_disk", Machine: r.node.Machine}
-	for _, disk := range writable {
-		blocker.Choices = append(blocker.Choices, intent.Choice{Value: disk.Path, Label: describeDisk(disk)})
-	}
-
-	plan.Blockers = append(plan.Blockers, blocker)
-
-	return false
-}
-
-func (r *recruit) warnOfDisk(plan *intent.Plan) {
-	if disk, _ := r.disk(); isUSB(disk) {
-		plan.WarnAs(intent.InstallDisk, "%s will be installed on a USB disk: %s.", r.node.Label(), describeDisk(disk))
-	}
-
-	if system, installed := findDisk(disksOf(r.host.Snapshot), isSystem); installed {
-		plan.WarnAs(intent.InstallDisk, "%s already has Talos on %s, so it installs nothing and ignores the install disk and image. "+
-			"If it then runs another version or schematic than planned, or from another disk, the check at the end fails.",
-			r.node.Label(), describeDisk(system))
-	}
-}
-
 // contract is the version whose config the machine understands both as it has booted and once it is installed.
 func (r *recruit) contract(installed string) string {
 	return slices.MinFunc([]string{installed, cmp.Or(r.host.Node.Version, newestUntold)}, versions.Compare)
@@ -177,7 +80,7 @@ func (r *recruit) contract(installed string) string {
 func (r *recruit) validate(plan *intent.Plan, job *kit.Job, config []byte) error {
 	warnings, err := validateFor(config, r.node.TalosVersion)
 	if err != nil {
-		return fmt.Errorf("%s: %w", r.node.Label(), err)
+		return fmt.Errorf("%s: %w", r.node.Label(), job.BlamePatch(r.node, err))
 	}
 
 	for _, warning := range warnings {
@@ -191,6 +94,13 @@ func (r *recruit) validate(plan *intent.Plan, job *kit.Job, config []byte) error
 	}
 
 	return nil
+}
+
+// outcome is what the recruit would end with, for the preflight.
+func (r *recruit) outcome(job *kit.Job, config []byte) kit.Outcome {
+	return kit.Outcome{
+		Node: r.node, Config: config, Blank: r.host.Snapshot, TalosVersion: r.node.TalosVersion, RegistryNamed: job.Cluster.InstallerRegistry != "",
+	}
 }
 
 // validateFor adds the check of the kubelet's version, which machinery leaves to the node.
