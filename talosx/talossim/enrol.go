@@ -71,7 +71,7 @@ func (n *Node) enrol() bool {
 		n.fleet.clusters = append(n.fleet.clusters, c)
 	}
 	c.enlist(n, cfg.role())
-	n.joinedAtBoot, n.config = n.boots, nil
+	n.joinedAtBoot, n.config, n.activeWrite = n.boots, nil, write{}
 	n.adopt(cfg)
 	n.kubeletDown = n.kubeletCrashes()
 	n.reportLocks()

@@ -252,3 +252,16 @@ func TestADiskHasStableNames(t *testing.T) {
 	l.eventually("Ready", func() bool { return l.readiness()["new"] })
 	assert.Equal(t, "/dev/sda", l.volume(vacant, "STATE").ParentLocation)
 }
+
+func TestAConfigThatANodeBootedWithIsTheFirstVersion(t *testing.T) {
+	t.Parallel()
+	l := newTrio(t, "")
+	require.NoError(t, l.worker.SetMachineConfig(l.patch(l.worker.MachineConfig(), addLabel)))
+	l.apply(l.blank, auto, l.generate(l.bundle(), machinetype.TypeWorker, named("new")))
+	l.eventually("Ready", func() bool { return l.readiness()["new"] })
+	for _, address := range []string{worker1, blank} {
+		running, err := safe.StateGetByID[*config.MachineConfig](t.Context(), l.admin(address).COSI, config.ActiveID)
+		require.NoError(t, err)
+		assert.Equal(t, "1", running.Metadata().Version().String(), "a later one with nothing saved is a trial")
+	}
+}

@@ -92,7 +92,7 @@ func (n *Node) SetMachineConfig(raw []byte) error {
 		if _, err := n.validate(cfg); err != nil {
 			return err
 		}
-		n.saved, n.savedSinceBoot, n.savedWrite = nil, false, write{}
+		n.saved, n.savedSinceBoot, n.savedWrite, n.activeWrite = nil, false, write{}, write{}
 		n.cancelRevert()
 		n.kernelArgs = n.kernelArgsFor(cfg, true)
 		n.adopt(cfg)
