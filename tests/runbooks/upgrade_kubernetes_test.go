@@ -250,6 +250,7 @@ func TestAKubernetesUpgradeEditsTheDocumentsOfTheNewestTalosAndLeavesKubeProxyOf
 	config, err := machineconfig.Patch(node.MachineConfig(), "cluster:\n  proxy:\n    disabled: true\n  scheduler:\n    $patch: delete\n")
 	require.NoError(t, err)
 	require.NoError(t, node.SetMachineConfig(append(config, "---\napiVersion: v1alpha1\nkind: KubeSchedulerConfig\nimage: mirror.example/scheduler:v1.33.2\n"...)))
+	node.Reboot()
 	r.sim.Kubernetes().DeleteObject("apps/v1", "daemonsets", "kube-system", "kube-proxy")
 	r.Fleet.RemoveImage("kube-proxy")
 

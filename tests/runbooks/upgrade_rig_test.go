@@ -38,6 +38,7 @@ func reconfigure(t *testing.T, node *talossim.Node, patch string) {
 	config, err := machineconfig.Patch(node.MachineConfig(), patch)
 	require.NoError(t, err)
 	require.NoError(t, node.SetMachineConfig(config))
+	node.Reboot()
 }
 
 // refusalOf drafts an intent, cancels it, and returns the codes of its blockers.
