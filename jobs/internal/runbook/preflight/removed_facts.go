@@ -9,8 +9,8 @@ type removal struct {
 	apis []API
 }
 
-// removals come from Kubernetes's changelogs, and from what talosctl upgrade-k8s refuses (siderolabs/go-kubernetes).
-// Talos 1.8 runs Kubernetes from 1.26 on.
+// removals begin after 1.26, the oldest Kubernetes of Talos 1.8. They are what talosctl upgrade-k8s refuses (siderolabs/go-kubernetes),
+// corrected by what the released programs of 1.30 to 1.34 take, and for later ones by the changelog and k8s.io/apiserver's feature gates.
 var removals = []removal{
 	{
 		minor: 27,
@@ -49,6 +49,7 @@ var removals = []removal{
 	{
 		minor: 31,
 		flags: map[component][]string{
+			apiServer: {"cloud-provider-gce-l7lb-src-cidrs", "cloud-provider-gce-lb-src-cidrs"},
 			controllerManager: {
 				"horizontal-pod-autoscaler-downscale-delay", "horizontal-pod-autoscaler-upscale-delay", "volume-host-allow-local-loopback",
 				"volume-host-cidr-denylist",
@@ -56,16 +57,20 @@ var removals = []removal{
 			kubelet: {"iptables-drop-bit", "iptables-masquerade-bit", "keep-terminated-pod-volumes"},
 		},
 		gates: []string{
-			"APIPriorityAndFairness", "CSINodeExpandSecret", "ConsistentHTTPGetHandlers", "DefaultHostNetworkHostPortsInPodTemplates",
+			"APIPriorityAndFairness", "CSIMigrationRBD", "CSINodeExpandSecret", "ConsistentHTTPGetHandlers",
+			"CustomResourceValidationExpressions", "DefaultHostNetworkHostPortsInPodTemplates", "InTreePluginAWSUnregister",
+			"InTreePluginAzureDiskUnregister", "InTreePluginAzureFileUnregister", "InTreePluginGCEUnregister",
+			"InTreePluginOpenStackUnregister", "InTreePluginvSphereUnregister", "JobReadyPods", "ReadWriteOncePod",
 			"ServiceNodePortStaticSubrange", "SkipReadOnlyValidationGCE",
 		},
+		plugins: []string{"PersistentVolumeLabel"},
 	},
 	{
 		minor: 32,
 		gates: []string{
-			"AllowServiceLBStatusOnNonLB", "CloudDualStackNodeIPs", "DRAControlPlaneController", "HPAContainerMetrics", "KMSv2", "KMSv2KDF",
+			"CloudDualStackNodeIPs", "DRAControlPlaneController", "HPAContainerMetrics", "KMSv2", "KMSv2KDF",
 			"LegacyServiceAccountTokenCleanUp", "MinDomainsInPodTopologySpread", "NewVolumeManagerReconstruction",
-			"NodeOutOfServiceVolumeDetach", "ServerSideApply", "ServerSideFieldValidation", "StableLoadBalancerNodeSet",
+			"NodeOutOfServiceVolumeDetach", "PodHostIPs", "ServerSideApply", "ServerSideFieldValidation", "StableLoadBalancerNodeSet",
 			"ValidatingAdmissionPolicy", "ZeroLimitedNominalConcurrencyShares",
 		},
 		apis: []API{
@@ -75,32 +80,39 @@ var removals = []removal{
 	{
 		minor: 33,
 		flags: map[component][]string{
-			apiServer: {"cloud-config"},
+			apiServer: {"cloud-config", "cloud-provider"},
 		},
 		gates: []string{
-			"AppArmor", "AppArmorFields", "CPUManager", "DisableCloudProviders", "DisableKubeletCloudCredentialProviders",
-			"JobPodFailurePolicy", "KubeProxyDrainingTerminatingNodes", "PDBUnhealthyPodEvictionPolicy",
-			"PersistentVolumeLastPhaseTransitionTime", "VolumeCapacityPriority",
+			"APIListChunking", "AdmissionWebhookMatchConditions", "AggregatedDiscoveryEndpoint", "AppArmor", "AppArmorFields", "CPUManager",
+			"DisableCloudProviders", "DisableKubeletCloudCredentialProviders", "EfficientWatchResumption", "JobPodFailurePolicy",
+			"KubeProxyDrainingTerminatingNodes", "PDBUnhealthyPodEvictionPolicy", "PersistentVolumeLastPhaseTransitionTime",
+			"RemainingItemCount", "VolumeCapacityPriority", "WatchBookmark",
 		},
 	},
 	{
 		minor: 34,
 		flags: map[component][]string{
-			kubelet: {"cloud-config"},
+			kubelet: {"cloud-config", "register-schedulable"},
 		},
-		gates: []string{"DevicePluginCDIDevices", "LegacySidecarContainers", "PodDisruptionConditions"},
+		gates: []string{
+			"DevicePluginCDIDevices", "ElasticIndexedJob", "LegacySidecarContainers", "PodDisruptionConditions", "StatefulSetStartOrdinal",
+		},
 	},
 	{
 		minor: 35,
 		flags: map[component][]string{
 			kubelet: {"pod-infra-container-image"},
 		},
-		gates: []string{"SizeMemoryBackedVolumes"},
+		gates: []string{"ComponentSLIs", "SizeMemoryBackedVolumes", "StrictCostEnforcementForVAP", "StrictCostEnforcementForWebhooks"},
+		apis: []API{
+			{Version: "storagemigration.k8s.io/v1alpha1", Resource: "storageversionmigrations"},
+		},
 	},
 	{
 		minor: 36,
 		gates: []string{
-			"CSIMigrationPortworx", "HonorPVReclaimPolicy", "InTreePluginPortworxUnregister", "WatchFromStorageWithoutResourceVersion",
+			"CSIMigrationPortworx", "HonorPVReclaimPolicy", "InTreePluginPortworxUnregister", "StructuredAuthorizationConfiguration",
+			"WatchFromStorageWithoutResourceVersion",
 		},
 	},
 	{
@@ -114,8 +126,10 @@ var removals = []removal{
 			},
 		},
 		gates: []string{
-			"AnyVolumeDataSource", "DeclarativeValidationTakeover", "GangScheduling", "PreventStaticPodAPIReferences",
-			"WorkloadAwarePreemption",
+			"APIServerTracing", "AnonymousAuthConfigurableEndpoints", "AnyVolumeDataSource", "AuthorizeWithSelectors", "BtreeWatchCache",
+			"ConsistentListFromCache", "GangScheduling", "PreventStaticPodAPIReferences", "ResilientWatchCacheInitialization",
+			"RetryGenerateName", "StreamingCollectionEncodingToJSON", "StreamingCollectionEncodingToProtobuf",
+			"StructuredAuthenticationConfiguration", "WorkloadAwarePreemption",
 		},
 		apis: []API{
 			{Version: "scheduling.k8s.io/v1alpha2", Resource: "workloads"},
