@@ -269,6 +269,7 @@ paths:
                         nodes: {type: [array, "null"], items: {type: string}}
                         expires: {$ref: "#/components/schemas/Date"}
                         problem: {type: string, description: Empty if the context is usable}
+                        notice: {type: string, description: A setting of the context that is not followed}
                         needs_endpoints: {type: boolean}
         default: {$ref: "#/components/responses/Error"}
   /api/talos/clusters/{id}/upgrades:

@@ -27,6 +27,8 @@ type Credential struct {
 	Roles     []string  `json:"roles"`
 	NotBefore time.Time `json:"not_before"`
 	NotAfter  time.Time `json:"not_after"`
+	// Notice tells people of a setting in the context that is not followed. It is empty if there is none.
+	Notice string `json:"notice,omitempty"`
 
 	// A function, because fmt and its like print even unexported fields.
 	keys func() *talosconfig.Keys

@@ -13,9 +13,6 @@ import (
 // ErrChooseContext is returned when a file has several contexts and none was named or is current.
 var ErrChooseContext = errors.New("the talosconfig has several contexts and no current one: choose one")
 
-// ErrProxyURL is returned for a context that is meant to be used through a proxy.
-var ErrProxyURL = talosconfig.ErrProxy
-
 var errNoSuchContext = errors.New("the talosconfig has no context of that name")
 
 // Talosconfig is a parsed talosconfig file. Printing it shows no secret.
@@ -75,8 +72,16 @@ func (t *Talosconfig) Credential(context string) (*Credential, error) {
 		Roles:       slices.Sorted(slices.Values(leaf.Subject.Organization)),
 		NotBefore:   leaf.NotBefore,
 		NotAfter:    leaf.NotAfter,
+		Notice:      noticeOf(chosen),
 		keys:        func() *talosconfig.Keys { return keys },
 	}, nil
+}
+
+func noticeOf(context *talosconfig.Context) string {
+	if context.ProxyURL == "" || context.ProxyURL == "direct" {
+		return ""
+	}
+	return "Its proxy-url is not used: Talos Manager dials nodes directly. If it cannot, give the cluster a site and run the commands there."
 }
 
 // normalizedIfValid keeps a faulty list as it is: the keys are still good, and the caller may have better addresses.

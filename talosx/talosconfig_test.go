@@ -149,16 +149,18 @@ func TestWrongFileIsNamedAndNeverQuoted(t *testing.T) {
 	}
 }
 
-func TestAContextWithAProxyIsRefusedByName(t *testing.T) {
+func TestAContextWithAProxySaysThatItIsNotUsed(t *testing.T) {
 	t.Parallel()
 	file := newKeys(t, newCA(t, "talos")).file()
 
-	_, err := readCredential(file + "        proxy-url: socks5://ops:" + secret + "@192.0.2.1:1080\n")
-	require.ErrorContains(t, err, "has a proxy-url")
-	assert.NotContains(t, err.Error(), secret)
+	credential, err := readCredential(file + "        proxy-url: socks5://ops:" + secret + "@192.0.2.1:1080\n")
+	require.NoError(t, err)
+	assert.Contains(t, credential.Notice, "proxy-url is not used")
+	assert.NotContains(t, credential.Notice+string(credential.Marshal()), secret)
 
-	_, err = readCredential(file + "        proxy-url: direct\n")
-	assert.NoError(t, err, "direct asks for no proxy")
+	credential, err = readCredential(file + "        proxy-url: direct\n")
+	require.NoError(t, err)
+	assert.Empty(t, credential.Notice, "direct asks for no proxy")
 }
 
 func TestOnlyTheChosenContextIsKept(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"talos-manager/jobs"
-	"talos-manager/talosx"
 )
 
 // parseFlags ends in --help, so that no command runs.
@@ -35,19 +34,4 @@ func TestAFlagForAPathRefusesAURL(t *testing.T) {
 			require.NoError(t, parseFlags(t, append(strings.Fields(flag), path)...), flag)
 		}
 	}
-}
-
-func TestARunnerSaysWhichContextsHaveAProxy(t *testing.T) {
-	t.Parallel()
-	const proxied = "contexts:\n  far: {ca: a, proxy-url: 'socks5://192.0.2.1:1080'}\n"
-
-	var warnings strings.Builder
-	file, err := talosx.ParseTalosconfig([]byte(proxied))
-	require.NoError(t, err)
-	require.ErrorIs(t, checkProxies(&warnings, file), talosx.ErrProxyURL)
-
-	file, err = talosx.ParseTalosconfig([]byte(proxied + "  near: {ca: a}\n"))
-	require.NoError(t, err)
-	require.NoError(t, checkProxies(&warnings, file))
-	assert.Regexp(t, `^The context "far" is left out: .*proxy-url.*\n$`, warnings.String())
 }

@@ -72,9 +72,7 @@ func (o *runnerOptions) newRunner(cmd *cobra.Command) (*runner.Runner, error) {
 		return nil, fmt.Errorf("--talosconfig: %w", err)
 	}
 	if cfg.Talosconfig != nil {
-		if err := checkProxies(cmd.ErrOrStderr(), cfg.Talosconfig); err != nil {
-			return nil, fmt.Errorf("--talosconfig: %w", err)
-		}
+		printNotices(cmd.ErrOrStderr(), cfg.Talosconfig, cfg.Talosconfig.Contexts())
 	}
 	if o.secretsDir != "" {
 		// Messages name files in it, for people who are in another directory.
@@ -110,21 +108,13 @@ func (o *runnerOptions) readTalosconfig() (*talosx.Talosconfig, error) {
 	return talosx.ParseTalosconfig(raw)
 }
 
-// checkProxies names the contexts that are left out for their proxy-url, and fails if that leaves none.
-func checkProxies(warnings io.Writer, file *talosx.Talosconfig) error {
-	var proxied []string
-	for _, name := range file.Contexts() {
-		if _, err := file.Credential(name); errors.Is(err, talosx.ErrProxyURL) {
-			proxied = append(proxied, name)
+// printNotices says which settings of these contexts are not followed.
+func printNotices(warnings io.Writer, file *talosx.Talosconfig, contexts []string) {
+	for _, name := range contexts {
+		if credential, err := file.Credential(name); err == nil && credential.Notice != "" {
+			fmt.Fprintf(warnings, "The context %q: %s\n", name, credential.Notice)
 		}
 	}
-	if len(proxied) == len(file.Contexts()) {
-		return talosx.ErrProxyURL
-	}
-	for _, name := range proxied {
-		fmt.Fprintf(warnings, "The context %q is left out: %v.\n", name, talosx.ErrProxyURL)
-	}
-	return nil
 }
 
 // newUnattendedRunner returns a runner that is bound to the --cluster flags, and the log that it writes to.

@@ -85,9 +85,8 @@ func readCredentials(warnings io.Writer, path, only string) ([]*talosx.Credentia
 	names := file.Contexts()
 	if only != "" {
 		names = []string{only}
-	} else if err := checkProxies(warnings, file); err != nil {
-		return nil, fmt.Errorf("--talosconfig: %w", err)
 	}
+	printNotices(warnings, file, names)
 	var credentials []*talosx.Credential
 	var failures []error
 	for _, name := range names {

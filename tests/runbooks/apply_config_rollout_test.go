@@ -3,6 +3,7 @@ package runbooks_test
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -240,6 +241,17 @@ func TestTalosThatHidesItsStagedConfigStillGetsOneAndItsReboot(t *testing.T) {
 	r.run(r.request(intent.ApplyConfig, nil, intent.ApplyConfigParams{Reboot: true}))
 
 	assert.Len(t, r.nodesWith("/var/motd"), 1)
+}
+
+func TestARunnerSaysThatItUsesNoProxy(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigSpec{})
+	proxied := regexp.MustCompile(`(?m)^( +)ca:`).ReplaceAll(r.Talosconfig(r.sim), []byte("${1}proxy-url: socks5://127.0.0.1:1\n${1}ca:"))
+
+	command := r.start(r.owner, "run", r.request(intent.ApplyConfig, nil, nil), "--dry-run", "--talosconfig", r.File(proxied))
+
+	require.NoError(t, command.Err())
+	assert.Contains(t, command.Stderr(), "proxy-url is not used")
 }
 
 func TestOnlyDangersThatMayBeAcceptedAreTaken(t *testing.T) {

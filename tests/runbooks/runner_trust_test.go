@@ -153,7 +153,7 @@ func TestARunnerPicksAContextByItsCAAndNeverByItsName(t *testing.T) {
 // readingCalls are all that the server may ever send to a node.
 var readingCalls = []string{
 	"Version", "Get", "List", "ServiceList", "EtcdMemberList", "EtcdStatus", "EtcdAlarmList", "Kubeconfig",
-	"Logs", "Dmesg", "Disks", "Memory", "Mounts", "SystemStat", "LoadAvg", "CPUInfo", "Hostname",
+	"Logs", "Dmesg", "Disks", "Memory", "Mounts", "SystemStat", "LoadAvg", "CPUInfo", "Hostname", "Netstat",
 }
 
 // The test plays the runner and changes the simulator by hand, so every call that a node counts is the server's.

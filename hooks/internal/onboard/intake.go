@@ -132,7 +132,7 @@ func (in *intake) describe() {
 
 	cluster.Set(collections.FieldConnectionError, "")
 	if in.contactErr != nil {
-		cluster.Set(collections.FieldConnectionError, in.contactErr.Error())
+		cluster.Set(collections.FieldConnectionError, strings.TrimSuffix(in.contactErr.Error()+". "+credential.Notice, ". "))
 	}
 	if in.contact.TalosVersion != "" {
 		cluster.Set(collections.FieldTalosVersion, in.contact.TalosVersion)

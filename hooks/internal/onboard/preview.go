@@ -22,6 +22,7 @@ type Context struct {
 	Role           string         `json:"role"`
 	Expires        types.DateTime `json:"expires"`
 	Problem        string         `json:"problem"` // empty if the context is usable
+	Notice         string         `json:"notice"`
 	NeedsEndpoints bool           `json:"needs_endpoints"`
 }
 
@@ -54,7 +55,7 @@ func inspectContext(config *talosx.Talosconfig, name string) Context {
 	context.Endpoints = append(context.Endpoints, endpoints...)
 	context.Nodes = append(context.Nodes, nodes...)
 	context.NeedsEndpoints = len(endpoints) == 0
-	context.Role = role(credential)
+	context.Role, context.Notice = role(credential), credential.Notice
 	context.Expires, _ = types.ParseDateTime(credential.NotAfter) // a time always parses
 	return context
 }

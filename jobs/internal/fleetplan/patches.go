@@ -140,7 +140,7 @@ func (c *clusterDecision) patchChange(have, next patch) *Change {
 	}
 
 	// The diff is masked, since the stored patch may hold a secret and plans end up in logs.
-	diff, _ := machineconfig.Diff([]byte(have.Body), []byte(next.Body))
+	diff, _ := machineconfig.DiffPatched([]byte(have.Body), []byte(next.Body), []string{have.Body, next.Body})
 	for line := range strings.Lines(diff) {
 		if !strings.HasPrefix(line, "--- ") && !strings.HasPrefix(line, "+++ ") && !strings.HasPrefix(line, "@@") {
 			change.detail("%s", strings.TrimRight(line, "\n"))

@@ -27,10 +27,6 @@ var (
 	errWrongChain = errors.New("the talosconfig's certificate was not issued by its CA")
 )
 
-// ErrProxy is for a context that talosctl would use through a proxy. Dialling directly is not what its author meant.
-var ErrProxy = errors.New("this talosconfig has a proxy-url, and Talos Manager dials no proxy: remove that line " +
-	"if the nodes can be reached directly, or else give the cluster a site and run the commands there")
-
 // Keys are a context's checked keys, with the PEM that they were read from.
 type Keys struct {
 	apid.Keys
@@ -46,8 +42,6 @@ func (c *Context) Keys() (*Keys, error) {
 		return nil, errBasic
 	case c == nil || c.CA+c.Crt+c.Key == "":
 		return nil, errEmpty
-	case c.ProxyURL != "" && c.ProxyURL != "direct":
-		return nil, ErrProxy
 	}
 
 	var (

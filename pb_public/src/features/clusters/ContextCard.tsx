@@ -57,6 +57,7 @@ export function ContextCard({ draft, onChange }: ContextCardProps) {
         {!context.problem && <CredentialSummary context={context} />}
       </div>
       {context.problem && <Callout tone="warning">{context.problem}</Callout>}
+      {context.notice && <Callout tone="warning">{context.notice}</Callout>}
       {selected && (
         <FieldRow>
           <TextField

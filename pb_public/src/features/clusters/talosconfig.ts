@@ -11,6 +11,8 @@ export interface TalosContext {
   expires: Timestamp;
   /** Why this context cannot be used; "" if it can. */
   problem: string;
+  /** A setting that is not followed, or "". */
+  notice: string;
   needs_endpoints: boolean;
 }
 
