@@ -10,7 +10,6 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/talosx"
 	"talos-manager/talosx/machineconfig"
 	"talos-manager/talosx/talosops"
 	"talos-manager/talosx/talossim"
@@ -47,17 +46,9 @@ func (r *rig) savePatch(name, body string, only *talossim.Node) string {
 func (r *rig) patchByHand(node *talossim.Node, patch string) {
 	r.t.Helper()
 
-	file, err := talosx.ParseTalosconfig(r.Talosconfig(r.sim))
-	require.NoError(r.t, err)
-	credential, err := file.Credential("")
-	require.NoError(r.t, err)
-	client, err := talosops.Connect(talosx.Options{Dial: r.Fleet.Dial, CallTimeout: harness.Patience}, credential, node.Address())
-	require.NoError(r.t, err)
-	defer client.Close()
-
 	config, err := machineconfig.Patch(node.MachineConfig(), patch)
 	require.NoError(r.t, err)
-	require.NoError(r.t, client.Apply(r.t.Context(), config, talosops.NoReboot))
+	require.NoError(r.t, r.talosctl(node).Apply(r.t.Context(), config, talosops.NoReboot))
 }
 
 // showsNoSecretOf checks all that the server has of an intent against a node's config.
@@ -274,4 +265,14 @@ func TestAddingANodeSurvivesAKillAtEveryStep(t *testing.T) {
 
 		return r, r.assign(intent.NewNode{Role: "controlplane", Hostname: "second"})
 	})
+}
+
+func TestAWorkerJoinsWhileTheOneThatItReplacesIsDead(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, rigSpec{workers: 2, blank: 1})
+	r.sim.Workers()[1].SetFault(talossim.Fault{Down: true})
+
+	r.run(r.assign(intent.NewNode{Role: collections.Worker}))
+
+	assert.Len(t, r.sim.Workers(), 3)
 }

@@ -56,7 +56,7 @@ func (r *rig) talosctl(node *talossim.Node) *talosops.Client {
 	require.NoError(r.t, err)
 	credential, err := file.Credential("")
 	require.NoError(r.t, err)
-	client, err := talosops.Connect(talosx.Options{Dial: r.Fleet.Dial}, credential, node.Address())
+	client, err := talosops.Connect(talosx.Options{Dial: r.Fleet.Dial, CallTimeout: harness.Patience}, credential, node.Address())
 	require.NoError(r.t, err)
 	r.t.Cleanup(func() { _ = client.Close() })
 

@@ -103,6 +103,10 @@ func checkDigest(job *kit.Job, node intent.Node, digest string) error {
 
 // configure has the node take its config once.
 func (compose composer) configure(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) error {
+	if err := job.NoteStart(ctx); err != nil {
+		return err
+	}
+
 	for sends := 0; job.Note(configNote(node)) != accepted; sends++ {
 		if job.Note(configNote(node)) == sending {
 			blank, err := staysBlank(ctx, job, node)

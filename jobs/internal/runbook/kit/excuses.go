@@ -118,9 +118,10 @@ func (m *Member) isPending() bool {
 	return m.Machine != nil && m.Machine.Status == string(collections.Pending)
 }
 
-// acceptsUnwell is false for a new cluster, in which nothing was wrong before.
+// acceptsUnwell is false for a new cluster, in which nothing was wrong before. A new node needs
+// no acceptance: it takes nothing down, and may be there to replace one that has died.
 func (j *Job) acceptsUnwell() bool {
-	return j.Intent.Kind != intent.CreateCluster && slices.Contains(j.Accepted(), intent.ClusterUnwell)
+	return j.Intent.Kind == intent.AddNode || j.Intent.Kind != intent.CreateCluster && slices.Contains(j.Accepted(), intent.ClusterUnwell)
 }
 
 // excuses is empty until the start has been noted, and if the note is damaged.
@@ -133,8 +134,8 @@ func (j *Job) excuses() excuses {
 	return excuses{}
 }
 
-// noteStart notes, once, what is wrong with a cluster whose intent accepts that.
-func (j *Job) noteStart(ctx context.Context) error {
+// NoteStart notes, once, what is wrong with a cluster whose intent accepts that.
+func (j *Job) NoteStart(ctx context.Context) error {
 	if !j.acceptsUnwell() || j.Note(excusesNote) != "" {
 		return nil
 	}

@@ -83,7 +83,7 @@ func removalGate(node intent.Node) gateSpec {
 }
 
 func (j *Job) gate(ctx context.Context, spec gateSpec) (passed *Survey, err error) {
-	if err = j.noteStart(ctx); err == nil {
+	if err = j.NoteStart(ctx); err == nil {
 		err = j.awaitSurvey(ctx, j.Timing.Gate, func(survey *Survey) (string, error) {
 			passed = survey
 

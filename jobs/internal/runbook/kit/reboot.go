@@ -128,7 +128,7 @@ func (j *Job) Reboot(ctx context.Context, node intent.Node, powercycle bool) err
 // AwaitReady waits until node is ready by Kubernetes and by Talos, and as a control plane, runs its
 // static pods and serves. If the intent accepts an unwell cluster, it need be no better than it was.
 func (j *Job) AwaitReady(ctx context.Context, node intent.Node) error {
-	if err := j.noteStart(ctx); err != nil {
+	if err := j.NoteStart(ctx); err != nil {
 		return err
 	}
 

@@ -39,7 +39,7 @@ func changeNote(key, machineID string) string { return "before:" + key + ":" + m
 // key tells one change of a node from another within the intent. A later try keeps the first note.
 func (j *Job) BeforeChange(ctx context.Context, node intent.Node, key string) error {
 	note := changeNote(key, node.Machine)
-	if err := j.noteStart(ctx); err != nil || node.Role != collections.ControlPlane || j.Note(note) != "" {
+	if err := j.NoteStart(ctx); err != nil || node.Role != collections.ControlPlane || j.Note(note) != "" {
 		return err
 	}
 

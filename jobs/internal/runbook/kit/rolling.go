@@ -49,7 +49,7 @@ func guarded(action Action) Action {
 		}
 
 		if err == nil {
-			err = job.noteStart(ctx)
+			err = job.NoteStart(ctx)
 		}
 
 		if err == nil {
