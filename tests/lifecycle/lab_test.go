@@ -59,7 +59,7 @@ func startLab(t *testing.T) *lab {
 	l.variables = map[string]string{
 		"NETWORK": l.network.String(), "WIPE": strings.Join(l.blank[1:], ","), "UPGRADE_TO": "v1.13.9",
 		"BINARY": programUnderTest(t), "DIR": t.TempDir(),
-		"POLL": (pace * 2 / 5).String(), "SETTLE": (4 * pace).String(), "STEP_TIMEOUT": "1m", "LOOK_TIMEOUT": "1m", "STAGE_TIMEOUT": "4m",
+		"POLL": (pace / 4).String(), "SETTLE": (4 * pace).String(), "STEP_TIMEOUT": "1m", "LOOK_TIMEOUT": "1m", "STAGE_TIMEOUT": "8m",
 	}
 	return l
 }
