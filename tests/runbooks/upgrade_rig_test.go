@@ -55,6 +55,7 @@ func (r *rig) refusalOf(id string) (codes []intent.Code) {
 }
 
 // runWithOneAPIServerDown is run, and requires that an API server went down, and never two together.
+// Each is slow to be ready again, or a busy machine's runner would be too slow to overtake it.
 func (r *rig) runWithOneAPIServerDown(id string) intent.Record {
 	r.t.Helper()
 
@@ -62,10 +63,22 @@ func (r *rig) runWithOneAPIServerDown(id string) intent.Record {
 	planes, stop, most := r.sim.ControlPlanes(), make(chan struct{}), make(chan int, 1)
 
 	go func() {
-		worst := 0
+		worst, downSince := 0, map[*talossim.Node]time.Time{}
 		defer func() { most <- worst }()
 
 		for tick := time.Tick(5 * time.Millisecond); ; {
+			for _, node := range planes {
+				switch since, known := downSince[node]; {
+				case !isDown(node):
+					delete(downSince, node)
+				case !known:
+					downSince[node] = time.Now()
+					node.SetFault(talossim.Fault{APIServerNotReady: true})
+				case !since.IsZero() && time.Since(since) > 1500*time.Millisecond:
+					downSince[node] = time.Time{}
+					node.SetFault(talossim.Fault{})
+				}
+			}
 			if first := slices.IndexFunc(planes, isDown); first >= 0 {
 				worst = max(worst, 1)
 				// The first is asked again, since it may have come back before the second went.
