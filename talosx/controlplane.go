@@ -1,7 +1,6 @@
 package talosx
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -59,9 +58,14 @@ func (c *Client) StaticPods(ctx context.Context) ([]StaticPod, error) {
 		}
 		pod := StaticPod{Name: name, Revision: revisionOf(wanted[name].wait())}
 		for _, status := range statuses.wait() {
-			if strings.HasPrefix(status.Metadata().ID(), "kube-system/"+name+"-") && !pod.learn(status) {
-				return nil, apid.Errorf(apid.Other, nil, "%s sent a malformed status of a static pod", c.conn())
+			if !strings.HasPrefix(status.Metadata().ID(), "kube-system/"+name+"-") {
+				continue
 			}
+			containers, err := apid.Containers(c.conn(), status)
+			if err != nil {
+				return nil, err
+			}
+			pod.learn(containers)
 		}
 		// The API server cannot be disabled.
 		if pod.Reported || pod.Revision != "" || name == k8s.APIServerID {
@@ -79,37 +83,21 @@ func revisionOf(pod *k8s.StaticPod) string {
 	return shortDigest(pod.TypedSpec().Pod["metadata"])
 }
 
-// learn reports whether the status could be read. One of a user's own pod with a similar name changes nothing.
-func (p *StaticPod) learn(status *k8s.StaticPodStatus) bool {
-	var reported struct {
-		ContainerStatuses []struct {
-			Name, Image, ContainerID string
-			Ready                    bool
-			State                    struct {
-				Running             *struct{ StartedAt string }
-				Waiting, Terminated struct{ Reason string }
-			}
-		}
-	}
-	if encoded, err := json.Marshal(status.TypedSpec().PodStatus); err != nil || json.Unmarshal(encoded, &reported) != nil {
-		return false
-	}
-
+// learn passes over the containers of a user's own pod with a similar name.
+func (p *StaticPod) learn(containers []apid.Container) {
 	// A pending pod has no container yet.
-	p.Reported = p.Reported || len(reported.ContainerStatuses) == 0
-	for _, container := range reported.ContainerStatuses {
+	p.Reported = p.Reported || len(containers) == 0
+	for _, container := range containers {
 		if container.Name != p.Name {
 			continue
 		}
-		state := container.State
 		p.Reported, p.Ready, p.Image = true, container.Ready, apid.Clean(container.Image)
-		p.Reason = apid.Clean(cmp.Or(state.Waiting.Reason, state.Terminated.Reason))
+		p.Reason = apid.Clean(container.Reason())
 		// The pod's own start time will not do: a replacement can inherit it.
-		if state.Running != nil {
-			p.Instance = shortDigest([]string{container.ContainerID, state.Running.StartedAt, container.Image})
+		if running := container.State.Running; running != nil {
+			p.Instance = shortDigest([]string{container.ContainerID, running.StartedAt, container.Image})
 		}
 	}
-	return true
 }
 
 func shortDigest(value any) string {

@@ -7,7 +7,6 @@ import (
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/siderolabs/talos/pkg/machinery/resources/block"
 	"github.com/siderolabs/talos/pkg/machinery/resources/k8s"
-	"github.com/siderolabs/talos/pkg/machinery/resources/network"
 	"github.com/siderolabs/talos/pkg/machinery/resources/runtime"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -67,30 +66,16 @@ func TestTheAPIServersOwnPortIsNotTheEndpoints(t *testing.T) {
 	}
 }
 
-func TestARealNodeTellsHowItGotEachAddress(t *testing.T) {
+func TestASnapshotHasKeySlotsAndTheFactory(t *testing.T) {
 	t.Parallel()
-	links := dataOf(t, snapshotOfMember(t, recorded(t, "cluster/control-plane-vip-holder")...).Network).Links
-
-	origins := map[string]map[string]string{}
-	for _, link := range links {
-		origins[link.Name] = link.Origins
-	}
-	assert.Equal(t, map[string]string{"10.77.0.11/24": "dhcp4", "10.77.0.50/32": "vip"}, origins["vec0"])
-}
-
-func TestASnapshotHasBondsKeySlotsAndTheFactory(t *testing.T) {
-	t.Parallel()
-	bond, card := network.NewLinkStatus(network.NamespaceName, "bond0"), network.NewLinkStatus(network.NamespaceName, "eth0")
-	bond.TypedSpec().Index, card.TypedSpec().Index, card.TypedSpec().MasterIndex = 7, 2, 7
 	state := block.NewVolumeStatus(block.NamespaceName, "STATE")
 	*state.TypedSpec() = block.VolumeStatusSpec{EncryptionProvider: block.EncryptionProviderLUKS2, EncryptionSlot: new(1)}
 	schematic := runtime.NewExtensionStatus(runtime.NamespaceName, "0")
 	about := &schematic.TypedSpec().Metadata
 	about.Name, about.Version, about.Author = "schematic", "abc", "Image Factory (https://factory.example)"
 
-	got := snapshotOfMember(t, bond, card, state, schematic)
+	got := snapshotOfMember(t, state, schematic)
 
-	assert.Equal(t, []string{"", "bond0"}, each(dataOf(t, got.Network).Links, func(l talosx.Link) string { return l.Master }))
 	assert.Equal(t, new(1), dataOf(t, got.Disks).Volumes[0].KeySlot)
 	assert.Equal(t, about.Author, dataOf(t, got.Extensions).SchematicAuthor)
 }

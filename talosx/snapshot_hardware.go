@@ -2,8 +2,6 @@ package talosx
 
 import (
 	"cmp"
-	"slices"
-	"strings"
 
 	machineapi "github.com/siderolabs/talos/pkg/machinery/api/machine"
 	"github.com/siderolabs/talos/pkg/machinery/resources/block"
@@ -109,30 +107,7 @@ func (in inspection) readDisks() (*Disks, error) {
 		return nil, err
 	}
 	disks := disksOf(devices.wait(), system.wait())
-	return &Disks{Disks: disks, Volumes: volumesOf(volumes.wait(), disks), Symlinks: symlinksOf(devices.wait(), disks)}, nil
-}
-
-// symlinksOf leaves out the links by sequence number, which can change at each boot.
-func symlinksOf(devices []*block.Disk, disks []Disk) map[string][]string {
-	shown := map[string]bool{}
-	for _, disk := range disks {
-		shown[disk.Name] = true
-	}
-
-	symlinks := map[string][]string{}
-	for _, device := range devices {
-		name := apid.Clean(device.Metadata().ID())
-		for _, path := range atMost(device.TypedSpec().Symlinks, maxPerNode) {
-			if shown[name] && !strings.HasPrefix(path, "/dev/disk/by-diskseq/") {
-				symlinks[name] = append(symlinks[name], apid.Clean(path))
-			}
-		}
-		slices.Sort(symlinks[name])
-	}
-	if len(symlinks) == 0 {
-		return nil
-	}
-	return symlinks
+	return &Disks{Disks: disks, Volumes: volumesOf(volumes.wait(), disks)}, nil
 }
 
 func disksOf(devices []*block.Disk, system *block.SystemDisk) []Disk {
@@ -147,7 +122,6 @@ func disksOf(devices []*block.Disk, system *block.SystemDisk) []Disk {
 			Name: apid.Clean(name), Path: apid.Clean(spec.DevPath), Size: spec.Size, Model: apid.Clean(spec.Model),
 			Serial: apid.Clean(spec.Serial), WWID: apid.Clean(spec.WWID), Transport: apid.Clean(spec.Transport),
 			Rotational: spec.Rotational, ReadOnly: spec.Readonly, CDROM: spec.CDROM, System: holdsTalos,
-			BusPath: apid.Clean(spec.BusPath), Modalias: apid.Clean(spec.Modalias), UUID: apid.Clean(spec.UUID),
 		})
 	}
 	sortByName(disks, func(d Disk) string { return d.Name })

@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/siderolabs/talos/pkg/machinery/resources/network"
 
@@ -15,16 +14,10 @@ import (
 
 func (in inspection) readNetwork() (*Network, error) {
 	routes := list[*network.RouteStatus](in.reading, network.NamespaceName, network.RouteStatusType)
-	requested := in.requested
-	if in.mode == Maintenance { // a probe does without these
-		requested = list[*network.AddressSpec](in.reading, network.ConfigNamespaceName, network.AddressSpecType)
-	}
 	if err := firstFailure(in.links, in.addresses, routes); err != nil {
 		return nil, err
 	}
-	held := in.network()
-	held.requested = requested.wait()
-	return &Network{Links: held.describeLinks(), Routes: gatewayRoutes(routes.wait())}, nil
+	return &Network{Links: in.network().describeLinks(), Routes: gatewayRoutes(routes.wait())}, nil
 }
 
 func (r *networkResources) describeLinks() []Link {
@@ -34,11 +27,7 @@ func (r *networkResources) describeLinks() []Link {
 			held[spec.LinkName] = append(held[spec.LinkName], spec.Address)
 		}
 	}
-	names := map[uint32]string{}
-	for _, status := range r.links {
-		names[status.TypedSpec().Index] = apid.Clean(status.Metadata().ID())
-	}
-	vips, origins := r.vips(), r.origins()
+	vips := r.vips()
 
 	links := make([]Link, 0, len(r.links))
 	for _, status := range r.links {
@@ -50,15 +39,6 @@ func (r *networkResources) describeLinks() []Link {
 			if slices.Contains(vips, address.Addr()) {
 				link.VIPs = append(link.VIPs, address.Addr())
 			}
-			if origin := origins[address]; origin != "" {
-				if link.Origins == nil {
-					link.Origins = map[string]string{}
-				}
-				link.Origins[address.String()] = origin
-			}
-		}
-		if master := status.TypedSpec().MasterIndex; master != 0 {
-			link.Master = names[master]
 		}
 		links = append(links, link)
 	}
@@ -66,30 +46,12 @@ func (r *networkResources) describeLinks() []Link {
 	return links
 }
 
-// origins goes by the first part of each request's id. Of several requests for one address, Talos follows the highest layer's.
-func (r *networkResources) origins() map[netip.Prefix]string {
-	origins := map[netip.Prefix]string{}
-	for _, request := range slices.SortedStableFunc(slices.Values(r.requested), func(a, b *network.AddressSpec) int {
-		return cmp.Compare(a.TypedSpec().ConfigLayer, b.TypedSpec().ConfigLayer)
-	}) {
-		origin, _, _ := strings.Cut(request.Metadata().ID(), "/")
-		origins[request.TypedSpec().Address] = apid.Clean(origin)
-	}
-	return origins
-}
-
 func linkOf(status *network.LinkStatus) Link {
 	name, spec := status.Metadata().ID(), status.TypedSpec()
 	link := Link{
 		Name: apid.Clean(name), Kind: apid.Clean(spec.Kind), State: spec.OperationalState.String(), MTU: int(spec.MTU),
 		Driver: apid.Clean(spec.Driver), Physical: spec.Physical(), Pod: hasAnyPrefix(name, podLinks),
-		Addresses: []netip.Prefix{}, VIPs: []netip.Addr{}, BusPath: apid.Clean(spec.BusPath), Alias: apid.Clean(spec.Alias),
-	}
-	for _, other := range atMost(spec.AltNames, maxPerNode) {
-		link.AltNames = append(link.AltNames, apid.Clean(other))
-	}
-	if usableMAC(spec.PermanentAddr) {
-		link.PermanentMAC = net.HardwareAddr(spec.PermanentAddr).String()
+		Addresses: []netip.Prefix{}, VIPs: []netip.Addr{},
 	}
 	link.Overlay = !link.Pod && isOverlay(name, spec.Kind)
 	if usableMAC(spec.HardwareAddr) {

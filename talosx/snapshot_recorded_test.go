@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/netip"
 	"slices"
-	"strings"
 	"testing"
 
 	cosi "github.com/cosi-project/runtime/api/v1alpha1"
@@ -64,31 +63,16 @@ func recordedDisks(installed bool) []talosx.Disk {
 	return []talosx.Disk{
 		{
 			Name: "nvme0n1", Path: "/dev/nvme0n1", Size: 100 << 30, Model: "QEMU NVMe Ctrl", Serial: "NVME0001", Transport: "nvme",
-			WWID: "nvme.1b36-4e564d4530303031-51454d55204e564d65204374726c-00000001", BusPath: "/pci0000:00/0000:00:04.0/nvme",
+			WWID: "nvme.1b36-4e564d4530303031-51454d55204e564d65204374726c-00000001",
 		},
-		{
-			Name: "sda", Path: "/dev/sda", Size: 50 << 30, Model: "QEMU HARDDISK", WWID: "naa.5000c500a0000001", Transport: "virtio", Rotational: true,
-			BusPath: "/pci0000:00/0000:00:03.0/virtio2/host0/target0:0:0/0:0:0:0", Modalias: "scsi:t-0x00",
-		},
-		{
-			Name: "vda", Path: "/dev/vda", Size: 20 << 30, Serial: "SYS0001", Transport: "virtio", Rotational: true, System: installed,
-			BusPath: "/pci0000:00/0000:00:02.0/virtio1", Modalias: "virtio:d00000002v00001AF4",
-		},
+		{Name: "sda", Path: "/dev/sda", Size: 50 << 30, Model: "QEMU HARDDISK", WWID: "naa.5000c500a0000001", Transport: "virtio", Rotational: true},
+		{Name: "vda", Path: "/dev/vda", Size: 20 << 30, Serial: "SYS0001", Transport: "virtio", Rotational: true, System: installed},
 	}
 }
 
 var (
 	recordedMeta = talosx.Volume{ID: "META", Type: "partition", Phase: "ready", Location: "/dev/vda4", Disk: "vda", Size: 1 << 20}
 	missingState = talosx.Volume{ID: "STATE", Type: "partition", Phase: "missing"}
-
-	recordedSymlinks = map[string][]string{
-		"nvme0n1": {
-			"/dev/disk/by-id/nvme-QEMU_NVMe_Ctrl_NVME0001", "/dev/disk/by-id/nvme-QEMU_NVMe_Ctrl_NVME0001_1",
-			"/dev/disk/by-id/nvme-nvme.1b36-4e564d4530303031-51454d55204e564d65204374726c-00000001", "/dev/disk/by-path/pci-0000:00:04.0-nvme-1",
-		},
-		"sda": {"/dev/disk/by-id/scsi-35000c500a0000001", "/dev/disk/by-id/wwn-0x5000c500a0000001", "/dev/disk/by-path/pci-0000:00:03.0-scsi-0:0:0:0"},
-		"vda": {"/dev/disk/by-id/virtio-SYS0001", "/dev/disk/by-path/pci-0000:00:02.0", "/dev/disk/by-path/virtio-pci-0000:00:02.0"},
-	}
 )
 
 func TestSnapshotOfARealMaintenanceNode(t *testing.T) {
@@ -101,7 +85,7 @@ func TestSnapshotOfARealMaintenanceNode(t *testing.T) {
 		DNSServers: []string{"1.1.1.1", "8.8.8.8"}, NTPServers: []string{"time.cloudflare.com"},
 	}, dataOf(t, got.Status))
 	assert.Equal(t, &talosx.Disks{
-		Disks: recordedDisks(false), Symlinks: recordedSymlinks, Volumes: []talosx.Volume{{ID: "META", Type: "partition", Phase: "missing"}, missingState},
+		Disks: recordedDisks(false), Volumes: []talosx.Volume{{ID: "META", Type: "partition", Phase: "missing"}, missingState},
 	}, dataOf(t, got.Disks))
 	assert.Len(t, dataOf(t, got.Network).Links, 4)
 	assert.Len(t, dataOf(t, got.Services).Services, 6)
@@ -120,24 +104,21 @@ func TestSnapshotOfARealControlPlane(t *testing.T) {
 		Stage: "running", Unmet: []talosx.UnmetCondition{{Name: "nodeReady", Reason: `node "talos-kfp-2dt" status is not available yet`}},
 		DNSServers: []string{"1.1.1.1", "8.8.8.8"}, NTPServers: []string{"time.cloudflare.com"}, Platform: "metal", ConfigStaged: new(false),
 	}, dataOf(t, got.Status))
-	assert.Equal(t, &talosx.Disks{Disks: recordedDisks(true), Symlinks: recordedSymlinks, Volumes: []talosx.Volume{
+	assert.Equal(t, &talosx.Disks{Disks: recordedDisks(true), Volumes: []talosx.Volume{
 		recordedMeta,
 		{ID: "STATE", Type: "partition", Phase: "ready", Filesystem: "xfs", Location: "/dev/vda5", Disk: "vda", Size: 100 << 20},
 		{ID: "EPHEMERAL", Type: "partition", Phase: "ready", Filesystem: "xfs", Location: "/dev/vda6", Disk: "vda", Size: 20212350976},
 	}}, dataOf(t, got.Disks))
 
 	none := []netip.Addr{}
-	card := func(name, mac, slot string, addresses ...string) talosx.Link {
-		return talosx.Link{
-			Name: name, MAC: mac, State: "up", MTU: 1500, Driver: "virtio_net", Physical: true, Addresses: prefixes(addresses...), VIPs: none,
-			PermanentMAC: mac, BusPath: "0000:00:0" + slot + ".0", AltNames: []string{"enp0s" + slot, "enx" + strings.ReplaceAll(mac, ":", "")},
-		}
+	card := func(name, mac string, addresses ...string) talosx.Link {
+		return talosx.Link{Name: name, MAC: mac, State: "up", MTU: 1500, Driver: "virtio_net", Physical: true, Addresses: prefixes(addresses...), VIPs: none}
 	}
 	assert.Equal(t, &talosx.Network{
 		Links: []talosx.Link{
 			{Name: "dummy0", Kind: "dummy", MAC: "56:b7:44:45:49:31", State: "down", MTU: 1500, Driver: "dummy", Addresses: prefixes(), VIPs: none},
-			card("eth0", "52:54:00:77:00:01", "5", "198.51.100.11/24", "fe80::5054:ff:fe77:1/64"),
-			card("eth1", "52:54:00:77:01:01", "6", "192.0.2.11/24", "fe80::5054:ff:fe77:101/64"),
+			card("eth0", "52:54:00:77:00:01", "198.51.100.11/24", "fe80::5054:ff:fe77:1/64"),
+			card("eth1", "52:54:00:77:01:01", "192.0.2.11/24", "fe80::5054:ff:fe77:101/64"),
 			{Name: "lo", State: "unknown", MTU: 65536, Addresses: prefixes("127.0.0.1/8", "169.254.116.108/32", "::1/128"), VIPs: none},
 		},
 		Routes: []talosx.Route{{Destination: "0.0.0.0/0", Gateway: "192.0.2.1", Link: "eth1", Metric: 1024, Table: "main"}},
@@ -149,7 +130,7 @@ func TestSnapshotOfARealControlPlane(t *testing.T) {
 
 func TestSnapshotsOfTheRealNodeAtOtherMoments(t *testing.T) {
 	t.Parallel()
-	assert.Equal(t, &talosx.Disks{Disks: recordedDisks(true), Symlinks: recordedSymlinks, Volumes: []talosx.Volume{missingState, recordedMeta}},
+	assert.Equal(t, &talosx.Disks{Disks: recordedDisks(true), Volumes: []talosx.Volume{missingState, recordedMeta}},
 		dataOf(t, snapshotOfBlank(t, recorded(t, "after-reset")...).Disks))
 	assert.Zero(t, snapshotOfMember(t, recorded(t, "worker")...).Etcd)
 

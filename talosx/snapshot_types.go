@@ -83,8 +83,6 @@ type UnmetCondition struct {
 type Disks struct {
 	Disks   []Disk   `json:"disks"`
 	Volumes []Volume `json:"volumes"`
-	// Symlinks are each disk's lasting paths under /dev/disk, by its Name.
-	Symlinks map[string][]string `json:"symlinks,omitempty"`
 }
 
 // Disk is a drive.
@@ -101,10 +99,6 @@ type Disk struct {
 	CDROM      bool   `json:"cdrom"`
 	// System is true of the disk that holds Talos.
 	System bool `json:"system"`
-	// A config's disk selector can go by these too.
-	BusPath  string `json:"bus_path,omitempty"`
-	Modalias string `json:"modalias,omitempty"`
-	UUID     string `json:"uuid,omitempty"`
 }
 
 // Volume is storage that Talos manages. Its directories, symlinks and overlays count only when they have failed.
@@ -147,18 +141,6 @@ type Link struct {
 	Addresses []netip.Prefix `json:"addresses"`
 	// VIPs are those of Addresses that the cluster shares.
 	VIPs []netip.Addr `json:"vips"`
-	// Origins says who asked for each of Addresses: "dhcp4", "dhcp6", "vip", "configuration", "cmdline",
-	// "platform", "operator" or "default". It lacks those that Talos did not ask for, such as the kernel's own.
-	Origins map[string]string `json:"origins,omitempty"`
-
-	// PermanentMAC is the card's own, which differs from MAC in a bond.
-	PermanentMAC string `json:"permanent_mac,omitempty"`
-	BusPath      string `json:"bus_path,omitempty"`
-	// A config can call the link by its Alias or one of its AltNames too.
-	Alias    string   `json:"alias,omitempty"`
-	AltNames []string `json:"alt_names,omitempty"`
-	// Master is the name of the bond or bridge that the link is part of.
-	Master string `json:"master,omitempty"`
 }
 
 // Route is a way through a gateway. A default route's destination is "0.0.0.0/0" or "::/0".

@@ -7,14 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ryanuber/go-glob"
-	blockpb "github.com/siderolabs/talos/pkg/machinery/api/resource/definitions/block"
-	networkpb "github.com/siderolabs/talos/pkg/machinery/api/resource/definitions/network"
-	"github.com/siderolabs/talos/pkg/machinery/cel"
-	"github.com/siderolabs/talos/pkg/machinery/cel/celenv"
+	"github.com/siderolabs/protoenc"
 	"github.com/siderolabs/talos/pkg/machinery/config/types/v1alpha1"
 	"github.com/siderolabs/talos/pkg/machinery/nethelpers"
-	"github.com/siderolabs/talos/pkg/machinery/proto"
 	"github.com/siderolabs/talos/pkg/machinery/resources/block"
 	"github.com/siderolabs/talos/pkg/machinery/resources/network"
 	"go.yaml.in/yaml/v3"
@@ -72,42 +67,22 @@ func (c *card) isCalled(name string) bool {
 	return c.name == name || slices.Contains(c.spec.AltNames, name)
 }
 
-// fitsSelector follows Talos's rule for the deviceSelector of a v1alpha1 interface.
 func (c *card) fitsSelector(selector *yaml.Node) bool {
-	asked := text(selector, "physical") != ""
+	link, err := protoenc.Marshal(&c.spec)
 
-	for name, value := range map[string]string{
-		"hardwareAddr": c.spec.HardwareAddr.String(), "permanentAddr": c.spec.PermanentAddr.String(),
-		"pciID": c.spec.PCIID, "driver": c.spec.Driver, "busPath": c.spec.BusPath,
-	} {
-		wanted := text(selector, name)
-		if wanted != "" && !glob.Glob(wanted, value) {
-			return false
-		}
-
-		asked = asked || wanted != ""
-	}
-
-	return asked && text(selector, "physical") != "false"
+	return err == nil && SelectsLink(func(field string) string { return text(selector, field) }, link)
 }
 
 // fitsMatch evaluates the selector of a link alias. One that Talos could not evaluate selects nothing.
 func (c *card) fitsMatch(match string) bool {
-	expression, err := cel.ParseBooleanExpression(match, celenv.LinkLocator())
+	matches, err := LinkMatcher(match)
 	if err != nil {
 		return false
 	}
 
-	link, spec := network.NewLinkStatus(network.NamespaceName, c.name), &networkpb.LinkStatusSpec{}
-	*link.TypedSpec() = c.spec
+	link, err := protoenc.Marshal(&c.spec)
 
-	if proto.ResourceSpecToProto(link, spec) != nil {
-		return false
-	}
-
-	fits, err := expression.EvalBool(celenv.LinkLocator(), map[string]any{"link": spec})
-
-	return err == nil && fits
+	return err == nil && matches(link)
 }
 
 func (d *Devices) disksWhere(wanted func(*block.DiskSpec) bool) []*block.DiskSpec {
@@ -132,24 +107,24 @@ func (d *Devices) diskAt(path string) *block.DiskSpec {
 }
 
 func (d *Devices) disksMatching(match, systemDisk string) ([]*block.DiskSpec, error) {
-	expression, err := cel.ParseBooleanExpression(match, celenv.DiskLocator())
+	matches, err := DiskMatcher(match)
 	if err != nil {
 		return nil, err
 	}
 
-	return d.disksSelected(expression, systemDisk)
+	return d.disksSelected(matches, systemDisk)
 }
 
-func (d *Devices) disksSelected(expression cel.Expression, systemDisk string) ([]*block.DiskSpec, error) {
+func (d *Devices) disksSelected(matches func(disk []byte, holdsTalos bool) (bool, error), systemDisk string) ([]*block.DiskSpec, error) {
 	var disks []*block.DiskSpec
 
 	for _, disk := range d.lists().Disks {
-		spec := &blockpb.DiskSpec{}
-		if err := proto.ResourceSpecToProto(disk, spec); err != nil {
+		encoded, err := protoenc.Marshal(disk.TypedSpec())
+		if err != nil {
 			return nil, err
 		}
 
-		fits, err := expression.EvalBool(celenv.DiskLocator(), map[string]any{"disk": spec, "system_disk": spec.GetDevPath() == systemDisk})
+		fits, err := matches(encoded, disk.TypedSpec().DevPath == systemDisk)
 		if err != nil {
 			return nil, err
 		}
@@ -218,7 +193,7 @@ func (d *Devices) InstallDisk(config []byte) (string, error) {
 		return "", fmt.Errorf("machine.install.diskSelector: %w", err)
 	}
 
-	disks, err := d.disksSelected(*expression, "")
+	disks, err := d.disksSelected(diskMatcherOf(*expression), "")
 	if err != nil || len(disks) == 0 {
 		return "", errors.Join(errors.New("machine.install.diskSelector selects none of the machine's disks"), err)
 	}

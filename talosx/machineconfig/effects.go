@@ -52,13 +52,10 @@ var (
 		}},
 	}
 
-	networkSettings = []string{
-		"machine.network.interfaces", "machine.network.kubespan",
-		"LinkConfig", "LinkAliasConfig", "DummyLinkConfig", "BondConfig", "BridgeConfig", "VLANConfig", "VRFConfig", "VethConfig", "EthernetConfig",
-		"WireguardConfig", "KubeSpanConfig", "KubeSpanEndpointsConfig", "SideroLinkConfig", "DHCPv4Config", "DHCPv6Config",
-		"Layer2VIPConfig", "HCloudVIPConfig", "BlackholeRouteConfig", "RoutingRuleConfig", "BGPInstanceConfig",
-		"NetworkDefaultActionConfig", "NetworkRuleConfig",
-	}
+	networkSettings = slices.Concat(perLinkKinds, vipKinds, []string{
+		interfacesPath, "machine.network.kubespan", "VethConfig", "KubeSpanConfig", "KubeSpanEndpointsConfig", "SideroLinkConfig",
+		"BlackholeRouteConfig", "RoutingRuleConfig", "BGPInstanceConfig", "NetworkDefaultActionConfig", "NetworkRuleConfig",
+	})
 
 	bootSettings = []string{
 		"machine.registries.config", "machine.env", "machine.files", "machine.disks", "machine.udev",

@@ -2,7 +2,6 @@ package talosops
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,20 +36,13 @@ func (c *Client) StaticPods(ctx context.Context) (map[string]StaticPod, error) {
 
 	pods := map[string]StaticPod{}
 	for _, status := range statuses {
-		var pod struct {
-			ContainerStatuses []struct {
-				Name, Image string
-				Ready       bool
-				State       struct{ Waiting, Terminated struct{ Reason string } }
-			}
+		containers, err := apid.Containers(c.conn, status)
+		if err != nil {
+			return nil, err
 		}
-		if encoded, err := json.Marshal(status.TypedSpec().PodStatus); err != nil || json.Unmarshal(encoded, &pod) != nil {
-			return nil, apid.Errorf(apid.Other, nil, "%s sent a malformed status of a static pod", c.conn)
-		}
-		for _, container := range pod.ContainerStatuses {
+		for _, container := range containers {
 			if strings.HasPrefix(status.Metadata().ID(), "kube-system/"+container.Name+"-") {
-				reason := container.State.Waiting.Reason + container.State.Terminated.Reason
-				pods[container.Name] = StaticPod{Image: apid.Clean(container.Image), Ready: container.Ready, Reason: apid.Clean(reason)}
+				pods[container.Name] = StaticPod{Image: apid.Clean(container.Image), Ready: container.Ready, Reason: apid.Clean(container.Reason())}
 			}
 		}
 	}

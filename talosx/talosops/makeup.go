@@ -65,12 +65,8 @@ func listIfTold[T resource.Resource](ctx context.Context, conn *apid.Conn, names
 	return items, err
 }
 
-func encodedSpecs[T resource.Resource](ctx context.Context, conn *apid.Conn, namespace, kind string) (map[string][]byte, error) {
-	items, err := apid.List[T](ctx, conn, namespace, kind)
-	if err != nil {
-		return nil, err
-	}
-	specs := map[string][]byte{}
+func encodedSpecs[T resource.Resource](items []T) (specs map[string][]byte, err error) {
+	specs = map[string][]byte{}
 	for _, item := range items {
 		if specs[apid.Clean(item.Metadata().ID())], err = protoenc.Marshal(item.Spec()); err != nil {
 			return nil, err
@@ -79,11 +75,15 @@ func encodedSpecs[T resource.Resource](ctx context.Context, conn *apid.Conn, nam
 	return specs, nil
 }
 
-func (c *Client) readDevices(ctx context.Context, m *Makeup) (err error) {
-	if m.Links, err = encodedSpecs[*network.LinkStatus](ctx, c.conn, network.NamespaceName, network.LinkStatusType); err != nil {
+func (c *Client) readDevices(ctx context.Context, m *Makeup) error {
+	lists, err := c.linksAndDisks(ctx)
+	if err != nil {
 		return err
 	}
-	m.Disks, err = encodedSpecs[*block.Disk](ctx, c.conn, block.NamespaceName, block.DiskType)
+	if m.Links, err = encodedSpecs(lists.Links); err != nil {
+		return err
+	}
+	m.Disks, err = encodedSpecs(lists.Disks)
 	return err
 }
 

@@ -37,33 +37,34 @@ type Installs struct {
 	Running bool
 	// Unfinished means that the last one has no result. Unless it is Running, it is about to start or never will.
 	Unfinished bool
-	// LastFailed means that the last one ended with an error.
-	LastFailed bool
 	// Complete means that the logs reach back to the boot.
 	Complete bool
+
+	// lastFailed means that the last one ended with an error.
+	lastFailed bool
 }
 
 // Written is an install that changed what the node boots next.
 type Written struct {
-	// Image is empty if the log has lost the name.
-	Image string
-	// Failed means that the installer failed after it had switched the entry.
-	Failed bool
+	// image is empty if the log has lost the name.
+	image string
+	// failed means that the installer failed after it had switched the entry.
+	failed bool
 }
 
 // Is reports whether this is a good install of the image that a pull has pinned, from any registry.
 func (w Written) Is(pinned string) bool {
 	_, digest, _ := strings.Cut(pinned, "@")
 
-	return !w.Failed && (w.Image == pinned || digest != "" && strings.HasSuffix(w.Image, "@"+digest))
+	return !w.failed && (w.image == pinned || digest != "" && strings.HasSuffix(w.image, "@"+digest))
 }
 
 func (w Written) String() string {
-	name := w.Image
+	name := w.image
 	if name == "" {
 		name = "an image whose name its log has lost"
 	}
-	if w.Failed {
+	if w.failed {
 		name += " (whose installer then failed)"
 	}
 	return name
@@ -108,7 +109,7 @@ func (c *Client) loggedInstalls(ctx context.Context) (Installs, error) {
 	}
 
 	copied := installsIn(lines)
-	if len(copied.Written) >= len(installs.Written) && !slices.ContainsFunc(installs.Written, func(w Written) bool { return w.Failed }) {
+	if len(copied.Written) >= len(installs.Written) && !slices.ContainsFunc(installs.Written, func(w Written) bool { return w.failed }) {
 		installs.Written = copied.Written
 	}
 	installs.Complete = copied.Complete
@@ -134,10 +135,10 @@ func installsIn(lines []string) (installs Installs) {
 			continue
 		}
 		if match := startedLine.FindStringSubmatch(line); match != nil {
-			image, switched, installs.Unfinished, installs.LastFailed = match[1], false, true, false
+			image, switched, installs.Unfinished, installs.lastFailed = match[1], false, true, false
 		} else if match := resultLine.FindStringSubmatch(line); match != nil {
-			if installs.LastFailed = match[1] != "0"; switched || !installs.LastFailed {
-				installs.Written = append(installs.Written, Written{Image: image, Failed: installs.LastFailed})
+			if installs.lastFailed = match[1] != "0"; switched || !installs.lastFailed {
+				installs.Written = append(installs.Written, Written{image: image, failed: installs.lastFailed})
 			}
 			image, switched, installs.Unfinished = "", false, false
 		}
@@ -149,7 +150,7 @@ func installsIn(lines []string) (installs Installs) {
 // Installed reports whether the last Install of this boot was of image, and succeeded.
 func (c *Client) Installed(ctx context.Context, image string) (bool, error) {
 	installs, err := c.Installs(ctx)
-	if err != nil || installs.Unfinished || installs.LastFailed || len(installs.Written) == 0 {
+	if err != nil || installs.Unfinished || installs.lastFailed || len(installs.Written) == 0 {
 		return false, err
 	}
 	return installs.Written[len(installs.Written)-1].Is(image), nil

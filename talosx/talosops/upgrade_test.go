@@ -105,13 +105,13 @@ func TestInstallsAreReadFromEachReleasesLog(t *testing.T) {
 				assert.Equal(t, installed, got, lines)
 			}
 			wrote := func(image string, failed bool) talosops.Installs {
-				return talosops.Installs{Written: []talosops.Written{{Image: image, Failed: failed}}, LastFailed: failed}
+				return talosops.InstallsOf(failed, talosops.WrittenOf(image, failed))
 			}
 			start := fmt.Sprintf(log.started, ours)
 
 			after(talosops.Installs{}, false)
 			after(talosops.Installs{Unfinished: true}, false, start, progress(log.succeeded))
-			after(talosops.Installs{LastFailed: true}, false, log.failed)
+			after(talosops.InstallsOf(true), false, log.failed)
 			after(wrote(ours, false), true, start, log.succeeded)
 			after(wrote(other, false), false, fmt.Sprintf(log.started, other), log.succeeded)
 			after(wrote("", false), false, log.succeeded)
@@ -127,7 +127,7 @@ func TestTheKernelsLogStandsInForOneThatHasRolledOver(t *testing.T) {
 	log := installLogs["v1.13.0 to v1.13.9"]
 
 	for version, want := range map[string]talosops.Installs{
-		"v1.13.9": {Written: []talosops.Written{{Image: "installer@sha256:1"}}, Complete: true},
+		"v1.13.9": {Written: []talosops.Written{talosops.WrittenOf("installer@sha256:1", false)}, Complete: true},
 		"v1.14.0": {}, // it copies nothing there, so the kernel's log proves nothing
 	} {
 		l := newLab(t, talossim.ClusterSpec{TalosVersion: version})

@@ -124,7 +124,7 @@ func CheckTalosStep(from, to string) error {
 
 	from, to = Normal(from), Normal(to)
 
-	switch first, last := talosMinor(from), talosMinor(to); {
+	switch first, last := Minor(from), Minor(to); {
 	case Compare(to, from) < 0:
 		return fmt.Errorf("%s is older than %s, and an upgrade never goes down: a rollback undoes a node's last upgrade", to, from)
 	case semver.Major(from) != semver.Major(to):
@@ -146,7 +146,9 @@ func CheckTalosStep(from, to string) error {
 // maxStepsNamed keeps a mistyped version from making an endless list.
 const maxStepsNamed = 10
 
-func talosMinor(version string) int {
+// Minor is the 13 of v1.13.9, and 0 for text that is no version.
+func Minor(version string) int {
+	version = Normal(version)
 	minor, _ := strconv.Atoi(strings.TrimPrefix(semver.MajorMinor(version), semver.Major(version)+"."))
 
 	return minor

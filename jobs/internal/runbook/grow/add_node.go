@@ -121,11 +121,13 @@ func (a *addition) checkHostname() error {
 	}
 
 	for _, member := range a.survey.Members {
-		// Discovery alone remembers the departed for half an hour.
-		present := member.Node != nil || member.Kubernetes != nil || member.Etcd != nil ||
-			member.Machine != nil && member.Machine.ID != a.node.Machine
+		// The new machine's own record takes no name from it.
+		other := *member
+		if other.Machine != nil && other.Machine.ID == a.node.Machine {
+			other.Machine = nil
+		}
 
-		if present && shortName(member.Hostname) == shortName(a.node.Hostname) {
+		if !other.HasDeparted() && shortName(member.Hostname) == shortName(a.node.Hostname) {
 			return fmt.Errorf("the hostname %s is taken by a member of the cluster: choose another", a.node.Hostname)
 		}
 	}

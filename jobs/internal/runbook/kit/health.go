@@ -33,8 +33,8 @@ func (m *Member) who() string {
 	return "member " + m.Label()
 }
 
-// hasDeparted reports whether only discovery has the member, which remembers the departed for half an hour.
-func (m *Member) hasDeparted() bool {
+// HasDeparted reports whether only discovery has the member, which remembers the departed for half an hour.
+func (m *Member) HasDeparted() bool {
 	return m.Node == nil && m.Machine == nil && m.Kubernetes == nil && m.Etcd == nil
 }
 
@@ -63,7 +63,7 @@ func (m *Member) servesAPI() bool {
 }
 
 func (m *Member) problems() []problem {
-	if m.hasDeparted() {
+	if m.HasDeparted() {
 		return nil
 	}
 
@@ -159,7 +159,7 @@ func (s *Survey) lastAPIServer(machineID string) []string {
 	}
 
 	others := slices.DeleteFunc(slices.Clone(s.Members), func(m *Member) bool {
-		return m == member || m.Role != collections.ControlPlane || m.hasDeparted()
+		return m == member || m.Role != collections.ControlPlane || m.HasDeparted()
 	})
 	if len(others) == 0 || slices.ContainsFunc(others, (*Member).servesAPI) {
 		return nil

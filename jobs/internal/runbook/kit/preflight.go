@@ -108,8 +108,7 @@ func (j *Job) observeForPreflight(ctx context.Context, survey *Survey, outcomes 
 	}
 
 	for _, member := range members {
-		// Discovery remembers the departed for half an hour.
-		if member.Node == nil && member.Machine == nil && member.Kubernetes == nil && member.Etcd == nil {
+		if member.HasDeparted() {
 			continue
 		}
 

@@ -10,6 +10,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/runbook/preflight"
 )
 
 // Rollout describes a restart of nodes, one at a time.
@@ -96,7 +97,7 @@ func (m *Member) isCalled(name string) bool {
 		return address == m.Machine.Address || slices.Contains(m.Addresses, address)
 	}
 
-	return name == m.Machine.ID || strings.EqualFold(name, m.Hostname) || strings.EqualFold(name, shortName(m.Hostname))
+	return name == m.Machine.ID || strings.EqualFold(name, m.Hostname) || strings.EqualFold(name, preflight.ShortName(m.Hostname))
 }
 
 // PlanRollout appends each node's steps (gate, drain, the rollout's own, uncordon, hook) and a last gate.

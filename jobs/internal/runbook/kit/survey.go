@@ -13,6 +13,7 @@ import (
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/clustersync"
 	"talos-manager/jobs/internal/inventory"
+	"talos-manager/jobs/internal/runbook/preflight"
 	"talos-manager/talosx"
 )
 
@@ -95,7 +96,7 @@ func (s *Survey) match(machines []intent.Machine) {
 			return m.Node != nil && IsNode(RecordedNode(machine), m.Node)
 		},
 		func(m *Member, machine intent.Machine) bool {
-			return m.Node == nil && machine.Hostname != "" && shortName(m.Hostname) == shortName(machine.Hostname)
+			return m.Node == nil && machine.Hostname != "" && preflight.ShortName(m.Hostname) == preflight.ShortName(machine.Hostname)
 		},
 		func(m *Member, machine intent.Machine) bool {
 			return m.Node == nil && machine.Hostname == "" && slices.Contains(m.Addresses, machine.Address)
@@ -109,12 +110,6 @@ func (s *Survey) match(machines []intent.Machine) {
 			}
 		}
 	}
-}
-
-func shortName(hostname string) string {
-	short, _, _ := strings.Cut(strings.ReplaceAll(strings.ToLower(hostname), "_", "-"), ".")
-
-	return short
 }
 
 // Of returns the member that is this machine, or nil.
@@ -198,7 +193,7 @@ func (s *Survey) Everyone(plan *intent.Plan) []intent.Node {
 
 	for _, member := range s.Members {
 		switch {
-		case member.hasDeparted():
+		case member.HasDeparted():
 		case member.Node == nil:
 			plan.BlockAs(intent.NodeSilent, "%s does not answer: %s", member.Label(), member.Silence)
 		case member.Machine == nil:

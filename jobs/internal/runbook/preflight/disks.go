@@ -8,11 +8,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 	blockpb "github.com/siderolabs/talos/pkg/machinery/api/resource/definitions/block"
-	"github.com/siderolabs/talos/pkg/machinery/cel"
-	"github.com/siderolabs/talos/pkg/machinery/cel/celenv"
 
 	"talos-manager/collections/intent"
 	"talos-manager/talosx"
+	"talos-manager/talosx/machineconfig"
 )
 
 // judgeDisks holds machine.disks and the selectors of volumes against the node's real disks.
@@ -88,7 +87,7 @@ func (s *subject) judgeVolume(id string, doc value, disks []*blockpb.DiskSpec) [
 		return nil
 	}
 
-	selector, err := cel.ParseBooleanExpression(cmp.Or(doc.text("provisioning.diskSelector.match"), "system_disk"), celenv.DiskLocator())
+	selects, err := machineconfig.DiskMatcher(cmp.Or(doc.text("provisioning.diskSelector.match"), "system_disk"))
 	if err != nil {
 		return []concern{warn(intent.NotChecked, "whether a disk fits the volume %s was not checked: it %s.", doc.text("name"), unreadableSelector)}
 	}
@@ -96,10 +95,12 @@ func (s *subject) judgeVolume(id string, doc value, disks []*blockpb.DiskSpec) [
 	problem, least := "matches none of its disks", bytesIn(doc.text("provisioning.minSize"))
 
 	for _, disk := range disks {
+		encoded, _ := disk.MarshalVT() // it was decoded from the same form
+
 		// Without a planned disk, any may be the system's.
 		isSystem := []bool{isNamed(disk, s.Disk), s.Disk == "" || isNamed(disk, s.Disk)}
 		if !slices.ContainsFunc(isSystem, func(system bool) bool {
-			matches, err := selector.EvalBool(celenv.DiskLocator(), map[string]any{"disk": disk, "system_disk": system})
+			matches, err := selects(encoded, system)
 
 			return matches || err != nil
 		}) {

@@ -21,7 +21,7 @@ func etcdIn(c config, talos string) string {
 		return imageVersion(image)
 	}
 
-	return defaultEtcd[minorOf(talos)]
+	return defaultEtcd[versions.Minor(talos)]
 }
 
 // etcdVersion is the minor version at which the etcd cluster works: that of its oldest member.
@@ -74,10 +74,10 @@ func judgeEtcdVersion(s *subject, all cluster) []concern {
 	case isOlder(after, shared):
 		return []concern{block(intent.EtcdDowngrade, "its etcd would be %s, which refuses to start in a cluster at %s. "+
 			"Have %s name a release of %[2]s.", after, shared, etcdImagePath)}
-	case minorOf(after) > minorOf(shared)+1:
+	case versions.Minor(after) > versions.Minor(shared)+1:
 		return []concern{block(intent.QuorumLost, "its etcd would be %s, which skips a minor version after the cluster's %s and so cannot join it. "+
 			"Raise %s one minor version at a time.", after, shared, etcdImagePath)}
-	case !s.joins() && minorOf(after) == minorOf(before) && isOlder(after, before):
+	case !s.joins() && versions.Minor(after) == versions.Minor(before) && isOlder(after, before):
 		return []concern{block(intent.VersionDowngrade, "etcd would go down from %s to %s. Take %s out of the patch that names it.", before, after, etcdImagePath)}
 	default:
 		return nil
@@ -87,7 +87,7 @@ func judgeEtcdVersion(s *subject, all cluster) []concern {
 // judgeEtcdRollback cannot know what the other boot entry holds. It refuses where the minor version before is
 // likely, or would cost the quorum, and otherwise leaves it to a person who knows.
 func (s *subject) judgeEtcdRollback(all cluster) []concern {
-	minor := minorOf(s.TalosVersion)
+	minor := versions.Minor(s.TalosVersion)
 	earlier := defaultEtcd[minor-1]
 
 	shared, certain := all.etcdVersion()
@@ -95,7 +95,7 @@ func (s *subject) judgeEtcdRollback(all cluster) []concern {
 		return nil
 	}
 
-	installed := minorOf(machineconfig.ImageVersion(s.running.text("machine.install.image", "UnattendedInstallConfig:installer.image")))
+	installed := versions.Minor(machineconfig.ImageVersion(s.running.text("machine.install.image", "UnattendedInstallConfig:installer.image")))
 	release, _, _ := strings.Cut(versions.Normal(s.TalosVersion), "-")
 	likely := strings.HasSuffix(release, ".0") || installed == minor-1
 	voters := slices.DeleteFunc(all.controlPlanes(), (*subject).joins)

@@ -101,7 +101,7 @@ func claimsOf(s *subject) []claim {
 		}
 	}
 
-	if name := cmp.Or(s.KubernetesName, shortName(s.Hostname)); name != "" && !s.joins() {
+	if name := cmp.Or(s.KubernetesName, ShortName(s.Hostname)); name != "" && !s.joins() {
 		seen = append(seen, claim{possession: possession{nameClaim, strings.ToLower(name)}})
 	}
 
@@ -153,7 +153,7 @@ func nameClaims(c config) []claim {
 		}
 	}
 
-	nodeName := shortName
+	nodeName := ShortName
 	if c.isOn("machine.kubelet.registerWithFQDN", "KubeNodeConfig:registerWithFQDN") {
 		nodeName = strings.ToLower
 	}
@@ -174,7 +174,8 @@ func nameClaims(c config) []claim {
 	return claims
 }
 
-func shortName(hostname string) string {
+// ShortName is the name that Talos gives the Kubernetes node of a machine with this hostname.
+func ShortName(hostname string) string {
 	short, _, _ := strings.Cut(strings.ToLower(hostname), ".")
 
 	return strings.ReplaceAll(short, "_", "-")

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/versions"
 	"talos-manager/talosx"
 	"talos-manager/talosx/machineconfig"
 )
@@ -82,14 +83,14 @@ func judgeExtensions(s *subject, all cluster) []concern {
 
 	_, schematic := machineconfig.FactoryOf(s.Change.Installer)
 	listsSome := len(s.next.all("machine.install.extensions")) > 0
-	installsListed := listsSome && minorOf(s.nextTalos()) <= lastWithInstallExtensions
+	installsListed := listsSome && versions.Minor(s.nextTalos()) <= lastWithInstallExtensions
 
 	switch {
 	case installsListed:
 		return concerns
 	case hasNoExtensions(s.Change.Installer):
 		return append(concerns, block(intent.ExtensionsLost, "the new image has no extensions, so it would lose %s. Name a schematic that has them.", listed(own)))
-	case listsSome && minorOf(s.TalosVersion) <= lastWithInstallExtensions && schematic == s.image().Schematic:
+	case listsSome && versions.Minor(s.TalosVersion) <= lastWithInstallExtensions && schematic == s.image().Schematic:
 		return append(concerns, block(intent.ExtensionsLost, "Talos ignores machine.install.extensions from 1.10 on, so it would lose what that lists. "+
 			"Name a schematic that has them."))
 	default:

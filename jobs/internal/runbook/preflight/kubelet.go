@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/versions"
 )
 
 // newestKnownTalos is the last Talos 1.x all of whose kubelet settings are in kubeletSettings.
@@ -49,7 +50,7 @@ func (s *subject) judgeKubeletSettings(c config) []concern {
 	var concerns []concern
 
 	for _, name := range kubeletConfig(c).names() {
-		if slices.Contains(kubeletSettings, name) || minorOf(s.nextTalos()) > newestKnownTalos {
+		if slices.Contains(kubeletSettings, name) || versions.Minor(s.nextTalos()) > newestKnownTalos {
 			continue
 		}
 

@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"golang.org/x/mod/semver"
@@ -40,7 +39,7 @@ func versionsIn(c config, talos string) map[component]string {
 	found := map[component]string{}
 
 	for _, k := range components {
-		version := defaultKubernetes[minorOf(talos)]
+		version := defaultKubernetes[versions.Minor(talos)]
 		if image := c.text(k.paths("image")...); image != "" {
 			version = imageVersion(image)
 		}
@@ -60,18 +59,10 @@ func imageVersion(image string) string {
 	return strings.TrimSuffix(version, semver.Prerelease(version))
 }
 
-// minorOf is 0 for text that is no version.
-func minorOf(version string) int {
-	_, text, _ := strings.Cut(semver.MajorMinor(versions.Normal(version)), ".")
-	minor, _ := strconv.Atoi(text)
-
-	return minor
-}
-
 // isOlder compares only the minors unless both versions are whole.
 func isOlder(a, b string) bool {
 	if a == semver.MajorMinor(a) || b == semver.MajorMinor(b) {
-		return a != "" && minorOf(a) < minorOf(b)
+		return a != "" && versions.Minor(a) < versions.Minor(b)
 	}
 
 	return versions.Compare(a, b) < 0
@@ -98,7 +89,7 @@ func judgeKubernetesVersions(s *subject, all cluster) []concern {
 		if isOlder(after, before) {
 			concerns = append(concerns, block(intent.VersionDowngrade, "%s would go down from %s to %s. Patches are laid again at every change, "+
 				"so take its image out of the patch that names it, and use upgrade_kubernetes for versions.", k.name, before, after))
-		} else if skew := s.skewOf(k, all); skew != "" && minorOf(after) != minorOf(before) {
+		} else if skew := s.skewOf(k, all); skew != "" && versions.Minor(after) != versions.Minor(before) {
 			concerns = append(concerns, block(intent.VersionSkew, "%s would run %s, %s. Name the image that it runs now, and use upgrade_kubernetes for versions.",
 				k.name, after, skew))
 		}
@@ -123,19 +114,19 @@ func (c cluster) oldestMinor(k component) string {
 // skewOf says which rule the component's next version breaks, or is empty.
 func (s *subject) skewOf(k component, all cluster) string {
 	version := s.versions.after[k]
-	minor := minorOf(version)
+	minor := versions.Minor(version)
 
-	if before := s.versions.before[k]; k == apiServer && before != "" && minor > minorOf(before)+1 {
+	if before := s.versions.before[k]; k == apiServer && before != "" && minor > versions.Minor(before)+1 {
 		return "more than one minor version after " + before
 	}
 
 	for _, node := range all {
-		if server := node.versions.after[apiServer]; server != "" && k != apiServer && minor > minorOf(server) {
+		if server := node.versions.after[apiServer]; server != "" && k != apiServer && minor > versions.Minor(server) {
 			return fmt.Sprintf("which is newer than the API server of %s, %s", node.Label(), server)
 		}
 
 		for _, other := range components {
-			if theirs := node.versions.after[other]; k == apiServer && theirs != "" && minor-minorOf(theirs) > allowedLag[other] {
+			if theirs := node.versions.after[other]; k == apiServer && theirs != "" && minor-versions.Minor(theirs) > allowedLag[other] {
 				return fmt.Sprintf("which is too far ahead of %s %s on %s", other.name, theirs, node.Label())
 			}
 		}

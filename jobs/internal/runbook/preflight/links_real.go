@@ -4,16 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
-	"net"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/ryanuber/go-glob"
 	"github.com/siderolabs/talos/pkg/machinery/api/resource/definitions/enums"
 	networkpb "github.com/siderolabs/talos/pkg/machinery/api/resource/definitions/network"
-	"github.com/siderolabs/talos/pkg/machinery/cel"
-	"github.com/siderolabs/talos/pkg/machinery/cel/celenv"
+
+	"talos-manager/talosx/machineconfig"
 )
 
 // realLinks are the links that a node has now, by name.
@@ -80,20 +78,13 @@ func tagged(segments []segment, vlan string) []segment {
 
 // selected applies a deviceSelector of the v1alpha1 document, which takes every link that matches.
 func (r realLinks) selected(selector value) []string {
-	return r.where(func(name string) bool {
-		link := r[name]
+	return r.where(func(name string) bool { return machineconfig.SelectsLink(selector.text, r.encoded(name)) })
+}
 
-		for field, actual := range map[string]string{
-			"hardwareAddr": net.HardwareAddr(link.GetHardwareAddr()).String(), "permanentAddr": net.HardwareAddr(link.GetPermanentAddr()).String(),
-			"pciID": link.GetPciid(), "driver": link.GetDriver(), "busPath": link.GetBusPath(),
-		} {
-			if wanted := selector.text(field); wanted != "" && !glob.Glob(wanted, actual) {
-				return false
-			}
-		}
+func (r realLinks) encoded(name string) []byte {
+	link, _ := r[name].MarshalVT() // it was decoded from the same form
 
-		return len(selector.fields) > 0 && (!selector.has("physical") || selector.isOn("physical") == r.isCard(name))
-	})
+	return link
 }
 
 // aliases gives cards the names of the config's LinkAliasConfig documents, as Talos does: in the order of
@@ -108,7 +99,7 @@ func (r realLinks) aliases(c config) (cardOf, skipped map[string]string) {
 	for _, doc := range docs {
 		name := doc.text("name")
 
-		selector, err := cel.ParseBooleanExpression(doc.text("selector.match"), celenv.LinkLocator())
+		matches, err := machineconfig.LinkMatcher(doc.text("selector.match"))
 		if err != nil {
 			// A newer Talos may know more about links.
 			skipped[name] = unreadableSelector
@@ -116,11 +107,7 @@ func (r realLinks) aliases(c config) (cardOf, skipped map[string]string) {
 			continue
 		}
 
-		matched := slices.DeleteFunc(slices.Clone(cards), func(card string) bool {
-			matches, err := selector.EvalBool(celenv.LinkLocator(), map[string]any{"link": r[card]})
-
-			return err != nil || !matches
-		})
+		matched := slices.DeleteFunc(slices.Clone(cards), func(card string) bool { return !matches(r.encoded(card)) })
 
 		if len(matched) > 1 && !strings.Contains(name, "%d") {
 			skipped[name] = "matches " + listed(matched) + ", so Talos skips it"

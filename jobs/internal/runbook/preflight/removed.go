@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/versions"
 )
 
 // API is a resource that a version of Kubernetes no longer serves, at this version of its API or any other.
@@ -19,7 +20,7 @@ func judgeRemovedFlags(s *subject, _ cluster) []concern {
 	var concerns []concern
 
 	for _, k := range components {
-		from, to := minorOf(s.versions.before[k]), minorOf(s.versions.after[k])
+		from, to := versions.Minor(s.versions.before[k]), versions.Minor(s.versions.after[k])
 
 		for _, removed := range removals {
 			if removed.minor > to {
@@ -81,8 +82,8 @@ func RemovedAPIs(nodes []*Node) []API {
 			continue
 		}
 
-		versions := newSubject(node).versions
-		from, to := minorOf(versions.before[apiServer]), minorOf(versions.after[apiServer])
+		runs := newSubject(node).versions
+		from, to := versions.Minor(runs.before[apiServer]), versions.Minor(runs.after[apiServer])
 
 		for _, removed := range removals {
 			for _, api := range removed.apis {
