@@ -14,14 +14,14 @@ import (
 var (
 	certSANPaths = []string{"machine.certSANs", "cluster.apiServer.certSANs"}
 
-	// Where these name a node, they name a server that every node talks to, or are taken care of elsewhere.
+	// Where these name a node, they name a server that every node talks to, or do so by chance, or are taken care of elsewhere.
 	peerPaths = []string{
 		"machine.type", "machine.token", "machine.registries", "machine.time", "machine.systemDiskEncryption", "machine.kubelet.nodeIP",
 		"machine.kubelet.clusterDNS", interfacesPath, "machine.network.nameservers", "machine.network.searchDomains",
 		"machine.network.extraHostEntries", "cluster.id", "cluster.secret", "cluster.token", "cluster.clusterName", "cluster.controlPlane",
 		"cluster.network", "cluster.discovery", "cluster.inlineManifests", "cluster.extraManifests", "cluster.extraManifestHeaders",
 		"cluster.externalCloudProvider", "cluster.apiServer.certSANs", "cluster.apiServer.admissionControl", "cluster.apiServer.auditPolicy",
-		"cluster.etcd.advertisedSubnets", "cluster.etcd.listenSubnets",
+		"cluster.etcd.advertisedSubnets", "cluster.etcd.listenSubnets", "cluster.secretboxEncryptionSecret", "cluster.aescbcEncryptionSecret",
 	}
 	peerKinds = slices.Concat(perLinkKinds, vipKinds, volumeKinds, []string{
 		"EventSinkConfig", "ExternalVolumeConfig", "ImageVerificationConfig", "NetworkRuleConfig", "RegistryAuthConfig", "RegistryMirrorConfig",

@@ -208,7 +208,7 @@ func (c *copier) followDataDisk(pairs *diskPairs, entry *yaml.Node) {
 			set(entry, "device", scalar(stableName(disk)))
 		}
 
-		g.Settled, g.Message = true, fmt.Sprintf("%s will be %s, which Talos partitions if it is blank.", what, diskLabel(disk))
+		g.Settled, g.Message = true, fmt.Sprintf("%s will be %s, which Talos will partition.", what, diskLabel(disk))
 		g.fallback = func(docs *documents) {
 			disks := append(slices.Clone(items(docs.main(), dataDisksPath)), clone(entry))
 			set(docs.main(), dataDisksPath, &yaml.Node{Kind: yaml.SequenceNode, Tag: "!!seq", Content: disks})

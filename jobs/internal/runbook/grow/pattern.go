@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/sourcegraph/conc/iter"
 
@@ -15,15 +14,11 @@ import (
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/runbook/kit"
 	"talos-manager/jobs/internal/versions"
-	"talos-manager/talosx"
 	"talos-manager/talosx/machineconfig"
 )
 
 // maxReading bounds the members whose configs are being read at once.
 const maxReading = 16
-
-// shortestSerial is long enough not to be in a config by chance.
-const shortestSerial = 6
 
 var gapCodes = map[machineconfig.Area]intent.Code{
 	machineconfig.NetworkArea: intent.NetworkNotCopied,
@@ -149,21 +144,6 @@ func (a *addition) readPattern(ctx context.Context, member *kit.Member) (live []
 	return configs.Running, devices, err
 }
 
-// hostOf leaves out a UUID or a serial that many machines have, such as "Default string".
-func hostOf(node *talosx.Node, devices *machineconfig.Devices, systemDisk string) machineconfig.Host {
-	host := machineconfig.Host{Names: []string{node.Hostname, node.KubernetesName}, Addresses: node.Addresses, Devices: devices, SystemDisk: systemDisk}
-
-	if talosx.UsableUUID(node.UUID) {
-		host.Names = append(host.Names, node.UUID)
-	}
-
-	if len(node.Serial) >= shortestSerial && strings.ContainsAny(node.Serial, "123456789") {
-		host.Names = append(host.Names, node.Serial)
-	}
-
-	return host
-}
-
 // installerLike is the image that the member runs, unless the intent names another schematic.
 func (a *addition) installerLike(member *kit.Member, live []byte) (installer, error) {
 	running, known := schematicOf(member.Snapshot)
@@ -194,7 +174,7 @@ func (a *addition) draftFrom(ctx context.Context, member *kit.Member) (*draft, e
 	copied, err := machineconfig.NewDraft(live, machineconfig.Node{
 		Role: a.Role, Hostname: a.Hostname, InstallDisk: a.diskInConfig(), InstallImage: install.image,
 		KubernetesVersion: versions.Normal(a.survey.KubernetesVersion), TalosVersion: a.contract(install.version),
-	}, hostOf(member.Node, devices, member.PlanNode().Disk), hostOf(a.host.Node, a.devices, a.node.Disk))
+	}, hostOf(member.Node, member.Snapshot, devices, member.PlanNode().Disk), hostOf(a.host.Node, a.host.Snapshot, a.devices, a.node.Disk))
 	if err != nil {
 		return nil, fmt.Errorf("make a config from that of %s: %w", member.Label(), err)
 	}
