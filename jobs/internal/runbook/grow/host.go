@@ -29,7 +29,8 @@ func hostOf(node *talosx.Node, snapshot *talosx.Snapshot, devices *machineconfig
 	return host
 }
 
-// ownAddresses leaves out an IPv4 address that a pod has put beside Talos's own, since that is shared, as kube-vip's is.
+// ownAddresses leaves out a single IPv4 address beside one with a subnet: that is how a pod such as kube-vip
+// holds a shared one. If the config sets it, it counts as the node's own all the same.
 func ownAddresses(node *talosx.Node, snapshot *talosx.Snapshot) []netip.Addr {
 	own := slices.Clone(node.Addresses)
 	if snapshot == nil || snapshot.Network.Data == nil {
@@ -37,8 +38,10 @@ func ownAddresses(node *talosx.Node, snapshot *talosx.Snapshot) []netip.Addr {
 	}
 
 	for _, link := range snapshot.Network.Data.Links {
+		hasSubnet := slices.ContainsFunc(link.Addresses, func(held netip.Prefix) bool { return held.Addr().Is4() && !held.IsSingleIP() })
+
 		for _, held := range link.Addresses {
-			if len(link.Origins) > 0 && link.Origins[held.String()] == "" && held.Addr().Is4() && held.IsSingleIP() {
+			if hasSubnet && held.Addr().Is4() && held.IsSingleIP() {
 				own = slices.DeleteFunc(own, func(address netip.Addr) bool { return address == held.Addr() })
 			}
 		}
