@@ -198,11 +198,12 @@ func fieldsOf(shape reflect.Type, name string) (fields []reflect.StructField) {
 	for field := range shape.Fields() {
 		tag, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 
-		if options == "inline" {
+		switch {
+		case options == "inline":
 			fields = append(fields, fieldsOf(field.Type, "")...)
-		} else if tag == "" {
+		case tag == "":
 			fields = append(fields, reflect.StructField{Name: strings.ToLower(field.Name), Type: field.Type})
-		} else if tag != "-" {
+		case tag != "-":
 			fields = append(fields, reflect.StructField{Name: tag, Type: field.Type})
 		}
 	}

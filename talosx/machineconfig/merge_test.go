@@ -74,23 +74,28 @@ func TestAnItemWithAnIdentityHasNoRival(t *testing.T) {
 	}{
 		"a rotated secret": {
 			service + "[TS_AUTHKEY=old, TS_ROUTES=a]}", service + "[TS_AUTHKEY=new]}",
-			"ExtensionServiceConfig.environment", []any{"TS_AUTHKEY=new", "TS_ROUTES=a"},
+			"ExtensionServiceConfig.environment",
+			[]any{"TS_AUTHKEY=new", "TS_ROUTES=a"},
 		},
 		"one that an earlier release left twice": {
 			service + "[TS_AUTHKEY=old, TS_AUTHKEY=older]}", service + "[TS_AUTHKEY=new]}",
-			"ExtensionServiceConfig.environment", []any{"TS_AUTHKEY=new"},
+			"ExtensionServiceConfig.environment",
+			[]any{"TS_AUTHKEY=new"},
 		},
 		"a pod with another label": {
 			"machine: {pods: [{metadata: {name: a, labels: {v: one}}}]}", "machine: {pods: [{metadata: {name: a}}]}",
-			"machine.pods", []any{map[string]any{"metadata": map[string]any{"name": "a"}}},
+			"machine.pods",
+			[]any{map[string]any{"metadata": map[string]any{"name": "a"}}},
 		},
 		"slot 0, written and left out": {
 			volume + "[{slot: 0, nodeID: {}}]}}", volume + "[{nodeID: {}}]}}",
-			"VolumeConfig.encryption.keys", []any{map[string]any{"nodeID": map[string]any{}}},
+			"VolumeConfig.encryption.keys",
+			[]any{map[string]any{"nodeID": map[string]any{}}},
 		},
 		"kernel arguments have none": {
 			"machine: {install: {extraKernelArgs: [console=tty0]}}", "machine: {install: {extraKernelArgs: [console=ttyS0]}}",
-			"machine.install.extraKernelArgs", []any{"console=tty0", "console=ttyS0"},
+			"machine.install.extraKernelArgs",
+			[]any{"console=tty0", "console=ttyS0"},
 		},
 	} {
 		config := patched(t, patched(t, generated(t, node("worker", "", newTalos)), tc.first), tc.then)

@@ -115,8 +115,11 @@ func (w *wiring) selected(selector config.NetworkDeviceSelector) (names []string
 		spec := w.node.card(card)
 		asks, matches := selector.Physical() != nil, selector.Physical() == nil || *selector.Physical()
 		for _, pair := range [][2]string{
-			{selector.HardwareAddress(), spec.HardwareAddr.String()}, {selector.PermanentAddress(), spec.PermanentAddr.String()},
-			{selector.PCIID(), spec.PCIID}, {selector.KernelDriver(), spec.Driver}, {selector.Bus(), spec.BusPath},
+			{selector.HardwareAddress(), spec.HardwareAddr.String()},
+			{selector.PermanentAddress(), spec.PermanentAddr.String()},
+			{selector.PCIID(), spec.PCIID},
+			{selector.KernelDriver(), spec.Driver},
+			{selector.Bus(), spec.BusPath},
 		} {
 			if pair[0] != "" {
 				same, _ := path.Match(pair[0], pair[1])

@@ -73,7 +73,7 @@ func TestAnAPIServerFlagReachesOneControlPlaneAtATime(t *testing.T) {
 	assert.Contains(t, noticesOf(plan, intent.Restarts), "kube-apiserver")
 	assert.Len(t, r.nodesWith("event-ttl"), 3)
 	r.owner.Sync(r.cluster)
-	assert.Equal(t, "ready", string(r.owner.Cluster(r.cluster).Status), "done only once all serve again")
+	assert.Equal(t, "ready", r.owner.Cluster(r.cluster).Status, "done only once all serve again")
 }
 
 func TestABadFlagStopsAtTheFirstNodeAndARepairTakesItBack(t *testing.T) {

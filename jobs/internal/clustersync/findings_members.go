@@ -52,7 +52,7 @@ func (d *decision) checkAgreement(f *findings, m *member) {
 			m.label()+" is a control plane, but no member of etcd.", "Read its etcd log to see why it does not join.")
 	}
 
-	if m.kubernetes != nil && m.kubernetes.ControlPlane != controlPlane && !(controlPlane && d.isJoining(m)) {
+	if m.kubernetes != nil && m.kubernetes.ControlPlane != controlPlane && (!controlPlane || !d.isJoining(m)) {
 		f.add("role_mismatch", collections.SeverityWarning, m.machineID(),
 			fmt.Sprintf("Talos reports %s as a %s, but its Node's control-plane label says otherwise.", m.label(), m.role()),
 			"Correct the node-role.kubernetes.io/control-plane label.")

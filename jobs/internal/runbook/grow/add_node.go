@@ -10,6 +10,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/jobs/internal/runbook/preflight"
 	"talos-manager/jobs/internal/versions"
 	"talos-manager/talosx/machineconfig"
 )
@@ -108,13 +109,6 @@ func admit(ctx context.Context, job *kit.Job, r *recruit) (*addition, error) {
 	return a, a.checkEtcd()
 }
 
-// shortName is a hostname as etcd and Kubernetes know it.
-func shortName(hostname string) string {
-	short, _, _ := strings.Cut(strings.ToLower(hostname), ".")
-
-	return short
-}
-
 func (a *addition) checkHostname() error {
 	if a.node.Hostname == "" {
 		return nil
@@ -127,7 +121,7 @@ func (a *addition) checkHostname() error {
 			other.Machine = nil
 		}
 
-		if !other.HasDeparted() && shortName(member.Hostname) == shortName(a.node.Hostname) {
+		if !other.HasDeparted() && preflight.ShortName(member.Hostname) == preflight.ShortName(a.node.Hostname) {
 			return fmt.Errorf("the hostname %s is taken by a member of the cluster: choose another", a.node.Hostname)
 		}
 	}

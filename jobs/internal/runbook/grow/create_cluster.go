@@ -13,6 +13,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/runbook/kit"
+	"talos-manager/jobs/internal/runbook/preflight"
 	"talos-manager/jobs/internal/versions"
 	"talos-manager/talosx/machineconfig"
 )
@@ -244,8 +245,8 @@ func (c *creation) write() error {
 			return err
 		}
 
-		if name := shortName(r.node.Hostname); name != "" &&
-			slices.ContainsFunc(c.founders[:i], func(other *recruit) bool { return shortName(other.node.Hostname) == name }) {
+		if name := preflight.ShortName(r.node.Hostname); name != "" &&
+			slices.ContainsFunc(c.founders[:i], func(other *recruit) bool { return preflight.ShortName(other.node.Hostname) == name }) {
 			return fmt.Errorf("the hostname %s is taken by two of the machines", r.node.Hostname)
 		}
 
