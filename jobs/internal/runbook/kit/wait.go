@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"talos-manager/collections/intent"
@@ -16,7 +17,7 @@ const Waiting = "Waiting: "
 var ErrTimeout = errors.New("gave up")
 
 // Until calls look until it returns neither anything to wait for nor an error.
-// What it waits for is shown meanwhile, and named if the time runs out.
+// What it waits for is shown in short meanwhile, and whole if the time runs out.
 func (j *Job) Until(ctx context.Context, timeout time.Duration, look func() (waiting string, err error)) error {
 	deadline := time.Now().Add(timeout)
 
@@ -32,7 +33,7 @@ func (j *Job) Until(ctx context.Context, timeout time.Duration, look func() (wai
 			return fmt.Errorf("%w after %s: %s", ErrTimeout, timeout, waiting)
 		}
 
-		j.Say(ctx, "%s%s", Waiting, waiting)
+		j.Say(ctx, "%s%s", Waiting, inShort(j.Mask(waiting))) // masked first, since a cut could halve a secret
 
 		select {
 		case <-ctx.Done():
@@ -40,6 +41,18 @@ func (j *Job) Until(ctx context.Context, timeout time.Duration, look func() (wai
 		case <-time.After(j.Timing.Poll):
 		}
 	}
+}
+
+// inShort keeps the first reasons of a list. A real cluster that is starting has dozens, which change at every look.
+func inShort(waiting string) string {
+	const separator, shown = "; ", 3
+
+	reasons := strings.Split(waiting, separator)
+	if len(reasons) <= shown+1 {
+		return waiting
+	}
+
+	return fmt.Sprintf("%s%sand %d more", strings.Join(reasons[:shown], separator), separator, len(reasons)-shown)
 }
 
 // SetTimeout overrides one of the job's timings with a parameter such as "10m", if that is given.
