@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	imageFactory = "factory.talos.dev"
+	// PublicFactory is the host of Sidero Labs' own Image Factory.
+	PublicFactory = "factory.talos.dev"
 	// PlainSchematic is the Image Factory's schematic without extensions.
 	PlainSchematic = "376567988ad370138ad8b2698212367b8edcb69b5fd68c80be1f2ec7d603b4ba"
 )
@@ -43,7 +44,7 @@ type Installer struct {
 
 // InstallerImage returns the reference of an installer.
 func InstallerImage(installer Installer) (string, error) {
-	registry := cmp.Or(strings.TrimSuffix(installer.Registry, "/"), imageFactory)
+	registry := cmp.Or(strings.TrimSuffix(installer.Registry, "/"), PublicFactory)
 	schematic, platform := cmp.Or(installer.Schematic, PlainSchematic), cmp.Or(installer.Platform, "metal")
 
 	switch {
@@ -83,7 +84,7 @@ func InstallerFor(wanted Installer, configured, author string) (string, error) {
 
 	switch {
 	case wanted.Registry != "":
-	case wanted.SecureBoot && own == imageFactory:
+	case wanted.SecureBoot && own == PublicFactory:
 		// A config may name the public factory by mere default. Any other registry may be the builder's mirror.
 		wanted.Registry = cmp.Or(builder, own)
 	case wanted.SecureBoot && own == "" && builder == "":

@@ -9,8 +9,6 @@ import (
 	"talos-manager/talosx/machineconfig"
 )
 
-const publicFactory = "factory.talos.dev"
-
 // installer is what a machine will install.
 type installer struct {
 	image, version string
@@ -62,7 +60,7 @@ func (r *recruit) installerFor(version, schematic string, source imageSource) (i
 	}
 
 	// A pattern without Secure Boot may name the public factory by mere default.
-	if wanted.SecureBoot && !secureBoots(source.pattern) && factory == publicFactory {
+	if wanted.SecureBoot && !secureBoots(source.pattern) && factory == machineconfig.PublicFactory {
 		source.configured = ""
 	}
 

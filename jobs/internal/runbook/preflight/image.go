@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	publicFactory  = "factory.talos.dev"
 	secureBootName = "installer-secureboot"
 	// lastWithInstallExtensions is the last Talos 1.x that installs what machine.install.extensions lists.
 	lastWithInstallExtensions = 9
@@ -51,7 +50,7 @@ func judgeSigningKeys(s *subject, _ cluster) []concern {
 	case registry == "" || host == made:
 		return nil
 	// Any other registry than the public one may be a mirror, which a person has chosen.
-	case made != "" && (host == publicFactory || registry != configured && !s.Change.RegistryNamed && !s.joins()):
+	case made != "" && (host == machineconfig.PublicFactory || registry != configured && !s.Change.RegistryNamed && !s.joins()):
 		origin = "its image was made by " + made
 	case made != "" || s.joins() || s.Change.RegistryNamed || registry == configured:
 		return nil
