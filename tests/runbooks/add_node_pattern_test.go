@@ -154,12 +154,17 @@ func TestJoiningEndsBehindTheHealthGate(t *testing.T) {
 	t.Parallel()
 
 	r := newRig(t, rigSpec{blank: 1})
-	r.sim.ControlPlanes()[0].SetFault(talossim.Fault{CrashingPods: []string{"kube-scheduler"}})
+	// What was wrong before holds no new node up, so this goes wrong on the way.
+	r.Fleet.OnMutation(func(talossim.Mutation) talossim.Reply {
+		r.sim.ControlPlanes()[0].SetFault(talossim.Fault{CrashingPods: []string{"kube-scheduler"}})
+
+		return talossim.Deliver
+	})
 	id := r.assign(plainAgent)
 
 	record, _ := r.try(id, "--gate-timeout", "200ms")
 	require.Equal(t, intent.Paused, record.State)
-	assert.Contains(t, allWarnings(*record.Plan), "kube-scheduler")
+	assert.Contains(t, record.Error, "kube-scheduler")
 
 	r.sim.ControlPlanes()[0].SetFault(talossim.Fault{})
 	r.run(id)
