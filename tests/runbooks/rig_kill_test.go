@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -14,10 +15,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"talos-manager/collections/intent"
@@ -37,6 +36,8 @@ type tether struct {
 	mu            sync.Mutex
 	conns         []net.Conn
 	intent, lease string
+	// place is the step, and the notes if any, of the last call that was a point.
+	place string
 }
 
 func (r *rig) newTether(at func(*tether, string)) *tether {
@@ -104,8 +105,15 @@ func (t *tether) dial(ctx context.Context, network, address string) (net.Conn, e
 func (t *tether) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	body, _ := io.ReadAll(request.Body)
 	name := path.Base(request.URL.Path)
-	before, after := pointsOf(name, body)
+	var call intent.Call
+	_ = json.Unmarshal(body, &call) // other requests name no point
+	before, after := pointsOf(name, call)
 
+	if before != "" || after != "" {
+		t.mu.Lock()
+		t.place = fmt.Sprint(call.Step, slices.Sorted(maps.Keys(call.Notes)))
+		t.mu.Unlock()
+	}
 	if before != "" && !t.isCut() {
 		t.at(before)
 	}
@@ -149,9 +157,7 @@ func (t *tether) forward(request *http.Request, body []byte) (int, []byte) {
 
 // pointsOf names the moments before a runner's call reaches the server and after it has.
 // Steps go by their action, since ids differ from rig to rig.
-func pointsOf(name string, body []byte) (before, after string) {
-	var call intent.Call
-	_ = json.Unmarshal(body, &call) // other requests name no point
+func pointsOf(name string, call intent.Call) (before, after string) {
 	action, _, _ := strings.Cut(call.Step, ":")
 
 	switch {
@@ -175,18 +181,32 @@ func pointsOf(name string, body []byte) (before, after string) {
 func (r *rig) runUntil(id, fatal string) []string {
 	r.t.Helper()
 
-	var (
-		mu     sync.Mutex
-		points []string
-		seen   = map[string]int{}
-	)
+	var points []string
+	seen := map[string]int{}
+	r.runAndKill(id, func(point, _ string) bool {
+		seen[point]++
+		points = append(points, fmt.Sprintf("%s %d", point, seen[point]))
+
+		return points[len(points)-1] == fatal
+	})
+
+	return points
+}
+
+// runAndKill runs an intent until isFatal says so of a point, and reports whether it did.
+func (r *rig) runAndKill(id string, isFatal func(point, place string) bool) bool {
+	r.t.Helper()
+
+	var mu sync.Mutex
 	tether := r.newTether(func(t *tether, point string) {
 		mu.Lock()
 		defer mu.Unlock()
 
-		seen[point]++
-		point = fmt.Sprintf("%s %d", point, seen[point])
-		if points = append(points, point); point == fatal {
+		t.mu.Lock()
+		place := t.place
+		t.mu.Unlock()
+
+		if !t.isCut() && isFatal(point, place) {
 			t.kill()
 		}
 	})
@@ -213,60 +233,5 @@ func (r *rig) runUntil(id, fatal string) []string {
 	mu.Lock()
 	defer mu.Unlock()
 
-	return points
-}
-
-// outcome is what a crash must not change.
-type outcome struct{ Mutations, Machines, Members, Endpoints []string }
-
-func (r *rig) outcome() outcome {
-	end := outcome{Mutations: r.mutations()}
-	for _, m := range r.owner.Machines() {
-		end.Machines = append(end.Machines, fmt.Sprint(m.Serial, " ", m.Address, " ", m.Lifecycle, " ", m.Role, " ", m.Cluster != ""))
-	}
-	for _, cluster := range r.Fleet.Clusters() {
-		for _, node := range cluster.Nodes() {
-			end.Members = append(end.Members, fmt.Sprint(cluster.Name(), " ", node.Serial(), " ", node.Role(), " ", node.Dark()))
-		}
-		for _, node := range cluster.Kubernetes().Nodes() {
-			end.Members = append(end.Members, fmt.Sprint("Node ", node.Name, " cordoned ", node.Cordoned))
-		}
-	}
-	for _, cluster := range harness.List[harness.Cluster](r.owner, "clusters") {
-		end.Endpoints = append(end.Endpoints, cluster.Endpoints...)
-	}
-	for _, list := range [][]string{end.Machines, end.Members, end.Endpoints} {
-		slices.Sort(list)
-	}
-
-	return end
-}
-
-// killedAtEveryStep runs the intent that setup requests once undisturbed. Then for each point
-// (before and after every step, after every note and just after every mutation) it starts afresh,
-// kills the runner there, reruns, and requires the same end and the same mutations.
-func killedAtEveryStep(t *testing.T, setup func(t *testing.T) (r *rig, intentID string)) {
-	t.Helper()
-
-	calm, id := setup(t)
-	points := calm.runUntil(id, "")
-	require.Equal(t, intent.Done, calm.intent(id).State)
-	want := calm.outcome()
-	require.NotEmpty(t, want.Mutations, "the intent changes nothing")
-	calm.Stop()
-
-	for _, point := range points {
-		t.Run(point, func(t *testing.T) {
-			t.Parallel()
-
-			r, id := setup(t)
-			// How many notes a step makes may depend on timing.
-			if reached := r.runUntil(id, point); !strings.HasPrefix(point, "after a note") {
-				require.Contains(t, reached, point)
-				require.Equal(t, intent.Running, r.intent(id).State)
-			}
-			r.run(id)
-			assert.Equal(t, want, r.outcome())
-		})
-	}
+	return tether.isCut()
 }

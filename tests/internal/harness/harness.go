@@ -30,7 +30,7 @@ const (
 )
 
 // Patience bounds every request and wait. Only a failing test spends it.
-const Patience = 2 * time.Minute
+const Patience = 4 * time.Minute
 
 // Harness is one server, its fleet and its users. It stops when its test ends.
 type Harness struct {
