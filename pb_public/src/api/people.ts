@@ -3,6 +3,7 @@ import type { Timestamp, User } from "./types";
 /** People with whom networks and clusters are shared together. */
 export interface Team {
   id: string;
+  updated: Timestamp;
   name: string;
   owner: string;
   members: string[];

@@ -78,7 +78,7 @@ export function useCount(name: CollectionName, filter: string) {
   });
 }
 
-/** Updates the record, or creates one when there is no id. */
+/** Writes at once, for a button. It creates a record when there is no id. Forms have useSave. */
 export async function saveRecord<Name extends CollectionName>(
   name: Name,
   id: string | undefined,

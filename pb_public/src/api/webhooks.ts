@@ -3,6 +3,7 @@ import type { Timestamp } from "./types";
 /** A URL that is told of events. Its secret can be written, but never read. */
 export interface Webhook {
   id: string;
+  updated: Timestamp;
   name: string;
   url: string;
   /** None stands for all. */

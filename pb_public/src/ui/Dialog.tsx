@@ -51,10 +51,29 @@ interface DialogProps {
   children: ReactNode;
 }
 
-/** A modal dialog. Show it with useOpenDialog. Escape closes it and restores the focus. */
+/**
+ * A modal dialog. Show it with useOpenDialog. Escape closes it and restores the focus, but
+ * asks first if a form in it holds something unsaved.
+ */
 export function Dialog({ title, description, wide, children }: DialogProps) {
   const close = useCloseDialog();
   const [opener] = useState(document.activeElement);
+
+  const content = useRef<HTMLDivElement>(null);
+  // While it asks: where the focus was.
+  const [asking, setAsking] = useState<{ from: Element | null }>();
+
+  function keepEditing() {
+    if (asking?.from instanceof HTMLElement) asking.from.focus({ preventScroll: true });
+    setAsking(undefined);
+  }
+
+  function dismiss() {
+    if (asking) keepEditing();
+    else if (content.current?.querySelector("[data-unsaved]")) {
+      setAsking({ from: document.activeElement });
+    } else close();
+  }
 
   function restoreFocus(event: Event) {
     event.preventDefault();
@@ -64,11 +83,12 @@ export function Dialog({ title, description, wide, children }: DialogProps) {
   }
 
   return (
-    <Radix.Root open onOpenChange={close}>
+    <Radix.Root open onOpenChange={dismiss}>
       <Radix.Portal>
         {/* Radix's own overlay injects a style element, which the Content-Security-Policy forbids. */}
         <div className="dialog-scrim">
           <Radix.Content
+            ref={content}
             className="dialog"
             data-wide={wide}
             onCloseAutoFocus={restoreFocus}
@@ -83,9 +103,20 @@ export function Dialog({ title, description, wide, children }: DialogProps) {
               )}
             </div>
             {children}
+            {asking && (
+              <div className="dialog-discard">
+                <strong role="alert">Discard what you have entered?</strong>
+                <Button autoFocus onClick={keepEditing}>
+                  Keep editing
+                </Button>
+                <Button variant="danger" onClick={close}>
+                  Discard
+                </Button>
+              </div>
+            )}
             {/* Last, so that the focus starts on the first field. */}
             <div className="dialog-dismiss">
-              <Button variant="ghost" small icon={X} aria-label="Dismiss" onClick={close} />
+              <Button variant="ghost" small icon={X} aria-label="Dismiss" onClick={dismiss} />
             </div>
           </Radix.Content>
         </div>
@@ -96,9 +127,13 @@ export function Dialog({ title, description, wide, children }: DialogProps) {
 
 /** The row of buttons that ends a dialog, starting with one that closes it. */
 export function DialogActions(props: { closeLabel?: string; children?: ReactNode }) {
+  const close = useCloseDialog();
   return (
     <div className="dialog-actions">
-      <Button onClick={useCloseDialog()}>{props.closeLabel ?? "Cancel"}</Button>
+      {/* The second click on the last dialog's button must not close one that shows a secret once. */}
+      <Button onClick={({ detail }) => detail < 2 && close()}>
+        {props.closeLabel ?? "Cancel"}
+      </Button>
       {props.children}
     </div>
   );

@@ -1,8 +1,20 @@
 import "./Form.css";
 import { useMutation } from "@tanstack/react-query";
-import { type ComponentProps, createContext, type ReactNode, use, useId } from "react";
+import {
+  type ComponentProps,
+  createContext,
+  type ReactNode,
+  use,
+  useEffect,
+  useId,
+  useRef,
+  useState,
+} from "react";
+import { Conflict } from "@/api/editing";
 import { errorMessage, fieldErrors } from "@/api/errors";
 import { Button } from "./Button";
+import { ConflictChoice } from "./Conflict";
+import { fieldsWithNotes, revealProblem } from "./controls";
 import { Callout } from "./Status";
 
 /** What the form's named controls hold. */
@@ -15,37 +27,68 @@ interface FormProps {
   children: ReactNode;
 }
 
-/** A form whose fields show the server's errors by name. Any other error appears on top. */
+/**
+ * A form whose fields show the server's errors by name. Any other error appears on top, as does a
+ * conflict with someone else's change. Whichever it is, it is brought into view.
+ */
 export function Form({ onSubmit, children }: FormProps) {
-  const { mutate, isPending, error, variables } = useMutation({
-    mutationFn: (form: HTMLFormElement) =>
-      onSubmit(Object.fromEntries(new FormData(form)) as FormValues),
-    onError: (failure, form) => {
-      const invalid = fieldErrors(failure);
-      controlsOf(form)
-        .find((control) => control.name in invalid)
-        ?.focus();
+  const [form, setForm] = useState<HTMLFormElement | null>(null);
+  const [unsaved, setUnsaved] = useState(false);
+  // The second click of a double click can come before isPending does.
+  const sending = useRef(false);
+  const { mutate, isPending, error } = useMutation({
+    mutationFn: (values: FormValues) => onSubmit(values),
+    onSuccess: () => setUnsaved(false),
+    onSettled: () => {
+      sending.current = false;
     },
   });
-  const shownFields = variables ? controlsOf(variables).map((control) => control.name) : [];
-  const message = error && errorMessage(error, shownFields);
+
+  useEffect(() => {
+    if (form && error) revealProblem(form);
+  }, [form, error]);
+
+  useEffect(() => {
+    if (!unsaved || !form?.closest(".dialog")) return;
+    const ask = (event: Event) => event.preventDefault();
+    window.addEventListener("beforeunload", ask);
+    return () => window.removeEventListener("beforeunload", ask);
+  }, [form, unsaved]);
 
   return (
     <form
+      ref={setForm}
       className="stack"
+      data-unsaved={unsaved || undefined}
+      onChange={({ target }) => {
+        if (!target.matches("[type=search]")) setUnsaved(true);
+      }}
       onSubmit={(event) => {
         event.preventDefault();
-        if (!isPending) mutate(event.currentTarget);
+        if (sending.current) return;
+        sending.current = true;
+        mutate(Object.fromEntries(new FormData(event.currentTarget)) as FormValues);
       }}
     >
-      {message && <Callout tone="bad">{message}</Callout>}
+      {form && error && <Problem error={error} form={form} />}
       <FormContext value={{ busy: isPending, errors: fieldErrors(error) }}>{children}</FormContext>
     </form>
   );
 }
 
-function controlsOf(form: HTMLFormElement) {
-  return [...form.querySelectorAll<HTMLInputElement>("[name]")];
+/** What none of the form's fields shows. */
+function Problem({ error, form }: { error: Error; form: HTMLFormElement }) {
+  const message = errorMessage(error, fieldsWithNotes(form));
+  if (!message) return null;
+  return (
+    <div data-problem>
+      {error instanceof Conflict ? (
+        <ConflictChoice conflict={error} form={form} />
+      ) : (
+        <Callout tone="bad">{message}</Callout>
+      )}
+    </div>
+  );
 }
 
 export function Submit(props: ComponentProps<typeof Button>) {
@@ -76,12 +119,13 @@ function useField<Props extends FieldProps>(props: Props) {
     required: !optional,
     spellCheck: mono ? false : undefined,
     autoComplete: "off",
+    "data-noted": true,
     "aria-invalid": error ? true : undefined,
     "aria-describedby": note ? `${id}-note` : undefined,
     ...rest,
   };
   const frame = (element: ReactNode) => (
-    <div className="field">
+    <div className="field" data-problem={error ? true : undefined}>
       <div className="field-label">
         <label htmlFor={id}>{label}</label>
         {optional && <span className="muted">Optional</span>}
@@ -99,7 +143,16 @@ function useField<Props extends FieldProps>(props: Props) {
 
 export function TextField(props: FieldProps & ComponentProps<"input">) {
   const { control, frame } = useField(props);
-  return frame(<input {...control} />);
+  return frame(<LineInput {...control} />);
+}
+
+/** A control of one line, unless it starts with several, which an input would join. */
+export function LineInput(props: ComponentProps<"input">) {
+  const [lines] = useState(
+    () => String(props.value ?? props.defaultValue).split(/\r\n?|\n/).length,
+  );
+  if (lines === 1) return <input {...props} />;
+  return <textarea rows={Math.min(lines, 6)} {...(props as ComponentProps<"textarea">)} />;
 }
 
 export function TextArea(props: FieldProps & ComponentProps<"textarea">) {
@@ -117,9 +170,13 @@ export function FieldError({ name }: { name: string }) {
   const error = use(FormContext).errors[name];
   return (
     <>
-      {/* Being named keeps the form from showing the error a second time. */}
-      <input type="hidden" name={name} />
-      {error && <Callout tone="bad">{error}</Callout>}
+      {/* This keeps the form from showing the error a second time, and sends nothing. */}
+      <input type="hidden" name={name} disabled data-noted />
+      {error && (
+        <div data-problem>
+          <Callout tone="bad">{error}</Callout>
+        </div>
+      )}
     </>
   );
 }

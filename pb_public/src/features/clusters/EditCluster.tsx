@@ -1,4 +1,4 @@
-import { saveRecord } from "@/api/records";
+import { useSave } from "@/api/saving";
 import type { Cluster } from "@/api/types";
 import { joinList, splitList } from "@/lib/text";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
@@ -8,9 +8,10 @@ import { ENDPOINTS_HINT } from "./ContextCard";
 
 export function EditCluster({ cluster }: { cluster: Cluster }) {
   const close = useCloseDialog();
+  const saveCluster = useSave("clusters", cluster);
 
   async function save(values: FormValues) {
-    const saved = await saveRecord("clusters", cluster.id, {
+    const saved = await saveCluster({
       ...values,
       endpoints: splitList(values.endpoints),
       nodes: splitList(values.nodes),

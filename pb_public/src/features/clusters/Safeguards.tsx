@@ -1,23 +1,23 @@
 import { useState } from "react";
-import { saveRecord } from "@/api/records";
+import { listChanges, useSave } from "@/api/saving";
 import type { Cluster } from "@/api/types";
 import { PeoplePicker } from "@/features/teams/TeamForm";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
-import { Form, type FormValues, Submit } from "@/ui/Form";
+import { FieldError, Form, type FormValues, Submit } from "@/ui/Form";
 import { Option } from "@/ui/Options";
 import { toast } from "@/ui/Toast";
 
 /** What only a cluster's owner sets: who approves, whether it takes two, and its protection. */
 export function Safeguards({ cluster }: { cluster: Cluster }) {
   const close = useCloseDialog();
+  const saveCluster = useSave("clusters", cluster);
   const [operators, setOperators] = useState(cluster.operators);
 
   async function save(values: FormValues) {
-    await saveRecord("clusters", cluster.id, {
+    await saveCluster({
       protected: Boolean(values.protected),
       require_second_approval: Boolean(values.require_second_approval),
-      "operators+": operators.filter((id) => !cluster.operators.includes(id)),
-      "operators-": cluster.operators.filter((id) => !operators.includes(id)),
+      ...listChanges("operators", cluster.operators, operators),
     });
     toast(`Saved the safeguards of ${cluster.name}.`);
     close();
@@ -39,6 +39,7 @@ export function Safeguards({ cluster }: { cluster: Cluster }) {
           defaultChecked={cluster.require_second_approval}
         />
         <PeoplePicker legend="Operators" chosen={operators} onChange={setOperators} />
+        <FieldError name="operators" />
         <p className="field-note">
           Operators approve and run intents, as the owner and admins do. That is root on every node.
           They see the cluster even without a share.

@@ -1,21 +1,27 @@
 import { Plus, X } from "lucide-react";
 import { useRef, useState } from "react";
-import { saveRecord } from "@/api/records";
+import { same } from "@/api/editing";
+import { InvalidFields } from "@/api/errors";
+import { useSave } from "@/api/saving";
 import type { Machine } from "@/api/types";
 import { machineName } from "@/features/machines/display";
 import { Button } from "@/ui/Button";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
-import { Form, type FormValues, Submit } from "@/ui/Form";
+import { FieldError, Form, type FormValues, LineInput, Submit } from "@/ui/Form";
 
 /** Gathers the rows that are not blank. The server would keep only one of a repeated name. */
-function labelsOf(keys: number[], values: FormValues): Record<string, string> {
+function labelsOf(keys: number[], values: FormValues, saved: [string, string][]) {
   const labels = new Map<string, string>();
+  const refuse = (reason: string) => new InvalidFields({ labels: reason });
   for (const key of keys) {
-    const name = values[`name-${key}`]?.trim() ?? "";
-    const value = values[`value-${key}`] ?? "";
+    // What was not touched stays to the letter, with its spaces and line ends.
+    const [oldName = "", oldValue = ""] = saved[key] ?? [];
+    const [typedName = "", typedValue = ""] = [values[`name-${key}`], values[`value-${key}`]];
+    const name = same(typedName, oldName) ? oldName : typedName.trim();
+    const value = same(typedValue, oldValue) ? oldValue : typedValue;
     if (!name && !value) continue;
-    if (!name) throw new Error(`The value “${value}” needs a name.`);
-    if (labels.has(name)) throw new Error(`The label “${name}” is given twice.`);
+    if (!name) throw refuse(`The value “${value}” needs a name.`);
+    if (labels.has(name)) throw refuse(`The label “${name}” is given twice.`);
     labels.set(name, value);
   }
   return Object.fromEntries(labels);
@@ -23,13 +29,14 @@ function labelsOf(keys: number[], values: FormValues): Record<string, string> {
 
 export function EditLabels({ machine }: { machine: Machine }) {
   const close = useCloseDialog();
+  const saveMachine = useSave("machines", machine);
   const saved = Object.entries(machine.labels ?? {});
   const [keys, setKeys] = useState(() => [...Array(Math.max(saved.length, 1)).keys()]);
   const nextKey = useRef(keys.length);
   const addButton = useRef<HTMLButtonElement>(null);
 
   async function save(values: FormValues) {
-    await saveRecord("machines", machine.id, { labels: labelsOf(keys, values) });
+    await saveMachine({ labels: labelsOf(keys, values, saved) });
     close();
   }
 
@@ -46,7 +53,7 @@ export function EditLabels({ machine }: { machine: Machine }) {
       <Form onSubmit={save}>
         {keys.map((key, index) => (
           <div key={key} className="machine-label-row">
-            <input
+            <LineInput
               className="control mono"
               name={`name-${key}`}
               aria-label={`Name ${index + 1}`}
@@ -55,7 +62,7 @@ export function EditLabels({ machine }: { machine: Machine }) {
               defaultValue={saved[key]?.[0]}
               autoFocus={key >= Math.max(saved.length, 1)}
             />
-            <input
+            <LineInput
               className="control mono"
               name={`value-${key}`}
               aria-label={`Value ${index + 1}`}
@@ -71,6 +78,7 @@ export function EditLabels({ machine }: { machine: Machine }) {
             />
           </div>
         ))}
+        <FieldError name="labels" />
         <div>
           <Button
             small

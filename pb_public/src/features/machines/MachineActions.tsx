@@ -9,7 +9,8 @@ import {
 } from "lucide-react";
 import { canEdit } from "@/api/access";
 import { refresh, route } from "@/api/client";
-import { deleteRecord, saveRecord } from "@/api/records";
+import { deleteRecord } from "@/api/records";
+import { useSave } from "@/api/saving";
 import type { Machine } from "@/api/types";
 import { ApplyConfig } from "@/features/requests/ApplyConfig";
 import { Assign, canAssign } from "@/features/requests/Assign";
@@ -99,9 +100,10 @@ export function MachineActions({ machine }: MachineProps) {
 
 export function EditNotes({ machine }: MachineProps) {
   const close = useCloseDialog();
+  const saveMachine = useSave("machines", machine);
 
   async function save({ notes }: FormValues) {
-    await saveRecord("machines", machine.id, { notes });
+    await saveMachine({ notes });
     close();
   }
 
@@ -129,6 +131,7 @@ function ReleaseMachine({ machine }: MachineProps) {
       consequences={[
         `Its record leaves ${machine.expand?.cluster?.name ?? "its cluster"} and becomes unassigned.`,
         "The node is not touched. If it is still a member, the next sync assigns it again.",
+        "Its patches are kept in the cluster, and apply again if it comes back.",
         "To take the node out of the cluster, use Unassign.",
       ]}
       action="Release"

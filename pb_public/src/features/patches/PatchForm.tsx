@@ -1,6 +1,7 @@
 import { type ComponentProps, useState } from "react";
 import type { Patch } from "@/api/intents";
-import { saveRecord, useAll, where } from "@/api/records";
+import { useAll, where } from "@/api/records";
+import { useSave } from "@/api/saving";
 import { machineName } from "@/features/machines/display";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
 import {
@@ -52,10 +53,19 @@ export function PatchForm({ cluster, patch }: { cluster: string; patch?: Patch }
     fields: "id,hostname,address",
     sort: "hostname",
   });
+  const savePatch = useSave("patches", patch, {
+    fields: ["role", "machine"],
+    label: "Applies to",
+    show: ({ role, machine: id }) => {
+      const machine = machines.data?.find((member) => member.id === id);
+      if (machine) return machineName(machine);
+      return id ? "One machine" : scopes[role as Patch["role"]];
+    },
+  });
 
   async function save({ name, body }: FormValues) {
     const target = scope in scopes ? { role: scope, machine: "" } : { role: "", machine: scope };
-    await saveRecord("patches", patch?.id, { ...(!patch && { cluster }), name, body, ...target });
+    await savePatch({ cluster, name, body, ...target });
     toast(`Saved ${name}. Apply config to bring it to the nodes.`);
     close();
   }

@@ -1,27 +1,24 @@
 import { useState } from "react";
 import { type Team, userName } from "@/api/people";
-import { saveRecord, useAll } from "@/api/records";
+import { useAll } from "@/api/records";
+import { listChanges, useSave } from "@/api/saving";
 import { useUser } from "@/api/session";
 import { UserName } from "@/features/users/UserName";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
-import { Form, type FormValues, Submit, TextField } from "@/ui/Form";
+import { FieldError, Form, type FormValues, Submit, TextField } from "@/ui/Form";
 import { Loaded } from "@/ui/States";
 import { toast } from "@/ui/Toast";
 
 /** Renames the team and chooses its members, or creates one. */
 export function TeamForm({ team }: { team?: Team }) {
   const close = useCloseDialog();
+  const saveTeam = useSave("teams", team);
   const me = useUser();
   const [members, setMembers] = useState(team?.members ?? [me.id]);
 
   async function save({ name }: FormValues) {
-    const before = team?.members ?? [];
-    // Only the differences are sent, so as not to undo what someone else changed meanwhile.
-    const saved = await saveRecord("teams", team?.id, {
-      ...(name !== team?.name && { name }),
-      "members+": members.filter((id) => !before.includes(id)),
-      "members-": before.filter((id) => !members.includes(id)),
-    });
+    const people = team ? listChanges("members", team.members, members) : { members };
+    const saved = await saveTeam({ name, ...people });
     toast(`${team ? "Saved" : "Added"} ${saved.name}.`);
     close();
   }
@@ -34,6 +31,7 @@ export function TeamForm({ team }: { team?: Team }) {
       <Form onSubmit={save}>
         <TextField label="Name" name="name" defaultValue={team?.name} />
         <PeoplePicker legend="Members" chosen={members} onChange={setMembers} />
+        <FieldError name="members" />
         <DialogActions>
           <Submit>{team ? "Save" : "Add team"}</Submit>
         </DialogActions>

@@ -1,6 +1,6 @@
 import { Plus, Trash2 } from "lucide-react";
 import { useRef, useState } from "react";
-import { saveRecord } from "@/api/records";
+import { useSave } from "@/api/saving";
 import type { Cluster, Gate } from "@/api/types";
 import { Button } from "@/ui/Button";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
@@ -20,11 +20,12 @@ const BLANK: Gate = { name: "", api_version: "", resource: "", expression: "" };
 /** What a cluster's owner lays down for its upgrades: limits, gates and the after-node hook. */
 export function UpgradeSafeguards({ cluster }: { cluster: Cluster }) {
   const close = useCloseDialog();
+  const saveCluster = useSave("clusters", cluster);
   const [drafts, setDrafts] = useState((cluster.gates ?? []).map((gate, key) => ({ key, gate })));
   const nextKey = useRef(drafts.length);
 
   async function save({ max_kubernetes_version, installer_registry, after_node_hook }: FormValues) {
-    await saveRecord("clusters", cluster.id, {
+    await saveCluster({
       max_kubernetes_version: max_kubernetes_version?.trim(),
       installer_registry: installer_registry?.trim(),
       after_node_hook: after_node_hook?.trim() && after_node_hook,

@@ -1,4 +1,5 @@
-import { saveRecord } from "@/api/records";
+import { useState } from "react";
+import { useSave } from "@/api/saving";
 import type { Webhook } from "@/api/webhooks";
 import { Dialog, DialogActions, useCloseDialog, useOpenDialog } from "@/ui/Dialog";
 import { Form, type FormValues, Submit, TextField } from "@/ui/Form";
@@ -10,21 +11,25 @@ import { newSecret, SecretDialog } from "./Secret";
 export function WebhookForm({ webhook }: { webhook?: Webhook }) {
   const open = useOpenDialog();
   const close = useCloseDialog();
+  const saveWebhook = useSave("webhooks", webhook);
+  // One for the form, since a try whose reply was lost may have stored it.
+  const [secret] = useState(newSecret);
 
   async function save(values: FormValues) {
+    // Those that it has keep their order, which would otherwise count as a change.
+    const events = new Set([...(webhook?.events ?? []), ...Object.keys(eventNames)]);
     const fields = {
       name: values.name,
       url: values.url,
-      events: Object.keys(eventNames).filter((event) => values[event]),
+      events: [...events].filter((event) => values[event]),
       enabled: Boolean(values.enabled),
     };
     if (webhook) {
-      toast(`Saved ${(await saveRecord("webhooks", webhook.id, fields)).name}.`);
+      toast(`Saved ${(await saveWebhook(fields)).name}.`);
       close();
       return;
     }
-    const secret = newSecret();
-    const saved = await saveRecord("webhooks", undefined, { ...fields, secret });
+    const saved = await saveWebhook({ ...fields, secret });
     open(<SecretDialog name={saved.name} secret={secret} />);
   }
 

@@ -1,0 +1,47 @@
+import { collection } from "./client";
+import { changesTo, type Fields, same } from "./editing";
+import { statusOf, wasRefused } from "./errors";
+import type { CollectionName, Collections } from "./types";
+
+const ID_LENGTH = 15;
+
+/** A random id in the form of the server's own. */
+export function newId(): string {
+  const bytes = crypto.getRandomValues(new Uint8Array(ID_LENGTH));
+  return Array.from(bytes, (byte) => (byte % 36).toString(36)).join("");
+}
+
+/**
+ * The making of one record, however often it is tried. Every try names the same id, so one whose
+ * reply was lost is found by the next and not repeated.
+ */
+export class Creation<Name extends CollectionName> {
+  readonly id = newId();
+  /** What the tries that may have arrived sent. */
+  private readonly sent: Fields[] = [];
+
+  constructor(private readonly name: Name) {}
+
+  /** If an earlier try made the record with other values, `amend` decides what becomes of it. */
+  async save(values: Fields, amend = this.update): Promise<Collections[Name]> {
+    const records = collection(this.name);
+    const earlier = [...this.sent];
+    this.sent.push(values);
+    try {
+      return await records.create({ ...values, id: this.id });
+    } catch (error) {
+      if (!wasRefused(error)) throw error;
+      if (earlier.length === 0) {
+        this.sent.pop();
+        throw error;
+      }
+      const made = await records.getOne(this.id).catch((missing) => {
+        throw statusOf(missing) === 404 ? error : missing;
+      });
+      return earlier.every((tried) => same(tried, values)) ? made : amend(made, values);
+    }
+  }
+
+  private readonly update = (made: Collections[Name], values: Fields) =>
+    collection(this.name).update(this.id, changesTo({ ...made }, values));
+}
