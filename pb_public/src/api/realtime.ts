@@ -98,6 +98,8 @@ function subscribe(onConnect: () => void) {
         const runEnded = name === "runs" && record.state !== "running";
         if (runEnded) runEnds.push(performance.now());
         outdate(runEnded ? afterRun : names);
+        // A paused or failed intent is among its cluster's findings, and on Home.
+        if (name === "intents" && record.state !== "running") outdate(["clusters", "machines"]);
         if (altersNames(name, action, record)) outdate(["names"]);
       },
       { fields: "id,state,name" },

@@ -42,6 +42,9 @@ export interface Finding {
   machine: string;
   message: string;
   remedy: string;
+  /** What in the product carries out the remedy, if anything does. */
+  action?: string;
+  intent?: string;
 }
 
 /** Whether a source lists a node. */
@@ -95,6 +98,7 @@ export interface Cluster extends BaseRecord {
   /** Whether the user may approve and run its intents. */
   can_operate: boolean;
   has_talosconfig: boolean;
+  ca_fingerprint: string;
   credential_role: string;
   credential_expires: Timestamp;
   connection_error: string;

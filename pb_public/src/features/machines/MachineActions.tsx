@@ -119,7 +119,7 @@ export function EditNotes({ machine }: MachineProps) {
   );
 }
 
-function ReleaseMachine({ machine }: MachineProps) {
+export function ReleaseMachine({ machine }: MachineProps) {
   async function release() {
     await route(`/machines/${machine.id}/release`, { method: "POST" });
     void refresh(["machines", "snapshots", "events"]);
@@ -141,7 +141,7 @@ function ReleaseMachine({ machine }: MachineProps) {
   );
 }
 
-function DeleteMachine({ machine }: MachineProps) {
+export function DeleteMachine({ machine }: MachineProps) {
   const leave = useLeave("/machines", machine.id);
   return (
     <Confirm

@@ -37,9 +37,9 @@ function paramsOf(values: FormValues): IntentParams {
 }
 
 /** Asks for an upgrade of Talos or of Kubernetes, never both. */
-export function Upgrade({ cluster }: { cluster: Cluster }) {
+export function Upgrade({ cluster, of = "talos" }: { cluster: Cluster; of?: Product }) {
   const query = useUpgrades(cluster.id);
-  const [product, setProduct] = useState<Product>("talos");
+  const [product, setProduct] = useState(of);
   const Fields = product === "talos" ? TalosFields : KubernetesFields;
 
   return (
