@@ -8,10 +8,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -70,11 +72,7 @@ func (m message) send(ctx context.Context, client *http.Client) error {
 
 	reply, err := client.Do(request)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		if failure.Timeout() {
-			return fmt.Errorf("the target did not answer within %s", client.Timeout)
-		}
-
-		return failure.Err // without the URL, whose path may be a credential
+		return describe(failure, client.Timeout)
 	} else if err != nil {
 		return err
 	}
@@ -87,5 +85,17 @@ func (m message) send(ctx context.Context, client *http.Client) error {
 		return fmt.Errorf("the target answered %d, and redirects are not followed: give the final URL", reply.StatusCode)
 	default:
 		return fmt.Errorf("the target answered %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
+	}
+}
+
+// describe says why there was no reply. It leaves out the URL, whose path may be a credential.
+func describe(failure *url.Error, timeout time.Duration) error {
+	switch {
+	case failure.Timeout():
+		return fmt.Errorf("the target did not answer within %s", timeout)
+	case errors.Is(failure, io.EOF), errors.Is(failure, io.ErrUnexpectedEOF), errors.Is(failure, syscall.ECONNRESET), errors.Is(failure, syscall.EPIPE):
+		return errors.New("the target closed the connection without answering")
+	default:
+		return failure.Err
 	}
 }

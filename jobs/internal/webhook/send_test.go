@@ -60,3 +60,10 @@ func TestRepliesAreBounded(t *testing.T) {
 	err = sendTo(t, 50*time.Millisecond, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	assert.EqualError(t, err, "the target did not answer within 50ms")
 }
+
+func TestADroppedConnectionIsExplained(t *testing.T) {
+	t.Parallel()
+
+	err := sendTo(t, time.Minute, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	assert.EqualError(t, err, "the target closed the connection without answering")
+}

@@ -1,6 +1,7 @@
 import { useState } from "react";
 import { Link } from "wouter";
-import { saveRecord } from "@/api/records";
+import { refresh } from "@/api/client";
+import { Creation } from "@/api/creating";
 import { startRun } from "@/features/runs/api";
 import { joinList, plural, splitList } from "@/lib/text";
 import { Button } from "@/ui/Button";
@@ -45,6 +46,7 @@ function initialDrafts(file: Talosconfig): Draft[] {
 
 function ChooseContexts({ file, onBack }: { file: Talosconfig; onBack: () => void }) {
   const [drafts, setDrafts] = useState(() => initialDrafts(file));
+  const [creations] = useState(() => new Map<string, Creation<"clusters">>());
   const open = drafts.filter(({ cluster, context }) => !cluster && !context.problem);
   const chosen = open.filter(({ selected }) => selected);
   const anyAdded = drafts.some(({ cluster }) => cluster);
@@ -55,14 +57,17 @@ function ChooseContexts({ file, onBack }: { file: Talosconfig; onBack: () => voi
 
   // Each context fails alone, and can be mended and sent again while the others sync.
   async function onboard(draft: Draft) {
+    const creation = creations.get(draft.context.name) ?? new Creation("clusters");
+    creations.set(draft.context.name, creation);
     try {
-      const cluster = await saveRecord("clusters", undefined, {
+      const cluster = await creation.save({
         name: draft.name,
         talosconfig: file.content,
         context: draft.context.name,
         endpoints: splitList(draft.endpoints),
         site: draft.site,
       });
+      void refresh(["clusters"]);
       update(draft, { cluster, error: undefined });
       if (!cluster.site) update(draft, { runId: (await startRun("sync", cluster.id)).id });
     } catch (error) {

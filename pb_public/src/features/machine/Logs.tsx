@@ -28,7 +28,9 @@ export function Logs({ machine, services }: { machine: Machine; services: Servic
   });
 
   function fetchLog(request: typeof wanted) {
-    fetching.mutate(request, { onSuccess: setLog });
+    // Lines never stand under another service's name, nor under an error as if they were fresh.
+    if (request.service !== wanted.service) setLog(undefined);
+    fetching.mutate(request, { onSuccess: setLog, onError: () => setLog(undefined) });
   }
 
   function choose(change: Partial<typeof wanted>) {
@@ -74,7 +76,7 @@ export function Logs({ machine, services }: { machine: Machine; services: Servic
       {log ? (
         <LogView log={log} source={machineName(machine)} />
       ) : (
-        !fetching.error && (
+        fetching.isIdle && (
           <Note>Logs are fetched from the node when you ask, and never stored.</Note>
         )
       )}

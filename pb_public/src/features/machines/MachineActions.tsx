@@ -131,7 +131,7 @@ export function ReleaseMachine({ machine }: MachineProps) {
       consequences={[
         `Its record leaves ${machine.expand?.cluster?.name ?? "its cluster"} and becomes unassigned.`,
         "The node is not touched. If it is still a member, the next sync assigns it again.",
-        "Its patches are kept in the cluster, and apply again if it comes back.",
+        "Its patches are kept with the cluster, and apply again only if it rejoins.",
         "To take the node out of the cluster, use Unassign.",
       ]}
       action="Release"

@@ -25,6 +25,11 @@ export const scopes: Record<Patch["role"], string> = {
   worker: "Workers",
 };
 
+/** Names the machine of a patch that was kept when it left, which the user may no longer see. */
+export function formerMember({ expand }: Patch): string {
+  return expand?.machine ? machineName(expand.machine) : "A former member";
+}
+
 /** The field for a patch's YAML. */
 export function PatchBody(props: ComponentProps<typeof TextArea>) {
   return (
@@ -97,6 +102,9 @@ export function PatchForm({ cluster, patch }: { cluster: string; patch?: Patch }
                   {machineName(machine)}
                 </option>
               ))}
+              {patch?.machine && !machines.data?.some(({ id }) => id === patch.machine) && (
+                <option value={patch.machine}>{formerMember(patch)}</option>
+              )}
             </optgroup>
           </SelectField>
         </FieldRow>

@@ -1,5 +1,6 @@
 import { FileCog, FileDiff, Pencil, Plus, Trash2 } from "lucide-react";
 import { Link } from "wouter";
+import { canRequest } from "@/api/access";
 import type { Patch } from "@/api/intents";
 import { deleteRecord, useAll, where } from "@/api/records";
 import type { Cluster } from "@/api/types";
@@ -12,16 +13,23 @@ import { Confirm } from "@/ui/Confirm";
 import { useOpenDialog } from "@/ui/Dialog";
 import { Menu } from "@/ui/Menu";
 import { Empty, Loaded } from "@/ui/States";
-import { type Column, Table } from "@/ui/Table";
-import { PatchForm, scopes } from "./PatchForm";
+import { Cell, type Column, Table } from "@/ui/Table";
+import { formerMember, PatchForm, scopes } from "./PatchForm";
 
-function Scope({ patch: { role, expand } }: { patch: Patch }) {
-  if (!expand?.machine) return scopes[role];
-  return <Link href={`/machines/${expand.machine.id}`}>{machineName(expand.machine)}</Link>;
+function Scope({ patch }: { patch: Patch }) {
+  if (!patch.machine) return scopes[patch.role];
+  const machine = patch.expand?.machine;
+  const link = machine ? (
+    <Link href={`/machines/${machine.id}`}>{machineName(machine)}</Link>
+  ) : (
+    formerMember(patch)
+  );
+  if (machine?.cluster === patch.cluster) return link;
+  return <Cell detail="Kept: this machine has left the cluster, so it is not applied">{link}</Cell>;
 }
 
 /** A cluster's patches, in the order in which they apply. For its editors only. */
-export function Patches({ cluster: { id, name } }: { cluster: Cluster }) {
+export function Patches({ cluster: { id, name, access } }: { cluster: Cluster }) {
   const open = useOpenDialog();
   const query = useAll("patches", {
     filter: where("cluster = {:id}", { id }),
@@ -57,7 +65,7 @@ export function Patches({ cluster: { id, name } }: { cluster: Cluster }) {
       ]}
     />
   );
-  const add = (
+  const add = canRequest(access) && (
     <Button icon={Plus} onClick={() => edit()}>
       Add patch
     </Button>
@@ -77,16 +85,18 @@ export function Patches({ cluster: { id, name } }: { cluster: Cluster }) {
               <p className="muted">
                 Those for all nodes apply first, then a role's, then a machine's, each by name.
               </p>
-              <div className="row">
-                {add}
-                <Button
-                  variant="primary"
-                  icon={FileCog}
-                  onClick={() => open(<ApplyConfig name={name} cluster={id} />)}
-                >
-                  Apply config
-                </Button>
-              </div>
+              {add && (
+                <div className="row">
+                  {add}
+                  <Button
+                    variant="primary"
+                    icon={FileCog}
+                    onClick={() => open(<ApplyConfig name={name} cluster={id} />)}
+                  >
+                    Apply config
+                  </Button>
+                </div>
+              )}
             </div>
             <Table label="Patches" columns={columns} rows={patches} actions={actions} />
           </>

@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { canEdit } from "@/api/access";
+import { canRequest } from "@/api/access";
 import { useAll, where } from "@/api/records";
 import type { Machine } from "@/api/types";
 import { machineName } from "@/features/machines/display";
@@ -11,7 +11,7 @@ import { DiskField, RoleField, SchematicField } from "./nodeFields";
 import { given, MoreOptions, RequestDialog } from "./RequestDialog";
 
 export function canAssign({ lifecycle, status, access }: Machine): boolean {
-  return lifecycle === "maintenance" && status === "unassigned" && canEdit(access);
+  return lifecycle === "maintenance" && status === "unassigned" && canRequest(access);
 }
 
 /** Asks for a blank machine to join a cluster. */
@@ -21,7 +21,7 @@ export function Assign({ machine }: { machine: Machine }) {
     fields: "id,name,access",
     sort: "name",
   });
-  const clusters = (query.data ?? []).filter(({ access }) => canEdit(access));
+  const clusters = (query.data ?? []).filter(({ access }) => canRequest(access));
   const [picked, setPicked] = useState("");
   const [role, setRole] = useState("worker");
   const cluster = clusters.length === 1 ? (clusters[0]?.id ?? "") : picked;

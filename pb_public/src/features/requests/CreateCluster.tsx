@@ -1,5 +1,7 @@
-import { useRef, useState } from "react";
-import { deleteRecord, saveRecord, useAll } from "@/api/records";
+import { useState } from "react";
+import { refresh } from "@/api/client";
+import { Creation } from "@/api/creating";
+import { deleteRecord, useAll } from "@/api/records";
 import type { Cluster, Machine } from "@/api/types";
 import { dotted } from "@/features/machine/parts";
 import { BLANK, hardware, machineName } from "@/features/machines/display";
@@ -11,6 +13,7 @@ import { Callout } from "@/ui/Status";
 import { canAssign } from "./Assign";
 import { DiskField, RoleField, SchematicField } from "./nodeFields";
 import { given, MoreOptions, RequestDialog } from "./RequestDialog";
+import { nameFor } from "./refusals";
 
 /** The role of each chosen machine, by its id. */
 type Roles = Record<string, string>;
@@ -22,8 +25,8 @@ function paramsOf(roles: Roles, values: FormValues) {
       machine,
       role,
       schematic,
-      hostname: values[`${machine}.hostname`],
-      install_disk: values[`${machine}.install_disk`],
+      hostname: values[nameFor("hostname", machine)],
+      install_disk: values[nameFor("install_disk", machine)],
     }),
   );
   return given({ machines, kubernetes_endpoint, kubernetes_version, talos_version });
@@ -33,20 +36,18 @@ function paramsOf(roles: Roles, values: FormValues) {
 export function CreateCluster({ cluster }: { cluster?: Cluster }) {
   const blank = useAll("machines", { filter: BLANK, sort: "address" });
   const [roles, setRoles] = useState<Roles>({});
-  const made = useRef<string>(undefined);
+  const [creation] = useState(() => new Creation("clusters"));
   const controlPlanes = Object.values(roles).filter((role) => role === "controlplane").length;
 
   async function request(values: FormValues) {
-    if (!cluster)
-      made.current = (await saveRecord("clusters", made.current, { name: values.name })).id;
-    const id = cluster?.id ?? made.current ?? "";
+    const { id } = cluster ?? (await creation.save({ name: values.name }));
+    void refresh(["clusters"]);
     return { kind: "create_cluster" as const, cluster: id, params: paramsOf(roles, values) };
   }
 
   /** A refused request leaves no empty cluster behind. */
   async function unmake() {
-    if (made.current) await deleteRecord("clusters", made.current);
-    made.current = undefined;
+    if (!cluster) await deleteRecord("clusters", creation.id);
   }
 
   function setRole(id: string, role?: string) {
@@ -149,9 +150,9 @@ function Member({ machine, chosenRole, firstRole, onRole }: MemberProps) {
         <section className="request-member stack">
           <FieldRow>
             <RoleField value={chosenRole} onChange={(event) => onRole(event.target.value)} />
-            <TextField label="Hostname" name={`${machine.id}.hostname`} mono optional />
+            <TextField label="Hostname" name={nameFor("hostname", machine.id)} mono optional />
           </FieldRow>
-          <DiskField machine={machine.id} name={`${machine.id}.install_disk`} />
+          <DiskField machine={machine.id} name={nameFor("install_disk", machine.id)} />
         </section>
       )}
     </fieldset>

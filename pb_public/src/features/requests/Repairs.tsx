@@ -3,7 +3,8 @@ import { machineName } from "@/features/machines/display";
 import { Option, Options } from "@/ui/Options";
 import { Loaded } from "@/ui/States";
 import { given, MoreOptions, RequestDialog } from "./RequestDialog";
-import { EvictBarePods, nameFor, rolloutParams, TimeoutFields } from "./rolloutFields";
+import { nameFor } from "./refusals";
+import { EvictBarePods, rolloutParams, TimeoutFields } from "./rolloutFields";
 
 /** One node, or without a machine all of a cluster's. */
 export interface Target {

@@ -1,11 +1,14 @@
 import "./requests.css";
-import type { ComponentProps, ReactNode } from "react";
+import { type ComponentProps, type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
-import { fieldErrors } from "@/api/errors";
-import { fileIntent, type IntentParams, type IntentRequest } from "@/api/intents";
+import { refresh } from "@/api/client";
+import { Creation } from "@/api/creating";
+import { wasRefused } from "@/api/errors";
+import type { Intent, IntentParams, IntentRequest } from "@/api/intents";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
 import { Form, type FormValues, Submit } from "@/ui/Form";
-import { toastError } from "@/ui/Toast";
+import { toast, toastError } from "@/ui/Toast";
+import { atItsField } from "./refusals";
 
 interface RequestDialogProps extends ComponentProps<typeof Dialog> {
   action: string;
@@ -16,19 +19,30 @@ interface RequestDialogProps extends ComponentProps<typeof Dialog> {
   onRefused?: () => Promise<void>;
 }
 
+/** An intent is fixed once it is made. */
+async function keepEarlier(intent: Intent) {
+  toast(
+    "Your earlier try had arrived, and this is that request. To have what you changed since, cancel it and request again.",
+    "bad",
+  );
+  return intent;
+}
+
 /** A form that files an intent, and then opens the intent's page. */
 export function RequestDialog(props: RequestDialogProps) {
   const { action, danger, disabled, request, onRefused, children, ...dialog } = props;
   const close = useCloseDialog();
   const [, navigate] = useLocation();
+  const [creation] = useState(() => new Creation("intents"));
 
   async function file(values: FormValues) {
-    const { id } = await fileIntent(await request(values)).catch(async (error) => {
-      await onRefused?.().catch(toastError);
-      // The server blames the intent's fields, such as params, which mean nothing in this form.
-      const reasons = Object.values(fieldErrors(error));
-      throw reasons.length > 0 ? new Error(reasons.join(" ")) : error;
+    const wanted = await request(values);
+    const { id } = await creation.save({ ...wanted }, keepEarlier).catch(async (error) => {
+      // Without an answer the intent may exist, and the next try finds out.
+      if (wasRefused(error)) await onRefused?.().catch(toastError);
+      throw atItsField(error, values);
     });
+    void refresh(["intents", "machines"]);
     close();
     navigate(`/intents/${id}`);
   }

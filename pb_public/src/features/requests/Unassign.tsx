@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { canEdit } from "@/api/access";
+import { canRequest } from "@/api/access";
 import type { Machine } from "@/api/types";
 import { machineName } from "@/features/machines/display";
 import { TextField } from "@/ui/Form";
@@ -10,7 +10,7 @@ import { EvictBarePods } from "./rolloutFields";
 
 /** Whether the machine is a member that the user may file intents about. */
 export function canChangeMember({ status, cluster_access }: Machine): boolean {
-  return (status === "ready" || status === "not_ready") && canEdit(cluster_access);
+  return (status === "ready" || status === "not_ready") && canRequest(cluster_access);
 }
 
 const consequences = {

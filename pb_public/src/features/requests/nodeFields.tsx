@@ -2,7 +2,7 @@ import { type Disk, useSnapshot } from "@/api/snapshot";
 import { dotted } from "@/features/machine/parts";
 import { roles } from "@/features/machines/display";
 import { formatDisk } from "@/lib/size";
-import { SelectField, TextField } from "@/ui/Form";
+import { FieldError, SelectField, TextField } from "@/ui/Form";
 import { Option, Options } from "@/ui/Options";
 import { Loading } from "@/ui/States";
 import { Badge } from "@/ui/Status";
@@ -77,6 +77,7 @@ export function DiskField({ machine, name }: { machine: string; name: string }) 
           hint={dotted(disk.model, disk.serial && `serial ${disk.serial}`)}
         />
       ))}
+      <FieldError name={name} />
     </Options>
   );
 }

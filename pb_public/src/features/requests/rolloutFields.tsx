@@ -2,6 +2,7 @@ import type { IntentParams } from "@/api/intents";
 import { FieldRow, type FormValues, TextField } from "@/ui/Form";
 import { Option } from "@/ui/Options";
 import { given } from "./RequestDialog";
+import { nameFor } from "./refusals";
 
 const timeouts = {
   gate_timeout: { label: "Gate timeout", hint: "For the cluster to be healthy, or a hook to end." },
@@ -33,11 +34,6 @@ export function EvictBarePods() {
       hint="Deletes pods that no controller will replace. Otherwise they block the drain."
     />
   );
-}
-
-/** Names the control that holds one machine's part of a parameter. */
-export function nameFor(param: "no_drain" | "schematics", machine: string): string {
-  return `${param}:${machine}`;
 }
 
 /** What the controls named by nameFor hold, by machine. Empty ones are left out. */

@@ -1,6 +1,7 @@
 import type { Turn } from "@/api/upgrades";
 import { roles } from "@/features/machines/display";
-import { nameFor } from "@/features/requests/rolloutFields";
+import { nameFor } from "@/features/requests/refusals";
+import { FieldError } from "@/ui/Form";
 import { Badge, NoValue } from "@/ui/Status";
 import { type Column, Table } from "@/ui/Table";
 
@@ -31,14 +32,18 @@ const columns: Column<Row>[] = [
   {
     header: "New schematic",
     cell: ({ machine, hostname }) => (
-      <input
-        className="control mono"
-        name={nameFor("schematics", machine)}
-        aria-label={`New schematic of ${hostname}`}
-        placeholder="Keeps its own"
-        autoComplete="off"
-        spellCheck={false}
-      />
+      <>
+        {" "}
+        <input
+          className="control mono"
+          name={nameFor("schematics", machine)}
+          aria-label={`New schematic of ${hostname}`}
+          placeholder="Keeps its own"
+          autoComplete="off"
+          spellCheck={false}
+        />
+        <FieldError name={nameFor("schematics", machine)} />
+      </>
     ),
   },
 ];

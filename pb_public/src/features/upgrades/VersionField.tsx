@@ -1,7 +1,7 @@
 import { useState } from "react";
 import type { Choices } from "@/api/upgrades";
 import { sentence } from "@/lib/text";
-import { TextField } from "@/ui/Form";
+import { FieldError, TextField } from "@/ui/Form";
 import { Option, Options } from "@/ui/Options";
 import { Badge, Callout } from "@/ui/Status";
 
@@ -52,7 +52,10 @@ export function VersionField({ choices: { running, reason, targets }, stay }: Ve
       {chosen === OTHER ? (
         <TextField label="Version" name="version" mono placeholder={running} />
       ) : (
-        <input type="hidden" name="version" value={chosen} />
+        <>
+          <input type="hidden" name="version" value={chosen} />
+          <FieldError name="version" />
+        </>
       )}
     </>
   );

@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { usePage, where } from "@/api/records";
+import { usePage, useRecord, where } from "@/api/records";
 import type { Webhook, WebhookDelivery } from "@/api/webhooks";
 import { plural } from "@/lib/text";
 import { Age } from "@/ui/Age";
@@ -11,7 +11,9 @@ import { Status, type StatusProps } from "@/ui/Status";
 
 const PER_PAGE = 10;
 
-const states: Record<WebhookDelivery["state"], StatusProps> = {
+const states: Record<WebhookDelivery["state"] | "retrying" | "held", StatusProps> = {
+  retrying: { label: "Retrying", tone: "warning" },
+  held: { label: "On hold", tone: "neutral" },
   pending: { label: "Pending", tone: "info" },
   delivered: { label: "Delivered", tone: "good" },
   failed: { label: "Failed", tone: "bad" },
@@ -24,6 +26,7 @@ export function Deliveries({ webhook }: { webhook: Webhook }) {
     filter: where("webhook = {:id}", { id: webhook.id }),
     sort: "-created,-@rowid",
   });
+  const { enabled } = useRecord("webhooks", webhook.id).data ?? webhook;
   return (
     <Dialog wide title={`Deliveries to ${webhook.name}`}>
       <Loaded query={deliveries}>
@@ -34,7 +37,7 @@ export function Deliveries({ webhook }: { webhook: Webhook }) {
             <>
               <ol className="webhook-deliveries card">
                 {list.items.map((delivery) => (
-                  <Delivery key={delivery.id} delivery={delivery} />
+                  <Delivery key={delivery.id} delivery={delivery} enabled={enabled} />
                 ))}
               </ol>
               <Pager list={list} noun="message" onPage={setPage} />
@@ -47,13 +50,15 @@ export function Deliveries({ webhook }: { webhook: Webhook }) {
   );
 }
 
-function Delivery({ delivery }: { delivery: WebhookDelivery }) {
+function Delivery({ delivery, enabled }: { delivery: WebhookDelivery; enabled: boolean }) {
   const { event_type, state, attempts, next_attempt, error, created, payload } = delivery;
-  const retrying = state === "pending" && attempts > 0;
+  // A disabled webhook is still sent pings.
+  const held = state === "pending" && !enabled && event_type !== "ping";
+  const retrying = state === "pending" && attempts > 0 && !held;
   return (
     <li>
       <div className="row">
-        <Status {...(retrying ? { label: "Retrying", tone: "warning" } : states[state])} />
+        <Status {...states[held ? "held" : retrying ? "retrying" : state]} />
         <code>{event_type}</code>
         <span className="muted">
           {attempts > 0 && `${plural(attempts, "attempt")} · `}
@@ -61,6 +66,7 @@ function Delivery({ delivery }: { delivery: WebhookDelivery }) {
         </span>
       </div>
       {error && <p>{error}</p>}
+      {held && <p className="muted">The webhook is disabled. This is sent once it is enabled.</p>}
       {retrying && (
         <p className="muted">
           Next attempt: <Age time={next_attempt} />
