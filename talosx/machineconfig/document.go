@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"talos-manager/kubex/yamlguard"
 )
 
 // mainKind stands for the document that has no kind, with machine and cluster in it.
@@ -28,9 +30,8 @@ type document struct {
 type documents []*document
 
 var (
-	documentStart = regexp.MustCompile(`(?m)^---(\s|$)`)
-	quotedText    = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|'[^'\n]*'|`[^`]*`")
-	lineNumber    = regexp.MustCompile(`line \d+`)
+	quotedText = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|'[^'\n]*'|`[^`]*`")
+	lineNumber = regexp.MustCompile(`line \d+`)
 )
 
 func newDocument(kind string) *document {
@@ -91,7 +92,7 @@ func (docs documents) bytes() ([]byte, error) {
 			out.WriteByte('\n')
 		}
 
-		if i > 0 && !documentStart.MatchString(source) {
+		if i > 0 && len(documentStarts(source)) == 0 {
 			out.WriteString("---\n")
 		}
 
@@ -130,6 +131,15 @@ func parseConfig(config []byte) (documents, error) {
 
 // parse reads every document that is not empty.
 func parse(source string) (documents, error) {
+	guard, err := configLimits.Open(source)
+	if err != nil {
+		return nil, err
+	}
+
+	return parseWithin(guard, source)
+}
+
+func parseWithin(guard *yamlguard.Guard, source string) (documents, error) {
 	var (
 		docs  documents
 		start int
@@ -137,25 +147,25 @@ func parse(source string) (documents, error) {
 
 	source = strings.TrimPrefix(source, "\ufeff")
 	decoder := yaml.NewDecoder(strings.NewReader(source))
-	marks := documentStart.FindAllStringIndex(source, -1)
+	marks := documentStarts(source)
 	line := 1
 
 	// The sources lie between the marks, and a document's first line tells which is its own.
 	sourceAt := func(wanted int) string {
 		for ; len(marks) > 0; marks = marks[1:] {
-			next := line + strings.Count(source[start:marks[0][0]], "\n")
+			next := line + strings.Count(source[start:marks[0]], "\n")
 			if next > wanted {
-				return source[start:marks[0][0]]
+				return source[start:marks[0]]
 			}
 
-			start, line = marks[0][0], next
+			start, line = marks[0], next
 		}
 
 		return source[start:]
 	}
 
 	for {
-		root, err := nextRoot(decoder)
+		root, err := nextRoot(decoder, guard)
 		if errors.Is(err, io.EOF) {
 			return docs, nil
 		} else if err != nil {
@@ -168,7 +178,22 @@ func parse(source string) (documents, error) {
 	}
 }
 
-func nextRoot(decoder *yaml.Decoder) (*yaml.Node, error) {
+// documentStarts gives the offsets of the lines that begin with ---.
+func documentStarts(source string) (offsets []int) {
+	offset := 0
+
+	for line := range strings.Lines(source) {
+		if rest, marked := strings.CutPrefix(line, "---"); marked && (rest == "" || strings.Contains(" \t\r\n", rest[:1])) {
+			offsets = append(offsets, offset)
+		}
+
+		offset += len(line)
+	}
+
+	return offsets
+}
+
+func nextRoot(decoder *yaml.Decoder, guard *yamlguard.Guard) (*yaml.Node, error) {
 	var node yaml.Node
 
 	if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
@@ -177,9 +202,16 @@ func nextRoot(decoder *yaml.Decoder) (*yaml.Node, error) {
 		return nil, fmt.Errorf("not valid YAML: %s", quotedText.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "…"))
 	}
 
-	// Decoding refuses repeated keys, and aliases that loop or explode.
+	if err := guard.Admit(&node); err != nil {
+		return nil, err
+	}
+
+	if key := yamlguard.RepeatedKey(&node); key != nil {
+		return nil, fmt.Errorf("not valid YAML: line %d: a key is repeated", key.Line)
+	}
+
 	if err := node.Decode(new(any)); err != nil {
-		return nil, fmt.Errorf("not valid YAML: %s: a key is repeated, or a key, tag or alias is unusable", firstLine(err, &node))
+		return nil, fmt.Errorf("not valid YAML: %s: a key, tag or alias is unusable", firstLine(err, &node))
 	}
 
 	root := expand(node.Content[0], "")

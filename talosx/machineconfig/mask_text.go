@@ -76,7 +76,12 @@ func looksRandom(text string) bool {
 // harmlessLines returns the lines of a patch's value that have no sign of a secret, in them or around them.
 // A patch should hold none, but more people may read a plan than a patch.
 func harmlessLines(value string) (lines []string) {
-	for _, manifest := range documentStart.Split(value, -1) {
+	start := 0
+
+	for _, end := range append(documentStarts(value), len(value)) {
+		manifest := strings.TrimPrefix(value[start:end], "---")
+		start = end
+
 		if secretKind.MatchString(manifest) {
 			lines = append(lines, "kind: Secret")
 

@@ -72,6 +72,16 @@ func mergeItems(into, patch *yaml.Node, path string) {
 	// Each item answers for one of the patch's, so that a patch may repeat a word on purpose.
 	var written []*yaml.Node
 
+	// Working out an identity for each pair of items would take minutes in a long list.
+	identities := map[*yaml.Node]string{}
+	identity := func(item *yaml.Node) string {
+		if identities[item] == "" {
+			identities[item] = key.identity(item)
+		}
+
+		return identities[item]
+	}
+
 	for _, item := range patch.Content {
 		if isDeletion(item) {
 			into.Content = slices.DeleteFunc(into.Content, func(have *yaml.Node) bool { return selects(item, have) })
@@ -90,11 +100,12 @@ func mergeItems(into, patch *yaml.Node, path string) {
 				return selects(wanted, have)
 			}
 
-			return (onlyDeletes || !slices.Contains(written, have)) && key.identity(have) == key.identity(wanted)
+			return identity(have) == identity(wanted) && (onlyDeletes || !slices.Contains(written, have))
 		})
 
 		switch {
 		case i >= 0 && (key.merged || onlyDeletes):
+			delete(identities, into.Content[i])
 			into.Content[i] = merge(into.Content[i], item, path)
 		case onlyDeletes:
 			// A bare item is not harmless: an interface without settings has no DHCP.

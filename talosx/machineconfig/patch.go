@@ -28,10 +28,7 @@ func Patch(config []byte, patches ...string) ([]byte, error) {
 	parsed := make([]documents, len(patches))
 
 	for i, body := range patches {
-		if parsed[i], err = parsePatch(body); err == nil {
-			err = checkPatch(parsed[i])
-		}
-
+		parsed[i], err = readFilled(body)
 		if err != nil && len(patches) > 1 {
 			return nil, fmt.Errorf("patch %d of %d: %w", i+1, len(patches), err)
 		} else if err != nil {
@@ -60,6 +57,21 @@ func Patch(config []byte, patches ...string) ([]byte, error) {
 	}
 
 	return docs.bytes()
+}
+
+// readFilled reads a patch that its secrets may have made larger than one that can be saved.
+func readFilled(body string) (documents, error) {
+	guard, err := configLimits.Open(body)
+	if err != nil {
+		return nil, err
+	}
+
+	docs, err := parsePatch(guard, body)
+	if err != nil {
+		return nil, err
+	}
+
+	return docs, checkPatch(docs)
 }
 
 // settle repeats the patches until they change nothing: deleting an item and adding it again reorders a list once.

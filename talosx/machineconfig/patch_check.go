@@ -10,17 +10,14 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"talos-manager/kubex/yamlguard"
 )
 
 // invisibles come with text that is copied from a web page or a chat. YAML takes them for letters.
 const invisibles = "\u00a0\u2007\u202f\u200b\ufeff"
 
-var (
-	markdownFence  = regexp.MustCompile("(?m)^ ?(```|~~~)")
-	conflictMarker = regexp.MustCompile(`(?m)^<{7} `)
-	tabIndent      = regexp.MustCompile(`^[ -]*\t`)
-	invisibleSpace = regexp.MustCompile(`(?m)(^[ -]*|: *)([` + invisibles + `])`)
-)
+var tabIndent = regexp.MustCompile(`^[ -]*\t`)
 
 // CheckPatch reports what is wrong with a strategic merge patch, which may hold `${secret:NAME}`.
 func CheckPatch(body string) error {
@@ -42,25 +39,24 @@ func CheckPatch(body string) error {
 }
 
 // parsePatch is parse for what a person wrote, and names the slip behind a syntax error.
-func parsePatch(body string) (documents, error) {
-	docs, err := parse(body)
-	if err == nil {
-		return docs, nil
+func parsePatch(guard *yamlguard.Guard, body string) (documents, error) {
+	docs, err := parseWithin(guard, body)
+	if err == nil || errors.Is(err, yamlguard.ErrLimit) {
+		return docs, err
 	}
 
 	body = strings.TrimPrefix(body, "\ufeff")
-	lineOf := func(offset int) int { return strings.Count(body[:offset], "\n") + 1 }
 
-	if at := markdownFence.FindStringIndex(body); at != nil {
-		return nil, fmt.Errorf("line %d: remove the Markdown fence around the patch", lineOf(at[0]))
+	if line := lineBeginning(body, "```", " ```", "~~~", " ~~~"); line > 0 {
+		return nil, fmt.Errorf("line %d: remove the Markdown fence around the patch", line)
 	}
 
-	if at := conflictMarker.FindStringIndex(body); at != nil {
-		return nil, fmt.Errorf("line %d: a Git merge conflict is not resolved", lineOf(at[0]))
+	if line := lineBeginning(body, "<<<<<<< "); line > 0 {
+		return nil, fmt.Errorf("line %d: a Git merge conflict is not resolved", line)
 	}
 
-	if at := invisibleSpace.FindStringSubmatchIndex(body); at != nil {
-		return nil, invisibleError(lineOf(at[4]), body[at[4]:])
+	if at := invisibleSpace(body); at >= 0 {
+		return nil, invisibleError(strings.Count(body[:at], "\n")+1, body[at:])
 	}
 
 	// A tab within a file's text is fine, so only the lines at the error count. The parser may name the one before.
@@ -73,6 +69,38 @@ func parsePatch(body string) (documents, error) {
 	}
 
 	return nil, err
+}
+
+// lineBeginning gives the number of the first line with one of the prefixes, or 0.
+func lineBeginning(text string, prefixes ...string) int {
+	number := 0
+
+	for line := range strings.Lines(text) {
+		number++
+
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(line, prefix) }) {
+			return number
+		}
+	}
+
+	return 0
+}
+
+// invisibleSpace gives the offset of the first of invisibles that indents a line or follows a colon, or -1.
+// A regular expression would take most of a second over a large manifest.
+func invisibleSpace(text string) int {
+	for at, character := range text {
+		if character < utf8.RuneSelf || !strings.ContainsRune(invisibles, character) {
+			continue
+		}
+
+		indented := strings.TrimRight(text[:at], " -")
+		if indented == "" || strings.HasSuffix(indented, "\n") || strings.HasSuffix(strings.TrimRight(text[:at], " "), ":") {
+			return at
+		}
+	}
+
+	return -1
 }
 
 // invisibleError is about the character that text begins with.
@@ -101,6 +129,10 @@ func checkPatch(docs documents) error {
 			return err
 		}
 
+		if err := checkExpressions(doc); err != nil {
+			return err
+		}
+
 		if doc.kind() == mainKind && isDeletion(doc.root) {
 			return errors.New("`$patch: delete` cannot remove the whole v1alpha1 document")
 		}
@@ -116,8 +148,8 @@ func checkPatch(docs documents) error {
 // checkInvisibles finds those that leave the YAML valid, and silently become part of a name or a value.
 func checkInvisibles(node *yaml.Node) error {
 	if node.Kind == yaml.ScalarNode && node.Style == 0 {
-		if at := invisibleSpace.FindStringSubmatchIndex(node.Value); at != nil {
-			return invisibleError(node.Line, node.Value[at[4]:])
+		if at := invisibleSpace(node.Value); at >= 0 {
+			return invisibleError(node.Line, node.Value[at:])
 		}
 
 		if trimmed := strings.TrimRight(node.Value, invisibles); trimmed != node.Value {

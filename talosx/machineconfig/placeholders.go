@@ -73,15 +73,29 @@ func fill(value *yaml.Node, lookup func(name string) (string, error)) error {
 
 // parseSealed turns placeholders into plain words first, since their braces would end a YAML flow collection.
 func parseSealed(body string) (documents, error) {
-	docs, err := parsePatch(placeholder.ReplaceAllStringFunc(body, func(match string) string {
-		return sealPrefix + hex.EncodeToString([]byte(placeholder.FindStringSubmatch(match)[1])) + "x"
+	guard, err := patchLimits.Open(body)
+	if err != nil {
+		return nil, err
+	}
+
+	if strings.Count(body, "${secret:")+strings.Count(body, sealPrefix) > maxSecrets {
+		return nil, errTooManySecrets
+	}
+
+	written := map[string]bool{}
+
+	docs, err := parsePatch(guard, placeholder.ReplaceAllStringFunc(body, func(match string) string {
+		sealed := sealPrefix + hex.EncodeToString([]byte(match[len("${secret:"):len(match)-1])) + "x"
+		written[sealed] = true
+
+		return sealed
 	}))
 	if err != nil {
 		return nil, err
 	}
 
 	for _, doc := range docs {
-		if err := checkPlaceholders(doc.root, body); err != nil {
+		if err := checkPlaceholders(doc.root, written); err != nil {
 			return nil, err
 		}
 	}
@@ -89,8 +103,11 @@ func parseSealed(body string) (documents, error) {
 	return docs, nil
 }
 
-func checkPlaceholders(node *yaml.Node, body string) error {
-	if strings.Contains(node.Value, "${secret:") || !namesAreWritten(node.Value, body) {
+func checkPlaceholders(node *yaml.Node, written map[string]bool) error {
+	// A sealed word that came from no placeholder could spell any name.
+	forged := func(sealed string) bool { return !written[sealed] }
+
+	if strings.Contains(node.Value, "${secret:") || slices.ContainsFunc(sealedSecret.FindAllString(node.Value, -1), forged) {
 		return fmt.Errorf("line %d: write ${secret:NAME}, where NAME has only letters, digits, '_', '-' and '.', and does not begin with '.' or '-'", node.Line)
 	}
 
@@ -103,24 +120,10 @@ func checkPlaceholders(node *yaml.Node, body string) error {
 	}
 
 	for _, child := range node.Content {
-		if err := checkPlaceholders(child, body); err != nil {
+		if err := checkPlaceholders(child, written); err != nil {
 			return err
 		}
 	}
 
 	return nil
-}
-
-// namesAreWritten refuses a sealed word that came from no placeholder, and so could spell any name.
-func namesAreWritten(value, body string) bool {
-	for _, match := range sealedSecret.FindAllStringSubmatch(value, -1) {
-		name, _ := hex.DecodeString(match[1]) // the pattern admits only hex
-		written := "${secret:" + string(name) + "}"
-
-		if placeholder.FindString(written) != written || !strings.Contains(body, written) {
-			return false
-		}
-	}
-
-	return true
 }

@@ -82,7 +82,7 @@ func load(root *yaml.Node) (config.Document, error) {
 		return nil, &placeError{kind, err}
 	}
 
-	path := faultyPath(root, func(body *yaml.Node) bool {
+	path := blame(root, func(body *yaml.Node) bool {
 		_, other := try(body)
 
 		return errors.Is(other, err)
@@ -125,35 +125,4 @@ func decode(root *yaml.Node) (config.Document, error) {
 	default:
 		return nil, errBadValue
 	}
-}
-
-// faultyPath narrows node down to the one field that fails on its own.
-func faultyPath(node *yaml.Node, fails func(*yaml.Node) bool) []string {
-	step := 1
-	if node.Kind == yaml.MappingNode {
-		step = 2
-	}
-
-	if node.Kind == yaml.ScalarNode || fails(&yaml.Node{Kind: node.Kind}) {
-		return nil
-	}
-
-	for entry := range slices.Chunk(node.Content, step) {
-		key, value := entry[:step-1], entry[step-1]
-		failsAlone := func(part *yaml.Node) bool {
-			return fails(&yaml.Node{Kind: node.Kind, Content: append(slices.Clone(key), part)})
-		}
-
-		if !failsAlone(value) {
-			continue
-		}
-
-		if len(key) == 0 {
-			return faultyPath(value, failsAlone)
-		}
-
-		return append([]string{key[0].Value}, faultyPath(value, failsAlone)...)
-	}
-
-	return nil
 }

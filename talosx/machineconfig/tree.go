@@ -55,9 +55,9 @@ func fields(node *yaml.Node) iter.Seq2[string, *yaml.Node] {
 }
 
 func field(node *yaml.Node, name string) *yaml.Node {
-	for key, value := range fields(node) {
-		if key == name {
-			return value
+	for i := 0; node != nil && node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		if node.Content[i].Value == name {
+			return node.Content[i+1]
 		}
 	}
 
@@ -232,11 +232,11 @@ func expandFields(out, node *yaml.Node) {
 }
 
 func makeText(entries *yaml.Node) {
-	for key, value := range fields(entries) {
-		if isNull(value) {
-			setField(entries, key, scalar(""))
+	for pair := range slices.Chunk(entries.Content, 2) {
+		if value := pair[1]; isNull(value) {
+			pair[1] = scalar("")
 		} else if value.Kind == yaml.ScalarNode && value.Tag != "!!str" && value.Tag != "!!binary" {
-			setField(entries, key, scalar(value.Value))
+			pair[1] = scalar(value.Value)
 		}
 	}
 }

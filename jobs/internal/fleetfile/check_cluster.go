@@ -1,6 +1,7 @@
 package fleetfile
 
 import (
+	"errors"
 	"net/netip"
 	"regexp"
 	"strings"
@@ -10,10 +11,11 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/gate"
 	"talos-manager/collections/intent"
+	"talos-manager/kubex/yamlguard"
 	"talos-manager/talosx/machineconfig"
 )
 
-const maxGates, maxHostname = 32, 253
+const maxHostname = 253
 
 var (
 	versionPattern   = regexp.MustCompile(`^v?\d+\.\d+(\.\d+([-+][0-9A-Za-z.+-]+)?)?$`)
@@ -63,8 +65,8 @@ func (r *reader) checkVersion(at Place, version **string, example string) {
 }
 
 func (r *reader) checkGates(list Place, gates []intent.Gate) {
-	if len(gates) > maxGates {
-		r.fail(list, "a cluster has at most %d gates", maxGates)
+	if len(gates) > gate.MaxGates {
+		r.fail(list, "a cluster has at most %d gates", gate.MaxGates)
 
 		return
 	}
@@ -118,14 +120,15 @@ func (r *reader) checkPatchBody(patch *Patch) {
 	switch r.patchBytes += len(patch.Body); {
 	case r.patchBytes > maxExpanded:
 		r.fail(at, "the patches come to over %d MiB", maxExpanded>>20)
-	case len(patch.Body) > maxPatch:
-		r.fail(at, "the patch is over %d MiB", maxPatch>>20)
 	case patch.Body == "":
 		r.fail(at, "%s is empty", patch.Path)
 	default:
-		if field := SecretIn(patch.Body); field != "" {
+		err := machineconfig.CheckPatch(patch.Body)
+		if errors.Is(err, yamlguard.ErrLimit) {
+			r.fail(at, "the patch cannot be used: %s", err)
+		} else if field := SecretIn(patch.Body); field != "" {
 			r.fail(at, "%s is a secret, and a fleet file holds none: write ${secret:NAME}, and keep the value with the runner", field)
-		} else if err := machineconfig.CheckPatch(patch.Body); err != nil {
+		} else if err != nil {
 			r.fail(at, "in the patch: %s", err)
 		}
 	}

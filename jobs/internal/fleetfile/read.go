@@ -12,13 +12,13 @@ import (
 	"slices"
 	"strings"
 
+	"talos-manager/talosx/machineconfig"
 	"talos-manager/talosx/textfile"
 )
 
 const (
-	maxFile = 8 << 20
-	// maxPatch is the server's limit.
-	maxPatch  = 1 << 20
+	// maxFile has room for a dozen of the largest manifests in use.
+	maxFile   = 32 << 20
 	maxErrors = 100
 )
 
@@ -58,7 +58,7 @@ func readPatch(dir, path string) (string, error) {
 	}
 	defer file.Close()
 
-	text, err := readText(file, maxPatch)
+	text, err := readText(file, machineconfig.MaxPatch)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}

@@ -250,7 +250,7 @@ func TestAllErrorsAreReportedInTheOrderOfTheFile(t *testing.T) {
 func TestAHugeFileIsRefused(t *testing.T) {
 	t.Parallel()
 	_, err := read(strings.Repeat("#", maxFile+1))
-	assert.EqualError(t, err, "fleet.yaml: the file is over 8 MiB")
+	assert.EqualError(t, err, "fleet.yaml: the file is over 32 MiB")
 }
 
 func TestAPatchFileIsReadAsWindowsSavesIt(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"talos-manager/kubex/yamlguard"
 )
 
 // filledLater stands for ${secret:NAME}, whose braces would end a flow collection.
@@ -32,18 +34,25 @@ const secretVariable = `[A-Z0-9_]*(AUTH_?KEY|TOKEN|PASSWORD|SECRET|SECRET_(ACCES
 // SecretIn names the first field of a patch that holds a secret itself rather than ${secret:NAME}.
 // It is empty if there is none. Read refuses a patch that has one.
 func SecretIn(body string) string {
-	return findSecret(placeholder.ReplaceAllString(body, filledLater), false)
+	guard, err := limits.Open(body)
+	if err != nil {
+		return ""
+	}
+
+	return secretSearch{guard}.in(placeholder.ReplaceAllString(body, filledLater), false)
 }
 
-// findSecret reads a patch or, if embedded, a Kubernetes manifest that is text within one.
-func findSecret(text string, embedded bool) string {
-	docs, _ := documents(text) // what cannot be read is refused for that
-	budget := maxExpanded
+// secretSearch holds a patch and the manifests within it to one set of limits.
+type secretSearch struct{ guard *yamlguard.Guard }
+
+// in reads a patch or, if embedded, a Kubernetes manifest that is text within one.
+func (s secretSearch) in(text string, embedded bool) string {
+	if _, err := limits.Open(text); err != nil {
+		return ""
+	}
+	docs, _ := documents(text, s.guard) // what cannot be read is refused for that
 	for _, doc := range docs {
-		if !fits(doc, &budget, maxDepth) {
-			return ""
-		}
-		if field := secretBelow(doc, "", embedded); field != "" {
+		if field := s.below(doc, "", embedded); field != "" {
 			return field
 		}
 	}
@@ -51,10 +60,10 @@ func findSecret(text string, embedded bool) string {
 	return ""
 }
 
-func secretBelow(node *yaml.Node, path string, embedded bool) string {
+func (s secretSearch) below(node *yaml.Node, path string, embedded bool) string {
 	node = resolved(node)
 	if node.Kind == yaml.ScalarNode {
-		if isSecret(node, path, embedded) {
+		if s.isSecret(node, path, embedded) {
 			return path
 		}
 
@@ -75,7 +84,7 @@ func secretBelow(node *yaml.Node, path string, embedded bool) string {
 				below = Place{path: path}.at(shown(key)).path
 			}
 		}
-		if field := secretBelow(child, below, embedded); field != "" {
+		if field := s.below(child, below, embedded); field != "" {
 			return field
 		}
 	}
@@ -83,7 +92,7 @@ func secretBelow(node *yaml.Node, path string, embedded bool) string {
 	return ""
 }
 
-func isSecret(value *yaml.Node, path string, embedded bool) bool {
+func (s secretSearch) isSecret(value *yaml.Node, path string, embedded bool) bool {
 	if isLiteral(value) && secretField.MatchString(path) && value.ShortTag() != "!!bool" && !embedded {
 		return true
 	}
@@ -96,7 +105,7 @@ func isSecret(value *yaml.Node, path string, embedded bool) bool {
 		return true
 	}
 
-	return !embedded && strings.Contains(value.Value, "Secret") && findSecret(value.Value, true) != ""
+	return !embedded && strings.Contains(value.Value, "Secret") && s.in(value.Value, true) != ""
 }
 
 // isFilledSecret reports whether node is a Kubernetes Secret none of whose values is left to the runner.

@@ -5,18 +5,21 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"talos-manager/kubex/yamlguard"
 )
 
-const (
-	// maxExpanded bounds a file with its aliases written out, where a node counts nodeCost and its text.
-	maxExpanded, nodeCost = 32 << 20, 16
-	maxDepth              = 100
-)
+// maxExpanded bounds a file with its aliases written out, and its patches together.
+const maxExpanded = 64 << 20
+
+// limits allow for text that has grown on its way to UTF-8.
+var limits = yamlguard.Limits{
+	Bytes: maxExpanded, Expanded: maxExpanded, Marks: 2_000_000, Values: 2_000_000, Entries: 100_000, Depth: 100, Documents: 100_000,
+}
 
 var (
 	syntaxError  = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
@@ -33,8 +36,15 @@ var (
 
 // parseYAML returns the mapping that is the file's one document.
 func parseYAML(text string) (*yaml.Node, *Error) {
-	docs, err := documents(withPlainEscapes(text))
+	var docs []*yaml.Node
+	plain := withPlainEscapes(text)
+	guard, err := limits.Open(plain)
+	if err == nil {
+		docs, err = documents(plain, guard)
+	}
 	switch {
+	case errors.Is(err, yamlguard.ErrLimit):
+		return nil, &Error{Message: "the file is too large or too deeply nested: " + err.Error()}
 	case err != nil:
 		return nil, explainSyntax(text, err)
 	case len(docs) == 0:
@@ -42,9 +52,6 @@ func parseYAML(text string) (*yaml.Node, *Error) {
 	}
 
 	root := docs[0]
-	if budget := maxExpanded; !fits(root, &budget, maxDepth) {
-		return nil, &Error{Message: "the file is too large or too deeply nested once its aliases are written out"}
-	}
 	if kind := otherKind(root); kind != "" {
 		return nil, &Error{Line: root.Line, Message: "this is " + kind + ", not a fleet file with teams, networks or clusters"}
 	}
@@ -56,13 +63,16 @@ func parseYAML(text string) (*yaml.Node, *Error) {
 }
 
 // documents leaves out the empty ones.
-func documents(text string) ([]*yaml.Node, error) {
+func documents(text string, guard *yamlguard.Guard) ([]*yaml.Node, error) {
 	var docs []*yaml.Node
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var doc yaml.Node
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
 			return docs, nil
 		} else if err != nil {
+			return nil, err
+		}
+		if err := guard.Admit(&doc); err != nil {
 			return nil, err
 		}
 		if len(doc.Content) > 0 && !isNull(doc.Content[0]) {
@@ -114,16 +124,6 @@ func explainSyntax(text string, err error) *Error {
 	}
 
 	return &Error{Line: line, Message: "not valid YAML at or below this line: " + message}
-}
-
-// fits also ends the walk through an alias that contains itself.
-func fits(node *yaml.Node, budget *int, depth int) bool {
-	node = resolved(node)
-	if *budget -= nodeCost + len(node.Value); *budget < 0 || depth == 0 {
-		return false
-	}
-
-	return !slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return !fits(child, budget, depth-1) })
 }
 
 // otherKind names the files that get mistaken for a fleet file, so that no error goes through their secrets.

@@ -15,7 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	kubejson "k8s.io/apimachinery/pkg/runtime/serializer/json"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"talos-manager/kubex/yamlguard"
 )
+
+var limits = yamlguard.Limits{
+	Bytes: 100_000, Expanded: 1 << 20, Marks: 100_000, Values: 20_000, Entries: 2000, Depth: 64, Documents: 1000,
+}
 
 // Parse refuses unknown fields, since a misspelt one would be dropped in silence.
 func Parse(manifest string) (*batchv1.Job, error) {
@@ -25,6 +31,9 @@ func Parse(manifest string) (*batchv1.Job, error) {
 	}
 	if document["apiVersion"] != "batch/v1" || document["kind"] != "Job" {
 		return nil, errors.New("the manifest must have apiVersion batch/v1 and kind Job")
+	}
+	if err := checkQuantities(document, "", ""); err != nil {
+		return nil, err
 	}
 	encoded, err := json.Marshal(document)
 	if err != nil {
@@ -43,15 +52,18 @@ func Parse(manifest string) (*batchv1.Job, error) {
 }
 
 func onlyDocument(manifest string) (map[string]any, error) {
+	guard, err := limits.Open(manifest)
+	if err != nil {
+		return nil, err
+	}
 	var documents []any
 	for decoder := yaml.NewDecoder(strings.NewReader(manifest)); ; {
-		var document any
-		err := decoder.Decode(&document)
+		document, err := nextDocument(decoder, guard)
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the manifest is not YAML: %w", err)
+			return nil, err
 		}
 		if document != nil {
 			documents = append(documents, document)
@@ -63,6 +75,24 @@ func onlyDocument(manifest string) (map[string]any, error) {
 	object, _ := documents[0].(map[string]any)
 
 	return object, nil
+}
+
+func nextDocument(decoder *yaml.Decoder, guard *yamlguard.Guard) (document any, err error) {
+	var node yaml.Node
+	if err := decoder.Decode(&node); err != nil {
+		return nil, fmt.Errorf("the manifest is not YAML: %w", err)
+	}
+	if err := guard.Admit(&node); err != nil {
+		return nil, err
+	}
+	if key := yamlguard.RepeatedKey(&node); key != nil {
+		return nil, fmt.Errorf("the manifest is not YAML: line %d: a key is repeated", key.Line)
+	}
+	if err := node.Decode(&document); err != nil {
+		return nil, fmt.Errorf("the manifest is not YAML: %w", err)
+	}
+
+	return document, nil
 }
 
 func check(job *batchv1.Job) error {

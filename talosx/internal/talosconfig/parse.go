@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"talos-manager/kubex/yamlguard"
 	"talos-manager/talosx/textfile"
 )
 
@@ -21,6 +22,10 @@ const (
 	// maxLayers allows for a base64 file, quoted, that a browser encodes once more.
 	maxLayers = 3
 )
+
+var limits = yamlguard.Limits{
+	Bytes: 2 * maxSize, Expanded: 2 * maxSize, Marks: 5 * maxNodes, Values: maxNodes, Entries: maxNodes, Depth: 100, Documents: maxNodes,
+}
 
 var (
 	errTooLarge   = errors.New("the file is over 1 MiB, far too large for a talosconfig")
@@ -104,8 +109,11 @@ func parseText(text string) (*File, error) {
 
 // parseYAML returns the first document that is a talosconfig, or says what the documents are instead.
 func parseYAML(text string) (*File, error) {
+	guard, err := limits.Open(text)
+	if err != nil {
+		return nil, errExpands
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
-	left := budget{nodes: maxNodes, bytes: 2 * maxSize}
 	failure := errBlank
 	for {
 		// Decoding into a Node expands no alias.
@@ -115,7 +123,7 @@ func parseYAML(text string) (*File, error) {
 			return nil, failure
 		case err != nil:
 			return nil, errSyntax
-		case !left.spend(&document):
+		case guard.Admit(&document) != nil:
 			return nil, errExpands
 		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
 			continue
@@ -133,32 +141,11 @@ func decodeDocument(root *yaml.Node) (*File, error) {
 		return nil, err
 	}
 	var file File
-	if root.Decode(&file) != nil {
+	if yamlguard.RepeatedKey(root) != nil || root.Decode(&file) != nil {
 		return nil, errShape
 	}
 	if len(file.Contexts) == 0 {
 		return nil, errNoContexts
 	}
 	return &file, nil
-}
-
-// budget is how much a file may still expand to.
-type budget struct{ nodes, bytes int }
-
-// spend walks node as a decoder would, and reports whether the budget lasted.
-func (b *budget) spend(node *yaml.Node) bool {
-	b.nodes--
-	b.bytes -= len(node.Value)
-	if b.nodes < 0 || b.bytes < 0 {
-		return false
-	}
-	if node.Alias != nil {
-		return b.spend(node.Alias)
-	}
-	for _, child := range node.Content {
-		if !b.spend(child) {
-			return false
-		}
-	}
-	return true
 }
