@@ -5,9 +5,11 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,7 +23,6 @@ import (
 const (
 	objectVariable, itemsVariable = "object", "items"
 
-	maxExpression = 4096
 	// The limits that Kubernetes sets for one validation rule, and for all those of a request.
 	maxCostOfOne, maxCostOfAll = 1_000_000, 10_000_000
 )
@@ -33,6 +34,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable(objectVariable, cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable(itemsVariable, cel.ListType(cel.MapType(cel.StringType, cel.DynType))),
 		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), cel.ParserExpressionSizeLimit(maxExpression),
+		cel.ParserRecursionLimit(maxParserDepth),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 	)
 })
@@ -48,6 +50,9 @@ type Gate struct {
 func Compile(given intent.Gate) (*Gate, error) {
 	if strings.TrimSpace(given.Name) == "" {
 		return nil, errors.New("a gate needs a name")
+	}
+	if err := checkLengths(given); err != nil {
+		return nil, fmt.Errorf("gate %.60q: %w", given.Name, err)
 	}
 	gate := &Gate{given: given}
 	err := checkResource(given)
@@ -85,11 +90,17 @@ func (g *Gate) compile() error {
 	if err != nil {
 		return err
 	}
-	checked, issues := env.Compile(g.given.Expression)
-	if issues.Err() != nil {
-		first := issues.Errors()[0]
-
-		return fmt.Errorf("the expression is wrong at line %d, column %d: %s", max(first.Location.Line(), 1), max(first.Location.Column(), 0)+1, first.Message)
+	parsed, issues := env.Parse(g.given.Expression)
+	if len(issues.Errors()) > 0 {
+		return firstIssue(issues)
+	}
+	if err := checkShape(parsed.NativeRep()); err != nil {
+		return err
+	}
+	flattenTypes(parsed.NativeRep())
+	checked, issues := env.Check(parsed)
+	if len(issues.Errors()) > 0 {
+		return firstIssue(issues)
 	}
 	if result := checked.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
 		return fmt.Errorf("the expression must be true or false, and is of type %s", result)
@@ -104,4 +115,15 @@ func (g *Gate) compile() error {
 	g.program, err = env.Program(checked, cel.CostLimit(maxCostOfOne))
 
 	return err
+}
+
+func firstIssue(issues *cel.Issues) error {
+	first := slices.MinFunc(issues.Errors(), func(a, b *cel.Error) int {
+		return cmp.Or(cmp.Compare(a.Location.Line(), b.Location.Line()), cmp.Compare(a.Location.Column(), b.Location.Column()))
+	})
+	if first.Location.Line() < 1 { // the parser gave up on the whole
+		return fmt.Errorf("the expression cannot be read; it may nest at most %d deep: %s", maxParserDepth, first.Message)
+	}
+
+	return fmt.Errorf("the expression is wrong at line %d, column %d: %s", first.Location.Line(), max(first.Location.Column(), 0)+1, first.Message)
 }

@@ -109,7 +109,7 @@ func TestABadGateIsRefused(t *testing.T) {
 		"is of type int":                 func(g *intent.Gate) { g.Expression = "size(items)" },
 		"checks nothing":                 func(g *intent.Gate) { g.Expression = "true" },
 		"invalid matches argument":       func(g *intent.Gate) { g.Expression = `object.a.matches("(")` },
-		"exceeds limit":                  func(g *intent.Gate) { g.Expression = strings.Repeat("object.a && ", 500) + "true" },
+		"longer than 4096":               func(g *intent.Gate) { g.Expression = strings.Repeat("object.a && ", 500) + "true" },
 	} {
 		given := storage("object.ok")
 		spoil(&given)

@@ -1,0 +1,108 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/overloads"
+
+	"talos-manager/collections/intent"
+)
+
+// MaxGates is the most gates that a cluster has.
+const MaxGates = 32
+
+// CEL's cost limit covers only evaluation. These keep the compiling of MaxGates gates short.
+const (
+	maxName, maxSelector, maxExpression = 253, 4096, 4096
+
+	maxParserDepth = 32
+	// maxTerms counts names, values and operators. A macro, such as all or map, adds about ten.
+	maxTerms, maxMacros = 400, 16
+	// maxPatterns is the size of an expression's regular expressions, with their repeats written out.
+	maxPatterns = 10_000
+	// foldedRange is what a range beyond ASCII counts where case may be ignored: each of its letters is looked up.
+	foldedRange = 4000
+)
+
+var wideRange = regexp.MustCompile(`-(\\x\{|[^\x00-\x7f])|\\[pP]`)
+
+func checkLengths(given intent.Gate) error {
+	for _, field := range []struct {
+		name, text string
+		limit      int
+	}{
+		{"name", given.Name, maxName},
+		{"api_version", given.APIVersion, maxName},
+		{"resource", given.Resource, maxName},
+		{"namespace", given.Namespace, maxName},
+		{"label_selector", given.LabelSelector, maxSelector},
+		{"expression", given.Expression, maxExpression},
+	} {
+		if utf8.RuneCountInString(field.text) > field.limit {
+			return fmt.Errorf("the %s is longer than %d characters", field.name, field.limit)
+		}
+	}
+
+	return nil
+}
+
+// checkShape looks at an expression that is parsed and whose types are not yet checked.
+func checkShape(parsed *ast.AST) error {
+	var terms, macros, patterns int
+	ast.PostOrderVisit(parsed.Expr(), ast.NewExprVisitor(func(expr ast.Expr) {
+		terms++
+		switch {
+		case expr.Kind() == ast.ComprehensionKind:
+			macros++
+		case expr.Kind() == ast.CallKind && expr.AsCall().FunctionName() == overloads.Matches:
+			for _, argument := range expr.AsCall().Args() {
+				if argument.Kind() == ast.LiteralKind && patterns <= maxPatterns {
+					pattern, _ := argument.AsLiteral().Value().(string)
+					patterns += patternSize(pattern)
+				}
+			}
+		}
+	}))
+
+	switch {
+	case macros > maxMacros:
+		return fmt.Errorf("the expression has more than %d macros, such as all, exists, filter and map", maxMacros)
+	case terms > maxTerms:
+		return fmt.Errorf("the expression has more than %d names, values and operators; split it into several gates", maxTerms)
+	case patterns > maxPatterns:
+		return errors.New("the regular expressions are too large once their repeats and ranges are written out")
+	default:
+		return nil
+	}
+}
+
+func patternSize(pattern string) (size int) {
+	if strings.Contains(strings.ReplaceAll(pattern, "(?:", ""), "(?") {
+		size = foldedRange * len(wideRange.FindAllStringIndex(pattern, -1))
+	}
+	if size > maxPatterns {
+		return size
+	}
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return size + len(pattern) // the type check says what is wrong
+	}
+
+	return size + writtenOut(parsed)
+}
+
+// writtenOut cannot overflow: the parser refuses repeats that multiply to more than 1,000.
+func writtenOut(pattern *syntax.Regexp) int {
+	size := max(1, len(pattern.Rune)/2)
+	for _, part := range pattern.Sub {
+		size += writtenOut(part)
+	}
+
+	return size * max(1, pattern.Min, pattern.Max)
+}
