@@ -7,11 +7,13 @@ import (
 	"github.com/pocketbase/pocketbase/tools/router"
 )
 
+const codeInvalid = "validation_invalid_value"
+
 // Invalid is a 400 that blames one field. The reason is the response's message
 // too, for clients that show nothing else.
 func Invalid(field, format string, args ...any) error {
 	reason := fmt.Sprintf(format, args...)
-	return router.NewBadRequestError(reason, blame(field, "validation_invalid_value", reason))
+	return router.NewBadRequestError(reason, blame(field, codeInvalid, reason))
 }
 
 // Forbidden is a 403 about a field that someone else could have written.
@@ -27,3 +29,19 @@ func Refusal(format string, args ...any) error {
 func blame(field, code, reason string) validation.Errors {
 	return validation.Errors{field: validation.NewError(code, reason)}
 }
+
+// InvalidPart is Invalid for a field with parts of its own. The details reach the client as the
+// error's params, so that a form can show it at the right control.
+func InvalidPart(field, reason string, details map[string]any) error {
+	return router.NewBadRequestError(reason, validation.Errors{field: partError{reason, details}})
+}
+
+// partError stands in for the validation package's error, which would run a reason that has params as a template.
+type partError struct {
+	reason  string
+	details map[string]any
+}
+
+func (e partError) Code() string           { return codeInvalid }
+func (e partError) Error() string          { return e.reason }
+func (e partError) Params() map[string]any { return e.details }

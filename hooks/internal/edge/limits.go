@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"errors"
 	"maps"
 	"math"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pocketbase/pocketbase/apis"
 	"github.com/pocketbase/pocketbase/core"
 	"golang.org/x/time/rate"
 )
@@ -72,7 +74,8 @@ func limitFailures(e *core.RequestEvent, failures *limiter) error {
 	}
 	err := e.Next()
 	// A request for a mail succeeds whether or not the account exists.
-	if err != nil || strings.HasPrefix(path.Base(e.Request.URL.Path), "request-") {
+	// A password that needs a second factor was right.
+	if err != nil && !errors.Is(err, apis.ErrMFA) || strings.HasPrefix(path.Base(e.Request.URL.Path), "request-") {
 		caller.limiter.Allow()
 	}
 	return err

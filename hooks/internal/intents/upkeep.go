@@ -17,6 +17,7 @@ import (
 const (
 	maxCertificateDays = 3650
 	maxRegistry        = 255
+	notASchematic      = "must be an Image Factory id: 64 lower-case hexadecimal digits"
 )
 
 // registryPattern is an image reference's host, port and leading path.
@@ -45,7 +46,7 @@ func checkTalosUpgrade(given intent.UpgradeTalosParams) error {
 			return errors.New("each key of schematics must be the id, hostname or address of a member")
 		}
 		if !schematicPattern.MatchString(given.Schematics[node]) {
-			return fmt.Errorf("the schematic for %.60q must be an Image Factory id: 64 lower-case hexadecimal digits", node)
+			return &paramError{param: "schematics", machine: node, subject: fmt.Sprintf("the schematic for %.60q", node), problem: notASchematic}
 		}
 	}
 	if err := checkRegistry("registry", given.Registry); err != nil {
@@ -60,15 +61,15 @@ func checkKubernetesUpgrade(given intent.UpgradeKubernetesParams) error {
 	}
 	seen := map[string]bool{}
 	for _, release := range given.Via {
-		if err := checkVersion("each entry of via", release, "1.33.6"); err != nil {
-			return err
+		if err := checkVersion("via", release, "1.33.6"); err != nil {
+			return inEntry(err)
 		}
 		minor := minorOf(release)
 		if seen[minor] {
-			return fmt.Errorf("via names two releases of %s", minor)
+			return badParam("via", "names two releases of %s", minor)
 		}
 		if semver.Compare(minor, minorOf(given.Version)) >= 0 {
-			return fmt.Errorf("via is for the minor versions before %s, and %s is of none of them", minorOf(given.Version), release)
+			return badParam("via", "is for the minor versions before %s, and %s is of none of them", minorOf(given.Version), release)
 		}
 		seen[minor] = true
 	}
@@ -88,14 +89,14 @@ func checkHookRun(given intent.RunHookParams) error { return checkTimeouts(given
 
 func checkSnapshot(given intent.EtcdSnapshotParams) error {
 	if given.Keep < 0 {
-		return fmt.Errorf("keep must be a positive number of snapshots, not %d", given.Keep)
+		return badParam("keep", "must be a positive number of snapshots, not %d", given.Keep)
 	}
 	return nil
 }
 
 func checkRenewal(given intent.RenewTalosconfigParams) error {
 	if given.Days < 0 || given.Days > maxCertificateDays {
-		return fmt.Errorf("days must be from 1 to %d, not %d", maxCertificateDays, given.Days)
+		return badParam("days", "must be from 1 to %d, not %d", maxCertificateDays, given.Days)
 	}
 	return nil
 }
@@ -121,14 +122,14 @@ func checkTimeouts(given intent.Timeouts) error {
 
 func checkTimeout(name, text string) error {
 	if timeout, err := time.ParseDuration(text); text != "" && (err != nil || timeout <= 0) {
-		return fmt.Errorf(`%s must be a positive duration, such as "10m", not %.60q`, name, text)
+		return badParam(name, `must be a positive duration, such as "10m", not %.60q`, text)
 	}
 	return nil
 }
 
 func checkVersion(name, version, example string) error {
 	if !versionPattern.MatchString(version) || minorOf(version) == "" {
-		return fmt.Errorf("%s must be a release, such as %s, not %.60q", name, example, version)
+		return badParam(name, "must be a release, such as %s, not %.60q", example, version)
 	}
 	return nil
 }
@@ -139,7 +140,7 @@ func minorOf(version string) string { return semver.MajorMinor("v" + strings.Tri
 func checkRegistry(name, registry string) error {
 	if !blankOr(registryPattern, registry) || len(registry) > maxRegistry {
 		// The value is left out, since it may hold a password.
-		return fmt.Errorf("%s must be a host with an optional port and path, and no scheme, user, tag or trailing slash", name)
+		return badParam(name, "must be a host with an optional port and path, and no scheme, user, tag or trailing slash")
 	}
 	return nil
 }

@@ -1,7 +1,8 @@
-import { useState } from "react";
-import { refresh } from "./client";
-import { Creation } from "./creating";
+import { useRef, useState } from "react";
+import { collection, refresh } from "./client";
+import { Creation, newId } from "./creating";
 import { Edit, type Fields, type Setting } from "./editing";
+import { statusOf } from "./errors";
 import type { CollectionName, Collections, Timestamp } from "./types";
 
 /**
@@ -24,6 +25,25 @@ export function useSave<Name extends CollectionName>(
     setSaving(start(record && saved));
     void refresh([name]);
     return saved;
+  };
+}
+
+/**
+ * For a record that is of no use without its reply, such as a token. The function gives the id to
+ * create it under, having deleted what an earlier try made.
+ */
+export function useSoleId(name: CollectionName) {
+  const id = useRef<string>(undefined);
+  return async () => {
+    if (id.current) {
+      await collection(name)
+        .delete(id.current)
+        .catch((error) => {
+          if (statusOf(error) !== 404) throw error;
+        });
+    }
+    id.current ??= newId();
+    return id.current;
   };
 }
 

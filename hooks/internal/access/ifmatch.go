@@ -1,0 +1,71 @@
+package access
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	validation "github.com/pocketbase/ozzo-validation/v4"
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/router"
+	"github.com/pocketbase/pocketbase/tools/types"
+
+	"talos-manager/collections"
+)
+
+// ifMatchKey is where a record carries the version of it that its request was made from.
+const ifMatchKey = "@ifMatch"
+
+// readIfMatch takes a record's updated as it is, or quoted as an entity tag.
+func readIfMatch(e *core.RecordRequestEvent) error {
+	values := e.Request.Header.Values("If-Match")
+	header := strings.TrimSpace(strings.Join(values, ","))
+	if len(values) == 0 || header == "*" {
+		return e.Next()
+	}
+	text := strings.Trim(strings.TrimPrefix(header, "W/"), `"`)
+	at, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
+	if err != nil {
+		return Refusal(`If-Match must be the record's updated, such as "2026-01-31 12:00:00.000Z", not %.60q.`, header)
+	}
+	version, err := types.ParseDateTime(at)
+	if err != nil {
+		return err
+	}
+	e.Record.SetRaw(ifMatchKey, version)
+	e.Record.Hide(ifMatchKey)
+	return carryRequest(e)
+}
+
+// checkIfMatch is a 412 if a save would change fields that have changed since the version in its
+// If-Match. It names them and gives no value, so it tells nothing of a secret.
+func checkIfMatch(app core.App, record *core.Record) error {
+	version, given := record.GetRaw(ifMatchKey).(types.DateTime)
+	if !given {
+		return nil
+	}
+	since, err := changedAfter(app, record, version)
+	if err != nil {
+		return err
+	}
+	// A version that the record never had, as after a restored backup, vouches for nothing.
+	stored := record.Original()
+	unknown := slices.Contains(since, everyField) ||
+		version.Before(stored.GetDateTime(collections.FieldCreated)) || version.After(stored.GetDateTime(collections.FieldUpdated))
+
+	var names []string
+	blamed := validation.Errors{}
+	for _, field := range editedFields(record) {
+		if unknown || slices.Contains(since, notedAs(field)) {
+			names = append(names, field)
+			blamed[field] = validation.NewError("validation_changed_since", "Someone else has changed "+field+" since you read it.")
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	slices.Sort(names)
+	return router.NewApiError(http.StatusPreconditionFailed,
+		"Nothing was saved: someone else has changed "+strings.Join(names, ", ")+" since you read this record. Read it again.", blamed)
+}

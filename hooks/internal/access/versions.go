@@ -1,0 +1,155 @@
+package access
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/hook"
+	"github.com/pocketbase/pocketbase/tools/types"
+
+	"talos-manager/collections"
+)
+
+const (
+	// fieldChanges is the plain table of when each field of a record last changed.
+	fieldChanges = "field_changes"
+	// everyField stands there for a change of which only the time is known.
+	everyField = "*"
+	// secretsKey is where a record carries the names of the secrets that its save brings.
+	secretsKey = "@secrets"
+)
+
+// edited are the collections whose records people edit.
+var edited = []string{
+	collections.Users, collections.Teams, collections.Shares, collections.Networks,
+	collections.Clusters, collections.Machines, collections.Patches, collections.Webhooks,
+}
+
+// secretFields are blank again by the time a record is written. Each maps to the secret that it changes.
+var secretFields = map[string]string{
+	collections.FieldTalosconfig:      collections.FieldTalosconfig,
+	collections.FieldClearTalosconfig: collections.FieldTalosconfig,
+	collections.FieldSecret:           collections.FieldSecret,
+}
+
+// BindVersions notes when each field that people write changes, whoever changes it, and holds
+// updates that carry If-Match to that.
+func BindVersions(app core.App) {
+	// Ahead of the hooks that take a secret out of a record, dial, or refuse for another reason.
+	const first = -200
+
+	app.OnRecordUpdateRequest(edited...).BindFunc(readIfMatch)
+	app.OnRecordUpdate(edited...).Bind(&hook.Handler[*core.RecordEvent]{Func: beginEdit, Priority: first})
+	app.OnRecordUpdateExecute(edited...).BindFunc(writeEdit)
+	app.OnRecordDeleteExecute(edited...).BindFunc(forgetEdits)
+}
+
+func beginEdit(e *core.RecordEvent) error {
+	var secrets []string
+	for field := range secretFields {
+		if e.Record.Collection().Fields.GetByName(field) != nil && Changed(e.Record, field) {
+			secrets = append(secrets, field)
+		}
+	}
+	if secrets != nil || e.Record.GetRaw(secretsKey) != nil {
+		e.Record.SetRaw(secretsKey, secrets)
+		e.Record.Hide(secretsKey)
+	}
+	// This only spares work. The check that counts is writeEdit's.
+	if err := checkIfMatch(e.App, e.Record); err != nil {
+		return err
+	}
+	return e.Next()
+}
+
+func writeEdit(e *core.RecordEvent) error {
+	write := func() error {
+		if err := checkIfMatch(e.App, e.Record); err != nil {
+			return err
+		}
+		fields := editedFields(e.Record)
+		advance(e.Record)
+		if err := e.Next(); err != nil {
+			return err
+		}
+		return noteChanges(e.App, e.Record, fields)
+	}
+	if e.App.IsTransactional() {
+		return write() // whoever began it has brought the record up to date
+	}
+	return Atomically(e, write)
+}
+
+// editedFields are those that a save changes, of the ones that people may write.
+func editedFields(record *core.Record) []string {
+	fields, _ := record.GetRaw(secretsKey).([]string)
+	original := record.Original()
+	_, listed := writable[record.Collection().Name]
+
+	for _, field := range record.Collection().Fields {
+		switch name := field.GetName(); {
+		case name == core.FieldNamePassword:
+			if Changed(record, name) {
+				fields = append(fields, name)
+			}
+		case field.GetHidden() || field.Type() == core.FieldTypeAutodate || secretFields[name] != "":
+		case listed && !mayWrite(record, name):
+		case !reflect.DeepEqual(plain(record.GetRaw(name)), plain(original.GetRaw(name))):
+			fields = append(fields, name)
+		}
+	}
+	return fields
+}
+
+// advance gives each version of a record a later date than the last, also within one
+// millisecond and after the clock has been set back.
+func advance(record *core.Record) {
+	next := record.GetDateTime(collections.FieldUpdated).Time().Truncate(time.Millisecond).Add(time.Millisecond)
+	if time.Now().Before(next) {
+		date, _ := types.ParseDateTime(next) // a time.Time always parses
+		record.SetRaw(collections.FieldUpdated, date)
+	}
+}
+
+// notedAs is the name under which a field's changes are noted.
+func notedAs(field string) string {
+	if secret, ok := secretFields[field]; ok {
+		return secret
+	}
+	return field
+}
+
+func noteChanges(txApp core.App, record *core.Record, fields []string) error {
+	for _, field := range fields {
+		_, err := txApp.DB().NewQuery("REPLACE INTO " + fieldChanges + " VALUES ({:collection}, {:record}, {:field}, {:changed})").Bind(dbx.Params{
+			"collection": record.Collection().Name, "record": record.Id,
+			"field": notedAs(field), "changed": record.GetString(collections.FieldUpdated),
+		}).Execute()
+		if err != nil {
+			return fmt.Errorf("note the change of %s: %w", field, err)
+		}
+	}
+	return nil
+}
+
+func changesOf(record *core.Record) dbx.Expression {
+	return dbx.HashExp{"collection": record.Collection().Name, "record": record.Id}
+}
+
+// changedAfter lists a record's fields that have changed since a version of it.
+func changedAfter(app core.App, record *core.Record, version types.DateTime) (fields []string, err error) {
+	err = app.DB().Select("field").From(fieldChanges).Where(changesOf(record)).
+		AndWhere(dbx.NewExp("changed > {:version}", dbx.Params{"version": version.String()})).Column(&fields)
+	return fields, err
+}
+
+func forgetEdits(e *core.RecordEvent) error {
+	if err := e.Next(); err != nil {
+		return err
+	}
+	_, err := e.App.DB().Delete(fieldChanges, changesOf(e.Record)).Execute()
+	return err
+}
