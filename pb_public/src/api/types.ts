@@ -98,6 +98,7 @@ export interface Cluster extends BaseRecord {
   /** Whether the user may approve and run its intents. */
   can_operate: boolean;
   has_talosconfig: boolean;
+  /** "" until the cluster has a CA. */
   ca_fingerprint: string;
   credential_role: string;
   credential_expires: Timestamp;
@@ -122,6 +123,10 @@ export interface Machine extends BaseRecord {
   macs: string[] | null;
   uuid: string;
   duplicate_uuid: boolean;
+  /** Its address or port is not its network's, so no scan checks it. */
+  out_of_range: boolean;
+  /** It reports another serial than the imported one. */
+  serial_mismatch: boolean;
   serial: string;
   manufacturer: string;
   product: string;
