@@ -158,6 +158,7 @@ paths:
                 name: {type: string}
                 expires: {type: string, description: YYYY-MM-DD or RFC 3339}
                 user: {type: string, description: A service account's id. For admins}
+                id: {type: string, description: "The record's id, 15 of a-z and 0-9, by which to revoke a token whose reply was lost"}
       responses:
         "200":
           description: The token, which is never shown again

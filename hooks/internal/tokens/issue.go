@@ -16,6 +16,8 @@ import (
 )
 
 type order struct {
+	// ID is optional. With it a caller can find, and revoke, a token whose reply was lost.
+	ID      string `json:"id" form:"id"`
 	Name    string `json:"name" form:"name"`
 	Expires string `json:"expires" form:"expires"`
 	User    string `json:"user" form:"user"`
@@ -94,6 +96,7 @@ func (o order) draft(txApp core.App, holder *core.Record, secret string) (*core.
 	}
 	token := core.NewRecord(schema)
 	token.Load(map[string]any{
+		collections.FieldID:      o.ID,
 		collections.FieldUser:    holder.Id,
 		collections.FieldName:    name,
 		collections.FieldExpires: expires,

@@ -1,5 +1,6 @@
 import { useState } from "react";
 import { refresh, route } from "@/api/client";
+import { useSoleId } from "@/api/saving";
 import type { User } from "@/api/types";
 import { plural } from "@/lib/text";
 import { DAY_MS } from "@/lib/time";
@@ -13,11 +14,13 @@ const day = new Intl.DateTimeFormat(undefined, { dateStyle: "long" });
 
 export function CreateToken({ user }: { user: User }) {
   const open = useOpenDialog();
+  const soleId = useSoleId("api_tokens");
   const [days, setDays] = useState(30);
   const expiry = () => new Date(Date.now() + days * DAY_MS);
 
   async function create({ name = "" }: FormValues) {
     const body = {
+      id: await soleId(),
       name,
       expires: expiry().toISOString(),
       user: user.service ? user.id : undefined,
