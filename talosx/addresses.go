@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/siderolabs/talos/pkg/machinery/nethelpers"
 	"github.com/siderolabs/talos/pkg/machinery/resources/network"
 
 	"talos-manager/talosx/internal/apid"
@@ -53,40 +54,78 @@ func (r *networkResources) macs() []string {
 func usableMAC(mac []byte) bool { return len(mac) == 6 && [6]byte(mac) != [6]byte{} }
 
 // vips finds the shared addresses by who asked for them: Talos's VIP operator files a request under "vip/"
-// for as long as it is the leader. On the link, a VIP looks like any static, cloud or DHCP host address.
-func (r *networkResources) vips() []netip.Addr {
-	var vips []netip.Addr
+// for as long as it is the leader, and kube-vip and its like file none. On the link, a VIP looks like any
+// static, cloud or DHCP host address.
+func (r *networkResources) vips() []netip.Addr { return apid.SortedAddresses(r.shared()) }
+
+// shared is vips without its limit.
+func (r *networkResources) shared() []netip.Addr {
+	vips := r.unrequested()
 	for _, request := range r.requested {
 		if strings.HasPrefix(request.Metadata().ID(), "vip/") {
 			vips = append(vips, request.TypedSpec().Address.Addr())
 		}
 	}
-	return apid.SortedAddresses(vips)
+	return vips
 }
 
-func (r *networkResources) ownAddresses() (own, overlay []netip.Addr) {
-	foreign := map[netip.Addr]bool{}
-	for _, vip := range r.vips() {
-		foreign[vip] = true
+// unrequested are the addresses that some program has put beside Talos's, or alone on a link without a subnet.
+// Tunnels set their own, and the kernel those from IPv6 router advertisements, which expire.
+func (r *networkResources) unrequested() (vips []netip.Addr) {
+	if len(r.requested) == 0 {
+		return nil // withheld: even the loopback has a request
 	}
+	requested, configured := map[netip.Addr]bool{}, map[string]bool{}
+	for _, request := range r.requested {
+		requested[request.TypedSpec().Address.Addr()], configured[request.TypedSpec().LinkName] = true, true
+	}
+	for _, held := range r.hostAddresses() {
+		address := held.Address.Addr()
+		advertised := address.Is6() && held.Flags&nethelpers.AddressFlags(nethelpers.AddressPermanent) == 0
+		if !requested[address] && !held.overlay && (held.Address.IsSingleIP() || configured[held.LinkName] && !advertised) {
+			vips = append(vips, address)
+		}
+	}
+	return vips
+}
+
+type hostAddress struct {
+	*network.AddressStatusSpec
+	overlay bool
+}
+
+// hostAddresses leaves out what is link-local, or on the loopback, or belongs to pods and services.
+func (r *networkResources) hostAddresses() (held []hostAddress) {
+	inKubernetes := map[netip.Addr]bool{}
 	if r.inKubernetes != nil {
 		for _, address := range r.inKubernetes.TypedSpec().IPs() {
-			foreign[address] = true
+			inKubernetes[address] = true
 		}
 	}
 	kinds := map[string]string{}
 	for _, link := range r.links {
 		kinds[link.Metadata().ID()] = link.TypedSpec().Kind
 	}
-
 	for _, status := range r.addresses {
 		link, address := status.TypedSpec().LinkName, status.TypedSpec().Address.Addr()
-		if foreign[address] || address.IsLinkLocalUnicast() || link == "lo" || hasAnyPrefix(link, podLinks) {
-			continue
+		if !inKubernetes[address] && !address.IsLinkLocalUnicast() && link != "lo" && !hasAnyPrefix(link, podLinks) {
+			held = append(held, hostAddress{status.TypedSpec(), isOverlay(link, kinds[link])})
 		}
-		own = append(own, address)
-		if isOverlay(link, kinds[link]) {
-			overlay = append(overlay, address)
+	}
+	return held
+}
+
+func (r *networkResources) ownAddresses() (own, overlay []netip.Addr) {
+	vips := map[netip.Addr]bool{}
+	for _, vip := range r.shared() {
+		vips[vip] = true
+	}
+	for _, held := range r.hostAddresses() {
+		if address := held.Address.Addr(); !vips[address] {
+			own = append(own, address)
+			if held.overlay {
+				overlay = append(overlay, address)
+			}
 		}
 	}
 	own = apid.SortedAddresses(own)

@@ -151,6 +151,11 @@ func TestAddressesAreSortedIntoOwnOverlayAndShared(t *testing.T) {
 		{"configuration", "eth0", "192.0.2.99/32"},
 		{"vip/eth0", "eth0", "192.0.2.8/32"},
 		{"vip/eth0", "eth0", "2001:db8::8/128"},
+		{"", "eth0", "192.0.2.7/32"}, // kube-vip's
+		{"", "eth0", "192.0.2.6/24"},
+		{"", "eth0.5", "198.51.100.7/32"},
+		{"", "eth0", "2001:db8::7/128"},
+		{"", "eth0", "2001:db8::5054:ff:fe00:11/64"}, // from a router advertisement
 		{"operator", "kubespan", "fd00:0:0:2::1/64"},
 		{"", "tailscale0", "100.64.0.7/32"},
 		{"", "office", "203.0.113.7/24"},
@@ -175,9 +180,9 @@ func TestAddressesAreSortedIntoOwnOverlayAndShared(t *testing.T) {
 
 	node, err := serveMember(t, holding(t, append(resources, office, inKubernetes)...)).Node(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, addrs("100.64.0.7", "192.0.2.11", "192.0.2.99", "203.0.113.7", "2001:db8::11", "fd00:0:0:2::1"), node.Addresses)
+	assert.Equal(t, addrs("100.64.0.7", "192.0.2.11", "192.0.2.99", "203.0.113.7", "2001:db8::11", "2001:db8::5054:ff:fe00:11", "fd00:0:0:2::1"), node.Addresses)
 	assert.Equal(t, addrs("100.64.0.7", "203.0.113.7", "fd00:0:0:2::1"), node.Overlay)
-	assert.Equal(t, addrs("192.0.2.8", "2001:db8::8"), node.VIPs)
+	assert.Equal(t, addrs("192.0.2.6", "192.0.2.7", "192.0.2.8", "198.51.100.7", "2001:db8::7", "2001:db8::8"), node.VIPs)
 }
 
 func TestBondedLinksKeepTheirPermanentMACs(t *testing.T) {

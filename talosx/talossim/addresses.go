@@ -110,7 +110,7 @@ func addressStatuses(n *Node) (items []resource.Resource) {
 // configuration namespace under the name of its source, which is what tells a VIP from a lease.
 func addressSpecs(n *Node) (items []resource.Resource) {
 	for _, a := range n.heldAddresses() {
-		if a.pod || a.link == string(Tailscale) {
+		if a.pod || a.link == string(Tailscale) || a.vip && n.cluster.foreignVIP {
 			continue
 		}
 		source, layer := "configuration", network.ConfigMachineConfiguration
@@ -141,7 +141,7 @@ func operatorSpecs(n *Node) []resource.Resource {
 	if n.static {
 		items = nil
 	}
-	if n.role == ControlPlane && n.cluster.vip.IsValid() {
+	if n.role == ControlPlane && n.cluster.vip.IsValid() && !n.cluster.foreignVIP {
 		items = append(items, with(network.NewOperatorSpec(network.NamespaceName, "vip/"+link), network.OperatorSpecSpec{
 			Operator: network.OperatorVIP, LinkName: link, RequireUp: true, ConfigLayer: network.ConfigMachineConfiguration,
 			VIP: network.VIPOperatorSpec{IP: n.cluster.vip, GratuitousARP: true},

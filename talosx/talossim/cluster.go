@@ -23,6 +23,8 @@ type ClusterSpec struct {
 	ControlPlanes, Workers []NodeSpec
 	// VIP is an address that one living control plane holds, once the cluster is bootstrapped.
 	VIP string
+	// ForeignVIP means that a pod such as kube-vip puts the VIP on the link, so Talos has no spec of it.
+	ForeignVIP bool
 	// KubernetesEndpoint is the URL in kubeconfigs. It defaults to port 6443 of the VIP, or else
 	// of the first control plane's first address, and does not follow a move.
 	KubernetesEndpoint string
@@ -49,6 +51,7 @@ type Cluster struct {
 	certSANs          []string
 	registerWithFQDN  bool
 	noRBAC            bool
+	foreignVIP        bool
 	pki               *clusterPKI
 	etcd              *etcdCluster
 
@@ -120,6 +123,7 @@ func (f *Fleet) newCluster(spec ClusterSpec) (*Cluster, error) {
 	c := f.emptyCluster(spec.Name, "v"+version.String())
 	c.talos, c.certSANs, c.registerWithFQDN = talos, slices.Clone(spec.CertSANs), spec.RegisterWithFQDN
 	c.noRBAC, c.bootstrapped, c.discovery = spec.NoRBAC, !spec.NotBootstrapped, spec.Discovery
+	c.foreignVIP = spec.ForeignVIP
 	if spec.VIP != "" {
 		if c.vip, err = parseAddress(spec.VIP); err != nil {
 			return nil, err

@@ -235,7 +235,7 @@ func (n *Node) personalize(cfg config.Provider) {
 			h.ConfigHostname, h.ConfigAuto, own.NetworkHostname = n.hostname, new(nethelpers.AutoHostnameKindOff), ""
 		}
 	}
-	if n.role == ControlPlane && n.cluster.vip.IsValid() {
+	if n.role == ControlPlane && n.cluster.vip.IsValid() && !n.cluster.foreignVIP {
 		own.NetworkInterfaces = append(own.NetworkInterfaces, &v1alpha1.Device{
 			DeviceInterface: n.cardName(0), DeviceDHCP: new(true), DeviceVIPConfig: &v1alpha1.DeviceVIPConfig{SharedIP: n.cluster.vip.String()},
 		})
