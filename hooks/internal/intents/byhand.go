@@ -7,7 +7,6 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
-	"talos-manager/collections/intent"
 )
 
 // sighting is what the last sync saw of a machine: a row of its cluster's members.
@@ -41,19 +40,32 @@ func hasLeft(w *work, machine *collections.Machine) bool {
 }
 
 // bindCompletion completes the intents whose work a scan or sync shows that someone has done.
+// One that has started is left alone: a node that has joined says nothing of the steps that failed or never ran.
 func bindCompletion(app core.App) {
 	app.OnRecordAfterUpdateSuccess(collections.Runs).BindFunc(func(e *core.RecordEvent) error {
-		if run := collections.AsRun(e.Record); run.State() == collections.RunDone {
-			err := app.RunInTransaction(func(txApp core.App) error {
-				return eachOpen(txApp, nil, func(w *work) error { return w.completeIfSeen(run) },
-					dbx.Not(dbx.HashExp{collections.FieldState: string(intent.Running)}))
-			})
-			if err != nil {
+		if run := collections.AsRun(e.Record); run.State() == collections.RunDone && collections.AsRun(e.Record.Original()).State() != collections.RunDone {
+			if err := app.RunInTransaction(func(txApp core.App) error { return completeSeen(txApp, run) }); err != nil {
 				app.Logger().Error("Could not complete the intents that a run found done", "run", run.Id, "error", err)
 			}
 		}
 		return e.Next()
 	})
+}
+
+// completeSeen takes a posted run's word only for the clusters that its poster may edit.
+func completeSeen(txApp core.App, run *collections.Run) (err error) {
+	var poster *core.Record // nil for the server, and for a dashboard superuser
+	if id := run.GetString(collections.FieldStartedBy); id != "" && run.GetBool(collections.FieldRemote) {
+		if poster, err = txApp.FindRecordById(collections.Users, id); err != nil {
+			return err
+		}
+	}
+	return eachOpen(txApp, poster, func(w *work) error {
+		if poster != nil && !collections.CanEdit(poster, w.cluster.Record) {
+			return nil
+		}
+		return w.completeIfSeen(run)
+	}, dbx.Not(hasStarted()))
 }
 
 func (w *work) completeIfSeen(run *collections.Run) error {
@@ -72,7 +84,8 @@ func (w *work) completeIfSeen(run *collections.Run) error {
 		return err
 	}
 	if slices.ContainsFunc(machines, func(machine *collections.Machine) bool {
-		looked := synced || machine.GetString(collections.FieldNetwork) == run.GetString(collections.FieldNetwork)
+		looked := synced || machine.GetString(collections.FieldNetwork) == run.GetString(collections.FieldNetwork) &&
+			machine.GetInt(collections.FieldLastRun) >= run.GetInt(collections.FieldSequence)
 		return !looked || !seenDone(w, machine)
 	}) {
 		return nil
