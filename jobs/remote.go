@@ -11,6 +11,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/jobs/internal/inventory"
 	"talos-manager/jobs/internal/posted"
 	"talos-manager/jobs/internal/remote"
 	"talos-manager/jobs/internal/runs"
@@ -82,7 +83,9 @@ func (s *Service) open(target runs.Target, user *core.Record, desk *runs.Desk, w
 		userID = ""
 	}
 
-	run, err := s.runs.Open(target, userID, desk, work)
+	run, err := s.runs.Open(target, userID, desk, func(ctx context.Context, run *runs.Run) ([]collections.Result, error) {
+		return work(inventory.WithPoster(ctx, user), run)
+	})
 	if err != nil {
 		return nil, err
 	}

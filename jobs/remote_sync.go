@@ -11,6 +11,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/jobs/internal/clustersync"
+	"talos-manager/jobs/internal/inventory"
 	"talos-manager/jobs/internal/runs"
 	"talos-manager/talosx"
 )
@@ -93,6 +94,7 @@ func (p *postedSource) bind(tx core.App) error {
 
 	cluster.Set(collections.FieldCAFingerprint, p.authority.Fingerprint)
 	cluster.Set(collections.FieldCAKeyID, p.authority.KeyID)
+	inventory.Attribute(cluster.Record, p.user)
 
 	return tx.Save(cluster)
 }

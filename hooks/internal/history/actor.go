@@ -5,6 +5,7 @@ import (
 
 	"github.com/pocketbase/pocketbase/core"
 
+	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
 )
 
@@ -70,6 +71,9 @@ func ActorOf(txApp core.App, record *core.Record) *core.Record {
 	}
 	if request := access.RequestOf(record); request != nil {
 		return request.Auth
+	}
+	if poster, posted := record.GetRaw(collections.KeyPostedBy).(*core.Record); posted {
+		return poster
 	}
 	return noteOf(record).actor
 }

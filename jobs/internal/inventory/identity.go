@@ -2,7 +2,9 @@ package inventory
 
 import (
 	"slices"
+	"strings"
 
+	"talos-manager/collections"
 	"talos-manager/talosx"
 )
 
@@ -10,11 +12,13 @@ import (
 type Hardware struct {
 	UUID string
 	MACs []string
+	// Serial only finds an imported record: a chassis has one for several nodes.
+	Serial string
 }
 
 // HardwareOf is the hardware identity that node reports.
 func HardwareOf(node *talosx.Node) Hardware {
-	return Hardware{UUID: node.UUID, MACs: node.MACs}
+	return Hardware{UUID: node.UUID, MACs: node.MACs, Serial: node.Serial}
 }
 
 // Likeness is how two identities compare.
@@ -56,13 +60,19 @@ func (h Hardware) Compare(other Hardware) Likeness {
 	}
 }
 
-// Keys are values of which two identities share at least one if they are the same or twins.
+// Keys are values of which two identities share at least one if they are the same or twins,
+// or if one was imported as the other.
 func (h Hardware) Keys() []string {
+	keys := slices.Clone(h.MACs)
 	if talosx.UsableUUID(h.UUID) {
-		return append([]string{h.UUID}, h.MACs...)
+		keys = append(keys, h.UUID)
 	}
 
-	return h.MACs
+	if collections.UsableSerial(h.Serial) {
+		keys = append(keys, "serial "+strings.ToLower(h.Serial))
+	}
+
+	return keys
 }
 
 // Certificate identifies a provisioned host to someone without credentials.

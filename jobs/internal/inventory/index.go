@@ -13,7 +13,7 @@ func NewIndex(machines []*Machine, extra func(*Machine) []string) Index {
 	index := Index{}
 
 	for _, machine := range machines {
-		keys := slices.Concat(machine.Hardware.Keys(), machine.Certificate.Keys(), []string{AddressText(machine.Address)})
+		keys := slices.Concat(machine.Hardware.Keys(), machine.importedKeys(), machine.Certificate.Keys(), []string{AddressText(machine.Address)})
 		if extra != nil {
 			keys = append(keys, extra(machine)...)
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
@@ -24,6 +25,8 @@ type Query struct {
 
 	// Owner is the user for whom Machine.Editable is worked out.
 	Owner string
+	// Poster is who posted the run, and answers for it in the owner's place.
+	Poster *core.Record
 }
 
 // Load returns the machines that query selects, oldest first.
@@ -35,10 +38,29 @@ func Load(app core.App, query Query) ([]*Machine, error) {
 
 	parents := parents{app: app, loaded: map[string]*core.Record{}}
 	owner := parents.get(collections.Users, query.Owner)
+	voucher := owner
+
+	if poster := query.Poster; poster != nil {
+		voucher = parents.get(poster.Collection().Name, poster.Id) // their role may have changed since the run opened
+	}
+
+	synced := parents.get(collections.Clusters, query.Cluster)
+	foreign := map[string]bool{}
 	machines := make([]*Machine, len(records))
 
 	for i, record := range records {
-		machines[i] = parents.describe(collections.AsMachine(record), owner)
+		machine := parents.describe(collections.AsMachine(record), owner)
+		machine.Vouched = collections.CanEdit(voucher, parents.get(collections.Clusters, machine.Cluster))
+
+		if synced != nil && machine.Cluster == "" {
+			if _, known := foreign[machine.Network]; !known {
+				foreign[machine.Network] = parents.hasOutsiders(machine.Network, synced)
+			}
+
+			machine.Foreign = foreign[machine.Network]
+		}
+
+		machines[i] = machine
 	}
 
 	slices.SortFunc(machines, OldestFirst)
@@ -55,9 +77,11 @@ func Describe(app core.App, record *collections.Machine) (*Machine, error) {
 }
 
 func (q Query) expression() dbx.Expression {
-	var uuids, macs []string
+	var uuids, macs, imported []string
 
 	for _, hardware := range q.Hardware {
+		imported = append(append(imported, hardware.UUID, hardware.Serial), hardware.MACs...)
+
 		if talosx.UsableUUID(hardware.UUID) {
 			uuids = append(uuids, hardware.UUID)
 		} else {
@@ -80,7 +104,23 @@ func (q Query) expression() dbx.Expression {
 			dbx.Params{"macs": jsonList(macs)}))
 	}
 
+	if slices.ContainsFunc(imported, func(value string) bool { return value != "" }) {
+		parts = append(parts, labelledWith(imported))
+	}
+
 	return dbx.Or(parts...)
+}
+
+// labelledWith matches, among others, the machines that have yet to tell their hardware and
+// were imported with one of the values. A label that may hold several MACs matches anyway.
+func labelledWith(values []string) dbx.Expression {
+	const bare = "lower(replace(replace(replace(trim(%s), ':', ''), '-', ''), '.', ''))"
+
+	return dbx.NewExp(fmt.Sprintf(
+		"[[%s]] = '' AND EXISTS (SELECT 1 FROM json_each([[%s]]) label WHERE "+bare+" IN (SELECT "+bare+" FROM json_each({:imported}) wanted)"+
+			" OR label.key LIKE '%%mac%%' AND length(label.value) > 17)",
+		collections.FieldUUID, collections.FieldLabels, "label.value", "wanted.value",
+	), dbx.Params{"imported": jsonList(values)})
 }
 
 // AnyOf matches rows whose field is one of the values, of which there may be
@@ -108,15 +148,26 @@ func (p *parents) describe(record *collections.Machine, owner *core.Record) *Mac
 	network := p.get(collections.Networks, machine.Network)
 	cluster := p.get(collections.Clusters, machine.Cluster)
 
-	machine.Editable = collections.IsAdmin(owner) || collections.CanEdit(owner, network) || collections.CanEdit(owner, cluster)
+	machine.Editable = collections.CanEditMachine(owner, network, cluster)
 
-	if network != nil {
+	if cluster != nil {
+		machine.ClusterSite = cluster.GetString(collections.FieldSite)
+	}
+
+	if machine.Site = machine.ClusterSite; network != nil {
 		machine.Site = network.GetString(collections.FieldSite)
-	} else if cluster != nil {
-		machine.Site = cluster.GetString(collections.FieldSite)
 	}
 
 	return machine
+}
+
+// hasOutsiders reports whether someone may edit the network who may not edit cluster.
+func (p *parents) hasOutsiders(networkID string, cluster *core.Record) bool {
+	network := p.get(collections.Networks, networkID)
+
+	return network != nil && slices.ContainsFunc(strings.Split(network.GetString(collections.FieldACLEdit), ","), func(id string) bool {
+		return !collections.CanEdit(p.get(collections.Users, id), cluster)
+	})
 }
 
 func (p *parents) get(collection, id string) *core.Record {

@@ -26,6 +26,15 @@ type Machine struct {
 
 	Site     string // of its network, else of its cluster
 	Editable bool   // by the owner of what is being scanned or synced
+
+	Imported  collections.Imported
+	Annotated bool // it has notes or labels
+	// Vouched is true of a member if whoever answers for the run may edit its cluster.
+	Vouched bool
+	// Foreign means that someone may edit its network who may not edit the cluster that is being synced.
+	Foreign bool
+	// ClusterSite is that of its cluster, which its network's need not be.
+	ClusterSite string
 }
 
 // Place is where a machine is recorded.
@@ -46,7 +55,6 @@ type Facts struct {
 	Certificate  Certificate
 	Addresses    []netip.Addr
 	Overlay      []netip.Addr
-	Serial       string
 	Manufacturer string
 	Product      string
 	TalosVersion string
@@ -64,7 +72,7 @@ type Membership struct {
 func (f *Facts) Learn(node *talosx.Node) {
 	f.Hostname = cmp.Or(node.Hostname, f.Hostname)
 	f.Hardware.UUID = cmp.Or(node.UUID, f.Hardware.UUID)
-	f.Serial = cmp.Or(node.Serial, f.Serial)
+	f.Hardware.Serial = cmp.Or(node.Serial, f.Hardware.Serial)
 	f.Manufacturer = cmp.Or(node.Manufacturer, f.Manufacturer)
 	f.Product = cmp.Or(node.Product, f.Product)
 	f.TalosVersion = cmp.Or(node.Version, f.TalosVersion)
@@ -119,7 +127,7 @@ func (m *Machine) fields() map[string]any {
 		collections.FieldCommonName:       m.Certificate.CommonName,
 		collections.FieldAddresses:        AddressTexts(m.Addresses),
 		collections.FieldOverlayAddresses: AddressTexts(m.Overlay),
-		collections.FieldSerial:           m.Serial,
+		collections.FieldSerial:           m.Hardware.Serial,
 		collections.FieldManufacturer:     m.Manufacturer,
 		collections.FieldProduct:          m.Product,
 		collections.FieldTalosVersion:     m.TalosVersion,
@@ -136,6 +144,8 @@ func machineOf(record *collections.Machine) *Machine {
 	// A member that no list gave an address for has none.
 	address, _ := netip.ParseAddr(record.GetString(collections.FieldAddress))
 
+	labels := record.Labels()
+
 	return &Machine{
 		ID:      record.Id,
 		Created: record.GetDateTime(collections.FieldCreated).Time(),
@@ -147,14 +157,13 @@ func machineOf(record *collections.Machine) *Machine {
 		Facts: Facts{
 			Lifecycle: record.Lifecycle(),
 			Hostname:  record.GetString(collections.FieldHostname),
-			Hardware:  Hardware{UUID: record.GetString(collections.FieldUUID), MACs: record.MACs()},
+			Hardware:  Hardware{UUID: record.GetString(collections.FieldUUID), MACs: record.MACs(), Serial: record.GetString(collections.FieldSerial)},
 			Certificate: Certificate{
 				IssuerKeyID: record.GetString(collections.FieldIssuerKeyID),
 				CommonName:  record.GetString(collections.FieldCommonName),
 			},
 			Addresses:    record.Addresses(),
 			Overlay:      record.OverlayAddresses(),
-			Serial:       record.GetString(collections.FieldSerial),
 			Manufacturer: record.GetString(collections.FieldManufacturer),
 			Product:      record.GetString(collections.FieldProduct),
 			TalosVersion: record.GetString(collections.FieldTalosVersion),
@@ -171,6 +180,9 @@ func machineOf(record *collections.Machine) *Machine {
 		},
 		Probed:  !record.GetDateTime(collections.FieldLastProbed).IsZero(),
 		LastRun: int64(record.GetFloat(collections.FieldLastRun)),
+
+		Imported:  collections.ImportedOf(labels),
+		Annotated: len(labels) > 0 || record.GetString(collections.FieldNotes) != "",
 	}
 }
 

@@ -14,9 +14,16 @@ import (
 	"talos-manager/collections"
 )
 
+// MayAbsorb keeps a merge from bringing a member the notes, labels or network of people who may not edit it.
+func (m *Machine) MayAbsorb(other *Machine) bool {
+	keepsNetwork := m.Network == "" || m.Network == other.Network || OldestFirst(m, other) < 0
+
+	return !other.Foreign || !other.Annotated && keepsNetwork
+}
+
 // absorb moves all that people attached to another record of the same host
 // into survivor, and deletes that record.
-func absorb(tx core.App, survivor *collections.Machine, id string) error {
+func absorb(tx core.App, survivor *collections.Machine, id string, poster *core.Record) error {
 	younger, err := collections.FindMachine(tx, id)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil
@@ -38,6 +45,7 @@ func absorb(tx core.App, survivor *collections.Machine, id string) error {
 
 	// The host stays in its cluster, so this is no removal of a member.
 	younger.Release()
+	Attribute(younger.Record, poster)
 
 	return tx.Delete(younger)
 }

@@ -15,7 +15,7 @@ import (
 
 // writeReadings stores the readings of a batch. One that equals the last only
 // moves the snapshot's time, by plain SQL, so that it causes no realtime event.
-func writeReadings(tx core.App, batch []Change, now types.DateTime) error {
+func writeReadings(tx core.App, batch []Change, now types.DateTime, poster *core.Record) error {
 	readings := map[string]*Reading{}
 
 	var ids []string
@@ -53,7 +53,7 @@ func writeReadings(tx core.App, batch []Change, now types.DateTime) error {
 		case reading.Cluster != "" && reading.Cluster != row.Assigned:
 			// Released meanwhile: what its cluster read does not follow it out.
 		case digest != row.Stored:
-			if err := writeReading(tx, row.ID, reading, digest, now); err != nil {
+			if err := writeReading(tx, row.ID, reading, digest, now, poster); err != nil {
 				return fmt.Errorf("save the snapshot of machine %s: %w", row.ID, err)
 			}
 		case reading.hasData():
@@ -66,7 +66,7 @@ func writeReadings(tx core.App, batch []Change, now types.DateTime) error {
 	return err
 }
 
-func writeReading(tx core.App, machineID string, reading *Reading, digest string, now types.DateTime) error {
+func writeReading(tx core.App, machineID string, reading *Reading, digest string, now types.DateTime, poster *core.Record) error {
 	snapshot, err := collections.FindSnapshotOf(tx, machineID)
 	if errors.Is(err, sql.ErrNoRows) {
 		snapshot, err = collections.NewSnapshot(tx)
@@ -107,6 +107,7 @@ func writeReading(tx core.App, machineID string, reading *Reading, digest string
 	snapshot.Set(collections.FieldCluster, reading.Cluster)
 	snapshot.Set(collections.FieldSections, sections)
 	snapshot.Set(collections.FieldDigest, digest)
+	Attribute(snapshot.Record, poster)
 
 	return tx.Save(snapshot)
 }

@@ -71,7 +71,7 @@ func (s *Store) Update(ctx context.Context, sequence int64, decide func() ([]Cha
 			return err
 		}
 
-		if err := s.app.RunInTransaction(func(tx core.App) error { return writeBatch(tx, sequence, batch) }); err != nil {
+		if err := s.app.RunInTransaction(func(tx core.App) error { return writeBatch(tx, sequence, batch, Poster(ctx)) }); err != nil {
 			return err
 		}
 	}
@@ -92,7 +92,7 @@ func (s *Store) Refresh(ctx context.Context, change Change) error {
 	})
 }
 
-func writeBatch(tx core.App, sequence int64, batch []Change) error {
+func writeBatch(tx core.App, sequence int64, batch []Change, poster *core.Record) error {
 	now := types.NowDateTime()
 	ids := map[Contact][]string{}
 
@@ -103,7 +103,7 @@ func writeBatch(tx core.App, sequence int64, batch []Change) error {
 			continue
 		}
 
-		if err := write(tx, change, now); err != nil {
+		if err := write(tx, change, now, poster); err != nil {
 			return fmt.Errorf("save machine %s: %w", change.After.Label(), err)
 		}
 	}
@@ -127,12 +127,12 @@ func writeBatch(tx core.App, sequence int64, batch []Change) error {
 		}
 	}
 
-	return writeReadings(tx, batch, now)
+	return writeReadings(tx, batch, now, poster)
 }
 
 // write reloads the record and sets only what the run changed, so that what a
 // person did to it in the meantime stays.
-func write(tx core.App, change Change, now types.DateTime) error {
+func write(tx core.App, change Change, now types.DateTime, poster *core.Record) error {
 	record, err := recordFor(tx, change)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil // deleted meanwhile; the next run finds the host anew
@@ -157,7 +157,7 @@ func write(tx core.App, change Change, now types.DateTime) error {
 	}
 
 	for _, id := range change.Absorbs {
-		if err := absorb(tx, record, id); err != nil {
+		if err := absorb(tx, record, id, poster); err != nil {
 			return err
 		}
 	}
@@ -169,6 +169,14 @@ func write(tx core.App, change Change, now types.DateTime) error {
 			record.Set(collections.FieldFirstSeen, now)
 		}
 	}
+
+	if change.After.Lifecycle == collections.Unknown { // vacated: it was another host that answered
+		for _, field := range []string{collections.FieldFirstSeen, collections.FieldLastSeen, collections.FieldLastProbed} {
+			record.Set(field, "")
+		}
+	}
+
+	Attribute(record.Record, poster)
 
 	return tx.Save(record)
 }

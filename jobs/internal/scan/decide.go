@@ -23,6 +23,7 @@ type network struct {
 type records struct {
 	Network  network
 	Sequence int64
+	Posted   bool // the server did not see for itself
 	Machines []*inventory.Machine
 	VIPs     map[string][]netip.Addr // by the issuer key id of their cluster
 	Vacated  map[string]bool         // machines that no longer answer at their address in another network
@@ -73,7 +74,7 @@ func decide(known records, observation Observation) ([]inventory.Change, []colle
 	}
 
 	for _, machine := range d.Machines {
-		if !d.taken[machine] && d.Network.expects(machine) && machine.LastRun < d.Sequence {
+		if !d.taken[machine] && d.Network.expects(machine) && machine.LastRun < d.Sequence && d.maySpeakOf(machine) {
 			reason := cmp.Or(observation.Silence[machine.Address], "no answer")
 			if answered[machine.Address] {
 				reason = "another machine answers at its address"
@@ -91,17 +92,33 @@ func (n network) expects(machine *inventory.Machine) bool {
 	return machine.Probed && machine.Network == n.ID && machine.Port == n.Port && n.Prefix.Contains(machine.Address)
 }
 
+// maySpeakOf keeps a cluster's member from what someone posts who may not edit that cluster,
+// and from the scans of such a person's network at another site than the cluster's.
+func (d *decision) maySpeakOf(machine *inventory.Machine) bool {
+	return machine.Cluster == "" || machine.Vouched || !d.Posted && machine.ClusterSite == d.Network.Site
+}
+
+// mayUpdate also keeps an outsider from moving a member to a host of theirs that claims its identity.
+func (d *decision) mayUpdate(h *host, machine *inventory.Machine) bool {
+	return machine.Cluster == "" || machine.Vouched || d.maySpeakOf(machine) && d.answersAt(h, machine)
+}
+
 // match pairs hosts with machines, the strongest evidence first across all
 // hosts, so that two machines that swapped addresses are not taken for each other.
 func (d *decision) match(hosts []*host) {
 	index := inventory.NewIndex(d.Machines, nil)
-	for _, h := range hosts {
+	hardware := make([]inventory.Hardware, len(hosts))
+
+	for i, h := range hosts {
 		h.candidates = index.Find(h.hardware.Keys(), h.certificate.Keys(), inventory.AddressTexts(h.answering))
+		hardware[i] = h.hardware
 	}
+
+	imported := inventory.NewNames(hardware, d.Machines)
 
 	same := func(h *host, m *inventory.Machine) bool { return h.likeness(m) == inventory.Same }
 	byAddress := func(h *host, m *inventory.Machine) bool {
-		return h.likeness(m) == inventory.Undecided && d.answersAt(h, m)
+		return h.likeness(m) == inventory.Undecided && d.answersAt(h, m) && !m.Disowns(h.hardware)
 	}
 
 	for _, fits := range []func(*host, *inventory.Machine) bool{
@@ -109,6 +126,7 @@ func (d *decision) match(hosts []*host) {
 		func(h *host, m *inventory.Machine) bool { return same(h, m) && d.staysPut(h, m) },
 		func(h *host, m *inventory.Machine) bool { return same(h, m) && d.mayMove(h, m) },
 		func(h *host, m *inventory.Machine) bool { return h.likeness(m) == inventory.Twin && d.answersAt(h, m) },
+		func(h *host, m *inventory.Machine) bool { return imported.Identify(h.hardware, m) && d.mayMove(h, m) },
 		func(h *host, m *inventory.Machine) bool {
 			return byAddress(h, m) && m.Lifecycle != collections.Unreachable
 		},
@@ -163,7 +181,15 @@ func (d *decision) create(h *host) {
 	}
 	h.learn(&machine.Facts, false)
 
-	d.record(inventory.Change{After: machine, Contact: inventory.Direct, Reading: h.reading()}, collections.OutcomeNew, string(machine.Lifecycle))
+	detail := string(machine.Lifecycle)
+
+	for _, expected := range h.candidates {
+		if d.answersAt(h, expected) && expected.Disowns(h.hardware) {
+			detail = inventory.SerialWarning(h.hardware.Serial, expected)
+		}
+	}
+
+	d.record(inventory.Change{After: machine, Contact: inventory.Direct, Reading: h.reading()}, collections.OutcomeNew, detail)
 }
 
 // placeOf prefers an address that no other host's certificate lists: one that
@@ -180,16 +206,13 @@ func (d *decision) update(h *host) {
 	before := h.machine
 
 	if d.staysPut(h, before) {
-		result := collections.Result{Outcome: collections.OutcomeUnchanged, Hostname: h.certificate.CommonName, Detail: "recorded at another of its addresses"}
-		if len(h.answering) > 0 {
-			result.Address = h.answering[0].String()
-		}
+		d.leave(h, "recorded at another of its addresses")
 
-		if before.Editable {
-			result.Machine = before.ID
-		}
+		return
+	}
 
-		d.results = append(d.results, result)
+	if !d.mayUpdate(h, before) {
+		d.leave(h, "left to its cluster's sync: changing a member needs editor access to its cluster")
 
 		return
 	}
@@ -219,6 +242,20 @@ func (d *decision) update(h *host) {
 	default:
 		d.record(change, collections.OutcomeUnchanged, "")
 	}
+}
+
+// leave reports a host whose record this scan does not touch.
+func (d *decision) leave(h *host, reason string) {
+	result := collections.Result{Outcome: collections.OutcomeUnchanged, Hostname: h.certificate.CommonName, Detail: reason}
+	if len(h.answering) > 0 {
+		result.Address = h.answering[0].String()
+	}
+
+	if h.machine.Editable || h.machine.Network == d.Network.ID {
+		result.Machine = h.machine.ID
+	}
+
+	d.results = append(d.results, result)
 }
 
 func (d *decision) markSilent(machine *inventory.Machine, reason string) {

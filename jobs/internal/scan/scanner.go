@@ -83,7 +83,7 @@ func (s *Scanner) apply(ctx context.Context, scanned network, sequence int64, ob
 	var results []collections.Result
 
 	err := s.Store.Update(ctx, sequence, func() (changes []inventory.Change, err error) {
-		known, err := s.load(scanned, observation)
+		known, err := s.load(ctx, scanned, observation)
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +109,7 @@ func (s *Scanner) apply(ctx context.Context, scanned network, sequence int64, ob
 	})
 }
 
-func (s *Scanner) load(scanned network, observation Observation) (records, error) {
+func (s *Scanner) load(ctx context.Context, scanned network, observation Observation) (records, error) {
 	current, record, err := loadNetwork(s.App, scanned.ID)
 	if err != nil {
 		return records{}, err
@@ -119,7 +119,7 @@ func (s *Scanner) load(scanned network, observation Observation) (records, error
 		return records{}, errors.New("the network's addresses, port or site changed during the scan: scan it again")
 	}
 
-	query := inventory.Query{Network: scanned.ID, Owner: record.GetString(collections.FieldOwner)}
+	query := inventory.Query{Network: scanned.ID, Owner: record.GetString(collections.FieldOwner), Poster: inventory.Poster(ctx)}
 
 	for _, sighting := range observation.Sightings {
 		h := hostOf(sighting)
@@ -128,7 +128,7 @@ func (s *Scanner) load(scanned network, observation Observation) (records, error
 		query.Addresses = append(query.Addresses, sighting.Address.String())
 	}
 
-	known := records{Network: scanned, VIPs: map[string][]netip.Addr{}, NewID: core.GenerateDefaultRandomId}
+	known := records{Network: scanned, Posted: query.Poster != nil, VIPs: map[string][]netip.Addr{}, NewID: core.GenerateDefaultRandomId}
 
 	clusters, err := s.App.FindAllRecords(collections.Clusters, inventory.AnyOf(collections.FieldCAKeyID, query.IssuerKeyIDs))
 	if err != nil {

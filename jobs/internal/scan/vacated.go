@@ -49,7 +49,7 @@ func (s *Scanner) findVacated(ctx context.Context, scanned network, observation 
 		return nil, nil
 	}
 
-	known, err := s.load(scanned, inDoubt)
+	known, err := s.load(ctx, scanned, inDoubt)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,31 @@
+package inventory
+
+import (
+	"context"
+
+	"github.com/pocketbase/pocketbase/core"
+
+	"talos-manager/collections"
+)
+
+type posterKey struct{}
+
+// WithPoster marks the context of a remote run with the user on whose word it rests.
+func WithPoster(ctx context.Context, user *core.Record) context.Context {
+	return context.WithValue(ctx, posterKey{}, user)
+}
+
+// Poster is nil if the server looks for itself.
+func Poster(ctx context.Context) *core.Record {
+	user, _ := ctx.Value(posterKey{}).(*core.Record)
+
+	return user
+}
+
+// Attribute makes the events of record's next save or deletion name poster, unless that is nil.
+func Attribute(record, poster *core.Record) {
+	if poster != nil {
+		record.SetRaw(collections.KeyPostedBy, poster)
+		record.Hide(collections.KeyPostedBy)
+	}
+}
