@@ -52,8 +52,11 @@ func addMachineLevels(e *core.RecordEnrichEvent) error {
 		return err
 	}
 	level := levels[max(slices.Index(levels, network), slices.Index(levels, cluster))]
-	if collections.IsAdmin(e.RequestInfo.Auth) {
+	switch {
+	case collections.IsAdmin(e.RequestInfo.Auth):
 		level = collections.LevelOwner // also of a machine in no network and no cluster
+	case level != "" && e.Record.GetString(collections.FieldCluster) != "" && (cluster == "" || cluster == collections.LevelViewer):
+		level = collections.LevelViewer // a member is edited only through its cluster
 	}
 	e.Record.WithCustomData(true)
 	e.Record.Set(collections.FieldAccess, level)

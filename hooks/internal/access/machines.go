@@ -22,8 +22,39 @@ func placementIsFixed(field string) error {
 	return Invalid(field, "This machine has answered, so its %s comes from scans and syncs.", field)
 }
 
-// prepareMachine checks what people write. Jobs answer for their own saves.
 func prepareMachine(txApp core.App, machine *core.Record) error {
+	if err := checkWritten(txApp, machine); err != nil {
+		return err
+	}
+	return flagMachine(txApp, collections.AsMachine(machine))
+}
+
+// flagMachine derives the flags, whoever saves.
+func flagMachine(txApp core.App, machine *collections.Machine) error {
+	serial := machine.GetString(collections.FieldSerial)
+	machine.Set(collections.FieldSerialMismatch, serial != "" && collections.ImportedOf(machine.Labels()).Contradicts(serial))
+
+	id := machine.GetString(collections.FieldNetwork)
+	switch {
+	case id == "":
+		machine.Set(collections.FieldOutOfRange, false)
+	case RequestOf(machine.Record) != nil || machine.GetBool(importedKey): // place has done it
+	case firstChanged(machine.Record, collections.FieldNetwork, collections.FieldAddress, collections.FieldPort) != "":
+		network, err := collections.FindNetwork(txApp, id)
+		if err != nil {
+			return ignoreMissing(err) // validation will say so
+		}
+		flagRange(machine.Record, network)
+	}
+	return nil
+}
+
+func flagRange(machine *core.Record, network *collections.Network) {
+	machine.Set(collections.FieldOutOfRange, !network.Covers(machine.GetString(collections.FieldAddress), machine.GetInt(collections.FieldPort)))
+}
+
+// checkWritten checks what people write. Jobs answer for their own saves.
+func checkWritten(txApp core.App, machine *core.Record) error {
 	if RequestOf(machine) == nil {
 		return nil
 	}
@@ -89,13 +120,22 @@ func place(txApp core.App, machine *core.Record) error {
 		return Invalid(collections.FieldAddress, "%s is outside the network %q (%s).", address, network.Name(), prefix)
 	}
 	machine.Set(collections.FieldAddress, address.String())
-	if machine.GetFloat(collections.FieldPort) == 0 {
+	if machine.GetFloat(collections.FieldPort) == 0 || movesWithoutPort(machine) {
 		machine.Set(collections.FieldPort, network.Port())
 	}
+	flagRange(machine, network)
 	if machine.GetBool(importedKey) || firstChanged(machine, collections.FieldNetwork, collections.FieldAddress, collections.FieldPort) == "" {
 		return nil
 	}
+	if err := collections.CheckHostAddress(prefix, address); err != nil {
+		return Invalid(collections.FieldAddress, "%s", err)
+	}
 	return checkAddressIsFree(txApp, machine)
+}
+
+// movesWithoutPort reports whether a request names another network and no port.
+func movesWithoutPort(machine *core.Record) bool {
+	return !machine.GetBool(importedKey) && Changed(machine, collections.FieldNetwork) && RequestOf(machine).Body[collections.FieldPort] == nil
 }
 
 func checkAddressIsFree(txApp core.App, machine *core.Record) error {

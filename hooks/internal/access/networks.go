@@ -1,6 +1,11 @@
 package access
 
 import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+
 	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
 
@@ -9,22 +14,17 @@ import (
 )
 
 func prepareNetwork(txApp core.App, record *core.Record) error {
-	trim(record, collections.FieldName, collections.FieldSite)
+	trim(record, collections.FieldName)
 	if err := checkNameIsFree(txApp, record); err != nil {
 		return err
 	}
-	if record.GetFloat(collections.FieldPort) == 0 {
-		record.Set(collections.FieldPort, talosx.DefaultPort)
+	if err := normaliseReach(record); err != nil || firstChanged(record, reach...) == "" {
+		return err
 	}
-
 	network := collections.AsNetwork(record)
 	prefix, err := network.Prefix()
 	if err != nil {
-		return Invalid(collections.FieldCIDR, "%s", err)
-	}
-	record.Set(collections.FieldCIDR, prefix.String())
-	if firstChanged(record, collections.FieldCIDR, collections.FieldPort, collections.FieldSite) == "" {
-		return nil
+		return err
 	}
 
 	neighbours, err := txApp.FindAllRecords(collections.Networks, otherThan(record), dbx.HashExp{
@@ -36,11 +36,57 @@ func prepareNetwork(txApp core.App, record *core.Record) error {
 	}
 	for _, neighbour := range neighbours {
 		if other, err := collections.AsNetwork(neighbour).Prefix(); err == nil && other.Overlaps(prefix) {
-			return Invalid(collections.FieldCIDR, "%s overlaps %s on the same port and site. Choose another range, or give one of them a site.",
-				prefix, Describe(neighbour, record))
+			advice, err := adviseOnOverlap(txApp, record, neighbour, other)
+			if err != nil {
+				return err
+			}
+			return Invalid(collections.FieldCIDR, "%s overlaps %s on the same port and site. %s", prefix, Describe(neighbour, record), advice)
 		}
 	}
 	return nil
+}
+
+func normaliseReach(network *core.Record) error {
+	trim(network, collections.FieldSite)
+	if network.GetFloat(collections.FieldPort) == 0 {
+		network.Set(collections.FieldPort, talosx.DefaultPort)
+	}
+	prefix, err := collections.AsNetwork(network).Prefix()
+	if err != nil {
+		return Invalid(collections.FieldCIDR, "%s", err)
+	}
+	network.Set(collections.FieldCIDR, prefix.String())
+	return nil
+}
+
+// adviseOnOverlap says what the person who is saving can do. Whose the other network is, they
+// learn only if they see it, or if it is drawn around machines of a cluster that they may edit.
+func adviseOnOverlap(txApp core.App, record, obstacle *core.Record, taken netip.Prefix) (string, error) {
+	request := RequestOf(record)
+	if request == nil || collections.CanEdit(request.Auth, obstacle) {
+		return "Choose another range, or give one of them a site.", nil
+	}
+	var addresses []string
+	err := txApp.DB().Select("m."+collections.FieldAddress).From(collections.Machines+" m").
+		InnerJoin(collections.Clusters+" c", dbx.NewExp("c.id = m."+collections.FieldCluster)).
+		Where(dbx.Like("c."+collections.FieldACLEdit, request.Auth.Id)).
+		AndWhere(dbx.HashExp{"c." + collections.FieldSite: obstacle.GetString(collections.FieldSite)}).Column(&addresses)
+	if err != nil {
+		return "", err
+	}
+	holdsMembers := slices.ContainsFunc(addresses, func(text string) bool {
+		address, _ := netip.ParseAddr(text)
+		return taken.Contains(address)
+	})
+	if !holdsMembers && !collections.CanView(request.Auth, obstacle) {
+		return "Choose another range, or ask an admin to share that network with you.", nil
+	}
+	owner, err := txApp.FindRecordById(collections.Users, obstacle.GetString(collections.FieldOwner))
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("It is %s, and belongs to %s. Ask them or an admin to make you its editor, or to narrow it: your clusters' machines then move to the network that you add.",
+		taken, cmp.Or(owner.Email(), owner.GetString(collections.FieldName))), nil
 }
 
 func guardNetworkDeletion(txApp core.App, network *core.Record) error {

@@ -42,8 +42,29 @@ func (d *decision) decideNetworks() {
 				next.CIDR, other.Name, other.CIDR)
 		}
 		standing = append(standing, next)
+		if exists {
+			d.noteUncovered(have, next)
+		}
 
 		d.decideShares(wanted.Place, change, d.save(change), have.isOwner(), wanted.Shares)
+	}
+}
+
+// noteUncovered warns of the machines that a network's scans check now, and would no longer.
+func (d *decision) noteUncovered(have, next network) {
+	before, _ := netip.ParsePrefix(have.CIDR)
+	after, _ := netip.ParsePrefix(next.CIDR)
+
+	uncovered := 0
+	for _, m := range d.machines {
+		address, _ := netip.ParseAddr(m.Address)
+		losesPort := have.Port != next.Port && m.Lifecycle != collections.Unknown
+		if m.Network == have.ID && before.Contains(address) && (losesPort || !after.Contains(address)) {
+			uncovered++
+		}
+	}
+	if uncovered > 0 {
+		d.note("Scans of the network %s would no longer check %d of its machines. Those that no other network holds are flagged.", next.Name, uncovered)
 	}
 }
 

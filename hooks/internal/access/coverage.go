@@ -1,0 +1,192 @@
+package access
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/types"
+
+	"talos-manager/collections"
+)
+
+// reach is what decides which hosts a network's scans probe.
+var reach = []string{collections.FieldCIDR, collections.FieldPort, collections.FieldSite}
+
+// bindCoverage keeps a change of networks from leaving machines where no scan looks, unnoticed.
+func bindCoverage(app core.App) {
+	app.OnRecordCreate(collections.Networks).BindFunc(After(settleCoverage))
+	app.OnRecordUpdate(collections.Networks).BindFunc(After(settleCoverage))
+}
+
+// Coverage counts what saving a network would do to the machines that its scans check now.
+type Coverage struct {
+	// Rehomed go to another network that holds them.
+	Rehomed int `json:"rehomed"`
+	// OutOfRange stay, and are flagged.
+	OutOfRange int `json:"out_of_range"`
+}
+
+// PreviewCoverage takes a network with changes that are not saved.
+func PreviewCoverage(app core.App, network *core.Record) (Coverage, error) {
+	var coverage Coverage
+	if err := normaliseReach(network); err != nil {
+		return coverage, err
+	}
+	machines, err := planCoverage(app, network)
+	for _, machine := range machines {
+		switch {
+		case machine.Flagged || machine.home == network.Id:
+		case machine.home == "":
+			coverage.OutOfRange++
+		default:
+			coverage.Rehomed++
+		}
+	}
+	return coverage, err
+}
+
+// placed is where a machine is recorded, and where it belongs once a network is saved.
+type placed struct {
+	ID        string                `db:"id"`
+	Network   string                `db:"network"`
+	Cluster   string                `db:"cluster"`
+	Address   string                `db:"address"`
+	Port      int                   `db:"port"`
+	Lifecycle collections.Lifecycle `db:"lifecycle"`
+	Flagged   bool                  `db:"out_of_range"`
+
+	home        string // the network that covers it; "" if none does that may take it
+	followsPort bool
+}
+
+// planCoverage finds a home for the network's machines, and for those out of range at its site.
+func planCoverage(app core.App, record *core.Record) ([]*placed, error) {
+	network := collections.AsNetwork(record)
+	neighbours, err := app.FindAllRecords(collections.Networks, dbx.Not(dbx.HashExp{collections.FieldID: record.Id}),
+		dbx.HashExp{collections.FieldSite: network.Site()})
+	if err != nil {
+		return nil, err
+	}
+	site := newHomes(app, append([]*core.Record{record}, neighbours...))
+
+	var machines []*placed
+	err = app.DB().Select(collections.FieldID, collections.FieldNetwork, collections.FieldCluster, collections.FieldAddress,
+		collections.FieldPort, collections.FieldLifecycle, collections.FieldOutOfRange).From(collections.Machines).
+		Where(dbx.Or(dbx.HashExp{collections.FieldNetwork: record.Id}, dbx.HashExp{collections.FieldOutOfRange: true})).All(&machines)
+	if err != nil {
+		return nil, fmt.Errorf("load the network's machines: %w", err)
+	}
+
+	var planned []*placed
+	for _, machine := range machines {
+		if site.records[machine.Network] == nil {
+			continue
+		}
+		// A machine that has never answered had its port from the network.
+		formerPort := record.Original().GetInt(collections.FieldPort)
+		if machine.Network == record.Id && machine.Lifecycle == collections.Unknown && machine.Cluster == "" &&
+			machine.Port == formerPort && network.Covers(machine.Address, int(network.Port())) {
+			machine.Port, machine.followsPort = int(network.Port()), formerPort != int(network.Port())
+		}
+		if machine.home, err = site.find(machine); err != nil {
+			return nil, err
+		}
+		planned = append(planned, machine)
+	}
+	return planned, nil
+}
+
+// homes are the networks of one site.
+type homes struct {
+	app      core.App
+	networks []*collections.Network
+	prefixes []netip.Prefix
+	records  map[string]*core.Record // those networks, and the users and clusters loaded so far
+}
+
+func newHomes(app core.App, networks []*core.Record) *homes {
+	h := &homes{app: app, records: map[string]*core.Record{}}
+	for _, record := range networks {
+		network := collections.AsNetwork(record)
+		prefix, _ := network.Prefix() // an invalid one holds nothing
+		h.networks, h.prefixes, h.records[record.Id] = append(h.networks, network), append(h.prefixes, prefix), record
+	}
+	return h
+}
+
+// find lets another network take a machine only if its owner can already edit it, as in a scan.
+func (h *homes) find(machine *placed) (string, error) {
+	address, _ := netip.ParseAddr(machine.Address)
+	for i, network := range h.networks {
+		if !h.prefixes[i].Contains(address) || int(network.Port()) != machine.Port {
+			continue
+		}
+		if network.Id == machine.Network {
+			return network.Id, nil
+		}
+		owner, err := h.load(collections.Users, network.GetString(collections.FieldOwner))
+		if err != nil {
+			return "", err
+		}
+		cluster, err := h.load(collections.Clusters, machine.Cluster)
+		if err != nil || !collections.CanEditMachine(owner, h.records[machine.Network], cluster) {
+			return "", err
+		}
+		return network.Id, nil
+	}
+	return "", nil
+}
+
+func (h *homes) load(collection, id string) (record *core.Record, err error) {
+	key := collection + "/" + id
+	if h.records[key] == nil && id != "" {
+		h.records[key], err = h.app.FindRecordById(collection, id)
+	}
+	return h.records[key], err
+}
+
+func settleCoverage(txApp core.App, network *core.Record) error {
+	if firstChanged(network, reach...) == "" {
+		return nil
+	}
+	machines, err := planCoverage(txApp, network)
+	if err != nil {
+		return err
+	}
+	networks, clusters := map[string]bool{}, map[string]bool{}
+	for _, machine := range machines {
+		switch {
+		case machine.home != "" && machine.home != machine.Network:
+			err = machine.rehome(txApp)
+		case machine.followsPort || machine.Flagged != (machine.home == ""):
+			networks[machine.Network], clusters[machine.Cluster] = true, true
+			err = machine.flag(txApp)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(networks) == 0 {
+		return nil
+	}
+	return AnnounceImport(txApp, networks, clusters)
+}
+
+func (p *placed) rehome(txApp core.App) error {
+	machine, err := collections.FindMachine(txApp, p.ID)
+	if err != nil {
+		return err
+	}
+	machine.Set(collections.FieldNetwork, p.home)
+	return txApp.Save(machine)
+}
+
+// flag uses SQL, since one edit can affect 65,536 machines.
+func (p *placed) flag(txApp core.App) error {
+	_, err := txApp.DB().Update(collections.Machines, dbx.Params{
+		collections.FieldOutOfRange: p.home == "", collections.FieldPort: p.Port, collections.FieldUpdated: types.NowDateTime().String(),
+	}, dbx.HashExp{collections.FieldID: p.ID}).Execute()
+	return err
+}
