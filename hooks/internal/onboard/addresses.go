@@ -1,6 +1,7 @@
 package onboard
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pocketbase/pocketbase/core"
@@ -67,10 +68,11 @@ func lacksEndpoints(cluster *collections.Cluster) bool {
 // fillAddresses takes endpoints and nodes from the file, unless people gave them.
 func (in *intake) fillAddresses(app core.App) error {
 	previous := in.previous(app)
-	if err := in.fill(collections.FieldEndpoints, (*collections.Cluster).Endpoints, fileEndpoints, previous); err != nil {
+	back := cmp.Or(in.returning(), &formerCA{})
+	if err := in.fill(collections.FieldEndpoints, (*collections.Cluster).Endpoints, fileEndpoints, previous, back.Endpoints); err != nil {
 		return err
 	}
-	if err := in.fill(collections.FieldNodes, (*collections.Cluster).Nodes, fileNodes, previous); err != nil {
+	if err := in.fill(collections.FieldNodes, (*collections.Cluster).Nodes, fileNodes, previous, back.Nodes); err != nil {
 		return err
 	}
 	if !lacksEndpoints(in.cluster) {
@@ -86,9 +88,11 @@ func (in *intake) fillAddresses(app core.App) error {
 }
 
 // fill settles one list. A stored list that the previous file did not supply
-// was somebody's choice, and outlives a renewal of the certificate.
+// was somebody's choice, and outlives a renewal of the certificate. former is
+// the list that the cluster had when it last had the file's CA.
 func (in *intake) fill(
 	field string, ofCluster func(*collections.Cluster) []string, ofFile func(*talosx.Credential) ([]string, error), previous *talosx.Credential,
+	former []string,
 ) error {
 	if in.given(field) && len(ofCluster(in.cluster)) > 0 {
 		return nil
@@ -102,6 +106,8 @@ func (in *intake) fill(
 
 	list, err := ofFile(in.credential)
 	switch {
+	case len(former) > 0 && !in.given(field):
+		list = former
 	case len(stored) > 0 && len(list) == 0, chosen && !in.changesCA() && !in.given(field):
 		list = stored
 	case err != nil:

@@ -1,6 +1,7 @@
 package onboard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -53,8 +54,8 @@ func (in *intake) read(app core.App, file []byte) error {
 func unusable(cause error) error { return access.Invalid(collections.FieldTalosconfig, "%s", cause) }
 
 // choose takes the context that was asked for. A replacement that asks for none
-// stays with the cluster's context if the file has it: the current one of a
-// file with many is whichever its owner used last.
+// stays with the cluster's CA, or else its context's name, if the file has it:
+// the current one of a file with many is whichever its owner used last.
 func (in *intake) choose(config *talosx.Talosconfig) (*talosx.Credential, error) {
 	name := strings.TrimSpace(in.cluster.GetString(collections.FieldContext))
 	if !slices.Contains(config.Contexts(), name) {
@@ -62,6 +63,9 @@ func (in *intake) choose(config *talosx.Talosconfig) (*talosx.Credential, error)
 			return nil, access.Invalid(collections.FieldContext, "The talosconfig has no context of that name.")
 		}
 		name = ""
+	}
+	if name == "" || !in.given(collections.FieldContext) {
+		name = cmp.Or(in.contextWithCA(config, name), name)
 	}
 	credential, err := config.Credential(name)
 	if errors.Is(err, talosx.ErrChooseContext) {
@@ -71,6 +75,21 @@ func (in *intake) choose(config *talosx.Talosconfig) (*talosx.Credential, error)
 		return nil, unusable(err)
 	}
 	return credential, nil
+}
+
+// contextWithCA names a context of the cluster's CA, or none. Those that work come first.
+func (in *intake) contextWithCA(config *talosx.Talosconfig, preferred string) (expired string) {
+	for _, name := range append([]string{preferred, config.Current()}, config.Contexts()...) {
+		credential, err := config.Credential(name)
+		if name == "" || err != nil || credential.CAFingerprint() != in.cluster.GetString(collections.FieldCAFingerprint) {
+			continue
+		}
+		if credential.ValidAt(time.Now()) == nil {
+			return name
+		}
+		expired = cmp.Or(expired, name)
+	}
+	return expired
 }
 
 // given reports whether this save states the field, be it with its stored value.

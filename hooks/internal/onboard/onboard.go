@@ -63,6 +63,9 @@ func take(e *core.RecordEvent, service *jobs.Service, file []byte) error {
 		if err := in.checkCA(e.App); err != nil {
 			return err
 		}
+		if err := in.changeCA(e.App); err != nil {
+			return err
+		}
 		in.describe()
 		if err := e.Next(); err != nil {
 			return err

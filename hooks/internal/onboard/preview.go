@@ -19,6 +19,7 @@ type Context struct {
 	Name           string         `json:"name"`
 	Endpoints      []string       `json:"endpoints"`
 	Nodes          []string       `json:"nodes"`
+	CAFingerprint  string         `json:"ca_fingerprint"`
 	Role           string         `json:"role"`
 	Expires        types.DateTime `json:"expires"`
 	Problem        string         `json:"problem"` // empty if the context is usable
@@ -55,7 +56,7 @@ func inspectContext(config *talosx.Talosconfig, name string) Context {
 	context.Endpoints = append(context.Endpoints, endpoints...)
 	context.Nodes = append(context.Nodes, nodes...)
 	context.NeedsEndpoints = len(endpoints) == 0
-	context.Role, context.Notice = role(credential), credential.Notice
+	context.Role, context.Notice, context.CAFingerprint = role(credential), credential.Notice, credential.CAFingerprint()
 	context.Expires, _ = types.ParseDateTime(credential.NotAfter) // a time always parses
 	return context
 }
