@@ -1,14 +1,18 @@
 import { useState } from "react";
+import { isOwner } from "@/api/access";
 import { saveRecord } from "@/api/records";
 import type { Cluster } from "@/api/types";
+import { startRun } from "@/features/runs/api";
 import { joinList, splitList } from "@/lib/text";
 import { Button } from "@/ui/Button";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
 import { Form, type FormValues, SelectField, Submit, TextField } from "@/ui/Form";
-import { toast } from "@/ui/Toast";
+import { Option } from "@/ui/Options";
+import { Callout } from "@/ui/Status";
+import { toast, toastError } from "@/ui/Toast";
 import { CredentialSummary, ENDPOINTS_HINT } from "./ContextCard";
 import { TalosconfigInput } from "./TalosconfigInput";
-import { proposedContext, type Talosconfig } from "./talosconfig";
+import { proposedContext, type TalosContext, type Talosconfig } from "./talosconfig";
 
 export function ReplaceTalosconfig({ cluster }: { cluster: Cluster }) {
   const [file, setFile] = useState<Talosconfig>();
@@ -34,19 +38,43 @@ interface ChooseContextProps {
 
 function ChooseContext({ cluster, file, onBack }: ChooseContextProps) {
   const close = useCloseDialog();
-  const [context, setContext] = useState(
-    proposedContext(file, cluster.context) ?? file.contexts[0],
-  );
+  const [context, setContext] = useState(proposedContext(file, cluster) ?? file.contexts[0]);
+  const isForeign = ({ ca_fingerprint }: TalosContext) =>
+    cluster.ca_fingerprint !== "" &&
+    ca_fingerprint !== "" &&
+    ca_fingerprint !== cluster.ca_fingerprint;
+  const swaps = context !== undefined && isForeign(context);
+  const allowed = !swaps || isOwner(cluster.access);
+  const stored = joinList(cluster.endpoints);
+  const offered = joinList(context?.endpoints ?? null);
 
   async function save(values: FormValues) {
-    const { connection_error } = await saveRecord("clusters", cluster.id, {
+    const endpoints = splitList(values.endpoints);
+    const saved = await saveRecord("clusters", cluster.id, {
       talosconfig: file.content,
       context: values.context,
-      endpoints: splitList(values.endpoints),
+      // Left out, the server keeps those that somebody set.
+      ...(endpoints.length > 0 && { endpoints }),
     });
-    if (connection_error) toast(`Saved, but could not connect: ${connection_error}`, "bad");
-    else toast(`Saved the talosconfig of ${cluster.name}.`);
+    if (saved.connection_error) {
+      toast(`Saved, but could not connect: ${saved.connection_error}`, "bad");
+    } else {
+      toast(
+        `Saved the talosconfig of ${cluster.name}. Endpoints: ${joinList(saved.endpoints) || "none"}.`,
+      );
+      // What the last sync found is of another CA.
+      if (swaps && !saved.site) startRun("sync", cluster.id).catch(toastError);
+    }
     close();
+  }
+
+  function endpointsHint() {
+    if (!offered)
+      return `This context names none. ${stored ? `Left empty, ${stored} stays.` : ENDPOINTS_HINT}`;
+    if (!stored || stored === offered) return `Left empty, the file’s are used: ${offered}.`;
+    return swaps
+      ? `Left empty, those that the cluster last had with this CA are used, or else the file’s: ${offered}.`
+      : `Now ${stored}. Left empty, that stays if somebody set it, or else follows the file: ${offered}.`;
   }
 
   return (
@@ -60,23 +88,39 @@ function ChooseContext({ cluster, file, onBack }: ChooseContextProps) {
         error={context?.problem || undefined}
         onChange={({ target }) => setContext(file.contexts[target.selectedIndex])}
       >
-        {file.contexts.map(({ name }) => (
-          <option key={name} value={name}>
-            {name}
+        {file.contexts.map((option) => (
+          <option key={option.name} value={option.name}>
+            {option.name}
+            {isForeign(option) && " (another CA)"}
           </option>
         ))}
       </SelectField>
+      {swaps && (
+        <Callout tone="warning">
+          <p>
+            <strong>This context has another CA than {cluster.name}.</strong> Unless its CA was
+            rotated, or you are putting the right file back, it belongs to another cluster.
+          </p>
+          <p>
+            {allowed
+              ? `Saving would make ${cluster.name} stand for that cluster: its machines would be added here, with this record’s shares and patches, and the present ones reported missing.`
+              : "Only the cluster’s owner or an admin may change its CA."}
+          </p>
+        </Callout>
+      )}
+      {swaps && allowed && (
+        <Option key={`swap ${context.name}`} required label={`Change the CA of ${cluster.name}`} />
+      )}
       <TextField
-        key={context?.name}
         label="Endpoints"
         name="endpoints"
         mono
-        hint={ENDPOINTS_HINT}
-        defaultValue={joinList(context?.endpoints ?? null) || joinList(cluster.endpoints)}
+        optional={Boolean(stored || offered || cluster.site)}
+        hint={endpointsHint()}
       />
       <DialogActions>
         <Button onClick={onBack}>Back</Button>
-        <Submit disabled={context?.problem !== ""}>Save talosconfig</Submit>
+        <Submit disabled={context?.problem !== "" || !allowed}>Save talosconfig</Submit>
       </DialogActions>
     </Form>
   );

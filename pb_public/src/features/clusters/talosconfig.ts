@@ -1,5 +1,5 @@
 import { route } from "@/api/client";
-import type { Timestamp } from "@/api/types";
+import type { Cluster, Timestamp } from "@/api/types";
 
 const MAX_BYTES = 1 << 20;
 
@@ -7,6 +7,7 @@ export interface TalosContext {
   name: string;
   endpoints: string[] | null;
   nodes: string[] | null;
+  ca_fingerprint: string;
   role: string;
   expires: Timestamp;
   /** Why this context cannot be used; "" if it can. */
@@ -40,9 +41,12 @@ export async function encodeFile(file: File): Promise<string> {
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
 }
 
-/** The context to propose: the preferred one, else the current one, else the first that works. */
-export function proposedContext(file: Talosconfig, preferred = ""): TalosContext | undefined {
-  const usable = file.contexts.filter((context) => !context.problem);
-  const named = (name: string) => usable.find((context) => context.name === name);
-  return named(preferred) ?? named(file.current) ?? usable[0];
+/** The context to propose. For a cluster its CA comes first: an expired one beats another cluster's. */
+export function proposedContext(file: Talosconfig, cluster?: Cluster): TalosContext | undefined {
+  const own = file.contexts.filter(
+    ({ ca_fingerprint }) => ca_fingerprint !== "" && ca_fingerprint === cluster?.ca_fingerprint,
+  );
+  const usable = (own.length > 0 ? own : file.contexts).filter((context) => !context.problem);
+  const named = (name?: string) => usable.find((context) => context.name === name);
+  return named(cluster?.context) ?? named(file.current) ?? usable[0] ?? own[0];
 }

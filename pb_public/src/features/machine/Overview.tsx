@@ -12,6 +12,7 @@ import { useOpenDialog } from "@/ui/Dialog";
 import { Callout, Status } from "@/ui/Status";
 import { EditLabels } from "./EditLabels";
 import { Facts, knownId, Labels } from "./parts";
+import { Warnings } from "./Warnings";
 
 function parent(path: string, id: string, name?: string): ReactNode {
   if (name !== undefined) return <Link href={`${path}/${id}`}>{name}</Link>;
@@ -27,9 +28,7 @@ export function Overview({ machine }: { machine: Machine }) {
           This machine has stopped answering. What follows is the last that is known of it.
         </Callout>
       )}
-      {machine.duplicate_uuid && (
-        <Callout tone="warning">Another machine reports the same UUID.</Callout>
-      )}
+      <Warnings machine={machine} />
       <OpenIntents of="machine" id={machine.id} />
       <Facts
         facts={{

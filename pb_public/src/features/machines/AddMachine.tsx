@@ -1,22 +1,15 @@
 import { Plus } from "lucide-react";
-import { useState } from "react";
 import { canCreate, canEdit } from "@/api/access";
-import { saveRecord, useAll } from "@/api/records";
+import { useAll } from "@/api/records";
+import { useSave } from "@/api/saving";
 import { useUser } from "@/api/session";
 import type { Network } from "@/api/types";
 import { Button } from "@/ui/Button";
 import { Dialog, DialogActions, useCloseDialog, useOpenDialog } from "@/ui/Dialog";
-import {
-  FieldRow,
-  Form,
-  type FormValues,
-  SelectField,
-  Submit,
-  TextArea,
-  TextField,
-} from "@/ui/Form";
+import { Form, type FormValues, Submit, TextArea } from "@/ui/Form";
 import { toast } from "@/ui/Toast";
 import { machineName } from "./display";
+import { PlaceFields } from "./PlaceFields";
 
 /** Offered to those who may create records and can edit some network. */
 export function AddMachineButton({ networkId }: { networkId: string }) {
@@ -38,11 +31,10 @@ export function AddMachineButton({ networkId }: { networkId: string }) {
 
 function AddMachine({ networks, initial }: { networks: Network[]; initial: string }) {
   const close = useCloseDialog();
-  const [chosen, setChosen] = useState(initial);
-  const network = networks.find(({ id }) => id === chosen) ?? networks[0];
+  const save = useSave("machines");
 
-  async function save(values: FormValues) {
-    const machine = await saveRecord("machines", undefined, values);
+  async function add(values: FormValues) {
+    const machine = await save(values);
     toast(`Added ${machineName(machine)}.`);
     close();
   }
@@ -52,32 +44,8 @@ function AddMachine({ networks, initial }: { networks: Network[]; initial: strin
       title="Add a machine"
       description="Record a machine before it boots. Scans leave it alone until it first answers."
     >
-      <Form onSubmit={save}>
-        <SelectField
-          label="Network"
-          name="network"
-          value={network?.id}
-          onChange={(event) => setChosen(event.target.value)}
-        >
-          {networks.map(({ id, name, cidr }) => (
-            <option key={id} value={id}>
-              {name} ({cidr})
-            </option>
-          ))}
-        </SelectField>
-        <FieldRow>
-          <TextField label="Address" name="address" mono hint={`Within ${network?.cidr}.`} />
-          <TextField
-            key={network?.id}
-            label="Port"
-            name="port"
-            type="number"
-            min={1}
-            max={65535}
-            defaultValue={network?.port}
-          />
-        </FieldRow>
-        <TextField label="Hostname" name="hostname" optional />
+      <Form onSubmit={add}>
+        <PlaceFields networks={networks} initial={initial} />
         <TextArea label="Notes" name="notes" optional />
         <DialogActions>
           <Submit>Add machine</Submit>

@@ -1,17 +1,36 @@
-import { saveRecord } from "@/api/records";
+import { useState } from "react";
+import { route } from "@/api/client";
+import { useSave } from "@/api/saving";
 import type { Network } from "@/api/types";
+import { plural } from "@/lib/text";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
 import { Form, type FormValues, Submit, TextField } from "@/ui/Form";
+import { Callout } from "@/ui/Status";
 import { toast } from "@/ui/Toast";
 
 export const DEFAULT_PORT = 50000;
 
+/** What a change would do to the machines that the network's scans check now. */
+interface Coverage {
+  rehomed: number;
+  out_of_range: number;
+}
+
 /** Edits the network, or creates one. */
 export function NetworkForm({ network }: { network?: Network }) {
   const close = useCloseDialog();
+  const save = useSave("networks", network);
+  const [warning, setWarning] = useState<Coverage>();
+  const unwarn = () => setWarning(undefined);
 
-  async function save(values: FormValues) {
-    const saved = await saveRecord("networks", network?.id, values);
+  async function submit(values: FormValues) {
+    const { cidr, port, site } = values;
+    if (network && !warning && (cidr !== network.cidr || Number(port) !== network.port)) {
+      const query = { cidr, port, site };
+      const coverage = await route<Coverage>(`/networks/${network.id}/coverage`, { query });
+      if (coverage.rehomed + coverage.out_of_range > 0) return setWarning(coverage);
+    }
+    const saved = await save(values);
     toast(`${network ? "Saved" : "Added"} ${saved.name} (${saved.cidr}).`);
     close();
   }
@@ -21,7 +40,7 @@ export function NetworkForm({ network }: { network?: Network }) {
       title={network ? `Edit ${network.name}` : "Add a network"}
       description="Scans look for Talos hosts at every address in it. They use no credentials."
     >
-      <Form onSubmit={save}>
+      <Form onSubmit={submit}>
         <TextField label="Name" name="name" defaultValue={network?.name} />
         <TextField
           label="CIDR"
@@ -30,6 +49,7 @@ export function NetworkForm({ network }: { network?: Network }) {
           placeholder="192.0.2.0/24"
           hint="Up to 65,536 addresses."
           defaultValue={network?.cidr}
+          onChange={unwarn}
         />
         <TextField
           label="Talos API port"
@@ -38,6 +58,7 @@ export function NetworkForm({ network }: { network?: Network }) {
           min={1}
           max={65535}
           defaultValue={network?.port ?? DEFAULT_PORT}
+          onChange={unwarn}
         />
         <TextField
           label="Description"
@@ -51,11 +72,29 @@ export function NetworkForm({ network }: { network?: Network }) {
           optional
           hint="Only for a network that this server cannot reach. The server will not scan it."
           defaultValue={network?.site}
+          onChange={unwarn}
         />
+        {warning && <CoverageWarning {...warning} />}
         <DialogActions>
-          <Submit>{network ? "Save" : "Add network"}</Submit>
+          <Submit>{warning ? "Save anyway" : network ? "Save" : "Add network"}</Submit>
         </DialogActions>
       </Form>
     </Dialog>
+  );
+}
+
+function CoverageWarning({ rehomed, out_of_range }: Coverage) {
+  return (
+    <div role="alert" ref={(element) => element?.scrollIntoView({ block: "nearest" })}>
+      <Callout tone="warning">
+        {out_of_range > 0 && (
+          <p>
+            Scans would no longer check {plural(out_of_range, "machine")} of this network. Each is
+            flagged, and not listed as ready for use, until a network holds it again.
+          </p>
+        )}
+        {rehomed > 0 && <p>{plural(rehomed, "machine")} would move to another network.</p>}
+      </Callout>
+    </div>
   );
 }
