@@ -199,16 +199,32 @@ func (d *decision) create(m *member) {
 	change := inventory.Change{After: inventory.Machine{ID: d.NewID()}}
 	change.After.Place = d.placeOf(m, nil)
 
+	detail := m.silence
+
+	for _, expected := range m.candidates {
+		if expected.Editable && d.isAt(m, expected) && expected.Disowns(m.hardware()) {
+			detail = inventory.SerialWarning(m.hardware().Serial, expected)
+		}
+	}
+
 	d.join(m, &change, true)
-	d.record(m, change, collections.OutcomeCreated, m.silence)
+	d.record(m, change, collections.OutcomeCreated, detail)
 }
 
 // adopt makes one machine, the oldest, of the records that are this member.
 func (d *decision) adopt(m *member, own []*inventory.Machine) {
+	outcome, detail, newest := collections.OutcomeAssigned, m.silence, true
+
+	if i := slices.IndexFunc(own, func(machine *inventory.Machine) bool { return machine.Cluster == d.Cluster.ID }); i >= 0 {
+		here, all := own[i], len(own)
+		if own = slices.DeleteFunc(own, func(other *inventory.Machine) bool { return !here.MayAbsorb(other) }); len(own) < all {
+			detail = "not merged with its record in a network whose editors may not all edit this cluster"
+		}
+	}
+
 	slices.SortFunc(own, inventory.OldestFirst)
 
 	change := inventory.Change{Before: own[0], After: *own[0]}
-	outcome, detail, newest := collections.OutcomeAssigned, m.silence, true
 
 	for i, machine := range own {
 		if machine.Cluster == d.Cluster.ID && (outcome != collections.OutcomeAlreadyHere || awaitsIntent(machine)) {
@@ -271,9 +287,14 @@ func (d *decision) join(m *member, change *inventory.Change, current bool) {
 func (d *decision) settleNonMember(machine *inventory.Machine, mistaken bool) {
 	change := inventory.Change{Before: machine, After: *machine}
 
-	if mistaken && machine.Hardware.Known() && machine.LastRun < d.Sequence {
+	// Any CA can claim another's key id, so the certificate gives no say over another cluster's member.
+	switch {
+	case !mistaken || machine.LastRun >= d.Sequence || machine.Cluster != "" && machine.Cluster != d.Cluster.ID:
+	case machine.Hardware.Known():
 		change.After.ForgetCertificate()
 		change.After.Lifecycle = collections.Unreachable
+	case machine.Cluster == "" && machine.Imported.Serial != "" && machine.Editable:
+		change.After.Vacate()
 	}
 
 	if machine.Cluster == d.Cluster.ID && machine.Status != collections.Pending {

@@ -21,13 +21,23 @@ func (d *decision) match() {
 		return shortNames(normalNames(machine.Hostname))
 	})
 
-	for _, m := range d.members {
+	hardware := make([]inventory.Hardware, len(d.members))
+
+	for i, m := range d.members {
+		hardware[i] = m.hardware()
 		m.candidates = index.Find(m.hardware().Keys(), d.certificateOf(m).Keys(), shortNames(m.names),
 			inventory.AddressTexts(m.addresses), inventory.AddressTexts(m.reachedAt))
 	}
 
+	imported := inventory.NewNames(hardware, d.Machines)
+	byImport := func(m *member, machine *inventory.Machine) bool {
+		return imported.Identify(m.hardware(), machine) && (machine.Cluster == d.Cluster.ID || machine.Cluster == "" && machine.Editable)
+	}
+
 	answering := func(fits evidence) evidence {
-		return func(m *member, machine *inventory.Machine) bool { return m.node != nil && fits(m, machine) }
+		return func(m *member, machine *inventory.Machine) bool {
+			return m.node != nil && !d.isForAnother(m, machine) && fits(m, machine)
+		}
 	}
 	silent := func(fits evidence) evidence {
 		return func(m *member, machine *inventory.Machine) bool {
@@ -39,6 +49,7 @@ func (d *decision) match() {
 		answering(d.byHardwareAtAddress),
 		answering(d.byHardware),
 		answering(d.byUUIDAtAddress),
+		answering(byImport),
 		answering(d.byCertificateAtAddress),
 		answering(d.byCertificate),
 		silent(d.byName),
@@ -54,6 +65,12 @@ func (d *decision) match() {
 			}
 		}
 	}
+}
+
+// isForAnother reports whether the record was imported with another serial. One that a scan
+// has given to the member stays its own, flagged, unless the member has a better one.
+func (d *decision) isForAnother(m *member, machine *inventory.Machine) bool {
+	return machine.Disowns(m.hardware()) && machine.Cluster != d.Cluster.ID && (len(m.claimed) > 0 || !machine.Certificate.Known())
 }
 
 // certificateOf is what a scan sees of the member.

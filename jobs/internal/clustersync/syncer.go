@@ -155,7 +155,10 @@ func (s *Syncer) apply(ctx context.Context, record *collections.Cluster, sequenc
 		return nil, err
 	}
 
-	return d.results, s.updateCluster(record.Id, d.summarise)
+	return d.results, s.updateCluster(record.Id, func(record *collections.Cluster) {
+		inventory.Attribute(record.Record, inventory.Poster(ctx))
+		d.summarise(record)
+	})
 }
 
 func (s *Syncer) load(synced cluster, members *roster) (records, error) {
