@@ -224,6 +224,28 @@ paths:
           description: The highest level first
           content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Holder"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/talos/networks/{id}/coverage:
+    get:
+      operationId: getNetworkCoverage
+      tags: [runs]
+      summary: Count the machines that another CIDR, port or site would take out of a network's scans
+      description: Nothing is saved. What is left out stays as it is.
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+        - {name: cidr, in: query, schema: {type: string}}
+        - {name: port, in: query, schema: {type: integer}}
+        - {name: site, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The counts
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  rehomed: {type: integer, description: Would move to another network}
+                  out_of_range: {type: integer, description: Would stay and be flagged}
+        default: {$ref: "#/components/responses/Error"}
   /api/talos/clusters/{id}/access:
     get:
       operationId: getClusterAccess
@@ -272,6 +294,7 @@ paths:
                         problem: {type: string, description: Empty if the context is usable}
                         notice: {type: string, description: A setting of the context that is not followed}
                         needs_endpoints: {type: boolean}
+                        ca_fingerprint: {type: string, description: As on a cluster that has this CA}
         default: {$ref: "#/components/responses/Error"}
   /api/talos/clusters/{id}/upgrades:
     get:

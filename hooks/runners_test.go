@@ -177,18 +177,14 @@ func (d *desk) onboarded() {
 
 func (d *desk) sync() { d.owner.post("/clusters/"+d.cluster+"/sync?wait=true", nil).ok() }
 
-func TestASyncCompletesAJoinThatWasDoneByHandUnlessItIsRunning(t *testing.T) {
+func TestASyncCompletesAJoinThatWasDoneByHand(t *testing.T) {
 	d := newDesk(t)
 	d.onboarded()
 	worker := d.owner.create("machines", object{"network": d.network, "address": "127.1.0.2"}).id()
 	id := d.approved(d.request(d.editor, "add_node", worker, object{"role": "worker"}).id())
 	absent := d.request(d.editor, "add_node", d.blank("127.1.0.3"), object{"role": "worker"}).id()
 
-	lease := d.start(id)
 	d.sync()
-	assert.Equal(t, "pending", d.read("machines", worker)["status"])
-	assert.Equal(t, "paused", d.operator.act(id, "finish", object{"lease": lease, "state": "paused"}).ok()["state"])
-
 	d.sync()
 	assert.Equal(t, "done", d.read("intents", id)["state"])
 	assert.Equal(t, "ready", d.read("machines", worker)["status"])

@@ -125,7 +125,11 @@ func (s sight) checkItem(t *testing.T, i item) {
 	case "webhooks":
 		assert.Empty(t, i["secret"])
 	case "machines":
-		assert.Equal(t, s.inherited(r).String(), i["access"], "a machine's level")
+		level := s.inherited(r)
+		if cluster := r.GetString("cluster"); cluster != "" && s.level(cluster) < editor {
+			level = viewer
+		}
+		assert.Equal(t, level.String(), i["access"], "a machine's level")
 		masked := r.GetString("cluster") != "" && s.level(r.GetString("cluster")) == none
 		for _, figure := range figures {
 			assert.Equal(t, map[bool]float64{false: r.GetFloat(figure)}[masked], i[figure], figure)

@@ -27,6 +27,7 @@ var routes = []row{
 	{route: "POST " + api + "/webhooks/{id}/test", on: theWebhook, sees: admins, may: admins},
 
 	{route: "GET " + api + "/networks/{id}/access", on: theNetwork, sees: onNetwork(viewer), may: everyone},
+	{route: "GET " + api + "/networks/{id}/coverage?port=50001", on: theNetwork, sees: onNetwork(viewer), may: onNetwork(editor)},
 	{route: "POST " + api + "/networks/{id}/scan?wait=true", on: spareNetwork, sees: onNetwork(viewer), may: onNetwork(editor)},
 	{route: "POST " + api + "/networks/{id}/runs", on: spareNetwork, sees: onNetwork(viewer), may: onNetwork(editor)},
 	{route: "GET " + api + "/clusters/{id}/access", on: theCluster, sees: onCluster(viewer), may: everyone},
@@ -46,7 +47,7 @@ var routes = []row{
 	{route: "POST " + api + "/machines/{id}/release", on: spareMember, sees: onEither(viewer), may: onCluster(editor)},
 	{route: "GET " + api + "/machines/export", may: everyone},
 	{route: "POST " + api + "/machines/import", about: "notes on a blank", may: onNetwork(editor), refused: http.StatusBadRequest, body: notesOn(theBlank)},
-	{route: "POST " + api + "/machines/import", about: "notes on a member", may: onEither(editor), refused: http.StatusBadRequest, body: notesOn(theMember)},
+	{route: "POST " + api + "/machines/import", about: "notes on a member", may: onCluster(editor), refused: http.StatusBadRequest, body: notesOn(theMember)},
 
 	intentRoute("POST", "approve", "planned", owner, nil),
 	intentRoute("POST", "retry", "failed", owner, nil),

@@ -56,12 +56,12 @@ var writes = slices.Concat(
 
 		create("machines", both(creators, onNetwork(editor)), newMachine),
 		update("machines", onNetwork(editor), theBlank, change("notes")).named("blank"),
-		update("machines", onEither(editor), theMember, change("notes")).named("member"),
+		update("machines", onCluster(editor), theMember, change("notes")).named("member"),
 		update("machines", admins, theOrphan, change("notes")).named("in no network or cluster"),
 		update("machines", nobody, theBlank, point("cluster", theCluster)).
 			named("into a cluster").refusing(onNetwork(editor), http.StatusBadRequest),
 		update("machines", nobody, theMember, send(fields{"cluster": ""})).
-			named("out of its cluster").refusing(onEither(editor), http.StatusBadRequest),
+			named("out of its cluster").refusing(onCluster(editor), http.StatusBadRequest),
 		remove("machines", onNetwork(editor), spareBlank).named("blank"),
 		remove("machines", onCluster(editor), spareMember).named("member"),
 		remove("machines", admins, spareOrphan).named("in no network or cluster"),

@@ -33,6 +33,7 @@ func Bind(app core.App) {
 
 	bindAccessLists(app)
 	bindAnnouncements(app)
+	bindCoverage(app)
 	bindLevels(app)
 	bindSnapshots(app)
 	bindFilterGuard(app)

@@ -46,6 +46,7 @@ func Bind(app core.App, config Config) {
 		api.GET("/status", config.status)
 		api.POST("/talosconfig/contexts", listContexts)
 		api.POST("/networks/{id}/scan", startRun(collections.Networks, config.Jobs.Scan))
+		api.GET("/networks/{id}/coverage", coverage)
 		api.POST("/clusters/{id}/sync", startRun(collections.Clusters, config.Jobs.Sync))
 		api.POST("/machines/{id}/release", release)
 		api.GET("/machines/{id}/snapshot", snapshot)
