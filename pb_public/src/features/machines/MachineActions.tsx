@@ -4,6 +4,7 @@ import {
   NotebookPen,
   PackageMinus,
   PackagePlus,
+  Pencil,
   Trash2,
   Unlink,
 } from "lucide-react";
@@ -23,6 +24,7 @@ import { Form, type FormValues, Submit, TextArea } from "@/ui/Form";
 import { Menu } from "@/ui/Menu";
 import { toast } from "@/ui/Toast";
 import { machineName } from "./display";
+import { canCorrect, EditMachine } from "./EditMachine";
 
 interface MachineProps {
   machine: Machine;
@@ -52,6 +54,11 @@ export function MachineActions({ machine }: MachineProps) {
           label: "Copy address",
           icon: Copy,
           onSelect: () => copyAddress(machine.address),
+        },
+        canCorrect(machine) && {
+          label: "Edit",
+          icon: Pencil,
+          onSelect: () => open(<EditMachine machine={machine} />),
         },
         canEdit(machine.access) && {
           label: "Edit notes",
