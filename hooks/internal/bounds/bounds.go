@@ -3,12 +3,14 @@
 package bounds
 
 import (
+	"errors"
 	"maps"
 	"regexp"
 	"sync"
 
 	"github.com/pocketbase/pocketbase/core"
 	"github.com/pocketbase/pocketbase/tools/hook"
+	"github.com/pocketbase/pocketbase/tools/router"
 
 	"talos-manager/hooks/internal/access"
 )
@@ -170,8 +172,8 @@ func (r reading) read() verdict {
 		return verdict{err: r.field.tooLarge()}
 	}
 	value, err := r.field.read(r.text)
-	if err != nil {
-		return verdict{err: access.Invalid(r.field.name, "%s", err)}
+	if _, placed := errors.AsType[*router.ApiError](err); err != nil && !placed {
+		err = access.Invalid(r.field.name, "%s", err)
 	}
-	return verdict{value: value}
+	return verdict{value, err}
 }

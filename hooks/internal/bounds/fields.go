@@ -22,6 +22,9 @@ const (
 	maxJSON = 1 << 20
 	// maxParams leaves out the patch of add_node, which has a patch's limits.
 	maxParams = 256 << 10
+	ownPatch  = "patch"
+
+	badPatch = "The patch cannot be used: "
 )
 
 // field is one whose text is read before it is saved.
@@ -64,7 +67,7 @@ func (f *field) changed(record *core.Record) bool {
 
 func readPatch(body string) (any, error) {
 	if err := machineconfig.CheckPatch(body); err != nil {
-		return nil, fmt.Errorf("The patch cannot be used: %w", err)
+		return nil, fmt.Errorf("%s%w", badPatch, err)
 	}
 	return nil, nil
 }
@@ -82,22 +85,31 @@ func readParams(text string) (any, error) {
 	if _, err := scanJSON([]byte(text), -1); err != nil {
 		return nil, fmt.Errorf("The params cannot be used: %w.", err)
 	}
-	var own struct {
-		Patch json.RawMessage `json:"patch"`
-	}
-	_ = json.Unmarshal([]byte(text), &own) // the kind says what is wrong with another shape
-	var body string
-	if json.Unmarshal(own.Patch, &body) != nil {
-		own.Patch = nil
+	var params map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(text), &params) // the kind says what is wrong with another shape
+
+	size, patches := len(text), []string{}
+	for name, encoded := range params {
+		var body string
+		if strings.EqualFold(name, ownPatch) && json.Unmarshal(encoded, &body) == nil {
+			size, patches = size-len(encoded), append(patches, body)
+		}
 	}
 	switch {
-	case len(text)-len(own.Patch) > maxParams:
+	case size > maxParams:
 		return nil, errors.New(paramsLimit)
-	case strings.TrimSpace(body) == "":
+	case len(patches) == 0:
 		return nil, nil
-	default:
-		return readPatch(body)
+	case len(patches) > 1:
+		return nil, errors.New("The params have more than one patch.")
+	case strings.TrimSpace(patches[0]) != "":
+		if err := machineconfig.CheckPatch(patches[0]); err != nil {
+			return nil, access.InvalidPart(collections.FieldParams, badPatch+err.Error(),
+				map[string]any{"param": ownPatch, "problem": "cannot be used: " + err.Error()})
+		}
 	}
+	// Without repeated keys, the patch that is stored is the one that was read.
+	return params, nil
 }
 
 func readLabels(text string) (any, error) {
