@@ -14,6 +14,7 @@ import (
 
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/accounts"
+	"talos-manager/hooks/internal/bounds"
 	"talos-manager/hooks/internal/edge"
 	"talos-manager/hooks/internal/history"
 	"talos-manager/hooks/internal/intents"
@@ -59,6 +60,7 @@ func Register(app core.App, config Config) error {
 	}
 	metrics.Bind(app)
 	edge.ExplainDiskFailures(app)
+	bounds.Bind(app)
 	access.Bind(app)
 	tokens.Bind(app)
 	accounts.Bind(app)

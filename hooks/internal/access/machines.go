@@ -58,8 +58,8 @@ func checkWritten(txApp core.App, machine *core.Record) error {
 	if RequestOf(machine) == nil {
 		return nil
 	}
-	if err := normaliseLabels(machine); err != nil {
-		return err
+	if plain(machine.GetRaw(collections.FieldLabels)) == nil {
+		machine.Set(collections.FieldLabels, map[string]string{})
 	}
 	if machine.IsNew() {
 		for field, value := range initial[collections.Machines] {
@@ -78,26 +78,6 @@ func checkWritten(txApp core.App, machine *core.Record) error {
 		trim(machine, collections.FieldHostname)
 		return place(txApp, machine)
 	}
-}
-
-func normaliseLabels(machine *core.Record) error {
-	if plain(machine.GetRaw(collections.FieldLabels)) == nil {
-		machine.Set(collections.FieldLabels, map[string]string{})
-		return nil
-	}
-	var labels map[string]any
-	if err := machine.UnmarshalJSONField(collections.FieldLabels, &labels); err != nil {
-		return Invalid(collections.FieldLabels, `Labels are an object of strings, such as {"rack": "a1"}.`)
-	}
-	for name, value := range labels {
-		if strings.TrimSpace(name) == "" {
-			return Invalid(collections.FieldLabels, "A label needs a name.")
-		}
-		if _, ok := value.(string); !ok {
-			return Invalid(collections.FieldLabels, "The value of the label %.60q must be a string.", name)
-		}
-	}
-	return nil
 }
 
 // place checks the network, address and port of a hand-added machine.

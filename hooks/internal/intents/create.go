@@ -13,6 +13,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/bounds"
 )
 
 // ownPatchName names the patch that comes with the request to add a machine.
@@ -179,9 +180,6 @@ func (w *work) storeOwnPatch(body string) error {
 	if strings.TrimSpace(body) == "" {
 		return nil
 	}
-	if err := checkBody(collections.FieldParams, body); err != nil {
-		return err
-	}
 	patches, err := w.app.FindCachedCollectionByNameOrId(collections.Patches)
 	if err != nil {
 		return err
@@ -191,5 +189,6 @@ func (w *work) storeOwnPatch(body string) error {
 		collections.FieldCluster: w.cluster.Id, collections.FieldMachine: w.GetString(collections.FieldMachine),
 		collections.FieldName: ownPatchName, collections.FieldBody: body,
 	})
+	bounds.Trust(patch) // it was read with the params
 	return w.save(patch)
 }

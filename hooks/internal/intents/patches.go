@@ -9,7 +9,6 @@ import (
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/history"
-	"talos-manager/talosx/machineconfig"
 )
 
 func bindPatches(app core.App) {
@@ -23,17 +22,7 @@ func preparePatch(txApp core.App, patch *core.Record) error {
 	if !patch.IsNew() && access.Changed(patch, collections.FieldCluster) {
 		return access.Invalid(collections.FieldCluster, "A patch stays with its cluster. Create another for the other cluster.")
 	}
-	if err := checkScope(txApp, patch); err != nil {
-		return err
-	}
-	return checkBody(collections.FieldBody, patch.GetString(collections.FieldBody))
-}
-
-func checkBody(field, body string) error {
-	if err := machineconfig.CheckPatch(body); err != nil {
-		return access.Invalid(field, "The patch cannot be used: %s", err)
-	}
-	return nil
+	return checkScope(txApp, patch)
 }
 
 // checkScope holds a patch to its own cluster's machines, and to a name that settles its place in the order.
