@@ -19,11 +19,15 @@ func Admins(app core.App) ([]*core.Record, error) {
 
 func prepareUser(txApp core.App, user *core.Record) error {
 	trim(user, collections.FieldName)
+	trim(user, core.FieldNameEmail)
 	if user.GetString(collections.FieldRole) == "" {
 		user.Set(collections.FieldRole, collections.RoleViewer)
 	}
 	user.SetEmailVisibility(true) // it tells namesakes apart when sharing
 	if err := checkKind(user); err != nil {
+		return err
+	}
+	if err := checkEmailIsFree(txApp, user); err != nil {
 		return err
 	}
 	if user.IsNew() {

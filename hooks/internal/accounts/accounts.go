@@ -1,31 +1,26 @@
-// Package accounts governs users' accounts: who may sign in, what disabling
-// ends, how service accounts are made, and the transfer of what someone owns.
+// Package accounts governs users' accounts: who may sign in and how, what disabling
+// ends, the dashboard account that follows the first admin, how service accounts
+// are made, and the transfer of what someone owns.
 package accounts
 
 import (
-	"net/http"
-
+	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
-	"github.com/pocketbase/pocketbase/tools/security"
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/tokens"
 )
 
-const (
-	createRoute          = http.MethodPost + " /api/collections/{collection}/records"
-	unusedPasswordLength = 40
-)
-
-// Bind attaches the package's hooks to app, after those of package access.
+// Bind attaches the package's hooks to app, after those of package access and before those of package history.
 func Bind(app core.App) {
-	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
-		e.Router.BindFunc(fillServicePassword)
-		return e.Next()
-	})
 	app.OnRecordUpdate(collections.Users).BindFunc(noticeDisabling)
+	app.OnRecordDelete(collections.Users).BindFunc(access.Before(keepActor))
+	bindPasswords(app)
 	bindSignIn(app)
+	bindDashboard(app)
+	bindSecondFactor(app)
+	bindCodes(app)
 }
 
 func noticeDisabling(e *core.RecordEvent) error {
@@ -50,25 +45,9 @@ func disable(txApp core.App, user *core.Record) error {
 	return tokens.RevokeAll(txApp, actor, user)
 }
 
-// fillServicePassword gives a new service account a password that nobody knows.
-// PocketBase demands one in the request's body, which it reads before any record hook runs.
-func fillServicePassword(e *core.RequestEvent) error {
-	if e.Request.Pattern != createRoute || !collections.IsAdmin(e.Auth) {
-		return e.Next()
-	}
-	schema, err := e.App.FindCachedCollectionByNameOrId(e.Request.PathValue("collection"))
-	if err != nil || schema.Name != collections.Users {
-		return e.Next()
-	}
-	request, err := e.RequestInfo()
-	if err != nil {
-		return e.BadRequestError("Failed to read the submitted data.", nil)
-	}
-	draft := core.NewRecord(schema)
-	draft.Set(collections.FieldService, request.Body[collections.FieldService])
-	if collections.IsService(draft) {
-		password := security.RandomString(unusedPasswordLength)
-		request.Body[core.FieldNamePassword], request.Body["passwordConfirm"] = password, password
-	}
-	return e.Next()
+// keepActor lets a removed user's events still be found: their relation is about to be blanked.
+func keepActor(txApp core.App, user *core.Record) error {
+	_, err := txApp.DB().Update(collections.Events,
+		dbx.Params{collections.FieldRemovedActor: user.Id}, dbx.HashExp{collections.FieldActor: user.Id}).Execute()
+	return err
 }

@@ -10,7 +10,23 @@ import (
 
 const oldPasswordKey = "oldPassword"
 
+// signInCollections hold the accounts of the web interface and of the dashboard.
+var signInCollections = []string{collections.Users, core.CollectionNameSuperusers}
+
 func bindSignIn(app core.App) {
+	// PocketBase has looked for the address as it is spelt.
+	app.OnRecordAuthWithPasswordRequest(signInCollections...).BindFunc(func(e *core.RecordAuthWithPasswordRequestEvent) error {
+		if e.Record == nil {
+			accounts, err := access.AccountsByEmail(e.App, e.Collection.Name, e.Identity)
+			if err != nil {
+				return err
+			}
+			if len(accounts) == 1 {
+				e.Record = accounts[0]
+			}
+		}
+		return e.Next()
+	})
 	// Every method ends here, refreshing and impersonation too.
 	app.OnRecordAuthRequest(collections.Users).BindFunc(func(e *core.RecordAuthRequestEvent) error {
 		if err := maySignIn(e.RequestEvent, e.Record); err != nil {
@@ -20,6 +36,9 @@ func bindSignIn(app core.App) {
 	})
 	// Single sign-on would create or link an account before it got there.
 	app.OnRecordAuthWithOAuth2Request(collections.Users).BindFunc(func(e *core.RecordAuthWithOAuth2RequestEvent) error {
+		if err := matchProviderEmail(e); err != nil {
+			return err
+		}
 		if err := maySignIn(e.RequestEvent, e.Record); err != nil {
 			return err
 		}
@@ -27,6 +46,20 @@ func bindSignIn(app core.App) {
 	})
 	app.OnRecordCreateRequest(collections.Users).BindFunc(guardCredentials)
 	app.OnRecordUpdateRequest(collections.Users).BindFunc(guardCredentials)
+}
+
+func matchProviderEmail(e *core.RecordAuthWithOAuth2RequestEvent) error {
+	if e.Record != nil {
+		return nil
+	}
+	users, err := access.AccountsByEmail(e.App, collections.Users, e.OAuth2User.Email)
+	if len(users) > 1 {
+		return e.ForbiddenError("Several accounts here have that email address, with different capitals. Ask an admin to correct them.", nil)
+	}
+	if len(users) == 1 {
+		e.Record, e.IsNewRecord = users[0], false
+	}
+	return err
 }
 
 func maySignIn(e *core.RequestEvent, user *core.Record) error {

@@ -14,6 +14,11 @@ import (
 
 func addAccountRoutes(api *router.RouterGroup[*core.RequestEvent]) {
 	api.GET("/me", func(e *core.RequestEvent) error { return respond(e, e.Auth) })
+	api.POST("/sign-out", tokens.SignOut)
+	api.GET("/second-factor", accounts.SecondFactorStatus)
+	api.POST("/second-factor/code", accounts.SendTrialCode)
+	api.POST("/second-factor", accounts.TurnOnSecondFactor)
+	api.GET("/accounts", accounts.Review)
 	api.POST("/tokens", tokens.Issue)
 	api.POST("/users/{id}/transfer", transfer)
 	api.GET("/networks/{id}/access", listHolders(collections.Networks))

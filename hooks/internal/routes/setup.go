@@ -88,8 +88,8 @@ func (s *setup) complete(e *core.RequestEvent) error {
 	return apis.RecordAuthResponse(e, admin, "", nil)
 }
 
-// createAccounts returns the admin. A superuser of that email, made earlier on
-// the command line, is left as it is.
+// createAccounts returns the admin, linked to a new superuser. One of that
+// email, made earlier on the command line, is left as it is and follows nobody.
 func (f setupForm) createAccounts(txApp core.App) (*core.Record, error) {
 	admin, err := f.account(txApp, collections.Users)
 	if err != nil {
@@ -97,17 +97,22 @@ func (f setupForm) createAccounts(txApp core.App) (*core.Record, error) {
 	}
 	admin.Set(collections.FieldName, strings.TrimSpace(f.Name))
 	admin.Set(collections.FieldRole, collections.RoleAdmin)
-	if err := txApp.Save(admin); err != nil {
-		return nil, err
-	}
-	if _, err := txApp.FindAuthRecordByEmail(core.CollectionNameSuperusers, admin.Email()); err == nil {
-		return admin, nil
-	}
-	superuser, err := f.account(txApp, core.CollectionNameSuperusers)
+
+	earlier, err := access.AccountsByEmail(txApp, core.CollectionNameSuperusers, f.Email)
 	if err != nil {
 		return nil, err
 	}
-	return admin, txApp.Save(superuser)
+	if len(earlier) == 0 {
+		superuser, err := f.account(txApp, core.CollectionNameSuperusers)
+		if err != nil {
+			return nil, err
+		}
+		if err := txApp.Save(superuser); err != nil {
+			return nil, err
+		}
+		admin.Set(collections.FieldDashboardAccount, superuser.Id)
+	}
+	return admin, txApp.Save(admin)
 }
 
 func (f setupForm) account(txApp core.App, collectionName string) (*core.Record, error) {

@@ -20,10 +20,11 @@ const connectionKey = "talosConnection"
 type connection struct {
 	end context.CancelFunc
 
-	mu     sync.Mutex
-	holder *core.Record // nil for a guest
-	token  *core.Record // nil for a session
-	expiry *time.Timer
+	mu      sync.Mutex
+	holder  *core.Record // nil for a guest
+	token   *core.Record // nil for a session
+	session string       // empty for an API token
+	expiry  *time.Timer
 }
 
 func bindConnections(app core.App) {
@@ -44,17 +45,21 @@ func bindConnections(app core.App) {
 
 	review := func(holderField string) func(*core.RecordEvent) error {
 		return func(e *core.RecordEvent) error {
-			for _, client := range app.SubscriptionsBroker().Clients() {
-				if c := connectionOf(client); c != nil {
-					c.review(app, e.Record.GetString(holderField))
-				}
-			}
+			reviewConnections(app, e.Record.GetString(holderField))
 			return e.Next()
 		}
 	}
-	app.OnRecordAfterUpdateSuccess(collections.Users).BindFunc(review(collections.FieldID))
-	app.OnRecordAfterDeleteSuccess(collections.Users).BindFunc(review(collections.FieldID))
+	app.OnRecordAfterUpdateSuccess(collections.Users, core.CollectionNameSuperusers).BindFunc(review(collections.FieldID))
+	app.OnRecordAfterDeleteSuccess(collections.Users, core.CollectionNameSuperusers).BindFunc(review(collections.FieldID))
 	app.OnRecordAfterDeleteSuccess(collections.APITokens).BindFunc(review(collections.FieldUser))
+}
+
+func reviewConnections(app core.App, holderID string) {
+	for _, client := range app.SubscriptionsBroker().Clients() {
+		if c := connectionOf(client); c != nil {
+			c.review(app, holderID)
+		}
+	}
 }
 
 func connectionOf(client subscriptions.Client) *connection {
@@ -80,7 +85,7 @@ func (c *connection) adopt(e *core.RequestEvent) {
 		return
 	}
 	c.mu.Lock()
-	c.holder, c.token = e.Auth, apiToken(e)
+	c.holder, c.token, c.session = e.Auth, apiToken(e), sessionOf(e)
 	if expires := expiryOf(e); !expires.IsZero() {
 		c.expiry.Reset(time.Until(expires))
 	}
@@ -105,7 +110,7 @@ func expiryOf(e *core.RequestEvent) time.Time {
 // good. So does a failure to find out: a client with a good token reconnects.
 func (c *connection) review(app core.App, userID string) {
 	c.mu.Lock()
-	holder, token := c.holder, c.token
+	holder, token, session := c.holder, c.token, c.session
 	c.mu.Unlock()
 	if holder == nil || holder.Id != userID {
 		return
@@ -114,8 +119,12 @@ func (c *connection) review(app core.App, userID string) {
 	if err == nil && token != nil {
 		_, err = app.FindRecordById(collections.APITokens, token.Id)
 	}
+	var ended bool
+	if err == nil {
+		ended, err = hasEnded(app, session)
+	}
 	// A new key makes PocketBase treat the connection as a guest's, even an API token's.
-	if err != nil || collections.IsDisabled(current) || current.TokenKey() != holder.TokenKey() {
+	if err != nil || ended || collections.IsDisabled(current) || current.TokenKey() != holder.TokenKey() {
 		c.end()
 	}
 }

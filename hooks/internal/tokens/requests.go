@@ -1,6 +1,7 @@
 package tokens
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"regexp"
@@ -54,7 +55,11 @@ func authenticator() *hook.Handler[*core.RequestEvent] {
 					return e.InternalServerError("The API token could not be checked.", err)
 				}
 			}
-			if collections.IsDisabled(e.Auth) {
+			ended, err := hasEnded(e.App, sessionOf(e))
+			if err != nil {
+				return e.InternalServerError("The session could not be checked.", err)
+			}
+			if ended || collections.IsDisabled(e.Auth) {
 				e.Auth = nil
 			}
 			return e.Next()
@@ -95,7 +100,7 @@ func authenticate(e *core.RequestEvent, secret string) error {
 	return nil
 }
 
-// noteUse writes with SQL: using a token is no edit of it.
+// noteUse writes with SQL: using a token is no edit of it. Open pages hear of it all the same.
 func noteUse(app core.App, token *core.Record) error {
 	now, last := types.NowDateTime(), token.GetDateTime(collections.FieldLastUsed)
 	if now.Sub(last).Abs() < usageInterval {
@@ -105,5 +110,11 @@ func noteUse(app core.App, token *core.Record) error {
 		dbx.Params{collections.FieldLastUsed: now.String()},
 		dbx.HashExp{collections.FieldID: token.Id, collections.FieldLastUsed: last.String()},
 	).Execute()
-	return err
+	if err != nil {
+		return err
+	}
+	token.Set(collections.FieldLastUsed, now)
+	event := &core.ModelEvent{App: app, Context: context.Background(), Type: core.ModelEventTypeUpdate}
+	event.Model = token
+	return app.OnModelAfterUpdateSuccess().Trigger(event)
 }

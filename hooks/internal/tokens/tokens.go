@@ -1,6 +1,6 @@
 // Package tokens makes, checks and revokes API tokens. It also holds both kinds
-// of token, sessions too, to two rules: a bad one is a 401, and a realtime
-// connection lasts no longer than the token that it was opened with.
+// of token, sessions too, to three rules: a bad one is a 401, signing out ends it,
+// and a realtime connection lasts no longer than the token that it was opened with.
 package tokens
 
 import (
@@ -32,6 +32,7 @@ func Bind(app core.App) {
 	app.OnRecordUpdateRequest(collections.APITokens).BindFunc(refuseWrite)
 	app.OnRecordDeleteRequest(collections.APITokens).BindFunc(revokeOnRequest)
 	app.OnRecordEnrich(collections.APITokens).BindFunc(hideHash)
+	bindSessions(app)
 	bindConnections(app)
 }
 
@@ -73,14 +74,18 @@ func RevokeAll(txApp core.App, actor, user *core.Record) error {
 		return err
 	}
 	for _, token := range held {
-		if err := record(txApp, "revoked", actor, token); err != nil {
-			return err
-		}
-		if err := txApp.Delete(token); err != nil {
+		if err := revoke(txApp, actor, token); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func revoke(txApp core.App, actor, token *core.Record) error {
+	if err := record(txApp, "revoked", actor, token); err != nil {
+		return err
+	}
+	return txApp.Delete(token)
 }
 
 // record writes the event, which the token's holder and admins may read.

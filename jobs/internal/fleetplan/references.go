@@ -15,7 +15,16 @@ const maxNamed = 5
 // serviceSuffix follows the name or id of a service account, which needs no email.
 const serviceSuffix = "@service"
 
+// findUser ignores case, except to tell apart two users whose emails differ in nothing else.
 func (f *Fleet) findUser(name string) (user, error) {
+	if exact, ok := first(f.users, func(u user) bool { return u.Email != "" && u.Email == name }); ok {
+		return exact, nil
+	}
+
+	return f.findUserInAnyCase(name)
+}
+
+func (f *Fleet) findUserInAnyCase(name string) (user, error) {
 	found := where(f.users, func(u user) bool { return u.Email != "" && sameName(u.Email, name) || u.ID+serviceSuffix == name })
 	if len(found) == 0 {
 		found = where(f.users, func(u user) bool { return u.Service && sameName(u.Name+serviceSuffix, name) })
@@ -31,11 +40,11 @@ func (f *Fleet) findUser(name string) (user, error) {
 	}
 }
 
-// userName is what findUser takes for the user with this id.
+// userName is what findUser takes for the user with this id. No two users' names differ only in case.
 func (f *Fleet) userName(id string) string {
 	known, _ := first(f.users, func(u user) bool { return u.ID == id })
 	name := cmp.Or(known.Email, known.Name+serviceSuffix)
-	if found, err := f.findUser(name); err != nil || found.ID != id || strings.ContainsAny(name, " \t,;<>") || strings.Count(name, "@") > 1 {
+	if found, err := f.findUserInAnyCase(name); err != nil || found.ID != id || strings.ContainsAny(name, " \t,;<>") || strings.Count(name, "@") > 1 {
 		return id + serviceSuffix
 	}
 

@@ -1,0 +1,142 @@
+package accounts
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/mails"
+	"github.com/pocketbase/pocketbase/tools/security"
+
+	"talos-manager/hooks/internal/access"
+)
+
+const (
+	mfaKey = "mfaId"
+	// maxOpenCodes keeps someone's mailbox from being flooded.
+	maxOpenCodes = 10
+	// mailTimeout is ours to keep, since PocketBase's mailer has none.
+	mailTimeout = 15 * time.Second
+)
+
+// bindCodes keeps a mailbox from being enough. To PocketBase, a code is a sign-in of its own and may come first.
+func bindCodes(app core.App) {
+	app.OnRecordRequestOTPRequest(signInCollections...).BindFunc(mailCodeAfterPassword)
+	app.OnRecordAuthWithOTPRequest(signInCollections...).BindFunc(demandPasswordFirst)
+
+	app.OnRecordRequestPasswordResetRequest(signInCollections...).BindFunc(func(e *core.RecordRequestPasswordResetRequestEvent) error {
+		if mayResetByMail(e.App, e.Record) != nil {
+			return e.NoContent(http.StatusNoContent) // as for an unknown address
+		}
+		return e.Next()
+	})
+	app.OnRecordConfirmPasswordResetRequest(signInCollections...).BindFunc(func(e *core.RecordConfirmPasswordResetRequestEvent) error {
+		if err := mayResetByMail(e.App, e.Record); err != nil {
+			return err
+		}
+		return e.Next()
+	})
+}
+
+// mayResetByMail refuses where the mailbox would yield both factors, or reopen a closed dashboard account.
+func mayResetByMail(app core.App, account *core.Record) error {
+	user, err := personOf(app, account)
+	if hasSecondFactor(user) || account.IsSuperuser() && closesDashboard(user) {
+		return access.Refusal("This account's password cannot be reset by mail. Ask an admin to set it.")
+	}
+	return err
+}
+
+// openSignIns are the account's sign-ins that have passed their first step, and wait for a code.
+func openSignIns(app core.App, account *core.Record) ([]*core.MFA, error) {
+	all, err := app.FindAllMFAsByRecord(account)
+	return slices.DeleteFunc(all, func(mfa *core.MFA) bool {
+		return mfa.Method() == core.MFAMethodOTP || mfa.HasExpired(account.Collection().MFA.DurationTime())
+	}), err
+}
+
+// mailCodeAfterPassword answers for anyone else as PocketBase does for an unknown address.
+func mailCodeAfterPassword(e *core.RecordCreateOTPRequestEvent) error {
+	var body struct {
+		Email string `json:"email" form:"email"`
+	}
+	if err := e.BindBody(&body); err != nil {
+		return err
+	}
+	accounts, err := access.AccountsByEmail(e.App, e.Collection.Name, body.Email)
+	if err != nil {
+		return err
+	}
+	var waiting []*core.MFA
+	if len(accounts) == 1 {
+		if waiting, err = openSignIns(e.App, accounts[0]); err != nil {
+			return err
+		}
+	}
+	if len(waiting) == 0 {
+		e.Record = nil
+		return e.Next()
+	}
+	id, err := mailCode(e.RequestEvent, accounts[0])
+	if err != nil {
+		return err
+	}
+	return e.JSON(http.StatusOK, map[string]string{"otpId": id})
+}
+
+func demandPasswordFirst(e *core.RecordAuthWithOTPRequestEvent) error {
+	request, err := e.RequestInfo()
+	if err != nil {
+		return err
+	}
+	waiting, err := openSignIns(e.App, e.Record)
+	if err != nil {
+		return err
+	}
+	id := request.Query[mfaKey] // PocketBase prefers it to the body's
+	if id == "" {
+		id, _ = request.Body[mfaKey].(string)
+	}
+	if !slices.ContainsFunc(waiting, func(mfa *core.MFA) bool { return mfa.Id == id }) {
+		return access.Invalid(mfaKey, "A code alone signs nobody in. Start again with your password.")
+	}
+	return e.Next()
+}
+
+// mailCode returns the id of a new code once the mail server has taken it.
+// PocketBase's own route mails in the background, and tells nobody of a failure.
+func mailCode(e *core.RequestEvent, account *core.Record) (string, error) {
+	settings := account.Collection().OTP
+	open, err := e.App.FindAllOTPsByRecord(account)
+	if err != nil {
+		return "", err
+	}
+	open = slices.DeleteFunc(open, func(otp *core.OTP) bool { return otp.HasExpired(settings.DurationTime()) })
+	if len(open) >= maxOpenCodes {
+		return "", e.TooManyRequestsError("Too many codes were mailed. Wait a few minutes and try again.", nil)
+	}
+
+	code := security.RandomStringWithAlphabet(settings.Length, "0123456789")
+	otp := core.NewOTP(e.App)
+	otp.SetCollectionRef(account.Collection().Id)
+	otp.SetRecordRef(account.Id)
+	otp.SetPassword(code)
+	if err := e.App.Save(otp); err != nil {
+		return "", err
+	}
+
+	app, sent := e.App, make(chan error, 1)
+	go func() { sent <- mails.SendRecordOTP(app, account, otp.Id, code) }()
+	select {
+	case err = <-sent:
+	case <-time.After(mailTimeout):
+		err = errors.New("the mail server did not answer in time")
+	}
+	if err != nil {
+		return "", e.Error(http.StatusBadGateway, "The code could not be mailed. Ask an admin to check the mail settings.",
+			errors.Join(err, app.Delete(otp)))
+	}
+	return otp.Id, nil
+}
