@@ -2,9 +2,11 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,7 +28,8 @@ func newLoginCommand() *cobra.Command {
 		Long: `Check an API token and store it, readable by you alone, for the commands that call that server.
 
 The token comes from --token or standard input. At a terminal, or with --email,
-it asks for your password instead and makes a token.`,
+it asks for your password instead, and for the mailed code if you have a
+second factor, and makes a token.`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
@@ -60,7 +63,7 @@ func (o *loginOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 	stored.Default = serverName(o.remote.Server)
-	stored.Tokens[stored.Default] = o.remote.Token
+	stored.keep(stored.Default, o.remote.Token, o.email != "")
 	if err := stored.write(); err != nil {
 		return fmt.Errorf("store the token: %w", err)
 	}
@@ -91,14 +94,18 @@ func (o *loginOptions) token(cmd *cobra.Command) (string, error) {
 	}
 	host, _ := os.Hostname()
 	name := "login on " + cmp.Or(host, "an unnamed host")
-	return guest.MakeToken(cmd.Context(), o.email, password, name, time.Now().AddDate(0, 0, o.days))
+	credentials := remote.Credentials{Email: strings.TrimSpace(o.email), Password: password, Code: func() (string, error) {
+		cmd.PrintErrf("A code was mailed to %s.\n", o.email)
+		return input.word("code")
+	}}
+	return guest.MakeToken(cmd.Context(), credentials, name, time.Now().AddDate(0, 0, o.days))
 }
 
 func newLogoutCommand() *cobra.Command {
 	var server string
 	cmd := &cobra.Command{
 		Use:   "logout",
-		Short: "Remove a stored API token",
+		Short: "Remove a stored API token, and revoke it if login made it",
 		Args:  noArguments,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return logout(cmd, server) },
 	}
@@ -121,13 +128,35 @@ func logout(cmd *cobra.Command, server string) error {
 	case !found:
 		return fmt.Errorf("no token is stored for %s", server)
 	}
+	token, made := stored.Tokens[server], stored.Made[server]
 	delete(stored.Tokens, server)
+	delete(stored.Made, server)
 	if stored.Default == server {
 		stored.Default = ""
 	}
 	if err := stored.write(); err != nil {
 		return fmt.Errorf("remove the token: %w", err)
 	}
+	// A token that was given to login may be in use elsewhere.
+	if made {
+		err := revokeToken(cmd.Context(), server, token)
+		if err == nil {
+			cmd.Printf("Revoked and removed the token for %s.\n", server)
+			return nil
+		}
+		cmd.PrintErrf("The token could not be revoked: %v\n", err)
+	}
 	cmd.Printf("Removed the token for %s. It stays valid until it expires, or you revoke it on your account page.\n", server)
 	return nil
+}
+
+func revokeToken(ctx context.Context, server, token string) error {
+	client, err := remote.New(remote.Config{Server: server, Token: token})
+	if err != nil {
+		return err
+	}
+	if err := client.SignOut(ctx); !errors.Is(err, remote.ErrBadToken) {
+		return err
+	}
+	return nil // it had ended already
 }

@@ -18,6 +18,8 @@ type logins struct {
 	// Default is the server of the latest login.
 	Default string            `json:"default"`
 	Tokens  map[string]string `json:"tokens"`
+	// Made is true for the servers whose token `login` made itself, from a password.
+	Made map[string]bool `json:"made,omitempty"`
 
 	path string
 }
@@ -39,7 +41,18 @@ func readLogins() (*logins, error) {
 	if stored.Tokens == nil {
 		stored.Tokens = map[string]string{}
 	}
+	if stored.Made == nil {
+		stored.Made = map[string]bool{}
+	}
 	return stored, nil
+}
+
+func (l *logins) keep(server, token string, made bool) {
+	l.Tokens[server] = token
+	delete(l.Made, server)
+	if made {
+		l.Made[server] = true
+	}
 }
 
 // write replaces the file whole, so it has mode 0600 whatever it had before.

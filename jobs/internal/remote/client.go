@@ -59,6 +59,8 @@ func New(cfg Config) (*Client, error) {
 type Error struct {
 	Status  int    `json:"status"`
 	Message string `json:"message"`
+	// MFAID names a sign-in whose password was right, and that waits for a code.
+	MFAID string `json:"mfaId"`
 }
 
 func (e *Error) Error() string { return e.Message }
