@@ -1,25 +1,32 @@
 import { useQuery } from "@tanstack/react-query";
-import type { SendOptions } from "pocketbase";
+import { ClientResponseError, type RecordAuthResponse, type SendOptions } from "pocketbase";
 import { createContext, use, useEffect, useState } from "react";
 import { collection, pb, queryClient, refresh, route } from "./client";
+import { InvalidFields, statusOf } from "./errors";
 import type { User } from "./types";
 
-let endedByServer = false;
+const SIGN_OUT_TIMEOUT_MS = 5000;
+
+let note = "";
 let replacingSession = false;
 
-// A 401 anywhere signs out, unless it answers a token that has been, or is being, replaced.
-pb.afterSend = (response: Response, data: unknown, options?: SendOptions) => {
+function leave(why: string): void {
+  note = why;
+  pb.authStore.clear();
+}
+
+// A 401 anywhere signs out, unless it asks for a code, or answers a token that has been, or is being, replaced.
+pb.afterSend = (response: Response, data: { mfaId?: string }, options?: SendOptions) => {
   const current = options?.headers?.Authorization === pb.authStore.token;
-  if (response.status === 401 && current && !replacingSession) {
-    endedByServer = true;
-    pb.authStore.clear();
+  if (response.status === 401 && !data.mfaId && current && !replacingSession) {
+    leave("Your session has ended. Sign in again.");
   }
   return data;
 };
 
-/** Whether the last session ended by the server's word rather than by signing out. */
-export function sessionWasEnded(): boolean {
-  return endedByServer;
+/** What there is to say of how the last session ended; "" after a plain sign-out. */
+export function signOutNote(): string {
+  return note;
 }
 
 export const UserContext = createContext<User | null>(null);
@@ -64,28 +71,81 @@ export function useSessionRenewal(): void {
   });
 }
 
-export async function signIn(email: string, password: string): Promise<void> {
-  await collection("users").authWithPassword(email, password);
-}
-
-/** A new password ends every session, so this one is begun again without leaving the page. */
-export async function changePassword(
-  user: User,
-  change: { oldPassword: string; password: string; passwordConfirm: string },
-): Promise<void> {
-  replacingSession = true;
+/** Returns nothing once signed in, and the sign-in's id if it now waits for a code. */
+export async function signIn(email: string, password: string): Promise<string | undefined> {
   try {
-    await collection("users").update(user.id, change);
-    await signIn(user.email, change.password);
-  } finally {
-    replacingSession = false;
-    void refresh();
+    await collection("users").authWithPassword(email, password);
+    return undefined;
+  } catch (error) {
+    if (error instanceof ClientResponseError && error.response.mfaId) return error.response.mfaId;
+    throw error;
   }
 }
 
-export function signOut(): void {
-  endedByServer = false;
-  pb.authStore.clear();
+/** Has a code mailed for the sign-in that waits, and returns the code's id. */
+export async function requestCode(email: string): Promise<string> {
+  return (await collection("users").requestOTP(email)).otpId;
+}
+
+export async function signInWithCode(mfaId: string, otpId: string, code: string): Promise<void> {
+  try {
+    await collection("users").authWithOTP(otpId, code.trim(), { query: { mfaId } });
+  } catch (error) {
+    if (statusOf(error) !== 400) throw error;
+    throw new InvalidFields({ code: "That code is wrong, or has expired." });
+  }
+}
+
+/** Does what ends this session, without taking the refusals meanwhile for a sign-out. */
+async function endingSession(work: () => Promise<void>): Promise<void> {
+  replacingSession = true;
+  try {
+    await work();
+  } finally {
+    replacingSession = false;
+    if (pb.authStore.isValid) void refresh();
+  }
+}
+
+/** A new password ends every session, so this one is begun again, unless that takes a code. */
+export function changePassword(
+  user: User,
+  change: { oldPassword: string; password: string; passwordConfirm: string },
+): Promise<void> {
+  return endingSession(async () => {
+    await collection("users").update(user.id, change);
+    if (await signIn(user.email, change.password)) leave("Sign in with your new password.");
+  });
+}
+
+/** A new email ends every session too. */
+export function changeOwnEmail(save: () => Promise<User>): Promise<void> {
+  return endingSession(async () => leave(`Sign in as ${(await save()).email}.`));
+}
+
+/** Takes the trial code. The server ends every session, and answers with a new one. */
+export function turnOnSecondFactor(otp_id: string, code: string): Promise<void> {
+  return endingSession(async () => {
+    const options = { method: "POST", body: { otp_id, code } };
+    const { token, record } = await route<RecordAuthResponse>("/second-factor", options);
+    pb.authStore.save(token, record);
+  });
+}
+
+/** Ends the session on the server. This browser forgets it even if that fails. */
+export function signOut(): Promise<void> {
+  return endingSession(async () => {
+    const signal = AbortSignal.timeout(SIGN_OUT_TIMEOUT_MS);
+    const ended = await route("/sign-out", { method: "POST", signal }).then(
+      () => true,
+      (error) => statusOf(error) === 401,
+    );
+    leave(
+      ended
+        ? ""
+        : "This browser is signed out, but the server could not be told. There the session lasts until it expires or your password changes.",
+    );
+  });
 }
 
 /** What the server tells anyone, signed in or not. */

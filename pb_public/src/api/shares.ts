@@ -15,6 +15,7 @@ export interface Share {
 export interface AccessPath {
   kind: "owner" | "admin" | "operator" | "share" | "team";
   level: Access;
+  team?: string;
   team_name?: string;
 }
 

@@ -1,8 +1,9 @@
 import "./account.css";
-import { LockKeyhole, Pencil } from "lucide-react";
-import { saveRecord } from "@/api/records";
+import { AtSign, LockKeyhole, Pencil } from "lucide-react";
+import { useSave } from "@/api/saving";
 import { changePassword, useUser } from "@/api/session";
 import { roles } from "@/features/users/roles";
+import { ChangeEmail } from "@/features/users/UserForms";
 import { Button } from "@/ui/Button";
 import { Dialog, DialogActions, useCloseDialog, useOpenDialog } from "@/ui/Dialog";
 import { Form, type FormValues, Submit, TextField } from "@/ui/Form";
@@ -12,6 +13,7 @@ import { NoValue } from "@/ui/Status";
 import { Cell } from "@/ui/Table";
 import { toast } from "@/ui/Toast";
 import { NewPasswordFields } from "./NewPasswordFields";
+import { SecondFactor } from "./SecondFactor";
 import { Tokens } from "./Tokens";
 
 export function AccountPage() {
@@ -27,6 +29,11 @@ export function AccountPage() {
           <Button icon={Pencil} onClick={() => open(<ChangeName />)}>
             Change name
           </Button>
+          {user.role === "admin" && (
+            <Button icon={AtSign} onClick={() => open(<ChangeEmail user={user} />)}>
+              Change email
+            </Button>
+          )}
           <Button icon={LockKeyhole} onClick={() => open(<ChangePassword />)}>
             Change password
           </Button>
@@ -45,7 +52,10 @@ export function AccountPage() {
             ),
           }}
         />
-      </div>{" "}
+      </div>
+      <Panel title="Second factor">
+        <SecondFactor />
+      </Panel>
       <Panel title="API tokens">
         <Tokens user={user} />
       </Panel>
@@ -56,9 +66,10 @@ export function AccountPage() {
 function ChangeName() {
   const user = useUser();
   const close = useCloseDialog();
+  const saveUser = useSave("users", user);
 
   async function save(values: FormValues) {
-    await saveRecord("users", user.id, values);
+    await saveUser(values);
     toast("Saved your name.");
     close();
   }
@@ -86,7 +97,10 @@ function ChangePassword() {
   }
 
   return (
-    <Dialog title="Change your password" description="This signs you out of every other browser.">
+    <Dialog
+      title="Change your password"
+      description={`This signs you out of every ${user.second_factor ? "" : "other "}browser.`}
+    >
       <Form onSubmit={save}>
         {/* Tells a password manager which of its entries to update. */}
         <input hidden readOnly autoComplete="username" value={user.email} />

@@ -1,3 +1,5 @@
+import { useQuery } from "@tanstack/react-query";
+import { collection } from "@/api/client";
 import type { HistoryEvent } from "@/api/events";
 import { allOf, useAll, useNameList, where } from "@/api/records";
 import type { Facet } from "@/features/machines/filters";
@@ -23,7 +25,7 @@ const kinds = [
 /** The filter that each URL parameter stands for. */
 const expressions = {
   kind: "action ~ {:prefix}",
-  person: "actor = {:value}",
+  person: "actor = {:value} || removed_actor = {:value}",
   network: "network = {:value}",
   cluster: "cluster = {:value}",
   subject: "subject_id = {:value}",
@@ -40,12 +42,30 @@ export function activityFilter(params: ListParams): string {
   );
 }
 
+/** The users or teams that are gone. Their last event outlasts all others that name them. */
+function useRemoved(kind: "user" | "team") {
+  const filter = where("action = {:action}", { action: `${kind}.deleted` });
+  const options = { filter, fields: "subject_id,subject_name", sort: "subject_name" };
+  const events = useQuery({
+    // Not under "events", each of which would have the history searched again.
+    queryKey: [`${kind}s`, "removed"],
+    queryFn: ({ signal }) => collection("events").getFullList({ ...options, signal }),
+  });
+  return (events.data ?? []).map(({ subject_id, subject_name }) => ({
+    id: subject_id,
+    name: `${subject_name} (removed)`,
+  }));
+}
+
 /** The facets that have a menu. A subject is chosen in its row instead. */
 export function useActivityFacets(): Facet[] {
   const users = useAll("users", { fields: "id,name,email", sort: "name,email" }).data ?? [];
   const networks = useNameList("networks").data ?? [];
   const clusters = useNameList("clusters").data ?? [];
-  const people = users.map(({ id, name, email }) => ({ id, name: name || email }));
+  const people = [
+    ...users.map(({ id, name, email }) => ({ id, name: name || email })),
+    ...useRemoved("user"),
+  ];
   return [
     { name: "kind", label: "Kind", choices: kinds },
     { name: "person", label: "Person", choices: [...people, { id: NOBODY, name: "Automatic" }] },
@@ -58,7 +78,7 @@ export function useActivityFacets(): Facet[] {
 export function useNames(facets: Facet[]): Map<string, string> {
   const teams = useAll("teams", { fields: "id,name", sort: "name" }).data ?? [];
   const records = facets.flatMap(({ name, choices }) => (name === "kind" ? [] : choices));
-  const named = [...records, ...teams].filter(({ id }) => id !== NOBODY);
+  const named = [...records, ...teams, ...useRemoved("team")].filter(({ id }) => id !== NOBODY);
   return new Map(named.map(({ id, name }) => [id, name]));
 }
 

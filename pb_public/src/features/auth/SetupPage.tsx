@@ -1,5 +1,6 @@
 import { useLocationProperty } from "wouter/use-browser-location";
 import { refresh, route } from "@/api/client";
+import { InvalidFields } from "@/api/errors";
 import { signIn } from "@/api/session";
 import { Form, type FormValues, Submit, TextField } from "@/ui/Form";
 import { Callout } from "@/ui/Status";
@@ -11,7 +12,7 @@ export function SetupPage() {
   const token = useLocationProperty(() => (location.pathname === "/setup" ? location.hash : ""));
 
   async function submit({ name, email = "", password = "", repeated }: FormValues) {
-    if (password !== repeated) throw new Error("The two passwords differ.");
+    if (password !== repeated) throw new InvalidFields({ repeated: "The two passwords differ." });
     const body = { token: token.slice(1), name, email, password };
     await route("/setup", { method: "POST", body });
     await signIn(email, password).finally(() => refresh(["info"]));
@@ -30,7 +31,7 @@ export function SetupPage() {
   return (
     <AuthCard
       title="Create the first administrator"
-      description="The same email and password also open the PocketBase dashboard."
+      description="The same email and password also open the PocketBase dashboard, for as long as you are an administrator."
     >
       <Form onSubmit={submit}>
         <TextField label="Name" name="name" autoComplete="name" optional autoFocus />

@@ -8,20 +8,25 @@ import { Loaded } from "@/ui/States";
 import { Badge } from "@/ui/Status";
 import { Cell } from "@/ui/Table";
 import { levelNames, type ShareTarget } from "./target";
+import { useTeamNames } from "./teams";
 
-function describe({ kind, level, team_name }: AccessPath): string {
+function describe(
+  { kind, level, team = "", team_name }: AccessPath,
+  teams: Map<string, string>,
+): string {
   return {
     owner: "Owns it",
     admin: "Administrator",
     operator: "Operator of the cluster",
     share: `Own share (${level})`,
-    team: `Team ${team_name} (${level})`,
+    team: `Team ${teams.get(team) ?? team_name} (${level})`,
   }[kind];
 }
 
 /** Everyone who has access, with the level that results and each reason for it. */
 export function Holders({ target: { kind, id } }: { target: ShareTarget }) {
   const me = useUser().id;
+  const teams = useTeamNames();
   const holders = useQuery({
     queryKey: ["shares", "holders", id],
     queryFn: ({ signal }) => route<Holder[]>(`/${kind}s/${id}/access`, { signal }),
@@ -35,7 +40,7 @@ export function Holders({ target: { kind, id } }: { target: ShareTarget }) {
               <li key={user}>
                 {service ? <Bot /> : <User />}
                 <div className="share-name">
-                  <Cell detail={through.map(describe).join(" · ")}>
+                  <Cell detail={through.map((path) => describe(path, teams)).join(" · ")}>
                     {name || email} {name && !service && <span className="muted">{email}</span>}{" "}
                     {user === me && <Badge tone="info">You</Badge>}
                     {service && <Badge>Service account</Badge>}

@@ -1,11 +1,12 @@
 import "./sharing.css";
 import { UserPlus, Users } from "lucide-react";
-import { isOwner } from "@/api/access";
+import { canRequest, isOwner } from "@/api/access";
 import { useAll, useRecord, where } from "@/api/records";
 import type { Access } from "@/api/types";
 import { Dialog, DialogActions } from "@/ui/Dialog";
 import type { MenuItem } from "@/ui/Menu";
 import { Loaded } from "@/ui/States";
+import { Callout } from "@/ui/Status";
 import { AddShare } from "./AddShare";
 import { Holders } from "./Holders";
 import { Shares } from "./Shares";
@@ -13,7 +14,7 @@ import type { ShareTarget } from "./target";
 
 /** The entry of a network's or cluster's menu that opens the share dialog. */
 export function shareItem(access: Access, onSelect: () => void): MenuItem {
-  return isOwner(access)
+  return isOwner(access) && canRequest(access)
     ? { label: "Share", icon: UserPlus, onSelect }
     : { label: "Who has access", icon: Users, onSelect };
 }
@@ -32,12 +33,20 @@ export function ShareDialog(target: ShareTarget) {
     <Dialog
       wide
       title={`Access to ${record.data?.name ?? `this ${kind}`}`}
-      description={`Viewers read. Editors also ${kind === "network" ? "scan" : "sync"} and edit. Only its owner and administrators share and delete.`}
+      description={`Viewers read. Editors also ${kind === "network" ? "scan" : "sync"}, edit and delete machines. Only its owner and administrators share and delete it.`}
     >
       <Loaded query={record}>
         {({ access, owner }) => (
           <>
-            {isOwner(access) && <AddShare target={target} owner={owner} shares={shares.data} />}
+            {isOwner(access) &&
+              (canRequest(access) ? (
+                <AddShare target={target} owner={owner} shares={shares.data} />
+              ) : (
+                <Callout tone="info">
+                  You can change and revoke shares. Your viewer role creates nothing, so ask an
+                  administrator for a new one.
+                </Callout>
+              ))}
             <Loaded query={shares}>
               {(list) => <Shares shares={list} editable={isOwner(access)} />}
             </Loaded>

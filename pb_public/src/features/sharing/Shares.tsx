@@ -10,6 +10,7 @@ import { Panel, PanelNote } from "@/ui/Panel";
 import { Cell } from "@/ui/Table";
 import { toast, toastError } from "@/ui/Toast";
 import { levelNames } from "./target";
+import { useTeamNames } from "./teams";
 
 export function LevelOptions() {
   return (
@@ -39,7 +40,8 @@ export function Shares({ shares, editable }: { shares: Share[]; editable: boolea
 
 function ShareRow({ share, editable }: { share: Share; editable: boolean }) {
   const { user, team } = share.expand ?? {};
-  const name = team?.name || user?.name || user?.email || "Unknown";
+  const name =
+    useTeamNames().get(share.team) || team?.name || user?.name || user?.email || "Unknown";
   const detail = team
     ? `Team of ${plural(team.members.length, "member")}`
     : user?.name && user.email;

@@ -1,4 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { canCreate } from "@/api/access";
 import { collection, refresh, route } from "@/api/client";
 import { userName } from "@/api/people";
 import { deleteRecord, useAll, where } from "@/api/records";
@@ -12,6 +14,7 @@ import { Form, type FormValues, SelectField, Submit } from "@/ui/Form";
 import { Loaded } from "@/ui/States";
 import { Callout } from "@/ui/Status";
 import { toast } from "@/ui/Toast";
+import { DashboardNote } from "./DashboardAccounts";
 
 const kinds = ["networks", "clusters", "teams"] as const;
 const list = new Intl.ListFormat("en-GB");
@@ -63,8 +66,10 @@ function TransferForm({ user, owned }: { user: User; owned: string }) {
   const heirs = useAll("users", {
     filter: where("id != {:id} && disabled = false", { id: user.id }),
     sort: "name,email",
-    fields: "id,name,email,service",
+    fields: "id,name,email,service,role",
   });
+  const [chosen, setChosen] = useState("");
+  const heir = heirs.data?.find(({ id }) => id === chosen);
 
   async function transfer({ to }: FormValues) {
     const options = { method: "POST", body: { to } };
@@ -77,12 +82,18 @@ function TransferForm({ user, owned }: { user: User; owned: string }) {
   return (
     <Form onSubmit={transfer}>
       <p>
-        {userName(user)} owns <strong>{owned}</strong>. The new owner can share and delete all of
-        it. Shares stay as they are.
+        {userName(user)} owns <strong>{owned}</strong>. The new owner can delete all of it. Shares
+        stay as they are.
       </p>
       <Loaded query={heirs}>
         {(users) => (
-          <SelectField label="New owner" name="to" defaultValue="" autoFocus>
+          <SelectField
+            label="New owner"
+            name="to"
+            value={chosen}
+            onChange={(event) => setChosen(event.target.value)}
+            autoFocus
+          >
             <option value="" disabled>
               Choose…
             </option>
@@ -94,6 +105,12 @@ function TransferForm({ user, owned }: { user: User; owned: string }) {
           </SelectField>
         )}
       </Loaded>
+      {heir && !canCreate(heir) && (
+        <Callout tone="warning">
+          {userName(heir)} has the viewer role, which creates nothing. They could edit, approve and
+          delete, but not share or request intents.
+        </Callout>
+      )}
       <DialogActions>
         <Submit disabled={!heirs.data}>Transfer</Submit>
       </DialogActions>
@@ -119,6 +136,7 @@ export function RemoveUser({ user }: { user: User }) {
       disabled={Boolean(owned)}
       onConfirm={() => deleteRecord("users", user.id).then(leave)}
     >
+      <DashboardNote user={user} fate="is deleted too" />
       {owned && (
         <Callout tone="warning">
           <p>

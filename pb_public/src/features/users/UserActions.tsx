@@ -1,10 +1,12 @@
 import {
   ArrowRightLeft,
+  AtSign,
   Ban,
   CircleCheck,
   KeyRound,
   LockKeyhole,
   Pencil,
+  ShieldOff,
   Trash2,
 } from "lucide-react";
 import { useLocation } from "wouter";
@@ -12,12 +14,14 @@ import { userName } from "@/api/people";
 import { saveRecord } from "@/api/records";
 import { useUser } from "@/api/session";
 import type { User } from "@/api/types";
+import { TurnOffSecondFactor } from "@/features/account/SecondFactor";
 import { Confirm } from "@/ui/Confirm";
 import { useOpenDialog } from "@/ui/Dialog";
 import { Menu } from "@/ui/Menu";
 import { toast, toastError } from "@/ui/Toast";
+import { DashboardNote } from "./DashboardAccounts";
 import { RemoveUser, Transfer } from "./Ownership";
-import { EditUser, SetPassword } from "./UserForms";
+import { ChangeEmail, EditUser, SetPassword } from "./UserForms";
 
 function enable(user: User) {
   saveRecord("users", user.id, { disabled: false }).then(
@@ -42,10 +46,21 @@ export function UserActions({ user }: { user: User }) {
         },
         other &&
           !user.service && {
+            label: "Change email",
+            icon: AtSign,
+            onSelect: () => open(<ChangeEmail user={user} />),
+          },
+        other &&
+          !user.service && {
             label: "Set password",
             icon: LockKeyhole,
             onSelect: () => open(<SetPassword user={user} />),
           },
+        user.second_factor && {
+          label: "Turn off second factor",
+          icon: ShieldOff,
+          onSelect: () => open(<TurnOffSecondFactor user={user} />),
+        },
         location === "/users" && {
           label: "API tokens",
           icon: KeyRound,
@@ -88,6 +103,8 @@ function DisableUser({ user }: { user: User }) {
       action="Disable user"
       done={`Disabled ${userName(user)}.`}
       onConfirm={() => saveRecord("users", user.id, { disabled: true })}
-    />
+    >
+      <DashboardNote user={user} fate="is closed too" />
+    </Confirm>
   );
 }

@@ -1,11 +1,15 @@
 import { useState } from "react";
 import { userName } from "@/api/people";
 import { saveRecord } from "@/api/records";
+import { useSave } from "@/api/saving";
+import { changeOwnEmail, useUser } from "@/api/session";
 import type { User } from "@/api/types";
 import { NewPasswordFields } from "@/features/account/NewPasswordFields";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
 import { Form, type FormValues, SelectField, Submit, TextField } from "@/ui/Form";
+import { Callout } from "@/ui/Status";
 import { toast } from "@/ui/Toast";
+import { DashboardNote } from "./DashboardAccounts";
 import { roles } from "./roles";
 
 function RoleField({ initial, service }: { initial: User["role"]; service?: boolean }) {
@@ -29,16 +33,17 @@ function RoleField({ initial, service }: { initial: User["role"]; service?: bool
 }
 
 /** Returns the function that saves a dialog's user, says so, and closes the dialog. */
-function useSave(id: string | undefined, done: (saved: User) => string) {
+function useSubmit(user: User | undefined, done: (saved: User) => string) {
   const close = useCloseDialog();
+  const save = useSave("users", user);
   return async (values: Record<string, unknown>) => {
-    toast(done(await saveRecord("users", id, values)));
+    toast(done(await save(values)));
     close();
   };
 }
 
 export function AddPerson() {
-  const save = useSave(undefined, (user) => `Added ${userName(user)}.`);
+  const save = useSubmit(undefined, (user) => `Added ${userName(user)}.`);
   return (
     <Dialog
       title="Add a person"
@@ -58,7 +63,7 @@ export function AddPerson() {
 }
 
 export function AddServiceAccount() {
-  const save = useSave(
+  const save = useSubmit(
     undefined,
     (user) => `Added ${user.name}. Its menu leads to its API tokens.`,
   );
@@ -79,12 +84,13 @@ export function AddServiceAccount() {
 }
 
 export function EditUser({ user }: { user: User }) {
-  const save = useSave(user.id, (saved) => `Saved ${userName(saved)}.`);
+  const save = useSubmit(user, (saved) => `Saved ${userName(saved)}.`);
   return (
     <Dialog title={`Edit ${userName(user)}`} description="A new role takes effect at once.">
       <Form onSubmit={save}>
         <TextField label="Name" name="name" optional={!user.service} defaultValue={user.name} />
         <RoleField initial={user.role} service={user.service} />
+        <DashboardNote user={user} fate="is open only while they are an admin" />
         <DialogActions>
           <Submit>Save</Submit>
         </DialogActions>
@@ -93,8 +99,49 @@ export function EditUser({ user }: { user: User }) {
   );
 }
 
+export function ChangeEmail({ user }: { user: User }) {
+  const own = user.id === useUser().id;
+  const close = useCloseDialog();
+  const save = useSave("users", user);
+
+  async function change(values: FormValues) {
+    if (values.email === user.email) return close();
+    if (own) return changeOwnEmail(() => save(values));
+    toast(`Changed the email to ${(await save(values)).email}.`);
+    close();
+  }
+
+  const risky = own && user.second_factor;
+  return (
+    <Dialog
+      title={`Change the email of ${userName(user)}`}
+      description={`This signs ${own ? "you" : "them"} out of every browser. The password stays.`}
+    >
+      <Form onSubmit={change}>
+        <TextField label="Email" name="email" type="email" defaultValue={user.email} />
+        {risky && (
+          <Callout tone="warning">
+            Turn your second factor off first: a slip in the address would lock you out.
+          </Callout>
+        )}
+        <DashboardNote user={user} fate="gets the same address" />
+        <DialogActions>
+          <Submit disabled={risky}>Change email</Submit>
+        </DialogActions>
+      </Form>
+    </Dialog>
+  );
+}
+
 export function SetPassword({ user }: { user: User }) {
-  const save = useSave(user.id, () => `Set the password of ${userName(user)}.`);
+  const close = useCloseDialog();
+
+  async function save(values: FormValues) {
+    await saveRecord("users", user.id, values);
+    toast(`Set the password of ${userName(user)}.`);
+    close();
+  }
+
   return (
     <Dialog
       title={`Set the password of ${userName(user)}`}
@@ -102,6 +149,7 @@ export function SetPassword({ user }: { user: User }) {
     >
       <Form onSubmit={save}>
         <NewPasswordFields label="New password" />
+        <DashboardNote user={user} fate="gets the same password" />
         <DialogActions>
           <Submit>Set password</Submit>
         </DialogActions>

@@ -9,26 +9,30 @@ import { useOpenDialog } from "@/ui/Dialog";
 import { Page } from "@/ui/Page";
 import { RecordTable, useListPage } from "@/ui/RecordTable";
 import { Empty } from "@/ui/States";
-import { Status } from "@/ui/Status";
+import { Badge, Callout, Status } from "@/ui/Status";
 import type { Column } from "@/ui/Table";
+import { DashboardAccounts } from "./DashboardAccounts";
+import { useReview } from "./review";
 import { roles } from "./roles";
 import { UserActions } from "./UserActions";
 import { AddPerson, AddServiceAccount } from "./UserForms";
 import { UserName } from "./UserName";
 
+function UserStatus({ user: { disabled, email, second_factor } }: { user: User }) {
+  const shared = useReview().data?.same_email.includes(email);
+  return (
+    <div className="row">
+      <Status tone={disabled ? "neutral" : "good"} label={disabled ? "Disabled" : "Enabled"} />
+      {second_factor && <Badge>Second factor</Badge>}
+      {shared && <Badge tone="warning">Same email as another</Badge>}
+    </div>
+  );
+}
+
 const columns: Column<User>[] = [
   { header: "User", sort: "name", cell: (user) => <UserName user={user} plain /> },
   { header: "Role", sort: "role", cell: ({ role }) => roles[role].label },
-  {
-    header: "Status",
-    sort: "disabled",
-    cell: ({ disabled }) =>
-      disabled ? (
-        <Status tone="neutral" label="Disabled" />
-      ) : (
-        <Status tone="good" label="Enabled" />
-      ),
-  },
+  { header: "Status", sort: "disabled", cell: (user) => <UserStatus user={user} /> },
   { header: "Added", sort: "created", cell: ({ created }) => <Age time={created} /> },
 ];
 
@@ -41,6 +45,7 @@ export function UsersPage() {
     perPage: 50,
     filter: text && where("name ~ {:text} || email ~ {:text}", { text }),
   });
+  const sameEmail = useReview().data?.same_email ?? [];
 
   return (
     <Page
@@ -57,6 +62,12 @@ export function UsersPage() {
         </>
       }
     >
+      {sameEmail.length > 0 && (
+        <Callout tone="warning">
+          These emails differ only in capitals: {sameEmail.join(", ")}. Each signs in only as it is
+          spelt. Change or remove the one too many.
+        </Callout>
+      )}
       <input
         type="search"
         className="control user-search"
@@ -82,6 +93,7 @@ export function UsersPage() {
           </Empty>
         }
       />
+      <DashboardAccounts />
     </Page>
   );
 }
