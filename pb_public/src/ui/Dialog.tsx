@@ -64,7 +64,8 @@ export function Dialog({ title, description, wide, children }: DialogProps) {
   const [asking, setAsking] = useState<{ from: Element | null }>();
 
   function keepEditing() {
-    if (asking?.from instanceof HTMLElement) asking.from.focus({ preventScroll: true });
+    const target = asking?.from?.closest(".dialog") ? asking.from : content.current;
+    if (target instanceof HTMLElement) target.focus({ preventScroll: true });
     setAsking(undefined);
   }
 
