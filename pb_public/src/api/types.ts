@@ -23,6 +23,8 @@ export interface User extends BaseRecord {
   disabled: boolean;
   /** An account for a program: it has API tokens and cannot sign in. */
   service: boolean;
+  /** Signing in with a password also takes a mailed code. */
+  second_factor: boolean;
 }
 
 export interface Network extends BaseRecord {
