@@ -60,8 +60,10 @@ func Register(app core.App, config Config) error {
 	}
 	metrics.Bind(app)
 	edge.ExplainDiskFailures(app)
+	edge.ExplainErrors(app)
 	bounds.Bind(app)
 	access.Bind(app)
+	access.BindVersions(app)
 	tokens.Bind(app)
 	accounts.Bind(app)
 	history.Bind(app)

@@ -94,7 +94,7 @@ func (w *work) readOrder() (order, error) {
 	}
 	ordered, err := readParams(w.kind(), []byte(cmp.Or(strings.Trim(w.GetString(collections.FieldParams), `"`), "{}")), machineID)
 	if err != nil {
-		return order{}, access.Invalid(collections.FieldParams, "The params of %s cannot be used: %s.", name, err)
+		return order{}, refuseParams(name, err)
 	}
 	return ordered, nil
 }

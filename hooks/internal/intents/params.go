@@ -100,15 +100,15 @@ func readAddNode(params []byte, machineID string) (order, error) {
 func checkNewNode(node intent.NewNode) error {
 	switch {
 	case node.Role != collections.ControlPlane && node.Role != collections.Worker:
-		return fmt.Errorf("role must be %q or %q", collections.ControlPlane, collections.Worker)
+		return badParam("role", "must be %q or %q", collections.ControlPlane, collections.Worker)
 	case !blankOr(hostnamePattern, node.Hostname) || len(node.Hostname) > maxHostname:
-		return fmt.Errorf("hostname must be a DNS name of lower-case letters, digits and hyphens, not %.60q", node.Hostname)
+		return badParam("hostname", "must be a DNS name of lower-case letters, digits and hyphens, not %.60q", node.Hostname)
 	case !blankOr(schematicPattern, node.Schematic):
-		return errors.New("schematic must be an Image Factory id: 64 lower-case hexadecimal digits")
+		return badParam("schematic", notASchematic)
 	case len(node.Like) > maxHostname:
-		return errors.New("like must be the id, hostname or address of a member")
+		return badParam("like", "must be the id, hostname or address of a member")
 	default:
-		return intent.CheckInstallDisk(node.InstallDisk)
+		return inParam("install_disk", intent.CheckInstallDisk(node.InstallDisk))
 	}
 }
 
@@ -126,13 +126,13 @@ func readCreateCluster(params []byte, _ string) (order, error) {
 		return order{}, err
 	}
 	if given.KubernetesEndpoint, err = collections.KubernetesURL(given.KubernetesEndpoint); err != nil {
-		return order{}, err
+		return order{}, inParam("kubernetes_endpoint", err)
 	}
 	if !blankOr(versionPattern, given.KubernetesVersion) {
-		return order{}, fmt.Errorf("kubernetes_version must be a version, such as 1.34.3, not %.60q", given.KubernetesVersion)
+		return order{}, badParam("kubernetes_version", "must be a version, such as 1.34.3, not %.60q", given.KubernetesVersion)
 	}
 	if !blankOr(versionPattern, given.TalosVersion) {
-		return order{}, fmt.Errorf("talos_version must be a version, such as v1.13.9, not %.60q", given.TalosVersion)
+		return order{}, badParam("talos_version", "must be a version, such as v1.13.9, not %.60q", given.TalosVersion)
 	}
 	return order{params: given, joining: given.Machines}, checkFounders(given.Machines)
 }
@@ -147,10 +147,10 @@ func checkFounders(members []intent.NewMember) error {
 		case machines[member.Machine]:
 			err = errors.New("it is listed twice")
 		case member.Hostname != "" && hostnames[member.Hostname]:
-			err = fmt.Errorf("another has the hostname %q too", member.Hostname)
+			err = inParam("hostname", fmt.Errorf("another has the hostname %q too", member.Hostname))
 		}
 		if err != nil {
-			return fmt.Errorf("machine %d: %w", i+1, err)
+			return fmt.Errorf("machine %d: %w", i+1, forMachine(member.Machine, err))
 		}
 		machines[member.Machine], hostnames[member.Hostname] = true, true
 	}
