@@ -121,6 +121,10 @@ func (c *Client) exchange(ctx context.Context, method, path, contentType string,
 	request.Header.Set("Content-Type", contentType)
 
 	response, err := c.http.Do(request)
+	if errors.Is(err, io.EOF) {
+		return outage{fmt.Errorf("cannot reach the server %s: it closed the connection without answering", c.server.Redacted())}
+	}
+
 	if err != nil {
 		return outage{fmt.Errorf("cannot reach the server %s: %w", c.server.Redacted(), errors.Unwrap(err))}
 	}

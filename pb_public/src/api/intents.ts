@@ -1,5 +1,4 @@
 import { refresh, route } from "./client";
-import { saveRecord } from "./records";
 import type { Cluster, Machine, Timestamp, User } from "./types";
 
 // An empty list may arrive as null.
@@ -159,13 +158,6 @@ export const OPEN_INTENTS = "state != 'done' && state != 'cancelled'";
 
 export function isOpen({ state }: Intent): boolean {
   return state !== "done" && state !== "cancelled";
-}
-
-/** Records an intent. That changes no node. */
-export async function fileIntent(request: IntentRequest): Promise<Intent> {
-  const intent = await saveRecord("intents", undefined, { ...request });
-  void refresh(["machines"]);
-  return intent;
 }
 
 /** Sends a decision. A refusal means that the page is behind, so it too refetches. */
