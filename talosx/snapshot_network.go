@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/siderolabs/talos/pkg/machinery/resources/network"
 
@@ -53,6 +54,7 @@ func linkOf(status *network.LinkStatus) Link {
 		Driver: apid.Clean(spec.Driver), Physical: spec.Physical(), Pod: hasAnyPrefix(name, podLinks),
 		Addresses: []netip.Prefix{}, VIPs: []netip.Addr{},
 	}
+	link.Model = apid.Clean(strings.TrimSpace(spec.Vendor + " " + spec.Product))
 	link.Overlay = !link.Pod && isOverlay(name, spec.Kind)
 	if usableMAC(spec.HardwareAddr) {
 		link.MAC = net.HardwareAddr(spec.HardwareAddr).String()

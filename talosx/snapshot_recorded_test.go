@@ -112,7 +112,10 @@ func TestSnapshotOfARealControlPlane(t *testing.T) {
 
 	none := []netip.Addr{}
 	card := func(name, mac string, addresses ...string) talosx.Link {
-		return talosx.Link{Name: name, MAC: mac, State: "up", MTU: 1500, Driver: "virtio_net", Physical: true, Addresses: prefixes(addresses...), VIPs: none}
+		return talosx.Link{
+			Name: name, MAC: mac, State: "up", MTU: 1500, Driver: "virtio_net", Model: "Red Hat, Inc. Virtio network device",
+			Physical: true, Addresses: prefixes(addresses...), VIPs: none,
+		}
 	}
 	assert.Equal(t, &talosx.Network{
 		Links: []talosx.Link{

@@ -134,7 +134,9 @@ type Link struct {
 	SpeedMbit int    `json:"speed_mbit"`
 	MTU       int    `json:"mtu"`
 	Driver    string `json:"driver"`
-	Physical  bool   `json:"physical"`
+	// Model is a card's maker and product, and "" where Talos knows neither.
+	Model    string `json:"model,omitempty"`
+	Physical bool   `json:"physical"`
 	// Pod is true of a pod network's links, and Overlay of KubeSpan's, SideroLink's, Tailscale's and WireGuard's.
 	Pod       bool           `json:"pod"`
 	Overlay   bool           `json:"overlay"`

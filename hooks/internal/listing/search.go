@@ -1,0 +1,168 @@
+package listing
+
+import (
+	"fmt"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/pocketbase/dbx"
+
+	"talos-manager/collections"
+	"talos-manager/hooks/internal/access"
+)
+
+const (
+	searchParam = "search"
+
+	maxValues = 20
+	maxText   = 300
+)
+
+// narrow keeps the machines that match every search and, of each kind, one of the parts.
+func (q *query) narrow(params url.Values) error {
+	for _, name := range append([]string{searchParam}, partKinds...) {
+		texts, err := textsOf(params, name)
+		if err != nil {
+			return err
+		}
+		if len(texts) == 0 {
+			continue
+		}
+		if err := q.learnReadable(); err != nil {
+			return err
+		}
+		if name != searchParam {
+			q.demandPart(name, texts)
+			continue
+		}
+		for _, text := range texts {
+			q.search(text)
+		}
+	}
+	return nil
+}
+
+// textsOf drops the control and invisible characters that come along with pasted text.
+func textsOf(params url.Values, name string) ([]string, error) {
+	var texts []string
+	for _, text := range params[name] {
+		if utf8.RuneCountInString(text) > maxText || len(params[name]) > maxValues {
+			return nil, access.Refusal("The %s is too long: give up to %d values of up to %d characters.", name, maxValues, maxText)
+		}
+		words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Cf) })
+		if len(words) > 0 {
+			texts = append(texts, strings.Join(words, " "))
+		}
+	}
+	return texts, nil
+}
+
+// fit holds conditions, of which a machine need meet one, for each of the ranks of a search.
+type fit struct {
+	// loose holds for every match, whatever its rank.
+	named, equal, loose []string
+}
+
+func (q *query) search(text string) {
+	var f fit
+	q.fitText(&f, text)
+	q.fitPlace(&f, searchedPlace(text))
+	if digits := hexDigits(text); digits != "" {
+		q.fitHex(&f, digits)
+	}
+	q.sql.AndWhere(dbx.NewExp(anyOf(f.loose...)))
+	q.ranks = append(q.ranks, fmt.Sprintf("CASE WHEN %s THEN 0 WHEN %s THEN 1 ELSE 2 END", anyOf(f.named...), anyOf(f.equal...)))
+}
+
+// labelSpelling is "rack: a1" or "rack = a1".
+var labelSpelling = regexp.MustCompile(` ?= ?|: `)
+
+func (q *query) fitText(f *fit, text string) {
+	isID := q.column(collections.FieldID) + " = " + q.bind(text)
+	f.named, f.loose = append(f.named, isID), append(f.loose, isID)
+	for _, field := range []string{collections.FieldHostname, collections.FieldAddress, collections.FieldSerial, collections.FieldUUID} {
+		f.named = append(f.named, q.matches(q.column(field), whole(text)))
+		f.loose = append(f.loose, q.matches(q.column(field), containing(text)))
+	}
+	// The lists are JSON, whose own characters would match every machine.
+	if !strings.ContainsAny(text, `[]", `) {
+		for _, field := range []string{collections.FieldAddresses, collections.FieldMACs} {
+			f.loose = append(f.loose, q.matches(q.column(field), containing(text)))
+		}
+	}
+	model := q.column(collections.FieldManufacturer) + " || ' ' || " + q.column(collections.FieldProduct)
+	label := labelSpelling.ReplaceAllString(text, "=")
+	const pair = "label.key || '=' || label.value"
+	f.named = append(f.named, q.hasIdentityLabel(q.matches("label.value", whole(text))))
+	f.equal = append(f.equal,
+		q.hasLabel(anyOf(q.matches("label.value", whole(text)), q.matches(pair, whole(label)), q.matches(pair, whole(strings.Replace(text, " ", "=", 1))))),
+		q.matches(q.column(collections.FieldProduct), whole(text)),
+		q.hasPart(q.matches("part.name", whole(text))),
+	)
+	inLabel := []string{q.matches(pair, containing(text))}
+	if label != text {
+		inLabel = append(inLabel, q.matches(pair, containing(label)))
+	}
+	f.loose = append(f.loose,
+		q.matches(q.column(collections.FieldNotes), containing(text)), q.matches(model, containing(text)),
+		q.hasLabel(anyOf(inLabel...)), q.hasPart(q.mentionsPart(text)),
+	)
+}
+
+func (q *query) fitPlace(f *fit, place Place) {
+	switch {
+	case place.Address.IsValid():
+		address := place.Address.String()
+		at := anyOf(q.column(collections.FieldAddress)+" = "+q.bind(address), q.matches(q.column(collections.FieldAddresses), containing(strconv.Quote(address))))
+		f.named, f.loose = append(f.named, at), append(f.loose, at)
+	case place.Range.Addr().Is4():
+		f.loose = append(f.loose, q.within(place.Range))
+	}
+}
+
+// within is the condition that a machine's address lies in an IPv4 range: it starts with the range's
+// whole octets, and its next octet is in bounds.
+func (q *query) within(prefix netip.Prefix) string {
+	octets, fixed, start := prefix.Addr().As4(), prefix.Bits()/8, ""
+	for _, octet := range octets[:fixed] {
+		start += strconv.Itoa(int(octet)) + "."
+	}
+	address, low := q.column(collections.FieldAddress), int(octets[fixed])
+	return fmt.Sprintf("(%s AND instr(%s, '.') AND CAST(substr(%[2]s, %d) AS INTEGER) BETWEEN %d AND %d)",
+		q.matches(address, pattern{start, ""}), address, len(start)+1, low, low+255>>(prefix.Bits()%8))
+}
+
+// fitHex compares bare digits, so that any spelling finds any other, in labels and notes too.
+func (q *query) fitHex(f *fit, digits string) {
+	bare := func(sql, separators string) string {
+		for _, separator := range separators {
+			sql = fmt.Sprintf("replace(%s, '%c', '')", sql, separator)
+		}
+		return sql
+	}
+	macs, uuid := bare(q.column(collections.FieldMACs), ":"), bare(q.column(collections.FieldUUID), "-")
+	label := bare("label.value", hexSeparators)
+	inLabel := q.hasLabel(q.matches(label, containing(digits)))
+	f.named = append(f.named, q.matches(macs, containing(strconv.Quote(digits))), q.matches(uuid, whole(digits)))
+	f.equal = append(f.equal, q.hasLabel(q.matches(label, whole(digits))))
+	f.loose = append(f.loose,
+		q.matches(macs, containing(digits)), q.matches(uuid, containing(digits)), inLabel,
+		q.matches(bare(q.column(collections.FieldNotes), hexSeparators), containing(digits)),
+	)
+}
+
+// hasLabel is the condition that one of a machine's labels meets a condition on label.key and label.value.
+func (q *query) hasLabel(condition string) string {
+	return fmt.Sprintf("(length(%s) > 4 AND EXISTS (SELECT 1 FROM json_each(%[1]s) label WHERE %s))", q.column(collections.FieldLabels), condition)
+}
+
+// hasIdentityLabel is hasLabel for the labels in which an import keeps what names a machine.
+func (q *query) hasIdentityLabel(condition string) string {
+	return q.hasLabel(fmt.Sprintf("%s AND lower(label.key) IN ('%s', '%s', '%s')",
+		condition, collections.FieldSerial, collections.FieldUUID, collections.FieldHostname))
+}
