@@ -67,7 +67,8 @@ func (step importStep) measure(ctx context.Context, s *server, rows int) error {
 	var file strings.Builder
 	file.WriteString("IP,Host,Serial,Rack\n")
 	for i := range rows {
-		fmt.Fprintf(&file, "127.%d.%d.%d,node-%d,S%d,%s%d\n", 1+i>>16, i>>8&255, i&255, i, i, step.rack, i/40)
+		host := i%65_000 + 1 // neither of a network's ends
+		fmt.Fprintf(&file, "127.%d.%d.%d,node-%d,S%d,%s%d\n", 1+i/65_000, host>>8, host&255, i, i, step.rack, i/40)
 	}
 
 	var report struct{ Counts map[string]int }

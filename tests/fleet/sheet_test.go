@@ -93,7 +93,7 @@ func TestImportAddsMachinesAndAnnotatesKnownOnes(t *testing.T) {
 	assert.Equal(t, importCounts{Updated: 2}, mustImport(t, h, h.Member, "", "uuid,serial,owner\n"+found.UUID+",,ops\n,007,dev\n"))
 	assert.Equal(t, "dev", h.Member.MachineAt(spot2).Labels["owner"])
 
-	h.Boot(spot2)
+	h.BootSpec(talossim.NodeSpec{Address: spot2, Serial: "007"})
 	h.Member.Scan(network)
 	assert.Equal(t, "maintenance", h.Member.Machine(added.ID).Lifecycle, "a scan adopts it")
 }
@@ -230,7 +230,7 @@ func TestALargeImportGivesWayToARunningIntent(t *testing.T) {
 	require.NoError(t, err)
 
 	var file strings.Builder
-	for i := range 2001 {
+	for i := 1; i <= 2001; i++ {
 		fmt.Fprintf(&file, "127.1.%d.%d\n", i>>8, i&255)
 	}
 	status, report := importSheet(t, h, h.Member, "", "ip\n"+file.String())

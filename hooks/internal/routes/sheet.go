@@ -69,7 +69,7 @@ func exportMachines(e *core.RequestEvent) error {
 	if format != "csv" && format != "json" {
 		return e.BadRequestError("The format is csv or json.", nil)
 	}
-	export, err := sheet.Select(e.App, callerOf(e), query.Get("filter"), query.Get("sort"), query["site"])
+	export, err := sheet.Select(e.App, callerOf(e), query)
 	if err != nil {
 		return err
 	}

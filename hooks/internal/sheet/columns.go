@@ -13,6 +13,9 @@ import (
 // labelPrefix marks a header as a label's exact name, even if it is spelt like a field.
 const labelPrefix = "label:"
 
+// moreLabels is an export's column for the labels that have none of their own, as a JSON object.
+const moreLabels = "more_labels"
+
 // Column says what becomes of a column: a field, a label, or nothing.
 type Column struct {
 	Header  string `json:"header"`
@@ -21,6 +24,8 @@ type Column struct {
 	Ignored bool   `json:"ignored,omitempty"`
 
 	exact bool // the label's case counts
+	// standIn is the field that this label's value may also serve as.
+	standIn string
 }
 
 // spellings lists each field's headers as keyOf gives them. Of several columns for one field,
@@ -29,13 +34,24 @@ var spellings = map[string][]string{
 	collections.FieldAddress: {
 		"ipaddress", "ip", "ipaddr", "ipv4address", "ipv4", "ipaddresses", "ipadress", "ipadresse", "adresseip", "direcciónip",
 		"nodeip", "hostip", "serverip", "machineip", "primaryip", "internalip", "privateip", "address", "addr", "ipv6address", "ipv6",
-		"managementip", "mgmtip",
+		"primaryipv4", "primaryip4", "primaryipv6", "primaryip6", "managementip", "mgmtip",
 	},
-	collections.FieldHostname: {"hostname", "host", "nodename", "servername", "machinename", "computername", "devicename", "fqdn", "name", "node", "server", "machine"},
-	collections.FieldSerial:   {"serialnumber", "serialno", "serialnr", "serialnum", "serial", "sn", "seriennummer", "servicetag"},
-	collections.FieldUUID:     {"uuid", "systemuuid", "machineuuid", "smbiosuuid"},
-	collections.FieldPort:     {"talosport", "apiport", "port"},
-	collections.FieldNotes:    {"notes", "note", "comments", "comment", "remarks", "remark", "description"},
+	collections.FieldHostname: {
+		"hostname", "host", "nodename", "servername", "machinename", "computername", "devicename", "fqdn", "name", "node", "server", "machine",
+		"dnsname",
+	},
+	collections.FieldSerial: {"serialnumber", "serialno", "serialnr", "serialnum", "serial", "sn", "seriennummer", "servicetag"},
+	collections.FieldUUID:   {"uuid", "systemuuid", "machineuuid", "smbiosuuid"},
+	collections.FieldPort:   {"talosport", "apiport", "port"},
+	collections.FieldNotes:  {"notes", "note", "comments", "comment", "remarks", "remark", "description"},
+}
+
+// standIns are the headers that give a field where its own column cannot, as keyOf gives them. NetBox exports a
+// device's preferred address, and then one of each family.
+var standIns = map[string]string{
+	"ipv4address": collections.FieldAddress, "ipv4": collections.FieldAddress, "primaryipv4": collections.FieldAddress, "primaryip4": collections.FieldAddress,
+	"ipv6address": collections.FieldAddress, "ipv6": collections.FieldAddress, "primaryipv6": collections.FieldAddress, "primaryip6": collections.FieldAddress,
+	"dnsname": collections.FieldHostname,
 }
 
 // reported are the columns of exports and of API records that people do not write.
@@ -45,7 +61,8 @@ var reported = []string{
 	collections.FieldAddresses, collections.FieldOverlayAddresses, collections.FieldCPUThreads, collections.FieldMemorySize,
 	collections.FieldDiskSize, collections.FieldFirstSeen, collections.FieldLastSeen, collections.FieldLastProbed,
 	collections.FieldDuplicateUUID, collections.FieldIssuerKeyID, collections.FieldCommonName, collections.FieldCreated,
-	collections.FieldUpdated, collections.FieldAccess, collections.FieldClusterAccess, "collectionId", "collectionName", "expand",
+	collections.FieldUpdated, collections.FieldAccess, collections.FieldClusterAccess, collections.FieldOutOfRange,
+	collections.FieldSerialMismatch, collections.FieldSearchRank, "collectionId", "collectionName", "expand",
 }
 
 // keyOf reduces a header to its letters and digits, in lower case.
@@ -93,6 +110,8 @@ func columnOf(header string, exported bool) Column {
 		return Column{Header: header, Field: field}
 	case exported && (key == collections.FieldID || key == collections.FieldNetwork):
 		return Column{Header: header, Field: key}
+	case exported && key == keyOf(moreLabels):
+		return Column{Header: header, Field: moreLabels}
 	case exported && slices.ContainsFunc(reported, func(name string) bool { return keyOf(name) == key }):
 		return Column{Header: header, Ignored: true}
 	default:
@@ -101,7 +120,7 @@ func columnOf(header string, exported bool) Column {
 }
 
 func labelColumn(header string) Column {
-	return Column{Header: header, Label: strings.ToLower(strings.Join(strings.Fields(header), " "))}
+	return Column{Header: header, Label: strings.ToLower(strings.Join(strings.Fields(header), " ")), standIn: standIns[keyOf(header)]}
 }
 
 // labelHeader quotes a name that a cell would not keep as it is.

@@ -8,13 +8,13 @@ import (
 	"unicode/utf8"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/access"
 )
 
 // The limits of the machines' fields, checked here so that a dry run reports them too.
 const (
 	maxHostname = 253
 	maxNotes    = 20_000
-	maxLabels   = 100_000 // bytes in all; even escaped, they fit the field
 )
 
 // edit is what a row makes of a machine. One without an id is new.
@@ -24,6 +24,28 @@ type edit struct {
 	hostname, notes string
 	labels          map[string]string
 	changes         []string
+	// to is where a new machine goes, or one that moves.
+	to place
+}
+
+type place struct {
+	network *network
+	address string
+	port    int
+}
+
+// String is empty for the zero value.
+func (p place) String() string {
+	if p.network == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s %s %d", p.network.id, p.address, p.port)
+}
+
+func (ed *edit) moveTo(to place) {
+	if ed.to = to; to.network != nil && ed.machine.ID != "" {
+		ed.tell(collections.FieldAddress, ed.machine.Address, to.address)
+	}
 }
 
 // editOf only ever adds and overwrites: an empty cell removes nothing.
@@ -103,21 +125,17 @@ func brief(text string) string {
 }
 
 func (ed *edit) sameAs(other *edit) bool {
-	return ed.hostname == other.hostname && ed.notes == other.notes && maps.Equal(ed.labels, other.labels)
+	return ed.machine.ID == other.machine.ID && ed.to == other.to && ed.hostname == other.hostname && ed.notes == other.notes && maps.Equal(ed.labels, other.labels)
 }
 
 func (ed *edit) checkSize() error {
-	size := 0
-	for name, value := range ed.labels {
-		size += len(name) + len(value)
-	}
 	switch {
 	case ed.hostname != ed.machine.Hostname && len(ed.hostname) > maxHostname:
 		return fmt.Errorf("The hostname is longer than %d characters.", maxHostname)
 	case utf8.RuneCountInString(ed.notes) > maxNotes:
 		return fmt.Errorf("The notes would be longer than %d characters.", maxNotes)
-	case size > maxLabels:
-		return fmt.Errorf("The labels would be larger than %d bytes.", maxLabels)
+	case !maps.Equal(ed.labels, ed.machine.Labels):
+		return access.CheckLabels(ed.labels)
 	default:
 		return nil
 	}

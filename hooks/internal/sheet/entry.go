@@ -2,14 +2,18 @@ package sheet
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/listing"
 )
 
 // entry is what one row says of a machine.
@@ -21,6 +25,14 @@ type entry struct {
 	// network and site choose between networks that hold the same address.
 	network, site string
 	labels        []label
+	// others are the addresses in further columns. A dual-stack machine has one of each family.
+	others []otherAddress
+}
+
+type otherAddress struct {
+	address netip.Addr
+	// label is where the row's first address is kept, should this one take its place.
+	label label
 }
 
 type label struct {
@@ -36,6 +48,53 @@ func (e *entry) fill(columns []Column, cells []string) error {
 	for i, cell := range cells {
 		if err := e.set(columns[i], cell); err != nil {
 			return err
+		}
+	}
+	e.fillIn(columns, cells)
+	return nil
+}
+
+// fillIn reads the columns that stand in for another.
+func (e *entry) fillIn(columns []Column, cells []string) {
+	var first label
+	for i, cell := range cells {
+		if columns[i].Field == collections.FieldAddress {
+			first = label{name: labelColumn(columns[i].Header).Label, value: cell}
+		}
+	}
+	for i, cell := range cells {
+		switch columns[i].standIn {
+		case collections.FieldHostname:
+			e.hostname = cmp.Or(e.hostname, cell)
+		case collections.FieldAddress:
+			switch address, _, err := parseAddress(cell); {
+			case err != nil:
+			case !e.address.IsValid():
+				e.address = address
+			case address.Is4() != e.address.Is4():
+				e.others = append(e.others, otherAddress{address: address, label: first})
+			}
+		}
+	}
+}
+
+// at is the row with one of its other addresses in place of the first.
+func (e entry) at(other otherAddress) entry {
+	e.address = other.address
+	if other.label.value != "" {
+		e.labels = append(slices.Clone(e.labels), other.label)
+	}
+	return e
+}
+
+func (e *entry) setLabels(object string) error {
+	var labels map[string]string
+	if json.Unmarshal([]byte(object), &labels) != nil {
+		return fmt.Errorf(`The cell %.60q of the column %s is not an object of strings, such as {"rack": "a1"}.`, object, moreLabels)
+	}
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		if value := clean(labels[name]); value != "" {
+			e.labels = append(e.labels, label{name: name, value: value, exact: true})
 		}
 	}
 	return nil
@@ -65,6 +124,8 @@ func (e *entry) set(column Column, value string) error {
 		e.serial = value
 	case collections.FieldUUID:
 		e.uuid = value
+	case moreLabels:
+		return e.setLabels(value)
 	case collections.FieldNotes:
 		e.notes = value
 	case collections.FieldAddress:
@@ -107,12 +168,8 @@ func (e *entry) complete() error {
 	return nil
 }
 
-var (
-	// padding makes addresses sort in a spreadsheet: 192.000.002.010.
-	padding = regexp.MustCompile(`(^|\.)0+(\d)`)
-	// formattedNumber is 50000 as spreadsheets also save it: 50,000 or 50 000 or 50000.0.
-	formattedNumber = regexp.MustCompile(`^(\d{1,2})[,.' \x{a0}\x{202f}’](\d{3})(?:[.,]00?)?$|^(\d+)(?:[.,]00?)?$`)
-)
+// formattedNumber is 50000 as spreadsheets also save it: 50,000 or 50 000 or 50000.0.
+var formattedNumber = regexp.MustCompile(`^(\d{1,2})[,.' \x{a0}\x{202f}’](\d{3})(?:[.,]00?)?$|^(\d+)(?:[.,]00?)?$`)
 
 func wholeNumber(text string) (int, bool) {
 	parts := formattedNumber.FindStringSubmatch(text)
@@ -130,18 +187,11 @@ func isAddress(text string) bool {
 
 // parseAddress reads an address, which may come with a mask or a port. The port is otherwise 0.
 func parseAddress(cell string) (netip.Addr, int, error) {
-	text := padding.ReplaceAllString(strings.TrimPrefix(cell, "'"), "$1$2")
-	if address, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil && address.Zone() == "" {
-		return address.Unmap(), 0, nil
-	}
-	if endpoint, err := netip.ParseAddrPort(text); err == nil && endpoint.Addr().Zone() == "" {
-		return endpoint.Addr().Unmap(), int(endpoint.Port()), nil
-	}
-	if prefix, err := netip.ParsePrefix(text); err == nil {
-		if prefix == prefix.Masked() && prefix.Bits() < prefix.Addr().BitLen()-1 {
-			return netip.Addr{}, 0, fmt.Errorf("%s is a network, not a machine's address.", prefix)
-		}
-		return prefix.Addr().Unmap(), 0, nil
+	switch place := listing.ParsePlace(strings.TrimPrefix(cell, "'")); {
+	case place.Address.IsValid():
+		return place.Address, place.Port, nil
+	case place.Range.IsValid():
+		return netip.Addr{}, 0, fmt.Errorf("%s is a network, not a machine's address.", place.Range)
 	}
 	if _, err := strconv.ParseFloat(strings.ReplaceAll(cell, ",", ""), 64); err == nil {
 		return netip.Addr{}, 0, fmt.Errorf("%.60q is a number, not an IP address. If the spreadsheet changed it, format the column as text and type it again.", cell)

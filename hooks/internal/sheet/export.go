@@ -2,10 +2,12 @@ package sheet
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"io"
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,14 +20,14 @@ import (
 // Export is a list of machines, ready to be written.
 type Export struct{ machines []*machine }
 
-// Select finds the machines that the list route would give the caller for a filter and a sort.
+// Select finds the machines that the list route would give the caller for the same parameters.
 // Given sites, it keeps those whose network or cluster the caller sees at one of them.
-func Select(app core.App, request *core.RequestInfo, filter, sort string, sites []string) (*Export, error) {
-	seen, err := loadView(app, request, filter, sort)
+func Select(app core.App, request *core.RequestInfo, params url.Values) (*Export, error) {
+	seen, err := loadView(app, request, params)
 	if err != nil {
 		return nil, err
 	}
-	if len(sites) > 0 {
+	if sites := params[collections.FieldSite]; len(sites) > 0 {
 		atSite := func(record *core.Record) bool {
 			return record != nil && slices.Contains(sites, record.GetString(collections.FieldSite))
 		}
@@ -71,13 +73,42 @@ func figure(number int64) string {
 	return strconv.FormatInt(number, 10)
 }
 
-// WriteCSV writes a column for each field and each label.
-func (e *Export) WriteCSV(w io.Writer) error {
-	used := map[string]string{}
+// maxLabelColumns keeps the size of a CSV file from being its machines times everyone's labels.
+const maxLabelColumns = 100
+
+// labelColumns names the labels that get a column: all, or else those that the most machines have.
+func (e *Export) labelColumns() (names []string, more bool) {
+	uses := map[string]int{}
 	for _, m := range e.machines {
-		maps.Copy(used, m.Labels)
+		for name := range m.Labels {
+			uses[name]++
+		}
 	}
-	labels := slices.Sorted(maps.Keys(used))
+	names = slices.Sorted(maps.Keys(uses))
+	if len(names) <= maxLabelColumns {
+		return names, false
+	}
+	names = keep(names, func(name string) bool { return uses[name] > 1 && uses[name]*100 >= len(e.machines) })
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(uses[b], uses[a]) })
+	return slices.Sorted(slices.Values(names[:min(len(names), maxLabelColumns)])), true
+}
+
+// labelsBesides gives as a JSON object those of a machine's labels that have no column.
+func labelsBesides(m *machine, columns []string) string {
+	others := maps.Clone(m.Labels)
+	for _, name := range columns {
+		delete(others, name)
+	}
+	if len(others) == 0 {
+		return ""
+	}
+	object, _ := json.Marshal(others) // strings always encode
+	return string(object)
+}
+
+// WriteCSV writes a column for each field and each common label, and one for all other labels.
+func (e *Export) WriteCSV(w io.Writer) error {
+	labels, more := e.labelColumns()
 
 	// Without the byte-order mark, Excel takes UTF-8 for Windows-1252.
 	if _, err := io.WriteString(w, "\ufeff"); err != nil {
@@ -93,6 +124,9 @@ func (e *Export) WriteCSV(w io.Writer) error {
 	for _, name := range labels {
 		cells = append(cells, cellOf(labelHeader(name)))
 	}
+	if more {
+		cells = append(cells, moreLabels)
+	}
 	if err := out.Write(cells); err != nil {
 		return err
 	}
@@ -103,6 +137,9 @@ func (e *Export) WriteCSV(w io.Writer) error {
 		}
 		for _, name := range labels {
 			cells = append(cells, cellOf(m.Labels[name]))
+		}
+		if more {
+			cells = append(cells, cellOf(labelsBesides(m, labels)))
 		}
 		if err := out.Write(cells); err != nil {
 			return err

@@ -108,7 +108,7 @@ func spareRunners(txApp core.App, changes int) error {
 }
 
 func (s *Sheet) plan(app core.App, options Options) (*Report, []*edit, error) {
-	seen, err := loadView(app, options.Request, "", "")
+	seen, err := loadView(app, options.Request, nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -124,7 +124,7 @@ func (s *Sheet) plan(app core.App, options Options) (*Report, []*edit, error) {
 
 	var edits []*edit
 	for _, e := range s.entries {
-		switch ed, err := p.decide(e); {
+		switch ed, err := p.decide(p.placed(e)); {
 		case err != nil:
 			report.Errors = append(report.Errors, Problem{Row: e.row, Message: err.Error()})
 		case ed == nil:
@@ -144,7 +144,7 @@ type planner struct {
 	*matcher
 	seen     *view
 	exported bool
-	// claimed holds the first row for each machine, by its id or, if it is new, by its place.
+	// claimed holds the first row for each machine, by its id, and for each place that a machine is put in.
 	claimed map[string]*edit
 }
 
@@ -154,36 +154,52 @@ func (p *planner) decide(e entry) (*edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m == nil {
+	ed, err := p.edit(e, m)
+	if err != nil {
+		return nil, err
+	}
+	m = ed.machine
+	for _, claim := range []string{m.ID, ed.to.String()} {
+		switch first := p.claimed[claim]; {
+		case claim == "":
+		case first == nil:
+			p.claimed[claim] = ed
+		case first.sameAs(ed):
+			return nil, nil
+		default:
+			return nil, fmt.Errorf("Row %d is about %s too, and differs. Merge the two rows.", first.row, cmp.Or(ed.to.address, m.String()))
+		}
+	}
+
+	cluster := p.seen.clusters[m.ClusterID]
+	switch {
+	case m.ID != "" && len(ed.changes) == 0:
+		return nil, nil
+	case m.ClusterID != "" && (cluster == nil || !collections.CanEditMachine(p.options.Request.Auth, nil, cluster)):
+		return nil, fmt.Errorf("You may not edit %s: that needs editor access to its cluster.", m)
+	case !collections.CanEditMachine(p.options.Request.Auth, p.seen.networks[m.NetworkID], cluster):
+		return nil, fmt.Errorf("You may not edit %s.", m)
+	default:
+		return ed, ed.checkSize()
+	}
+}
+
+// edit is what a row makes of the machine that it means, which is nil if it is new.
+func (p *planner) edit(e entry, m *machine) (*edit, error) {
+	var to place
+	if m == nil || p.leaving[m] && e.address.IsValid() && e.address.String() != m.Address {
 		home, err := p.home(e)
 		if err != nil {
 			return nil, err
 		}
-		m = &machine{
-			Address: e.address.String(), Port: cmp.Or(e.port, home.port),
-			NetworkID: home.id, Network: home.name, Lifecycle: string(collections.Unknown),
-		}
+		to = place{network: home, address: e.address.String(), port: cmp.Or(e.port, home.port)}
+	}
+	if m == nil {
+		m = &machine{Address: to.address, NetworkID: to.network.id, Network: to.network.name, Lifecycle: string(collections.Unknown)}
 	}
 	ed := editOf(e, m, p.exported)
-
-	claim := cmp.Or(m.ID, fmt.Sprintf("%s %s %d", m.NetworkID, m.Address, m.Port))
-	if first := p.claimed[claim]; first != nil {
-		if first.sameAs(&ed) {
-			return nil, nil
-		}
-		return nil, fmt.Errorf("Row %d is about %s too, and differs. Merge the two rows.", first.row, m)
-	}
-	p.claimed[claim] = &ed
-
-	caller := p.options.Request.Auth
-	switch {
-	case m.ID != "" && len(ed.changes) == 0:
-		return nil, nil
-	case !collections.IsAdmin(caller) && !collections.CanEdit(caller, p.seen.networks[m.NetworkID]) && !collections.CanEdit(caller, p.seen.clusters[m.ClusterID]):
-		return nil, fmt.Errorf("You may not edit %s.", m)
-	default:
-		return &ed, ed.checkSize()
-	}
+	ed.moveTo(to)
+	return &ed, nil
 }
 
 func (r *Report) add(ed *edit) {
@@ -195,9 +211,13 @@ func (r *Report) add(ed *edit) {
 		r.Counts.Updated++
 	}
 	if len(r.Rows) < maxListed {
+		network := ed.machine.Network
+		if ed.to.network != nil {
+			network = ed.to.network.name
+		}
 		r.Rows = append(r.Rows, Change{
-			Row: ed.row, Action: action, Address: ed.machine.Address, Hostname: ed.hostname,
-			Network: ed.machine.Network, Machine: ed.machine.ID, Changes: append([]string{}, ed.changes...),
+			Row: ed.row, Action: action, Address: cmp.Or(ed.to.address, ed.machine.Address), Hostname: ed.hostname,
+			Network: network, Machine: ed.machine.ID, Changes: append([]string{}, ed.changes...),
 		})
 	}
 	ed.changes = nil // a large import holds every edit until it ends

@@ -3,16 +3,15 @@ package sheet
 import (
 	"cmp"
 	"fmt"
-	"strings"
+	"net/url"
 
 	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
-	"github.com/pocketbase/pocketbase/tools/router"
-	"github.com/pocketbase/pocketbase/tools/search"
 	"github.com/pocketbase/pocketbase/tools/types"
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/listing"
 )
 
 // machine is a stored machine at a fraction of a record's size, since a whole fleet is held at once.
@@ -44,6 +43,9 @@ type machine struct {
 	Labels       types.JSONMap[string]   `db:"labels" json:"labels"`
 	NetworkID    string                  `db:"network" json:"-"`
 	ClusterID    string                  `db:"cluster" json:"-"`
+
+	// An import's matcher reads these from the labels.
+	importedSerial, importedUUID string
 }
 
 func (m *machine) handAdded() bool { return m.Lifecycle == string(collections.Unknown) }
@@ -61,14 +63,17 @@ type view struct {
 	machines           []*machine
 }
 
-func loadView(app core.App, request *core.RequestInfo, filter, sort string) (*view, error) {
-	query, err := listQuery(app, request, filter, sort)
+// loadView takes the parameters of listing.Find.
+func loadView(app core.App, request *core.RequestInfo, params url.Values) (*view, error) {
+	hits, err := listing.Find(app, request, collections.Machines, params)
 	if err != nil {
 		return nil, err
 	}
 	v := &view{}
-	if err := query.All(&v.machines); err != nil {
-		return nil, fmt.Errorf("list the machines: %w", err)
+	err = app.DB().NewQuery("SELECT m.* FROM json_each({:ids}) hit CROSS JOIN " + collections.Machines + " m ON m.id = hit.value").
+		Bind(dbx.Params{"ids": listing.IDList(hits)}).All(&v.machines) // a cross join keeps the order of its first table
+	if err != nil {
+		return nil, fmt.Errorf("load the machines: %w", err)
 	}
 	if v.networks, err = visible(app, request.Auth, collections.Networks); err != nil {
 		return nil, err
@@ -101,60 +106,4 @@ func visible(app core.App, caller *core.Record, collection string) (map[string]*
 		}
 	}
 	return byID, nil
-}
-
-// listQuery is the query of the machines' list route, without its pages.
-func listQuery(app core.App, request *core.RequestInfo, filter, sort string) (*dbx.SelectQuery, error) {
-	machines, err := app.FindCachedCollectionByNameOrId(collections.Machines)
-	if err != nil {
-		return nil, err
-	}
-	query := app.RecordQuery(machines)
-	resolver := core.NewRecordFieldResolver(app, machines, request, true)
-	if !request.HasSuperuserAuth() {
-		if machines.ListRule == nil {
-			return nil, router.NewForbiddenError("Only superusers can list machines.", nil)
-		}
-		for _, marker := range []string{"@collection.", "@request."} {
-			if strings.Contains(filter, marker) || strings.Contains(sort, marker) {
-				return nil, router.NewForbiddenError("Only superusers can filter by "+marker, nil)
-			}
-		}
-		if err := where(query, resolver, *machines.ListRule); err != nil {
-			return nil, err
-		}
-	}
-
-	resolver.SetAllowHiddenFields(request.HasSuperuserAuth())
-	if len(filter) > search.MaxFilterLength || len(sort) > search.MaxSortFieldLength {
-		return nil, access.Refusal("The filter or the sort is too long.")
-	}
-	if err := where(query, resolver, filter); err != nil {
-		return nil, access.Refusal("The filter is not valid: %s.", err)
-	}
-	for _, field := range search.ParseSortFromString(sort) {
-		if field.Name == "" || field.Name == "@rowid" && field.Direction == search.SortAsc {
-			continue
-		}
-		order, err := field.BuildExpr(resolver)
-		if err != nil {
-			return nil, access.Refusal("The sort is not valid: %s.", err)
-		}
-		query.AndOrderBy(strings.Replace(order, "[[_rowid_]]", rowID, 1))
-	}
-	query.AndOrderBy(rowID)
-	return query, resolver.UpdateQuery(query)
-}
-
-const rowID = "[[" + collections.Machines + "._rowid_]]"
-
-func where(query *dbx.SelectQuery, resolver search.FieldResolver, filter string) error {
-	if strings.TrimSpace(filter) == "" {
-		return nil
-	}
-	condition, err := search.FilterData(filter).BuildExprWithLimit(resolver, search.DefaultFilterExprLimit)
-	if err == nil {
-		query.AndWhere(condition)
-	}
-	return err
 }

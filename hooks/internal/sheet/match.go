@@ -29,12 +29,14 @@ type matcher struct {
 	options  Options
 	networks []*network
 	index    map[key][]*machine
-	// rows counts the rows that give each serial and UUID. Placeholders and chassis share one.
-	rows map[key]int
+	// shared holds the serials and UUIDs that rows give for several addresses, as for a chassis.
+	shared map[key]bool
+	// leaving holds the machines that a row moves, whose address another row may take.
+	leaving map[*machine]bool
 }
 
 func newMatcher(seen *view, options Options, entries []entry) (*matcher, error) {
-	m := &matcher{options: options, index: map[key][]*machine{}, rows: map[key]int{}}
+	m := &matcher{options: options, index: map[key][]*machine{}, shared: map[key]bool{}, leaving: map[*machine]bool{}}
 	caller := options.Request.Auth
 	creates := collections.IsAdmin(caller) || caller.GetString(collections.FieldRole) == collections.RoleMember
 	for _, record := range seen.networks {
@@ -62,19 +64,20 @@ func newMatcher(seen *view, options Options, entries []entry) (*matcher, error) 
 		for _, address := range known.Addresses {
 			keys = append(keys, keyFor(collections.FieldAddress, address))
 		}
-		for _, field := range []string{collections.FieldSerial, collections.FieldUUID, collections.FieldHostname} {
-			keys = append(keys, keyFor(labelPrefix+field, known.Labels[field]))
-		}
+		imported := collections.ImportedOf(known.Labels)
+		known.importedSerial, known.importedUUID = imported.Serial, imported.UUID
+		keys = append(keys,
+			keyFor(labelPrefix+collections.FieldSerial, cmp.Or(imported.Serial, known.Labels[collections.FieldSerial])),
+			keyFor(labelPrefix+collections.FieldUUID, imported.UUID),
+			keyFor(labelPrefix+collections.FieldHostname, known.Labels[collections.FieldHostname]),
+		)
 		for i, k := range keys {
 			if k.value != "" && !slices.Contains(keys[:i], k) {
 				m.index[k] = append(m.index[k], known)
 			}
 		}
 	}
-	for _, e := range entries {
-		m.rows[keyFor(collections.FieldSerial, e.serial)]++
-		m.rows[keyFor(collections.FieldUUID, e.uuid)]++
-	}
+	m.survey(entries)
 	return m, nil
 }
 
@@ -119,6 +122,30 @@ func (m *matcher) holders(e entry) (meant []*network, others []string) {
 	return meant, others
 }
 
+// placed takes, of a dual-stack row's addresses, the one where a machine is known, or else the one that lies in a network.
+func (m *matcher) placed(e entry) entry {
+	if len(e.others) == 0 {
+		return e
+	}
+	choices := []entry{e}
+	for _, other := range e.others {
+		choices = append(choices, e.at(other))
+	}
+	choices = prefer(choices, func(e entry) bool { return len(m.at(e)) > 0 })
+	return prefer(choices, func(e entry) bool {
+		meant, _ := m.holders(e)
+		return len(meant) > 0
+	})[0]
+}
+
+// at lists the machines at a row's address.
+func (m *matcher) at(e entry) []*machine {
+	_, elsewhere := m.holders(e)
+	return keep(m.having(collections.FieldAddress, e.address.String()), func(known *machine) bool {
+		return !slices.Contains(elsewhere, known.NetworkID) && (e.port == 0 || known.Port == 0 || known.Port == e.port)
+	})
+}
+
 // find gives the known machine that a row means, or nil if it is a new one.
 func (m *matcher) find(e entry) (*machine, error) {
 	if byID := m.index[keyFor(collections.FieldID, e.id)]; len(byID) == 1 {
@@ -132,19 +159,20 @@ func (m *matcher) find(e entry) (*machine, error) {
 		return m.findByName(e)
 	}
 
-	_, elsewhere := m.holders(e)
-	there := keep(m.having(collections.FieldAddress, e.address.String()), func(known *machine) bool {
-		return !slices.Contains(elsewhere, known.NetworkID) && (e.port == 0 || known.Port == 0 || known.Port == e.port)
-	})
-	for _, identity := range []key{keyFor(collections.FieldUUID, e.uuid), keyFor(collections.FieldSerial, e.serial)} {
-		same := m.index[identity]
-		if len(same) == 1 && m.rows[identity] == 1 && !isPlaceholder(identity.value) && m.inScope(same[0].NetworkID, same[0].Site) {
-			if len(there) > 0 && !slices.Contains(there, same[0]) {
-				return nil, fmt.Errorf("The %s is that of %s, but the address is that of %s.", identity.field, same[0], there[0])
-			}
-			return same[0], nil // it may have moved since the sheet was written
+	same, by := m.identify(e)
+	there := keep(m.at(e), func(known *machine) bool { return !m.leaving[known] })
+	if same != nil {
+		if len(there) > 0 && !slices.Contains(there, same) {
+			return nil, fmt.Errorf("The %s is that of %s, but the address is that of %s.", by, same, there[0])
 		}
+		return same, nil // it may have moved since the sheet was written
 	}
+	fitting := keep(there, func(known *machine) bool { return !known.contradicts(e.serial) })
+	if len(there) > 0 && len(fitting) == 0 {
+		return nil, fmt.Errorf("The serial is %.60q, but %s has the serial %.60q. Correct the row or, if that machine was replaced, delete its record.",
+			e.serial, there[0], there[0].serial())
+	}
+	there = fitting
 	there = prefer(there, func(known *machine) bool { return e.hostname != "" && strings.EqualFold(known.Hostname, e.hostname) })
 	// A machine that lost its address to another still shows it.
 	there = prefer(there, func(known *machine) bool {
@@ -153,9 +181,6 @@ func (m *matcher) find(e entry) (*machine, error) {
 	})
 	return only(there)
 }
-
-// isPlaceholder catches what firmware reports in place of a serial or UUID, such as "Default string" or zeros.
-func isPlaceholder(value string) bool { return !strings.ContainsAny(value, "123456789") }
 
 // findByName is for rows without an address, which cannot be new machines.
 func (m *matcher) findByName(e entry) (*machine, error) {
@@ -205,6 +230,6 @@ func (m *matcher) home(e entry) (*network, error) {
 	case !meant[0].open:
 		return nil, fmt.Errorf("You may not add machines to the network %q.", meant[0].name)
 	default:
-		return meant[0], nil
+		return meant[0], collections.CheckHostAddress(meant[0].prefix, e.address)
 	}
 }

@@ -27,6 +27,9 @@ func write(ctx context.Context, txApp core.App, request *core.RequestInfo, edits
 	networks, clusters := map[string]bool{}, map[string]bool{}
 	for _, ed := range edits {
 		networks[ed.machine.NetworkID], clusters[ed.machine.ClusterID] = true, true
+		if ed.to.network != nil {
+			networks[ed.to.network.id] = true
+		}
 	}
 	if err := access.AnnounceImport(txApp, networks, clusters); err != nil {
 		return err
@@ -79,9 +82,11 @@ func (ed *edit) save(txApp core.App, request *core.RequestInfo, record *core.Rec
 			return err
 		}
 		record = added.Record
-		record.Set(collections.FieldNetwork, ed.machine.NetworkID)
-		record.Set(collections.FieldAddress, ed.machine.Address)
-		record.Set(collections.FieldPort, ed.machine.Port)
+	}
+	if ed.to.network != nil {
+		record.Set(collections.FieldNetwork, ed.to.network.id)
+		record.Set(collections.FieldAddress, ed.to.address)
+		record.Set(collections.FieldPort, ed.to.port)
 	}
 	record.Set(collections.FieldHostname, ed.hostname)
 	record.Set(collections.FieldNotes, ed.notes)
