@@ -26,6 +26,15 @@ const (
 	FieldStarted      = "started"
 	FieldRunner       = "runner"
 	FieldStop         = "stop"
+
+	// FieldSecondApproval is set for good once the intent has waited under its cluster's FieldRequireSecondApproval.
+	FieldSecondApproval = "second_approval"
+	// FieldClusterName is set once the intent's cluster has been deleted.
+	FieldClusterName = "cluster_name"
+	// FieldPlanOrders maps the sum of each earlier plan to the order in which it was first shown.
+	FieldPlanOrders = "plan_orders"
+	// FieldPatchBefore is the machine's own patch as it was before the request brought one, or null if that brought none.
+	FieldPatchBefore = "patch_before"
 )
 
 // Computed fields of an intent whose turn has not come: that it waits, and for which of those in FieldAfter.
@@ -36,6 +45,15 @@ const (
 
 // FieldBody is a patch's YAML.
 const FieldBody = "body"
+
+// FieldAuthors lists who has written a patch since it was last applied.
+const FieldAuthors = "authors"
+
+// FieldBarredAs is computed: the part that keeps the caller from being an intent's second approver.
+const FieldBarredAs = "barred_as"
+
+// ActionServerRestored tells that the server has started on a restored backup.
+const ActionServerRestored Action = "server.restored"
 
 // A cluster's safeguards.
 const (

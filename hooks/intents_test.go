@@ -161,9 +161,10 @@ func TestAnEditorCannotApproveForgeAPlanOrRun(t *testing.T) {
 	d.editor.update("intents", id, object{"state": "approved"}).is(http.StatusForbidden)
 
 	lease := d.start(d.approved(id))
-	for _, call := range []string{"retry", "plan", "lease", "release", "start", "step", "finish", "talosconfig"} {
+	for _, call := range []string{"plan", "lease", "release", "start", "step", "finish", "talosconfig"} {
 		d.editor.act(id, call, object{"lease": lease, "plan": planOf("one"), "step": "first", "state": "done"}).is(http.StatusForbidden)
 	}
+	d.editor.act(id, "retry", nil).is(http.StatusForbidden)
 	d.editor.get("/api/talos/intents/" + id + "/briefing").is(http.StatusForbidden)
 	assert.Equal(t, false, d.editor.view("clusters", d.cluster).ok()["can_operate"])
 	assert.Subset(t, d.operator.view("clusters", d.cluster).ok(), object{"can_operate": true, "access": "viewer", "protected": true})
@@ -204,8 +205,9 @@ func TestAPatchIsCheckedAndGoesWithItsMachine(t *testing.T) {
 	d.owner.update("patches", id, object{"cluster": d.owner.create("clusters", object{"name": "other"}).id()}).refuses("cluster", "stays")
 
 	d.editor.post("/machines/"+first+"/release", nil).ok()
-	assert.Equal(t, 1, d.editor.count("patches"))
 	d.editor.remove("machines", second).is(http.StatusNoContent)
+	assert.Equal(t, 1, d.editor.count("patches"))
+	d.editor.remove("machines", first).is(http.StatusNoContent)
 	assert.Zero(t, d.editor.count("patches"))
 }
 

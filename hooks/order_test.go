@@ -57,7 +57,7 @@ func TestCancellingAnIntentCancelsThoseAfterIt(t *testing.T) {
 
 	d.editor.act(before, "cancel", nil).ok()
 	d.owner.remove("clusters", d.cluster).is(http.StatusNoContent)
-	assert.Zero(t, d.superuser().count("intents"))
+	assert.Equal(t, 5, d.superuser().count("intents"))
 }
 
 func TestAnIntentCannotWaitInVain(t *testing.T) {

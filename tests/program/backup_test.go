@@ -125,6 +125,21 @@ func TestABackupWithoutItsKeySaysHowToGoOn(t *testing.T) {
 	s.requireWorks()
 }
 
+// dropFromZip writes the archive to path without one file.
+func dropFromZip(t *testing.T, archive *zip.Reader, name, path string) {
+	t.Helper()
+	var content bytes.Buffer
+	writer := zip.NewWriter(&content)
+	for _, file := range archive.File {
+		if file.Name != name {
+			require.NoError(t, writer.Copy(file))
+		}
+	}
+	require.NoError(t, writer.Close())
+	require.NoError(t, os.WriteFile(path, content.Bytes(), 0o600))
+}
+
+// The backup has no marker, like one of an earlier release.
 func TestTheDashboardRestoresABackupInPlace(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
@@ -132,7 +147,11 @@ func TestTheDashboardRestoresABackupInPlace(t *testing.T) {
 	require.Equal(t, 0, s.Stop())
 	s.server = startServer(t, s.dir, "--http", strings.TrimPrefix(s.url, "http://"), "--allow-targets", s.lab.AllowTargets)
 	superuser := s.signIn("_superusers", adminEmail, adminPassword)
-	downloadBackup(superuser)
+	intent := "/api/talos/intents/" + s.user.create("intents", record{"kind": "reboot", "cluster": s.cluster})
+	s.user.post(intent+"/plan", record{"plan": record{"steps": []record{{"id": "reboot"}}}})
+	s.user.post(intent+"/approve", nil)
+	dropFromZip(t, downloadBackup(superuser), "restored", filepath.Join(s.dir, "pb_data", "backups", "backup.zip"))
+	s.user.post(intent+"/cancel", nil)
 	s.user.create("networks", record{"name": "after the backup", "cidr": s.lab.Networks[0]})
 
 	superuser.post("/api/backups/backup.zip/restore", nil)
@@ -140,6 +159,8 @@ func TestTheDashboardRestoresABackupInPlace(t *testing.T) {
 	require.NoError(t, err)
 
 	assert.Empty(t, s.user.list("networks"))
+	assert.Equal(t, []string{"planned"}, column(s.user.list("intents"), "state"))
+	assert.Contains(t, column(s.user.list("events"), "action"), "server.restored")
 	s.requireWorks()
 	fail(t, s.dir, "stop the server first", "key", "rotate")
 	assert.Equal(t, 0, s.Stop())

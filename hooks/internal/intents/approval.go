@@ -37,7 +37,7 @@ func (s *Service) Approve(r Request) error {
 		w.setState(intent.Approved)
 		w.Load(map[string]any{
 			collections.FieldApprovedBy: access.UserID(w.app, r.Caller), collections.FieldApprovedAt: types.NowDateTime(),
-			collections.FieldApprovedHash: plan.Hash, collections.FieldError: "",
+			collections.FieldApprovedHash: plan.Sum(), collections.FieldError: "",
 		})
 		return w.save(w.Record)
 	})
@@ -50,10 +50,12 @@ func (w *work) checkApprover(user *core.Record) error {
 		refusal = operate.refusal
 	case collections.IsService(user):
 		refusal = "A service account cannot approve: that takes a person."
-	case w.cluster.GetBool(collections.FieldRequireSecondApproval) && access.UserID(w.app, user) == w.GetString(collections.FieldRequestedBy):
-		refusal = "This cluster needs a second person's approval: someone other than who requested the intent."
 	default:
-		return nil
+		part, err := w.barredAs(user)
+		if part == "" {
+			return err
+		}
+		refusal = secondApprovalRefusals[part]
 	}
 	return router.NewForbiddenError(refusal, nil)
 }
@@ -80,8 +82,10 @@ func (w *work) void(reason string) {
 	})
 }
 
-// bindVoiding takes back the unstarted approvals of whoever could not give them now.
+// bindVoiding takes back unstarted approvals: those of a restored backup, and of whoever could not give them now.
 func bindVoiding(app core.App) {
+	bindRestore(app)
+	bindSecondApproval(app)
 	app.OnRecordUpdate(collections.Users).BindFunc(access.After(func(txApp core.App, user *core.Record) error {
 		return eachApproved(txApp, user, collections.FieldApprovedBy, (*work).reviewApproval)
 	}))
@@ -98,8 +102,11 @@ func bindVoiding(app core.App) {
 
 // eachApproved visits the approved, unstarted intents whose field names the record.
 func eachApproved(txApp core.App, record *core.Record, field string, do func(*work) error) error {
-	return eachOpen(txApp, history.ActorOf(txApp, record), do,
-		dbx.HashExp{field: record.Id, collections.FieldState: string(intent.Approved), collections.FieldStarted: ""})
+	return eachOpen(txApp, history.ActorOf(txApp, record), do, dbx.HashExp{field: record.Id}, isApprovedAndUnstarted())
+}
+
+func isApprovedAndUnstarted() dbx.Expression {
+	return dbx.HashExp{collections.FieldState: string(intent.Approved), collections.FieldStarted: ""}
 }
 
 func (w *work) reviewApproval() error {
@@ -121,9 +128,13 @@ func (w *work) reviewApproval() error {
 // present shows a reader what they may do with an intent, and their part of its plan.
 func (s *Service) present(e *core.RecordEnrichEvent) error {
 	user := e.RequestInfo.Auth
+	if isArchived(e.Record) {
+		presentArchived(e.Record, user)
+		return e.Next()
+	}
 	w, err := workOn(e.App, e.Record, user)
 	if err != nil {
-		return e.Next() // it is going with its cluster
+		return e.Next() // its cluster was deleted a moment ago
 	}
 	if err := s.showWaiting(w); err != nil {
 		return err
@@ -136,10 +147,24 @@ func (s *Service) present(e *core.RecordEnrichEvent) error {
 		"pause":   trusted && w.state() == intent.Running && w.GetString(collections.FieldStop) == "",
 		"retry":   operate.held(user, w.cluster.Record) && isHalted(w.Record),
 	})
-	if plan := w.plan(); plan != nil && !trusted {
-		plan.Diffs = []intent.Diff{}
-		e.Record.Set(collections.FieldPlan, plan)
+	barredAs := ""
+	if w.state() == intent.Planned && user != nil {
+		if barredAs, err = w.barredAs(user); err != nil {
+			return err
+		}
 	}
-	e.Record.Unhide(collections.FieldPlan)
+	e.Record.Set(collections.FieldBarredAs, barredAs)
+	showPlan(e.Record, trusted)
 	return e.Next()
+}
+
+func showPlan(record *core.Record, withDiffs bool) {
+	record.Unhide(collections.FieldPlan)
+	if withDiffs {
+		return
+	}
+	if plan := decoded[*intent.Plan](record, collections.FieldPlan); plan != nil {
+		plan.Diffs = []intent.Diff{}
+		record.Set(collections.FieldPlan, plan)
+	}
 }

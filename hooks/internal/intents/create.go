@@ -13,11 +13,8 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/hooks/internal/access"
-	"talos-manager/hooks/internal/bounds"
+	"talos-manager/hooks/internal/history"
 )
-
-// ownPatchName names the patch that comes with the request to add a machine.
-const ownPatchName = "own"
 
 // origin is a held machine as it was when the intent was requested.
 type origin struct {
@@ -47,9 +44,8 @@ func refusePlan(e *core.RecordRequestEvent) error {
 
 // prepareIntent checks a new intent, and takes hold of its machines.
 func prepareIntent(txApp core.App, record *core.Record) error {
-	var requester *core.Record
-	if request := access.RequestOf(record); request != nil {
-		requester = request.Auth
+	requester := history.ActorOf(txApp, record)
+	if requester != nil {
 		record.Set(collections.FieldRequestedBy, access.UserID(txApp, requester))
 	}
 	w, err := workOn(txApp, record, requester)
@@ -69,6 +65,9 @@ func prepareIntent(txApp core.App, record *core.Record) error {
 	w.Set(collections.FieldSteps, []intent.Progress{})
 	w.Set(collections.FieldNotes, map[string]string{})
 	w.setState(intent.Pending)
+	if w.cluster.GetBool(collections.FieldRequireSecondApproval) {
+		w.Set(collections.FieldSecondApproval, true)
+	}
 
 	if allowed := w.kind().allowed; allowed != nil {
 		if err := allowed(w, requester); err != nil {
@@ -173,22 +172,4 @@ func (w *work) mark(machine *collections.Machine, role string) error {
 		machine.Set(collections.FieldRole, role)
 	}
 	return w.save(machine.Record)
-}
-
-// storeOwnPatch shares the intent's transaction, so that no runner plans without the patch.
-func (w *work) storeOwnPatch(body string) error {
-	if strings.TrimSpace(body) == "" {
-		return nil
-	}
-	patches, err := w.app.FindCachedCollectionByNameOrId(collections.Patches)
-	if err != nil {
-		return err
-	}
-	patch := core.NewRecord(patches)
-	patch.Load(map[string]any{
-		collections.FieldCluster: w.cluster.Id, collections.FieldMachine: w.GetString(collections.FieldMachine),
-		collections.FieldName: ownPatchName, collections.FieldBody: body,
-	})
-	bounds.Trust(patch) // it was read with the params
-	return w.save(patch)
 }

@@ -55,8 +55,8 @@ func (s *Service) Finish(ctx context.Context, r Request) error {
 	case err != nil:
 	case state == intent.Done:
 		s.lookAgain(ctx, w.cluster.Id, reset)
-	case w.kind().changesVersions:
-		s.launch(collections.KindSync, w.cluster.Id) // not waited for, since a node may well be down
+	case state == intent.Paused && w.kind().changesVersions:
+		s.launch(collections.KindSync, w.cluster.Id) // as aftermath does for one that fails or is cancelled
 	}
 	return err
 }
@@ -64,6 +64,9 @@ func (s *Service) Finish(ctx context.Context, r Request) error {
 // complete ends the intent as done, and returns the machines that it reset.
 func (w *work) complete() ([]*collections.Machine, error) {
 	w.Set(collections.FieldError, "")
+	if err := w.clearAuthors(); err != nil {
+		return nil, err
+	}
 	if err := w.end(intent.Done); err != nil || w.kind().conclude == nil {
 		return nil, err
 	}
@@ -87,10 +90,15 @@ func (s *Service) lookAgain(ctx context.Context, clusterID string, reset []*coll
 
 // outwait waits for the run that is under way, if there is one.
 func (s *Service) outwait(ctx context.Context, kind collections.RunKind, id string) {
-	running, err := s.app.CountRecords(collections.Runs, dbx.HashExp{kind.TargetField(): id, collections.FieldState: string(collections.RunRunning)})
-	if err != nil || running > 0 {
+	if s.isUnderWay(kind, id) {
 		s.run(ctx, kind, id)
 	}
+}
+
+// isUnderWay says yes if it cannot tell.
+func (s *Service) isUnderWay(kind collections.RunKind, id string) bool {
+	running, err := s.app.CountRecords(collections.Runs, dbx.HashExp{kind.TargetField(): id, collections.FieldState: string(collections.RunRunning)})
+	return err != nil || running > 0
 }
 
 // run starts or joins a run, and waits for it.

@@ -18,7 +18,10 @@ const beforeCascades = -50
 func bindGuards(app core.App) {
 	guards := map[string]func(core.App, *core.Record) error{
 		collections.Clusters: func(txApp core.App, cluster *core.Record) error {
-			return refuseIfOpen(txApp, "This cluster has an open intent", inCluster(cluster.Id))
+			if err := refuseIfOpen(txApp, "This cluster has an open intent", inCluster(cluster.Id)); err != nil {
+				return err
+			}
+			return archiveIntents(txApp, cluster)
 		},
 		collections.Users: func(txApp core.App, user *core.Record) error {
 			return refuseIfOpen(txApp, "This user requested an open intent", dbx.HashExp{collections.FieldRequestedBy: user.Id})
@@ -76,6 +79,7 @@ func followMerge(txApp core.App, absorbed string) error {
 
 // rename keeps an approval, since the plan is still for the same host.
 func (w *work) rename(from, to string) {
+	approved := w.plan() != nil && w.isApproved(w.plan())
 	for _, field := range []string{collections.FieldParams, collections.FieldOrigins, collections.FieldPlan, collections.FieldSteps, collections.FieldNotes} {
 		w.Set(field, strings.ReplaceAll(w.GetString(field), from, to))
 	}
@@ -83,9 +87,8 @@ func (w *work) rename(from, to string) {
 	if plan == nil {
 		return
 	}
-	if w.GetString(collections.FieldApprovedHash) == plan.Hash {
+	if approved {
 		w.Set(collections.FieldApprovedHash, plan.Sum())
 	}
-	plan.Hash = plan.Sum()
-	w.Set(collections.FieldPlan, plan)
+	w.setPlan(plan)
 }

@@ -8,13 +8,16 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/bounds"
 	"talos-manager/hooks/internal/history"
 )
+
+// ownPatchName names the patch that comes with the request to add a machine.
+const ownPatchName = "own"
 
 func bindPatches(app core.App) {
 	app.OnRecordCreate(collections.Patches).BindFunc(access.Before(preparePatch))
 	app.OnRecordUpdate(collections.Patches).BindFunc(access.Before(preparePatch))
-	app.OnRecordUpdate(collections.Machines).BindFunc(access.Before(dropPatches))
 }
 
 func preparePatch(txApp core.App, patch *core.Record) error {
@@ -22,6 +25,7 @@ func preparePatch(txApp core.App, patch *core.Record) error {
 	if !patch.IsNew() && access.Changed(patch, collections.FieldCluster) {
 		return access.Invalid(collections.FieldCluster, "A patch stays with its cluster. Create another for the other cluster.")
 	}
+	noteAuthor(txApp, patch)
 	return checkScope(txApp, patch)
 }
 
@@ -35,7 +39,8 @@ func checkScope(txApp core.App, patch *core.Record) error {
 		if err != nil {
 			return err
 		}
-		if found == 0 {
+		// A patch that was kept when its machine left can still be edited.
+		if found == 0 && access.Changed(patch, collections.FieldMachine) {
 			return access.Invalid(collections.FieldMachine, "This cluster has no such machine.")
 		}
 	}
@@ -51,22 +56,75 @@ func checkScope(txApp core.App, patch *core.Record) error {
 	return access.Invalid(collections.FieldName, "There is a patch of that name for the same nodes already.")
 }
 
-// dropPatches deletes the patches of a machine that leaves its cluster.
-func dropPatches(txApp core.App, machine *core.Record) error {
-	if !leavesCluster(machine) {
+// inForce matches a cluster's patches, but for those of machines that have left it. They are kept for the machine's return.
+func inForce(clusterID string) dbx.Expression {
+	return dbx.And(inCluster(clusterID),
+		dbx.NewExp("([[machine]] = '' OR [[machine]] IN (SELECT [[id]] FROM {{machines}} WHERE [[cluster]] = {:member_of}))", dbx.Params{"member_of": clusterID}))
+}
+
+// ownPatch loads the own patch of the intent's machine, or makes a blank one.
+func (w *work) ownPatch() (*core.Record, error) {
+	scope := map[string]any{
+		collections.FieldCluster: w.cluster.Id, collections.FieldMachine: w.GetString(collections.FieldMachine), collections.FieldName: ownPatchName,
+	}
+	stored, err := w.app.FindAllRecords(collections.Patches, dbx.HashExp(scope))
+	if err != nil {
+		return nil, err
+	} else if len(stored) > 0 {
+		return stored[0], nil
+	}
+	patches, err := w.app.FindCachedCollectionByNameOrId(collections.Patches)
+	if err != nil {
+		return nil, err
+	}
+	patch := core.NewRecord(patches)
+	patch.Load(scope)
+	return patch, nil
+}
+
+// formerPatch is what undoOwnPatch puts back. Its body is empty if the machine had no own patch.
+type formerPatch struct {
+	Body string `json:"body"`
+}
+
+// storeOwnPatch shares the intent's transaction, so that no runner plans without the patch.
+// It takes the place of one that was kept from the machine's last time in the cluster.
+func (w *work) storeOwnPatch(body string) error {
+	if strings.TrimSpace(body) == "" {
 		return nil
 	}
-	patches, err := txApp.FindAllRecords(collections.Patches, dbx.HashExp{collections.FieldMachine: machine.Id})
+	patch, err := w.ownPatch()
 	if err != nil {
 		return err
 	}
-	for _, patch := range patches {
-		history.By(history.ActorOf(txApp, machine), patch)
-		if err := txApp.Delete(patch); err != nil {
-			return err
-		}
+	if decoded[*formerPatch](w.Record, collections.FieldPatchBefore) == nil {
+		w.Set(collections.FieldPatchBefore, formerPatch{Body: patch.GetString(collections.FieldBody)})
 	}
-	return nil
+	patch.Set(collections.FieldBody, body)
+	bounds.Trust(patch) // it was read with the params
+	return w.save(patch)
+}
+
+// undoOwnPatch takes back the patch that came with a request which never started.
+func (w *work) undoOwnPatch() error {
+	before := decoded[*formerPatch](w.Record, collections.FieldPatchBefore)
+	if before == nil || w.hasStarted() {
+		return nil
+	}
+	patch, err := w.ownPatch()
+	if err != nil {
+		return err
+	}
+	if before.Body == "" && patch.IsNew() {
+		return nil
+	}
+	history.By(w.actor, patch)
+	if before.Body == "" {
+		return w.app.Delete(patch)
+	}
+	patch.Set(collections.FieldBody, before.Body)
+	bounds.Trust(patch)
+	return w.app.Save(patch)
 }
 
 func leavesCluster(machine *core.Record) bool {

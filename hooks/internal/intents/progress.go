@@ -18,7 +18,7 @@ const maxMessage = 8000
 
 func clip(message string) string { return fmt.Sprintf("%.*s", maxMessage, message) }
 
-// Plan stores a runner's plan. Another hash, or a blocker, voids an approval.
+// Plan stores a runner's plan. Another hash or order, or a blocker, voids an approval.
 func (s *Service) Plan(r Request) error {
 	return s.transact(r, operate, func(w *work) error {
 		if err := s.checkNotWaiting(w); err != nil {
@@ -28,7 +28,7 @@ func (s *Service) Plan(r Request) error {
 		if err := w.checkPlan(plan); err != nil {
 			return err
 		}
-		approved := plan.Hash == w.GetString(collections.FieldApprovedHash)
+		approved := w.isApproved(plan)
 		switch {
 		case w.hasStarted() && approved:
 			return nil // another runner was quicker
@@ -41,7 +41,7 @@ func (s *Service) Plan(r Request) error {
 		case len(plan.Blockers) > 0:
 			w.void("The plan is blocked.")
 		}
-		w.Set(collections.FieldPlan, plan)
+		w.setPlan(plan)
 		w.Set(collections.FieldRunner, runnerName(r))
 		return w.save(w.Record)
 	})
@@ -89,6 +89,8 @@ func (s *Service) Start(r Request) error {
 			return conflict("Only an approved intent can be started, and this one is %s.", w.state())
 		case plan.Hash != w.GetString(collections.FieldApprovedHash) || len(plan.Blockers) > 0:
 			return conflict("This plan is blocked, or is not the approved one. Post it for approval.")
+		case !w.isApproved(plan):
+			return conflict("This plan has the approved steps in another order. Post it for approval.")
 		case w.state() == intent.Running:
 			return nil
 		}
@@ -121,7 +123,8 @@ func (w *work) begin(plan *intent.Plan) error {
 		for i, step := range plan.Steps {
 			steps[i] = intent.Progress{ID: step.ID, Title: step.Title, Machine: step.Machine, State: intent.Pending}
 		}
-		w.Load(map[string]any{collections.FieldPlan: plan, collections.FieldSteps: steps, collections.FieldStarted: types.NowDateTime()})
+		w.setPlan(plan)
+		w.Load(map[string]any{collections.FieldSteps: steps, collections.FieldStarted: types.NowDateTime()})
 	}
 	w.setState(intent.Running)
 	return w.save(w.Record)
@@ -159,6 +162,10 @@ func (w *work) advance(call intent.Call) error {
 	i := slices.IndexFunc(steps, func(step intent.Progress) bool { return step.ID == call.Step })
 	if i < 0 {
 		return access.Invalid("step", "The plan has no step %.60q.", call.Step)
+	}
+
+	if err := checkInOrder(steps[:i], call); err != nil && steps[i].State != intent.Done {
+		return err
 	}
 
 	step, now := &steps[i], types.NowDateTime().String()

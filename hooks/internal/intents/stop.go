@@ -96,8 +96,18 @@ func (w *work) cancel() error {
 	if err := w.end(intent.Cancelled); err != nil {
 		return err
 	}
-	if err := w.cancelLater(); err != nil || w.kind().marks == "" {
+	if err := w.cancelLater(); err != nil {
 		return err
+	}
+	if err := w.undoOwnPatch(); err != nil {
+		return err
+	}
+	return w.unmark()
+}
+
+func (w *work) unmark() error {
+	if w.kind().marks == "" {
+		return nil
 	}
 	machines, err := w.held()
 	if err != nil {

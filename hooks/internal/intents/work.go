@@ -22,6 +22,9 @@ type work struct {
 }
 
 func workOn(app core.App, record, actor *core.Record) (*work, error) {
+	if isArchived(record) {
+		return nil, conflict("This intent is %s, and its cluster has been deleted.", stateOf(record))
+	}
 	cluster, err := collections.FindCluster(app, record.GetString(collections.FieldCluster))
 	return &work{Record: record, app: app, cluster: cluster, actor: actor}, err
 }

@@ -2,6 +2,7 @@ package routes
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"time"
 
@@ -22,6 +23,7 @@ func (c Config) bindIntents(api *router.RouterGroup[*core.RequestEvent]) {
 	api.POST("/intents/{id}/retry", changeIntent(service.Retry))
 	api.POST("/intents/{id}/cancel", changeIntent(service.Cancel))
 	api.POST("/intents/{id}/pause", changeIntent(service.Pause))
+	api.POST("/intents/{id}/answer", c.answerIntent)
 
 	api.GET("/intents/{id}/briefing", askIntent(service.Briefing)).Bind(quiet)
 	api.POST("/intents/{id}/plan", changeIntent(service.Plan))
@@ -52,11 +54,31 @@ func readIntentRequest(e *core.RequestEvent) (intents.Request, error) {
 		return intents.Request{}, err
 	}
 	request := intents.Request{IntentID: record.Id, Caller: e.Auth}
-	if e.BindBody(&request.Body) != nil {
-		// The cause is left out: it would be logged, and may quote a talosconfig.
-		return request, e.BadRequestError("The body is not the JSON object that this route takes.", nil)
+	err = bindIntentBody(e, &request.Body)
+	return request, err
+}
+
+// answerIntent answers with the intent that takes the place of the path's.
+func (c Config) answerIntent(e *core.RequestEvent) error {
+	old, err := findVisible(e, e.App, collections.Intents)
+	if err != nil {
+		return err
 	}
-	return request, nil
+	var body struct {
+		Params json.RawMessage `json:"params"`
+	}
+	if err := bindIntentBody(e, &body); err != nil {
+		return err
+	}
+	id, err := c.Intents.Answer(intents.Request{IntentID: old.Id, Caller: e.Auth}, body.Params)
+	if err != nil {
+		return err
+	}
+	record, err := e.App.FindRecordById(collections.Intents, id)
+	if err != nil {
+		return err
+	}
+	return respond(e, record)
 }
 
 // changeIntent answers with the intent as it is afterwards.

@@ -71,7 +71,7 @@ func (c *clusterDecision) readPatches() []patchEdit {
 	}
 
 	for _, have := range extra {
-		if !c.goesWithMachine(have) && c.removes("The patch %s", c.patchTitle(have)) {
+		if !c.goesWithMachine(have) && !c.isKept(have) && c.removes("The patch %s", c.patchTitle(have)) {
 			c.add(deletion("patch", c.patchTitle(have), have.ID, "the nodes keep what it has set"))
 		}
 	}
@@ -127,6 +127,13 @@ func (c *clusterDecision) goesWithMachine(p patch) bool {
 	holder, _ := c.holder(p.Machine)
 
 	return holder.Kind == intent.RemoveNode || c.roster.isLeaving(p.Machine)
+}
+
+// isKept reports whether the patch is for a machine that has left the cluster and is not to return. No node gets it.
+func (c *clusterDecision) isKept(p patch) bool {
+	isMember := slices.ContainsFunc(c.machines, func(m machine) bool { return m.ID == p.Machine && m.Cluster == c.have.ID })
+
+	return p.Machine != "" && !isMember && !c.roster.isJoining(p.Machine)
 }
 
 func (c *clusterDecision) patchChange(have, next patch) *Change {

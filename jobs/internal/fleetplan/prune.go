@@ -35,7 +35,7 @@ func (d *decision) pruneClusters() {
 			d.note("The cluster %s is not in the file, and stays while the intent %s is open.", have.Name, open[0])
 		case !d.removes("The cluster %s", have.Name):
 		case len(members) == 0:
-			d.add(deletion("cluster", have.Name, have.ID, "it has no machines; its talosconfig, patches and intents are erased"))
+			d.add(deletion("cluster", have.Name, have.ID, "it has no machines; its talosconfig and patches are erased"))
 		case !d.me.mayCreate():
 			d.refuse(d.file.Place, "clusters", "a viewer cannot ask to destroy the cluster %q", have.Name)
 		default:
