@@ -546,6 +546,66 @@ paths:
         "409": {$ref: "#/components/responses/Error", description: "An intent is running, and the import changes more than 2,000 machines"}
         "413": {$ref: "#/components/responses/Error", description: The file is over 20 MiB}
         default: {$ref: "#/components/responses/Error"}
+  /api/talos/machines/parts:
+    get:
+      operationId: listParts
+      tags: [machines]
+      summary: List the hardware and software of the machines whose snapshots you see
+      responses:
+        "200":
+          description: For each of cpu, disk, nic, driver, extension and schematic, the 200 commonest names
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name: {type: string}
+                      machines: {type: integer}
+        default: {$ref: "#/components/responses/Error"}
+  /api/talos/machines/label:
+    post:
+      operationId: labelMachines
+      tags: [machines]
+      summary: Set or remove labels of several machines, and keep their others
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [machines]
+              properties:
+                machines: {type: array, minItems: 1, maxItems: 200, items: {type: string}}
+                set: {type: object, additionalProperties: {type: string}}
+                remove: {type: array, items: {type: string}}
+      responses:
+        "200":
+          description: What became of each
+          content: {application/json: {schema: {$ref: "#/components/schemas/SelectionOutcome"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/talos/machines/delete:
+    post:
+      operationId: deleteMachines
+      tags: [machines]
+      summary: Delete the records of several machines
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [machines]
+              properties:
+                machines: {type: array, minItems: 1, maxItems: 200, items: {type: string}}
+      responses:
+        "200":
+          description: What became of each
+          content: {application/json: {schema: {$ref: "#/components/schemas/SelectionOutcome"}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/talos/machines/export:
     get:
       operationId: exportMachines
@@ -555,6 +615,13 @@ paths:
         - {name: format, in: query, description: The file's format, schema: {type: string, enum: [csv, json], default: csv}}
         - {name: filter, in: query, description: As in the records API, schema: {type: string}}
         - {name: sort, in: query, description: As in the records API, schema: {type: string}}
+        - {name: search, in: query, description: "Text that a machine has; exact matches come first. Each must match", schema: {type: array, items: {type: string}}}
+        - {name: cpu, in: query, description: Words of a CPU's model, schema: {type: array, items: {type: string}}}
+        - {name: disk, in: query, description: Words of a disk's model, schema: {type: array, items: {type: string}}}
+        - {name: nic, in: query, description: Words of a network card's model, schema: {type: array, items: {type: string}}}
+        - {name: driver, in: query, description: A network card's driver, schema: {type: array, items: {type: string}}}
+        - {name: extension, in: query, description: Part of an extension's name and version, schema: {type: array, items: {type: string}}}
+        - {name: schematic, in: query, description: "A schematic's id, or its start", schema: {type: array, items: {type: string}}}
         - name: site
           in: query
           description: Only machines whose network or cluster is at one of these sites
@@ -1258,6 +1325,19 @@ components:
               message: {type: string}
               row: {type: integer}
         error_count: {type: integer, description: Includes those that are not listed}
+    SelectionOutcome:
+      type: object
+      required: [done, refused]
+      properties:
+        done: {type: array, items: {type: string}}
+        refused:
+          type: array
+          items:
+            type: object
+            properties:
+              machine: {type: string}
+              status: {type: integer, description: The status with which it would be refused alone}
+              message: {type: string}
     ExportedMachine:
       type: object
       description: Its network and cluster are given by name

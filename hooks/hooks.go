@@ -18,6 +18,7 @@ import (
 	"talos-manager/hooks/internal/edge"
 	"talos-manager/hooks/internal/history"
 	"talos-manager/hooks/internal/intents"
+	"talos-manager/hooks/internal/listing"
 	"talos-manager/hooks/internal/metrics"
 	"talos-manager/hooks/internal/onboard"
 	"talos-manager/hooks/internal/overview"
@@ -64,6 +65,7 @@ func Register(app core.App, config Config) error {
 	bounds.Bind(app)
 	access.Bind(app)
 	access.BindVersions(app)
+	listing.Bind(app)
 	tokens.Bind(app)
 	accounts.Bind(app)
 	history.Bind(app)

@@ -1,6 +1,7 @@
 package permissions_test
 
 import (
+	"maps"
 	"net/http"
 
 	"github.com/stretchr/testify/require"
@@ -46,6 +47,10 @@ var routes = []row{
 	{route: "GET " + api + "/machines/{id}/logs?service=kubelet", about: "member", on: theMember, sees: onEither(viewer), may: onCluster(viewer)},
 	{route: "POST " + api + "/machines/{id}/release", on: spareMember, sees: onEither(viewer), may: onCluster(editor)},
 	{route: "GET " + api + "/machines/export", may: everyone},
+	{route: "GET " + api + "/machines/parts", may: everyone},
+	// These two refuse machine by machine, within a success.
+	{route: "POST " + api + "/machines/label", may: everyone, body: selecting(spareBlank, fields{"set": fields{"rack": "a1"}})},
+	{route: "POST " + api + "/machines/delete", may: everyone, body: selecting(spareBlank, nil)},
 	{route: "POST " + api + "/machines/import", about: "notes on a blank", may: onNetwork(editor), refused: http.StatusBadRequest, body: notesOn(theBlank)},
 	{route: "POST " + api + "/machines/import", about: "notes on a member", may: onCluster(editor), refused: http.StatusBadRequest, body: notesOn(theMember)},
 
@@ -82,6 +87,15 @@ func theTalosconfig(w *world, _ *person) fields { return fields{"talosconfig": w
 func notesOn(machine target) payload {
 	return func(w *world, p *person) fields {
 		return fields{"items": []fields{{"id": machine(w, p), "notes": w.name()}}}
+	}
+}
+
+func selecting(machine target, more fields) payload {
+	return func(w *world, p *person) fields {
+		body := fields{"machines": []string{machine(w, p)}}
+		maps.Copy(body, more)
+
+		return body
 	}
 }
 

@@ -58,6 +58,7 @@ func Bind(app core.App, config Config) {
 		api.GET("/overview", overview.Handler(config.Jobs))
 		addAccountRoutes(api)
 		addSheetRoutes(api)
+		addTableRoutes(api)
 
 		e.InstallerFunc = nil // the setup link takes its place
 		if err := e.Next(); err != nil {
