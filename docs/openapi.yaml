@@ -694,6 +694,28 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Intent"}}}
         "409": {$ref: "#/components/responses/Error", description: The call does not fit where the intent stands}
         default: {$ref: "#/components/responses/Error"}
+  /api/talos/intents/{id}/answer:
+    post:
+      operationId: answerIntent
+      tags: [intents]
+      summary: Cancel an intent and request it again with other params, or do neither
+      description: For those who may request it. The patch that came with it, and the intents that wait for it, pass to the new one.
+      parameters: [{$ref: "#/components/parameters/id"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [params]
+              properties:
+                params: {type: object, description: All the params of the new request}
+      responses:
+        "200":
+          description: The new intent
+          content: {application/json: {schema: {$ref: "#/components/schemas/Intent"}}}
+        "409": {$ref: "#/components/responses/Error", description: The intent is running or over}
+        default: {$ref: "#/components/responses/Error"}
   /api/talos/intents/{id}/briefing:
     get:
       operationId: getBriefing
@@ -710,7 +732,7 @@ paths:
       operationId: postPlan
       tags: [runner]
       summary: Store a plan
-      description: The server computes the hash. Another hash, or a blocker, voids an approval.
+      description: The server computes the hash. Another hash or order of steps, or a blocker, voids an approval.
       parameters: [{$ref: "#/components/parameters/id"}]
       requestBody:
         required: true
@@ -1095,6 +1117,9 @@ components:
         requested_by: {type: string}
         approved_by: {type: string}
         approved_hash: {type: string}
+        second_approval: {type: boolean, description: "It waited under second approval, which binds it for good"}
+        barred_as: {type: string, enum: ["", requester, patch_author], description: Why the caller cannot be its second approver}
+        cluster_name: {type: string, description: "Set once its cluster is deleted, which empties `cluster`"}
         runner: {type: string}
         kind: {$ref: "#/components/schemas/IntentKind"}
         params: {type: [object, "null"], additionalProperties: true, description: docs/api.md lists those of each kind}

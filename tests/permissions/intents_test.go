@@ -33,6 +33,13 @@ func intentRoute(method, call, state string, least level, body payload) row {
 	}
 }
 
+func answerRoute() row {
+	answer := intentRoute("POST", "answer", "planned", editor, send(fields{"params": fields{"reboot": true}}))
+	answer.may = both(creators, onCluster(editor))
+
+	return answer
+}
+
 // tell makes an admin's call about an intent, and notes the lease if it gets one.
 func (w *world) tell(id, call string, body fields) {
 	answer := struct{ Lease *string }{&w.lease}
@@ -50,7 +57,11 @@ func (w *world) advance(id, state string) string {
 		if move.call == "lease" {
 			w.lease = ""
 		}
-		w.tell(id, move.call, fields{"plan": thePlan, "lease": w.lease, "state": state})
+		body := fields{"plan": thePlan, "lease": w.lease, "state": state}
+		if move.call == "approve" {
+			body = fields{}
+		}
+		w.tell(id, move.call, body)
 	}
 
 	return id

@@ -58,6 +58,7 @@ var routes = []row{
 	intentRoute("POST", "retry", "failed", owner, nil),
 	intentRoute("POST", "cancel", "pending", editor, nil),
 	intentRoute("POST", "pause", "running", editor, nil),
+	answerRoute(),
 	intentRoute("GET", "briefing", "pending", owner, nil),
 	intentRoute("POST", "plan", "pending", owner, send(fields{"plan": thePlan})),
 	intentRoute("POST", "lease", "approved", owner, nil),

@@ -24,7 +24,7 @@ func (s *Service) Briefing(r Request) (briefing intent.Briefing, err error) {
 			return err
 		}
 		patches := []*core.Record{}
-		err := w.app.RecordQuery(collections.Patches).AndWhere(inCluster(w.cluster.Id)).
+		err := w.app.RecordQuery(collections.Patches).AndWhere(inForce(w.cluster.Id)).
 			OrderBy(collections.FieldName, collections.FieldID).All(&patches)
 		if err != nil {
 			return err

@@ -54,6 +54,7 @@ func Bind(app core.App, service *jobs.Service, leaseTerm time.Duration) *Service
 	bindGuards(app)
 	bindVoiding(app)
 	bindCompletion(app)
+	s.bindAftermath()
 	app.OnRecordEnrich(collections.Intents).BindFunc(s.present)
 	return s
 }
