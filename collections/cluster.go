@@ -2,6 +2,7 @@ package collections
 
 import (
 	"net/netip"
+	"slices"
 
 	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
@@ -19,25 +20,6 @@ const (
 	ClusterDegraded ClusterStatus = "degraded"
 	ClusterDeleting ClusterStatus = "deleting"
 )
-
-// Severity says how urgent a finding is.
-type Severity string
-
-// Values of a finding's severity.
-const (
-	SeverityInfo    Severity = "info"
-	SeverityWarning Severity = "warning"
-	SeverityError   Severity = "error"
-)
-
-// Finding is something about a cluster that deserves attention.
-type Finding struct {
-	Code     string   `json:"code"`
-	Severity Severity `json:"severity"`
-	Machine  string   `json:"machine"` // an id; empty when it concerns no one machine
-	Message  string   `json:"message"`
-	Remedy   string   `json:"remedy"`
-}
 
 // Cluster is one Talos cluster.
 type Cluster struct{ core.BaseRecordProxy }
@@ -76,7 +58,7 @@ func (c *Cluster) VIPs() []netip.Addr { return jsonField[[]netip.Addr](c.Record,
 // SetVIPs replaces the shared addresses.
 func (c *Cluster) SetVIPs(vips []netip.Addr) { c.Set(FieldVIPs, orEmpty(vips)) }
 
-// Findings are those of the last sync.
+// Findings are those of the last sync, corrected by what has been seen of its machines since.
 func (c *Cluster) Findings() []Finding { return jsonField[[]Finding](c.Record, FieldFindings) }
 
 // SetFindings replaces the findings.
@@ -97,4 +79,41 @@ func (c *Cluster) SetHealth(status ClusterStatus) {
 	if c.Status() != ClusterDeleting {
 		c.Set(FieldStatus, string(status))
 	}
+}
+
+// Health is the status that the record's members and findings add up to. It is
+// ready only if every member is recorded here, answers and is ready.
+func (c *Cluster) Health() ClusterStatus {
+	if c.GetDateTime(FieldLastSynced).IsZero() {
+		return ClusterPending
+	}
+
+	type member struct {
+		Machine         string
+		Ready, Departed bool
+	}
+
+	members := jsonField[[]member](c.Record, FieldMembers)
+	unwell := slices.ContainsFunc(members, func(m member) bool { return !m.Departed && (m.Machine == "" || !m.Ready) })
+	// A reader's talosconfig never sees Kubernetes, and gets another code. For any other, that is a fault.
+	kubernetesDown := slices.ContainsFunc(c.Findings(), func(f Finding) bool { return f.Code == "kubernetes_unreachable" })
+
+	if unwell || kubernetesDown || len(members) == 0 || c.GetString(FieldConnectionError) != "" {
+		return ClusterDegraded
+	}
+
+	return ClusterReady
+}
+
+// ForgetObservations drops all that syncs have seen, for a cluster that no longer exists.
+func (c *Cluster) ForgetObservations() {
+	for _, field := range []string{FieldTalosVersion, FieldKubernetesVersion, FieldConnectionError, FieldLastSynced} {
+		c.Set(field, "")
+	}
+
+	for _, field := range []string{FieldMembers, FieldFindings, FieldVIPs} {
+		c.Set(field, []string{})
+	}
+
+	c.SetHealth(ClusterPending)
 }

@@ -59,6 +59,17 @@ func (m *Machine) Lifecycle() Lifecycle { return Lifecycle(m.GetString(FieldLife
 // Status is the machine's status.
 func (m *Machine) Status() MachineStatus { return MachineStatus(m.GetString(FieldStatus)) }
 
+// SettleReadiness takes "ready" from a machine that is unreachable, or has just been found in
+// maintenance mode. Answering again does not give it back: only a reading through its cluster does.
+func (m *Machine) SettleReadiness() {
+	// One that has just joined is recorded as in maintenance until it is next looked at.
+	reset := m.Lifecycle() == Maintenance && AsMachine(m.Original()).Lifecycle() != Maintenance
+
+	if m.Status() == Ready && (reset || m.Lifecycle() == Unreachable) {
+		m.Set(FieldStatus, string(NotReady))
+	}
+}
+
 // Labels are the labels that people gave the machine.
 func (m *Machine) Labels() map[string]string {
 	return jsonField[map[string]string](m.Record, FieldLabels)

@@ -106,6 +106,7 @@ func Register(app core.App, cfg Config) (*Service, error) {
 	}
 
 	s.sendWebhooks(cfg)
+	clustersync.BindReadiness(app)
 
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
 		// Everything that needs no credential is served all the same.

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,22 +27,22 @@ func UsesCluster(machine *collections.Machine) bool {
 	return machine.GetString(collections.FieldCluster) != "" && machine.Lifecycle() != collections.Maintenance
 }
 
-// Refresh takes a new snapshot of a machine. If it does not answer, the
-// snapshot keeps its data and says why. It does not check access.
+// Refresh takes a new snapshot of a machine, and a member's status with it. If it
+// does not answer, the snapshot keeps its data and says why. It does not check access.
 func (s *Service) Refresh(ctx context.Context, machineID string) error {
 	machine, request, err := s.approach(machineID, "its snapshot comes from there")
 	if err != nil {
 		return err
 	}
 
-	var (
-		change  inventory.Change
-		failure error
-	)
-
 	if request != nil {
-		change, failure = clustersync.Refresh(ctx, *request, machine)
-	} else if change, failure = s.refreshBlank(ctx, machine); isRefusal(failure) {
+		failure, err := s.syncer.Refresh(ctx, *request, machine)
+
+		return cmp.Or(err, unavailable(machine, failure))
+	}
+
+	change, failure := s.refreshBlank(ctx, machine)
+	if isRefusal(failure) {
 		return failure
 	}
 

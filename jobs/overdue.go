@@ -91,6 +91,8 @@ func (s *Service) judge(r routine, record *core.Record, due, now time.Time) (col
 	switch site := record.GetString(collections.FieldSite); {
 	case now.Sub(last) < overdueSlack:
 		return collections.Finding{}, false
+	case record.GetString(collections.FieldStatus) == string(collections.ClusterDeleting) && record.GetDateTime(r.lastField).IsZero():
+		return collections.Finding{}, false // it has been destroyed
 	case site != "":
 		due = now.Add(-s.siteInterval(r, record.Id) - overdueSlack)
 		remedy = fmt.Sprintf("Check that `talos-manager %s` still runs at the site %q, and that its token is valid.", r.kind, site)
@@ -102,7 +104,9 @@ func (s *Service) judge(r routine, record *core.Record, due, now time.Time) (col
 		return collections.Finding{}, false
 	}
 
-	return collections.Finding{Code: string(r.kind) + "_overdue", Severity: collections.SeverityWarning, Message: message, Remedy: remedy}, true
+	return collections.Finding{
+		Code: string(r.kind) + "_overdue", Severity: collections.SeverityWarning, Message: message, Remedy: remedy, Action: string(r.kind),
+	}, true
 }
 
 // lastDue is when the schedule last started a run that should be over by now. It is zero if the schedule is off.

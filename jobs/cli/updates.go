@@ -67,9 +67,9 @@ func (o *updateOptions) compare(ctx context.Context, report *checkReport) {
 		if !cluster.Synced {
 			continue
 		}
-		report.addUpdate(cluster.Name, "Talos", cluster.TalosVersion, latest.Talos, "Read the release notes, and upgrade one minor version at a time.")
+		report.addUpdate(cluster.Name, "Talos", cluster.TalosVersion, latest.Talos, "Read the release notes, and upgrade the cluster with Upgrade (an upgrade_talos intent).")
 
-		remedy := "Read the release notes, and run `talosctl upgrade-k8s` one minor version at a time."
+		remedy := "Read the release notes, and upgrade the cluster with Upgrade (an upgrade_kubernetes intent)."
 		if versions.KubernetesOn(cluster.TalosVersion, latest.Kubernetes) == versions.Unsupported {
 			remedy = "Upgrade Talos first: " + cluster.TalosVersion + " does not support it."
 		}
@@ -86,6 +86,7 @@ func (r *checkReport) addUpdate(cluster, product, running, latest, remedy string
 		r.Findings = append(r.Findings, clusterFinding{Cluster: cluster, Finding: collections.Finding{
 			Code: strings.ToLower(product) + "_update", Severity: collections.SeverityInfo,
 			Message: fmt.Sprintf("%s %s is out, and the cluster runs %s.", product, latest, running), Remedy: remedy,
+			Action: "upgrade_" + strings.ToLower(product),
 		}})
 	}
 }

@@ -8,8 +8,7 @@ import (
 	"talos-manager/jobs"
 )
 
-// severities are in rising order.
-var severities = []collections.Severity{collections.SeverityInfo, collections.SeverityWarning, collections.SeverityError}
+const codeConnectionError = "connection_error"
 
 // concern is a finding, and where it was made.
 type concern struct {
@@ -18,10 +17,6 @@ type concern struct {
 	ClusterName string `json:"cluster_name"`
 	Network     string `json:"network"`
 	NetworkName string `json:"network_name"`
-}
-
-func worstFirst(a, b collections.Finding) int {
-	return slices.Index(severities, b.Severity) - slices.Index(severities, a.Severity)
 }
 
 // concerns lists all that needs attention, the worst first. Of overdue it takes what the fleet holds.
@@ -35,10 +30,20 @@ func (f *fleet) concerns(overdue []jobs.Overdue) []concern {
 		late[target{collections.RunKind(o.Kind), o.ID}] = []collections.Finding{o.Finding}
 	}
 
+	intents := map[string][]halted{}
+	for _, h := range f.halted {
+		intents[h.Cluster] = append(intents[h.Cluster], h)
+	}
+
 	all := []concern{}
+	clusterNames, reported := map[string]string{}, map[string]bool{}
 	for _, c := range f.clusters {
-		for _, finding := range slices.Concat(c.findings(), late[target{collections.KindSync, c.ID}]) {
+		clusterNames[c.ID] = c.Name
+		for _, finding := range clusterFindings(c.findings(), late[target{collections.KindSync, c.ID}], intents[c.ID]) {
 			all = append(all, concern{Finding: finding, Cluster: c.ID, ClusterName: c.Name})
+			if finding.Code == "node_unreachable" || finding.Code == "machine_missing" {
+				reported[finding.Machine] = true
+			}
 		}
 	}
 	networkNames := map[string]string{}
@@ -49,11 +54,18 @@ func (f *fleet) concerns(overdue []jobs.Overdue) []concern {
 		}
 	}
 	for _, s := range f.strays {
-		for _, finding := range s.findings() {
-			all = append(all, concern{Finding: finding, Network: s.Network, NetworkName: networkNames[s.Network]})
+		if s.Cluster != "" && reported[s.ID] {
+			continue
+		}
+		place := concern{Network: s.Network, NetworkName: networkNames[s.Network]}
+		if name, shared := clusterNames[s.Cluster]; shared {
+			place = concern{Cluster: s.Cluster, ClusterName: name}
+		}
+		for _, place.Finding = range s.findings() {
+			all = append(all, place)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b concern) int { return worstFirst(a.Finding, b.Finding) })
+	slices.SortStableFunc(all, func(a, b concern) int { return collections.WorstFirst(a.Finding, b.Finding) })
 	return all
 }
 
@@ -62,7 +74,7 @@ func (c cluster) findings() []collections.Finding {
 		return c.Findings
 	}
 	return append([]collections.Finding{{
-		Code: "connection_error", Severity: collections.SeverityError,
+		Code: codeConnectionError, Severity: collections.SeverityError, Action: "sync",
 		Message: "The cluster cannot be reached: " + c.Failure,
 		Remedy:  "Check its endpoints and its talosconfig, then sync it.",
 	}}, c.Findings...)
@@ -73,7 +85,7 @@ func (n network) findings() []collections.Finding {
 		return nil
 	}
 	return []collections.Finding{{
-		Code: "scan_failed", Severity: collections.SeverityError,
+		Code: "scan_failed", Severity: collections.SeverityError, Action: "scan",
 		Message: "The last scan failed: " + n.Failure,
 		Remedy:  "Remove the cause, then scan the network again.",
 	}}
@@ -83,13 +95,16 @@ func (s stray) findings() []collections.Finding {
 	var findings []collections.Finding
 	name := cmp.Or(s.Hostname, s.Address, s.ID)
 	if s.Lifecycle == collections.Unreachable {
-		findings = append(findings, collections.Finding{
+		silent := collections.Finding{
 			Code: "machine_unreachable", Severity: collections.SeverityWarning, Machine: s.ID,
-			Message: name + " no longer answers.",
-			Remedy:  "Check its power and network. If it is gone for good, delete it.",
-		})
+			Message: name + " no longer answers.", Remedy: "Check its power and network.",
+		}
+		if s.Cluster == "" {
+			silent.Action, silent.Remedy = "delete_machine", silent.Remedy+" If it is gone for good, delete it."
+		}
+		findings = append(findings, silent)
 	}
-	if s.Duplicate {
+	if s.Duplicate && s.Cluster == "" {
 		findings = append(findings, collections.Finding{
 			Code: "duplicate_uuid", Severity: collections.SeverityWarning, Machine: s.ID,
 			Message: name + " reports the same UUID as another machine.",

@@ -18,6 +18,7 @@ type fleet struct {
 	clusters []cluster
 	groups   []group
 	strays   []stray
+	halted   []halted
 }
 
 type network struct {
@@ -39,14 +40,14 @@ type group struct {
 	Threads, Memory, Disk float64
 }
 
-// stray is a machine that needs attention, and has no cluster to report it.
+// stray is a machine that needs attention, and may have no cluster to report it.
 type stray struct {
-	ID, Network, Hostname, Address string
-	Lifecycle                      collections.Lifecycle
-	Duplicate                      bool
+	ID, Network, Cluster, Hostname, Address string
+	Lifecycle                               collections.Lifecycle
+	Duplicate                               bool
 }
 
-// load takes four queries, however large the fleet.
+// load takes five queries, however large the fleet.
 func load(app core.App, user *core.Record) (*fleet, error) {
 	var f fleet
 	read := func(collection string, into any, columns, rest string) error {
@@ -72,12 +73,17 @@ func load(app core.App, user *core.Record) (*fleet, error) {
 		collections.FieldCluster, collections.FieldLifecycle, collections.FieldTalosVersion,
 		collections.FieldCPUThreads, collections.FieldMemorySize, collections.FieldDiskSize)
 
-	strays := fmt.Sprintf("id, %s AS network, %s AS hostname, %s AS address, %s AS lifecycle, %s AS duplicate",
-		collections.FieldNetwork, collections.FieldHostname, collections.FieldAddress, collections.FieldLifecycle, collections.FieldDuplicateUUID)
-	troubled := fmt.Sprintf("AND %s = '' AND (%s = '%s' OR %s) ORDER BY %s DESC, id",
-		collections.FieldCluster, collections.FieldLifecycle, collections.Unreachable, collections.FieldDuplicateUUID, collections.FieldLastSeen)
+	strays := fmt.Sprintf("id, %s AS network, %s AS cluster, %s AS hostname, %s AS address, %s AS lifecycle, %s AS duplicate",
+		collections.FieldNetwork, collections.FieldCluster, collections.FieldHostname, collections.FieldAddress, collections.FieldLifecycle, collections.FieldDuplicateUUID)
+	troubled := fmt.Sprintf("AND (%s = '%s' OR %s = '' AND %s) ORDER BY %s DESC, id",
+		collections.FieldLifecycle, collections.Unreachable, collections.FieldCluster, collections.FieldDuplicateUUID, collections.FieldLastSeen)
+
+	// Whoever sees a cluster sees its intents, and those of other clusters are never looked up.
+	var err error
+	f.halted, err = loadHalted(app)
 
 	return &f, errors.Join(
+		err,
 		read(collections.Networks, &f.networks, networks, byName),
 		read(collections.Clusters, &f.clusters, clusters, byName),
 		read(collections.Machines, &f.groups, groups, "GROUP BY 1, 2, 3"),

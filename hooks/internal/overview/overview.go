@@ -1,11 +1,10 @@
-// Package overview sums up the fleet as one person may see it, and tells which
-// syncs are overdue.
+// Package overview sums up the fleet as one person may see it, and adds to a
+// cluster's findings those that no sync writes.
 package overview
 
 import (
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/pocketbase/pocketbase/core"
 
@@ -28,6 +27,8 @@ type overview struct {
 	} `json:"capacity"`
 	Attention      []concern  `json:"attention"`
 	AttentionTotal int        `json:"attention_total"`
+	Causes         []cause    `json:"causes"`
+	CausesTotal    int        `json:"causes_total"`
 	Versions       []versions `json:"versions"`
 }
 
@@ -48,20 +49,6 @@ type versions struct {
 	KubernetesVersion string         `json:"kubernetes_version"`
 }
 
-// Bind adds an overdue sync to a cluster's findings when the record is read:
-// a sync that does not happen writes nothing.
-func Bind(app core.App, service *jobs.Service) {
-	app.OnRecordEnrich(collections.Clusters).BindFunc(func(e *core.RecordEnrichEvent) error {
-		cluster := collections.AsCluster(e.Record)
-		if finding, overdue := service.SyncOverdue(cluster); overdue && !slices.Contains(cluster.Findings(), finding) {
-			findings := append(cluster.Findings(), finding)
-			slices.SortStableFunc(findings, worstFirst)
-			cluster.SetFindings(findings)
-		}
-		return e.Next()
-	})
-}
-
 // Handler serves the caller's overview.
 func Handler(service *jobs.Service) func(*core.RequestEvent) error {
 	return func(e *core.RequestEvent) error {
@@ -76,6 +63,8 @@ func Handler(service *jobs.Service) func(*core.RequestEvent) error {
 		result := seen.summarise()
 		concerns := seen.concerns(overdue)
 		result.Attention, result.AttentionTotal = concerns[:min(len(concerns), maxAttention)], len(concerns)
+		causes := causesOf(concerns)
+		result.Causes, result.CausesTotal = causes[:min(len(causes), maxAttention)], len(causes)
 		return e.JSON(http.StatusOK, result)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"talos-manager/collections"
+	"talos-manager/collections/intent"
 )
 
 // credentialNotice is how long before its end a certificate is reported.
@@ -14,15 +15,29 @@ const credentialNotice = 30 * 24 * time.Hour
 // findings collects what deserves attention.
 type findings []collections.Finding
 
+// The actions that carry out a remedy, besides requesting an intent, which goes by its kind.
+const (
+	actionSync               = "sync"
+	actionLogs               = "logs"
+	actionRelease            = "release"
+	actionEditCluster        = "edit_cluster"
+	actionReplaceTalosconfig = "replace_talosconfig"
+)
+
+// add is for a finding whose remedy lies outside Talos Manager.
 func (f *findings) add(code string, severity collections.Severity, machine, message, remedy string) {
-	*f = append(*f, collections.Finding{Code: code, Severity: severity, Machine: machine, Message: message, Remedy: remedy})
+	f.offer("", code, severity, machine, message, remedy)
+}
+
+func (f *findings) offer(action intent.Kind, code string, severity collections.Severity, machine, message, remedy string) {
+	*f = append(*f, collections.Finding{Code: code, Severity: severity, Machine: machine, Message: message, Remedy: remedy, Action: string(action)})
 }
 
 // Unverified reports whether a finding's code means that something could not be read, so that other findings may be missing.
 func Unverified(code string) bool {
 	return slices.Contains([]string{
 		"kubernetes_denied", "kubernetes_unreachable", "etcd_unreadable", "discovery_unreadable",
-		"members_incomplete", "node_unreachable", "node_unread", "versions_unknown",
+		"members_incomplete", "node_unreachable", "node_unread", "node_unchecked", "versions_unknown",
 	}, code)
 }
 
@@ -50,15 +65,12 @@ func (d *decision) findings() []collections.Finding {
 	}
 
 	for _, machine := range d.missing {
-		f.add("machine_missing", collections.SeverityWarning, machine.ID,
+		f.offer(actionRelease, "machine_missing", collections.SeverityWarning, machine.ID,
 			machine.Label()+" is assigned to this cluster, but is no longer one of its members.",
 			"If it has left for good, release it. Otherwise find out why it does not rejoin.")
 	}
 
-	order := []collections.Severity{collections.SeverityError, collections.SeverityWarning, collections.SeverityInfo}
-	slices.SortStableFunc(f, func(a, b collections.Finding) int {
-		return cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity))
-	})
+	slices.SortStableFunc(f, collections.WorstFirst)
 
 	return f
 }
@@ -69,11 +81,11 @@ func (d *decision) checkSources(f *findings) {
 
 	switch {
 	case seen.KubernetesDenied:
-		f.add("kubernetes_denied", collections.SeverityWarning, "",
+		f.offer(actionReplaceTalosconfig, "kubernetes_denied", collections.SeverityWarning, "",
 			"The talosconfig's role cannot fetch a kubeconfig, so Kubernetes nodes, conditions and versions are unavailable. Readiness comes from Talos's own machine status.",
 			"Provide a talosconfig with the os:admin role to see them.")
 	case !seen.Kubernetes.Read:
-		f.add("kubernetes_unreachable", collections.SeverityError, "",
+		f.offer(actionEditCluster, "kubernetes_unreachable", collections.SeverityError, "",
 			"The Kubernetes API could not be read, so readiness comes from Talos's own machine status: "+seen.Kubernetes.Error,
 			"Check that the Kubernetes endpoint, or port 6443 of a control plane, can be reached from here.")
 	}
@@ -86,7 +98,7 @@ func (d *decision) checkSources(f *findings) {
 
 	switch {
 	case !seen.Discovery.Read:
-		f.add("discovery_unreadable", collections.SeverityWarning, "",
+		f.offer(actionSync, "discovery_unreadable", collections.SeverityWarning, "",
 			"Talos's list of members could not be read: "+seen.Discovery.Error, "Sync again, and check the talosconfig's role.")
 	case len(seen.Discovery.Items) == 0:
 		f.add("discovery_off", collections.SeverityInfo, "",
@@ -94,9 +106,9 @@ func (d *decision) checkSources(f *findings) {
 	}
 
 	if !seen.Kubernetes.Read && len(seen.Discovery.Items) < len(d.members) {
-		f.add("members_incomplete", collections.SeverityWarning, "",
+		f.offer(actionEditCluster, "members_incomplete", collections.SeverityWarning, "",
 			"The list of members may be incomplete: neither discovery nor Kubernetes lists them all.",
-			"Add the workers' addresses to the cluster's nodes.")
+			"Edit the cluster, and add the workers' addresses to its nodes.")
 	}
 }
 
@@ -109,22 +121,22 @@ func (d *decision) checkEndpoints(f *findings) {
 
 		switch {
 		case slices.Contains(d.vips, answer.address()):
-			f.add("endpoint_is_vip", collections.SeverityWarning, "",
+			f.offer(actionEditCluster, "endpoint_is_vip", collections.SeverityWarning, "",
 				"The endpoint "+answer.Target+" is a VIP. It depends on etcd, so it is gone just when the cluster needs repair.",
-				"Replace it with the control planes' own addresses in the cluster's endpoints.")
+				"Edit the cluster, and replace it with the control planes' own addresses.")
 		case answer.Node == nil:
-			f.add("endpoint_dead", collections.SeverityWarning, "",
+			f.offer(actionEditCluster, "endpoint_dead", collections.SeverityWarning, "",
 				"The endpoint "+answer.Target+" does not answer as a member: "+answer.Error,
-				"Bring it back, or remove it from the cluster's endpoints.")
+				"Bring it back, or edit the cluster and remove it from the endpoints.")
 		}
 	}
 }
 
 func (d *decision) checkCredential(f *findings, now time.Time) {
 	if expires := d.Cluster.CredentialExpires; !expires.IsZero() && expires.Sub(now) < credentialNotice {
-		f.add("credential_expiring", collections.SeverityWarning, "",
+		f.offer(intent.RenewTalosconfig, "credential_expiring", collections.SeverityWarning, "",
 			"The talosconfig's certificate expires on "+expires.UTC().Format(time.DateOnly)+".",
-			"Request a renew_talosconfig intent while this one works, or replace the cluster's talosconfig with a newer one.")
+			"Renew the talosconfig while it still works (a renew_talosconfig intent), or replace it with a newer one.")
 	}
 }
 
@@ -134,18 +146,4 @@ func (m *member) machineID() string {
 	}
 
 	return m.machine.ID
-}
-
-// health is ready only if every member is here, answers and is ready.
-func (d *decision) health() collections.ClusterStatus {
-	unwell := func(m *member) bool {
-		return !d.hasDeparted(m) && (m.machine == nil || !m.ready())
-	}
-	// A reader's talosconfig never sees Kubernetes. For any other, that is a fault.
-	kubernetesDown := !d.observation.Kubernetes.Read && !d.observation.KubernetesDenied
-	if kubernetesDown || len(d.missing) > 0 || slices.ContainsFunc(d.members, unwell) {
-		return collections.ClusterDegraded
-	}
-
-	return collections.ClusterReady
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"talos-manager/collections"
+	"talos-manager/collections/intent"
 	"talos-manager/talosx"
 )
 
@@ -58,9 +59,9 @@ func (m *member) checkFormerSelves(f *findings, view *talosx.Etcd) {
 }
 
 func (f *findings) addStaleEtcdMember(m *member, id string) {
-	f.add("etcd_stale_member", collections.SeverityWarning, m.machineID(),
-		fmt.Sprintf("etcd still has the member %s (%s), which no control plane runs. It counts against the quorum.", id, m.label()),
-		"Unless it is coming back, run `talosctl etcd remove-member "+id+"` on a healthy control plane.")
+	action, remedy := m.removal("`talosctl etcd remove-member " + id + "` on a healthy control plane")
+	f.offer(action, "etcd_stale_member", collections.SeverityWarning, m.machineID(),
+		fmt.Sprintf("etcd still has the member %s (%s), which no control plane runs. It counts against the quorum.", id, m.label()), remedy)
 }
 
 func (d *decision) addAlarm(f *findings, alarm talosx.EtcdAlarm) {
@@ -69,12 +70,12 @@ func (d *decision) addAlarm(f *findings, alarm talosx.EtcdAlarm) {
 		where, machine = d.members[i].label(), d.members[i].machineID()
 	}
 
-	remedy := "Take an etcd snapshot from a healthy member, reset this one so that it joins afresh, then run `talosctl etcd alarm disarm`."
+	action, remedy := intent.EtcdSnapshot, "Snapshot etcd (an etcd_snapshot intent), unassign this member and assign it again, then run `talosctl etcd alarm disarm`."
 	if alarm.Alarm == "NOSPACE" {
-		remedy = "Run `talosctl etcd defrag` on one control plane at a time, or raise etcd's quota, then `talosctl etcd alarm disarm`."
+		action, remedy = "", "Run `talosctl etcd defrag` on one control plane at a time, or raise etcd's quota, then `talosctl etcd alarm disarm`."
 	}
 
-	f.add("etcd_alarm", collections.SeverityError, machine, "etcd has the alarm "+alarm.Alarm+" on "+where+".", remedy)
+	f.offer(action, "etcd_alarm", collections.SeverityError, machine, "etcd has the alarm "+alarm.Alarm+" on "+where+".", remedy)
 }
 
 func (d *decision) checkEtcdSize(f *findings) {
@@ -89,7 +90,7 @@ func (d *decision) checkEtcdSize(f *findings) {
 	if n := len(voters); n > 0 && n%2 == 0 {
 		f.add("etcd_even_size", collections.SeverityWarning, "",
 			fmt.Sprintf("etcd has %d voting members. An even number survives no more failures than %d would.", n, n-1),
-			"Add a control plane, or remove one.")
+			"Assign a blank machine as a control plane, or unassign one.")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"talos-manager/collections"
+	"talos-manager/collections/intent"
 )
 
 // checkHealth reports what keeps a member that answers from being ready, in one finding for each place to look.
@@ -22,15 +23,15 @@ func (m *member) checkHealth(f *findings) {
 		}
 	}
 
-	add := func(code string, texts []string, remedy string) {
+	add := func(action intent.Kind, code string, texts []string, remedy string) {
 		if len(texts) > 0 {
-			f.add(code, collections.SeverityError, m.machineID(), m.label()+" "+strings.Join(texts[:min(len(texts), maxNamedAilments)], "; it ")+".", remedy)
+			f.offer(action, code, collections.SeverityError, m.machineID(), m.label()+" "+strings.Join(texts[:min(len(texts), maxNamedAilments)], "; it ")+".", remedy)
 		}
 	}
 
-	add("node_not_ready", node, "Read its conditions, and the log of the kubelet or of the service that is named.")
-	add("static_pod_not_ready", pods, "Read the pod's log with `talosctl logs -k`. If a config change broke it, correct that and apply it with accept cluster_unwell.")
-	add("api_server_not_ready", api, "Read its log with `talosctl logs -k`, and check etcd on that node.")
+	add(actionLogs, "node_not_ready", node, "Read its conditions, and the log of the kubelet or of the service that is named.")
+	add(intent.ApplyConfig, "static_pod_not_ready", pods, "Read the pod's log with `talosctl logs -k`. If a config change broke it, correct that and apply it with accept cluster_unwell.")
+	add(actionLogs, "api_server_not_ready", api, "Read its log with `talosctl logs -k`, and the etcd log of that node.")
 }
 
 // maxNamedAilments bounds a finding's message, whatever a node claims.

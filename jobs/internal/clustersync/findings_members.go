@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"talos-manager/collections"
+	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/versions"
 	"talos-manager/talosx"
 )
@@ -25,11 +26,25 @@ func (d *decision) checkOutcome(f *findings, m *member) {
 				m.label()+" is still listed by discovery, but has been reset, removed or replaced.", "Wait: discovery forgets it within 30 minutes.")
 		}
 	case m.node == nil:
-		f.add("node_unreachable", collections.SeverityError, m.machineID(),
-			m.label()+" does not answer: "+m.silence, "Check its power and network. If it is gone for good, remove it from the cluster.")
+		f.addUnreachable(m.machineID(), m.label()+" does not answer: "+m.silence)
 	default:
 		m.checkHealth(f)
 	}
+}
+
+func (f *findings) addUnreachable(machine, message string) {
+	f.offer(intent.RemoveNode, "node_unreachable", collections.SeverityError, machine, message,
+		"Check its power and network. If it is gone for good, unassign it as dead (a remove_node intent).")
+}
+
+// removal words how to clear away what is left of a member. Only a silent machine of this cluster
+// can be removed as dead: for the old name of a living node, or one with no record, there is only command.
+func (m *member) removal(command string) (action intent.Kind, remedy string) {
+	if m.node == nil && m.machine != nil {
+		return intent.RemoveNode, "Unless it is coming back, unassign it as dead (a remove_node intent). That deletes its Node and any etcd member."
+	}
+
+	return "", "Unless it is coming back, run " + command + "."
 }
 
 // checkAgreement says where the sources disagree about a member that answers.
@@ -43,12 +58,12 @@ func (d *decision) checkAgreement(f *findings, m *member) {
 	}
 
 	if m.kubernetes == nil && seen.Kubernetes.Read {
-		f.add("not_in_kubernetes", collections.SeverityWarning, m.machineID(),
+		f.offer(actionLogs, "not_in_kubernetes", collections.SeverityWarning, m.machineID(),
 			m.label()+" answers as a member, but Kubernetes has no Node for it.", "Read the kubelet's log to see why it does not register.")
 	}
 
 	if m.etcd == nil && controlPlane && seen.Etcd.Read {
-		f.add("not_in_etcd", collections.SeverityWarning, m.machineID(),
+		f.offer(actionLogs, "not_in_etcd", collections.SeverityWarning, m.machineID(),
 			m.label()+" is a control plane, but no member of etcd.", "Read its etcd log to see why it does not join.")
 	}
 
@@ -73,9 +88,9 @@ func (d *decision) checkRemains(f *findings, m *member) {
 	forgotten := m.node == nil && m.discovery == nil && d.discoveryWorks()
 
 	if m.kubernetes != nil && (reset || forgotten && !m.kubernetes.Ready) {
-		f.add("node_leftover", collections.SeverityWarning, m.machineID(),
-			"Kubernetes still has the Node "+m.kubernetes.Name+", whose machine has been reset, renamed or gone for a while.",
-			"Unless it is coming back, run `kubectl delete node` on it.")
+		action, remedy := m.removal("`kubectl delete node` on it")
+		f.offer(action, "node_leftover", collections.SeverityWarning, m.machineID(),
+			"Kubernetes still has the Node "+m.kubernetes.Name+", whose machine has been reset, renamed or gone for a while.", remedy)
 	}
 
 	onlyInEtcd := m.node == nil && m.discovery == nil && m.kubernetes == nil && d.observation.Kubernetes.Read
@@ -97,13 +112,13 @@ func (d *decision) discoveryWorks() bool {
 // checkPending reports work on a node that was begun and not finished.
 func (m *member) checkPending(f *findings) {
 	if m.kubernetes != nil && m.kubernetes.Cordoned {
-		f.add("node_cordoned", collections.SeverityWarning, m.machineID(),
-			m.label()+" is cordoned, so it takes no new pods.", "Once the work on it is done, run `kubectl uncordon` on it.")
+		f.offer(intent.Uncordon, "node_cordoned", collections.SeverityWarning, m.machineID(),
+			m.label()+" is cordoned, so it takes no new pods.", "Once the work on it is done, uncordon it (an uncordon intent).")
 	}
 
 	if status := m.sections().Status.Data; status != nil && status.ConfigStaged != nil && *status.ConfigStaged {
-		f.add("config_staged", collections.SeverityWarning, m.machineID(),
-			m.label()+" has a staged config that awaits a reboot.", "Reboot it at a time of your choice, before an outage applies the config for you.")
+		f.offer(intent.Reboot, "config_staged", collections.SeverityWarning, m.machineID(),
+			m.label()+" has a staged config that awaits a reboot.", "Reboot it (a reboot intent) at a time of your choice, before an outage applies the config for you.")
 	}
 }
 
@@ -140,7 +155,7 @@ func (d *decision) checkUnread(f *findings, m *member) {
 	}
 
 	if len(unread) > 0 {
-		f.add("node_unread", collections.SeverityWarning, m.machineID(),
+		f.offer(actionSync, "node_unread", collections.SeverityWarning, m.machineID(),
 			m.label()+" answers, but did not tell "+strings.Join(unread, ", nor ")+".",
 			"Sync again. If it stays so, check the talosconfig's role and read the node's logs.")
 	}

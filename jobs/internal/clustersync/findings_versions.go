@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"talos-manager/collections"
+	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/versions"
 )
 
@@ -74,17 +75,17 @@ func (d *decision) checkVersions(f *findings) {
 	}
 
 	if len(talos) > 1 {
-		f.add("talos_versions_mixed", collections.SeverityWarning, "",
-			"The nodes run different versions of Talos: "+talos.String()+".", "Finish the upgrade, one node at a time.")
+		f.offer(intent.UpgradeTalos, "talos_versions_mixed", collections.SeverityWarning, "",
+			"The nodes run different versions of Talos: "+talos.String()+".", "Upgrade Talos to the newest of them (an upgrade_talos intent).")
 	}
 
 	if len(kubernetes) > 1 {
-		f.add("kubernetes_versions_mixed", collections.SeverityWarning, "",
-			"The cluster runs different versions of Kubernetes: "+kubernetes.String()+".", "Finish the upgrade with `talosctl upgrade-k8s`.")
+		f.offer(intent.UpgradeKubernetes, "kubernetes_versions_mixed", collections.SeverityWarning, "",
+			"The cluster runs different versions of Kubernetes: "+kubernetes.String()+".", "Upgrade Kubernetes to the newest of them (an upgrade_kubernetes intent).")
 	}
 
 	if server == "" && d.observation.Kubernetes.Read {
-		f.add("versions_unknown", collections.SeverityInfo, "", "The Kubernetes API server did not tell its version.", "Sync again.")
+		f.offer(actionSync, "versions_unknown", collections.SeverityInfo, "", "The Kubernetes API server did not tell its version.", "Sync again.")
 	}
 
 	for _, version := range slices.Sorted(maps.Keys(kubernetesOn)) {
@@ -98,7 +99,7 @@ func checkPairs(f *findings, talos string, kubernetes byVersion) {
 
 		switch versions.KubernetesOn(talos, version) {
 		case versions.Unsupported:
-			f.add("versions_unsupported", collections.SeverityError, "",
+			f.offer(intent.UpgradeTalos, "versions_unsupported", collections.SeverityError, "",
 				fmt.Sprintf("Talos %s does not support Kubernetes %s, on %s.", talos, version, nodes),
 				"Upgrade whichever is behind, one minor version at a time, until the pair is in Talos's support matrix.")
 		case versions.Unknown:

@@ -31,6 +31,8 @@ type matrixRow struct {
 	Discovery      presence            `json:"discovery"`
 	Kubernetes     presence            `json:"kubernetes"`
 	Etcd           presence            `json:"etcd"`
+	// Departed marks a removed node that only lingers in discovery, and says nothing of the cluster's health.
+	Departed bool `json:"departed,omitempty"`
 }
 
 // matrix has a row for each member, and then for each of the cluster's machines that is none.
@@ -55,7 +57,7 @@ func (d *decision) rowOf(m *member) matrixRow {
 	row := matrixRow{
 		Machine: m.machineID(), Hostname: m.hostname(), Role: m.role(), Outcome: m.outcome,
 		Address:  inventory.AddressText(bestAddress(m.addresses, nil, func(netip.Addr) bool { return true })),
-		Answered: m.node != nil, Ready: m.ready(),
+		Answered: m.node != nil, Ready: m.ready(), Departed: d.hasDeparted(m),
 	}
 
 	if m.machine != nil {

@@ -43,6 +43,8 @@ type Request struct {
 
 	// skipListed asks only Nodes and the endpoints, not the members that the lists name.
 	skipListed bool
+	// skipControlPlanes leaves their static pods and API servers unasked.
+	skipControlPlanes bool
 }
 
 // observer asks everything as early as it can, so that the dead cost one
@@ -109,7 +111,7 @@ func Observe(ctx context.Context, request Request) (Observation, error) {
 		o.tasks.Wait()
 	}
 
-	if !o.skipListed {
+	if !o.skipControlPlanes {
 		o.readControlPlanes()
 	}
 

@@ -3,7 +3,6 @@ package clustersync
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -36,62 +35,6 @@ func (m *member) reading(clusterID, role string, kubernetes Listing[kubex.Node])
 	inventory.AddSection(reading, collections.SectionKubernetes, section)
 
 	return reading
-}
-
-// Refresh reads one machine of a cluster anew. The change is to be stored
-// whether or not there is an error: then it records why nothing could be read.
-func Refresh(ctx context.Context, request Request, machine *inventory.Machine) (inventory.Change, error) {
-	request.Nodes, request.Recorded, request.skipListed = []string{nodeAddress(machine).String()}, nil, true
-
-	change := inventory.Change{Before: machine, After: *machine}
-
-	observation, err := Observe(ctx, request)
-	if err != nil {
-		observation.Kubernetes.Error = err.Error()
-	}
-
-	m := &member{silence: cmp.Or(observation.Kubernetes.Error, "it did not answer")}
-	if err == nil {
-		m = findMember(observation, request, machine)
-	}
-
-	change.Reading = m.reading(machine.Cluster, machine.Role, observation.Kubernetes)
-
-	if m.node == nil {
-		return change, errors.New(m.silence)
-	}
-
-	change.Contact = inventory.ThroughCluster
-	change.After.Lifecycle = collections.Provisioned
-	change.After.TalosVersion = cmp.Or(m.node.Version, machine.TalosVersion)
-	change.After.Capacity.Learn(m.snapshot)
-
-	return change, nil
-}
-
-// findMember returns the machine as a member, or a silent member that says why it is none.
-func findMember(observation Observation, request Request, machine *inventory.Machine) *member {
-	members := assemble(observation, request.VIPs)
-	silence := "another machine answers at its address; sync the cluster"
-
-	for _, answer := range observation.Answers {
-		if !answer.Endpoint && answer.Target == request.Nodes[0] && answer.Error != "" {
-			silence = answer.Error
-		}
-	}
-
-	for _, m := range members.members {
-		if m.node != nil && isMachine(m.node, machine) {
-			return m
-		}
-	}
-
-	silent := &member{silence: silence}
-	if listed := members.find(entry{names: normalNames(machine.Hostname), addresses: machine.Addresses}); listed != nil {
-		silent.kubernetes = listed.kubernetes
-	}
-
-	return silent
 }
 
 // isMachine goes by hardware, and by name where there is none to go by.

@@ -237,7 +237,6 @@ func (s *Syncer) loadNetworks(record *collections.Cluster, addresses []string) (
 
 // summarise writes what the sync concluded about the cluster as a whole.
 func (d *decision) summarise(record *collections.Cluster) {
-	record.SetHealth(d.health())
 	record.SetFindings(d.findings())
 	record.Set(collections.FieldMembers, d.matrix())
 	record.SetVIPs(d.vips)
@@ -275,13 +274,10 @@ func (d *decision) oldestTalosVersion() string {
 func (s *Syncer) saveFailure(clusterID string, failure error) error {
 	return s.updateCluster(clusterID, func(record *collections.Cluster) {
 		record.Set(collections.FieldConnectionError, runs.ErrorText(failure))
-
-		if record.Status() != collections.ClusterPending {
-			record.SetHealth(collections.ClusterDegraded)
-		}
 	})
 }
 
+// updateCluster gives the machines the last word, since a scan may have seen them later.
 func (s *Syncer) updateCluster(id string, change func(*collections.Cluster)) error {
 	return s.App.RunInTransaction(func(tx core.App) error {
 		record, err := collections.FindCluster(tx, id)
@@ -290,6 +286,12 @@ func (s *Syncer) updateCluster(id string, change func(*collections.Cluster)) err
 		}
 
 		change(record)
+
+		if _, err := followMachines(tx, record); err != nil {
+			return err
+		}
+
+		record.SetHealth(record.Health())
 
 		return tx.Save(record)
 	})

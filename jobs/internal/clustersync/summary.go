@@ -1,0 +1,188 @@
+package clustersync
+
+import (
+	"cmp"
+	"slices"
+
+	"talos-manager/collections"
+)
+
+// unreadyCodes are those of the findings that say why a listed member is not ready.
+var unreadyCodes = []string{
+	"node_unreachable", "node_not_ready", "static_pod_not_ready", "api_server_not_ready", "node_reset", "node_unchecked",
+}
+
+// summary is what a cluster's record says of its members.
+type summary struct {
+	rows     []matrixRow
+	findings findings
+}
+
+// standing is a machine of the cluster, as its own record has it.
+type standing struct {
+	ID, Hostname, Address, Role, Version string
+	Status                               collections.MachineStatus
+	Lifecycle                            collections.Lifecycle
+}
+
+func (m standing) label() string { return cmp.Or(m.Hostname, m.Address, m.ID) }
+
+func summaryOf(record *collections.Cluster) summary {
+	s := summary{findings: record.Findings()}
+	_ = record.UnmarshalJSONField(collections.FieldMembers, &s.rows) // blank until the first sync
+
+	return s
+}
+
+func (s summary) write(record *collections.Cluster) {
+	record.Set(collections.FieldMembers, append([]matrixRow{}, s.rows...))
+	record.SetFindings(s.findings)
+}
+
+// following returns the summary as the machines' records would have it. Where the two differ, the machines are the newer word.
+func (s summary) following(machines []standing) summary {
+	var (
+		next     summary
+		byID     = map[string]standing{}
+		listed   = map[string]bool{}
+		concerns = map[string]findings{}
+		// kept holds each member's findings that are still true.
+		kept = map[string]findings{}
+	)
+
+	for _, machine := range machines {
+		byID[machine.ID] = machine
+	}
+
+	for _, finding := range s.findings {
+		concerns[finding.Machine] = append(concerns[finding.Machine], finding)
+	}
+
+	follow := func(row matrixRow, machine standing) {
+		row, kept[machine.ID] = row.following(machine, concerns[machine.ID])
+		next.rows, listed[machine.ID] = append(next.rows, row), true
+	}
+
+	for _, row := range s.rows {
+		switch machine, here := byID[row.Machine]; {
+		case row.Machine == "":
+			next.rows = append(next.rows, row)
+		case here:
+			follow(row, machine)
+		case row.Ready, row.Outcome == collections.OutcomeMissing:
+			kept[row.Machine] = nil
+		default:
+			// Releasing its record does not make the cluster well while the node is still listed.
+			kept[row.Machine], row.Machine = concerns[row.Machine].detached(), ""
+			next.rows = append(next.rows, row)
+		}
+	}
+
+	for _, machine := range machines {
+		if !listed[machine.ID] && machine.Status != collections.Pending {
+			follow(machine.newRow(), machine)
+		}
+	}
+
+	next.findings = s.findings.replaced(kept)
+
+	return next
+}
+
+// newRow is that of a machine that has joined since the last sync.
+func (m standing) newRow() matrixRow {
+	return matrixRow{
+		Machine: m.ID, Hostname: m.Hostname, Address: m.Address, Role: m.Role, Outcome: collections.OutcomeAssigned,
+		Discovery: unknown, Kubernetes: unknown, Etcd: unknown,
+	}
+}
+
+// following corrects a member's row, and its findings, by its machine.
+func (row matrixRow) following(m standing, f findings) (matrixRow, findings) {
+	row.TalosVersion = cmp.Or(m.Version, row.TalosVersion)
+	gone := row.Outcome == collections.OutcomeMissing || row.Outcome == collections.OutcomeStale
+
+	switch {
+	case m.Status == collections.Ready:
+		if gone {
+			row.Outcome = collections.OutcomeAlreadyHere
+		}
+
+		row.Answered, row.Ready = true, true
+
+		return row, f.without(unreadyCodes...).without("machine_missing", "member_stale")
+	case gone:
+		row.Ready = false // its findings say why already
+	case m.Lifecycle == collections.Unreachable:
+		row.Answered, row.Ready = false, false
+
+		if !f.has("node_unreachable") {
+			f = f.without(unreadyCodes...)
+			f.addUnreachable(m.ID, m.label()+" has stopped answering.")
+		}
+	case m.Lifecycle == collections.Maintenance:
+		row.Answered, row.Ready = false, false
+
+		if !f.has("node_reset") {
+			f = f.without(unreadyCodes...)
+			f.offer(actionSync, "node_reset", collections.SeverityError, m.ID,
+				m.label()+" is in maintenance mode, so it is no working member.", "Sync the cluster to see what is left of it.")
+		}
+	case m.Status == collections.NotReady || !row.Answered:
+		f = f.without("node_unreachable", "node_reset")
+
+		// A node that did not tell its status is not ready for that reason.
+		if !f.has(unreadyCodes...) && (row.Ready || !row.Answered || !f.has("node_unread")) {
+			f.offer(actionSync, "node_unchecked", collections.SeverityWarning, m.ID,
+				m.label()+" is not known to be ready: it has changed since it was last checked.", "Sync the cluster.")
+		}
+
+		row.Answered, row.Ready = true, false
+	}
+
+	return row, f
+}
+
+func (f findings) has(codes ...string) bool {
+	return slices.ContainsFunc(f, func(finding collections.Finding) bool { return slices.Contains(codes, finding.Code) })
+}
+
+func (f findings) without(codes ...string) findings {
+	return slices.DeleteFunc(slices.Clone(f), func(finding collections.Finding) bool { return slices.Contains(codes, finding.Code) })
+}
+
+// detached are the same findings, once their machine has no record in the cluster.
+func (f findings) detached() findings {
+	f = slices.Clone(f)
+	for i := range f {
+		f[i].Machine, f[i].Action, f[i].Remedy = "", actionSync, "Its machine has been released or deleted. Sync the cluster to see whether it is still a member."
+	}
+
+	return f
+}
+
+// replaced gives some machines, by id, other findings. Those that stay keep their order.
+func (f findings) replaced(by map[string]findings) findings {
+	next := slices.DeleteFunc(slices.Clone(f), func(finding collections.Finding) bool {
+		own, replaced := by[finding.Machine]
+
+		return replaced && !slices.Contains(own, finding)
+	})
+
+	old := map[collections.Finding]bool{}
+	for _, finding := range next {
+		old[finding] = true
+	}
+
+	var added findings
+
+	for _, own := range by {
+		added = append(added, slices.DeleteFunc(slices.Clone(own), func(finding collections.Finding) bool { return old[finding] })...)
+	}
+
+	slices.SortFunc(added, func(a, b collections.Finding) int { return cmp.Compare(a.Message, b.Message) })
+	next = append(next, added...)
+	slices.SortStableFunc(next, collections.WorstFirst)
+
+	return next
+}
