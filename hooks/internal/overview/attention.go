@@ -54,14 +54,11 @@ func (f *fleet) concerns(overdue []jobs.Overdue) []concern {
 		}
 	}
 	for _, s := range f.strays {
-		if s.Cluster != "" && reported[s.ID] {
-			continue
-		}
 		place := concern{Network: s.Network, NetworkName: networkNames[s.Network]}
 		if name, shared := clusterNames[s.Cluster]; shared {
 			place = concern{Cluster: s.Cluster, ClusterName: name}
 		}
-		for _, place.Finding = range s.findings() {
+		for _, place.Finding = range s.findings(reported[s.ID]) {
 			all = append(all, place)
 		}
 	}
@@ -91,10 +88,11 @@ func (n network) findings() []collections.Finding {
 	}}
 }
 
-func (s stray) findings() []collections.Finding {
+// findings leaves out its silence if its cluster has reported that.
+func (s stray) findings(reported bool) []collections.Finding {
 	var findings []collections.Finding
 	name := cmp.Or(s.Hostname, s.Address, s.ID)
-	if s.Lifecycle == collections.Unreachable {
+	if s.Lifecycle == collections.Unreachable && !reported {
 		silent := collections.Finding{
 			Code: "machine_unreachable", Severity: collections.SeverityWarning, Machine: s.ID,
 			Message: name + " no longer answers.", Remedy: "Check its power and network.",
@@ -109,6 +107,20 @@ func (s stray) findings() []collections.Finding {
 			Code: "duplicate_uuid", Severity: collections.SeverityWarning, Machine: s.ID,
 			Message: name + " reports the same UUID as another machine.",
 			Remedy:  "Give it a UUID of its own, in its firmware or its virtual machine's settings.",
+		})
+	}
+	if s.Adrift && s.Cluster == "" && s.Lifecycle != collections.Unknown {
+		findings = append(findings, collections.Finding{
+			Code: "machine_out_of_range", Severity: collections.SeverityWarning, Machine: s.ID, Action: "edit_network",
+			Message: name + " is outside its network's range or port, so no scan checks it.",
+			Remedy:  "Edit its network, or add one that holds it. If it is gone for good, delete it.",
+		})
+	}
+	if s.Mismatch {
+		findings = append(findings, collections.Finding{
+			Code: "serial_mismatch", Severity: collections.SeverityWarning, Machine: s.ID, Action: "edit_labels",
+			Message: name + " reports another serial than the imported one, so its notes and labels may be another machine's.",
+			Remedy:  "Check them, then correct or remove its label `serial`.",
 		})
 	}
 	return findings

@@ -31,11 +31,13 @@ var headings = map[string]struct{ message, remedy string }{
 	"endpoint_dead":        {"%d endpoints do not answer as members.", "Bring them back, or edit the cluster's endpoints."},
 	"machine_missing":      {"%d of its machines are no longer members.", "Release those that have left for good."},
 	"machine_unreachable":  {"%d machines no longer answer.", "Check their power and network."},
+	"machine_out_of_range": {"%d machines are outside their network's range or port, so no scan checks them.", "Edit the network, or add one that holds them."},
+	"serial_mismatch":      {"%d machines report another serial than the imported one.", "Check their notes and labels."},
 	"duplicate_uuid":       {"%d machines share a UUID with another.", "Give each its own."},
 }
 
 // sharedActions serve all the findings of a cause at once.
-var sharedActions = []string{"sync", "uncordon", "edit_cluster"}
+var sharedActions = []string{"sync", "uncordon", "edit_cluster", "edit_network"}
 
 // causesOf folds concerns, which come worst first, so that one outage is one row and not one for each node.
 func causesOf(concerns []concern) []cause {

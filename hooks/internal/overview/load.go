@@ -34,8 +34,10 @@ type cluster struct {
 
 // group sums up the machines that share a cluster, a lifecycle and a version.
 type group struct {
-	Cluster, Version      string
-	Lifecycle             collections.Lifecycle
+	Cluster, Version string
+	Lifecycle        collections.Lifecycle
+	// Adrift machines are out of their network's range, so no scan checks them.
+	Adrift                bool
 	Machines, Unknown     int
 	Threads, Memory, Disk float64
 }
@@ -43,6 +45,7 @@ type group struct {
 // stray is a machine that needs attention, and may have no cluster to report it.
 type stray struct {
 	ID, Network, Cluster, Hostname, Address string
+	Adrift, Mismatch                        bool
 	Lifecycle                               collections.Lifecycle
 	Duplicate                               bool
 }
@@ -68,15 +71,17 @@ func load(app core.App, user *core.Record) (*fleet, error) {
 	clusters := fmt.Sprintf("id, %s AS name, %s AS status, %s AS version, %s AS failure, %s AS findings",
 		collections.FieldName, collections.FieldStatus, collections.FieldKubernetesVersion, collections.FieldConnectionError, collections.FieldFindings)
 
-	groups := fmt.Sprintf(`%s AS cluster, %s AS lifecycle, %s AS version, COUNT(*) AS machines,
+	groups := fmt.Sprintf(`%s AS cluster, %s AS lifecycle, %s AS version, %[7]s AS adrift, COUNT(*) AS machines,
 		SUM(%[4]s = 0 OR %[5]s = 0) AS unknown, TOTAL(%[4]s) AS threads, TOTAL(%[5]s) AS memory, TOTAL(%[6]s) AS disk`,
 		collections.FieldCluster, collections.FieldLifecycle, collections.FieldTalosVersion,
-		collections.FieldCPUThreads, collections.FieldMemorySize, collections.FieldDiskSize)
+		collections.FieldCPUThreads, collections.FieldMemorySize, collections.FieldDiskSize, collections.FieldOutOfRange)
 
-	strays := fmt.Sprintf("id, %s AS network, %s AS cluster, %s AS hostname, %s AS address, %s AS lifecycle, %s AS duplicate",
-		collections.FieldNetwork, collections.FieldCluster, collections.FieldHostname, collections.FieldAddress, collections.FieldLifecycle, collections.FieldDuplicateUUID)
-	troubled := fmt.Sprintf("AND (%s = '%s' OR %s = '' AND %s) ORDER BY %s DESC, id",
-		collections.FieldLifecycle, collections.Unreachable, collections.FieldCluster, collections.FieldDuplicateUUID, collections.FieldLastSeen)
+	strays := fmt.Sprintf("id, %s AS network, %s AS cluster, %s AS hostname, %s AS address, %s AS lifecycle, %s AS duplicate, %s AS adrift, %s AS mismatch",
+		collections.FieldNetwork, collections.FieldCluster, collections.FieldHostname, collections.FieldAddress, collections.FieldLifecycle,
+		collections.FieldDuplicateUUID, collections.FieldOutOfRange, collections.FieldSerialMismatch)
+	troubled := fmt.Sprintf("AND (%s = '%s' OR %s OR %s = '' AND (%s OR %s)) ORDER BY %s DESC, id",
+		collections.FieldLifecycle, collections.Unreachable, collections.FieldSerialMismatch,
+		collections.FieldCluster, collections.FieldDuplicateUUID, collections.FieldOutOfRange, collections.FieldLastSeen)
 
 	// Whoever sees a cluster sees its intents, and those of other clusters are never looked up.
 	var err error
@@ -86,7 +91,7 @@ func load(app core.App, user *core.Record) (*fleet, error) {
 		err,
 		read(collections.Networks, &f.networks, networks, byName),
 		read(collections.Clusters, &f.clusters, clusters, byName),
-		read(collections.Machines, &f.groups, groups, "GROUP BY 1, 2, 3"),
+		read(collections.Machines, &f.groups, groups, "GROUP BY 1, 2, 3, 4"),
 		read(collections.Machines, &f.strays, strays, troubled),
 	)
 }

@@ -96,7 +96,7 @@ func (f *fleet) summarise() overview {
 			}
 		case g.Cluster != "": // its figures were read with the certificate of a cluster that the caller cannot see
 			result.Capacity.Assigned.add(group{Machines: g.Machines, Unknown: g.Machines})
-		case g.Lifecycle == collections.Maintenance:
+		case g.Lifecycle == collections.Maintenance && !g.Adrift:
 			result.Capacity.Blank.add(g)
 		}
 	}
