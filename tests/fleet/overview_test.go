@@ -154,7 +154,7 @@ func populate(tb testing.TB, h *harness.Harness, clusters int) {
 			cluster := save(collections.Clusters, fields{"name": fmt.Sprint("cluster-", i), "owner": h.Member.ID})
 			for range 10 {
 				save(collections.Machines, fields{"network": network, "cluster": cluster, "lifecycle": "provisioned", "talos_version": "v1.13.9"})
-				save(collections.Machines, fields{"network": network, "lifecycle": "unreachable"})
+				save(collections.Machines, fields{"network": network, "address": "127.1.0.1", "port": 50000, "lifecycle": "unreachable"})
 			}
 		}
 

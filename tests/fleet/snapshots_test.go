@@ -240,10 +240,10 @@ func TestANetworkAroundAClustersNodesOpensNothingThatItsCertificateRead(t *testi
 		assert.Equal(t, want, status(http.MethodGet, path), query)
 	}
 
-	// The masked figures do not keep them from sending the record back with a note.
+	// Nor can they write the masked figures back.
 	copied := harness.Get[fields](neighbour, collections.Machines, machine)
 	copied["notes"] = note
-	neighbour.Update(collections.Machines, machine, copied)
+	assert.GreaterOrEqual(t, neighbour.Do(http.MethodPatch, harness.Records(collections.Machines, machine), copied).Status, http.StatusBadRequest)
 	assert.Positive(t, harness.Get[fields](r.Member, collections.Machines, machine)["cpu_threads"])
 }
 
