@@ -11,7 +11,7 @@ import {
   ShieldCheck,
   Trash2,
 } from "lucide-react";
-import { canEdit, isOwner } from "@/api/access";
+import { canEdit, canRequest, isOwner } from "@/api/access";
 import { deleteRecord, saveRecord, useCount, where } from "@/api/records";
 import type { Cluster } from "@/api/types";
 import { ApplyConfig } from "@/features/requests/ApplyConfig";
@@ -55,6 +55,7 @@ export function ClusterActions({ cluster }: ClusterProps) {
   const open = useOpenDialog();
   const editable = canEdit(cluster.access);
   const deleting = cluster.status === "deleting";
+  const requests = canRequest(cluster.access);
   const exists = clusterExists(cluster);
 
   return (
@@ -84,13 +85,16 @@ export function ClusterActions({ cluster }: ClusterProps) {
             icon: ShieldCheck,
             onSelect: () => open(<Safeguards cluster={cluster} />),
           },
-          editable &&
+          requests &&
             exists && {
               label: "Apply config",
               icon: FileCog,
               onSelect: () => open(<ApplyConfig name={cluster.name} cluster={cluster.id} />),
             },
           isOwner(cluster.access) &&
+            requests &&
+            // A destroyed cluster keeps its CA, and cannot be created again.
+            !cluster.ca_fingerprint &&
             !exists && {
               label: "Create from blank machines",
               icon: Boxes,
@@ -113,6 +117,7 @@ export function ClusterActions({ cluster }: ClusterProps) {
             onSelect: () => setDeleting(cluster, !deleting),
           },
           isOwner(cluster.access) &&
+            requests &&
             exists && {
               label: "Destroy",
               icon: Bomb,
@@ -157,6 +162,7 @@ function DeleteCluster({ cluster: { id, name, has_talosconfig } }: ClusterProps)
         ...(count === 0 ? [] : [`Releases ${machines}, which stay on record as unassigned.`]),
         ...(has_talosconfig ? ["Erases the stored talosconfig for good."] : []),
         "Deletes its sync reports, patches and shares.",
+        "Its intents stay readable in the history under Intents, for those who can see them now.",
         "Touches no node: the cluster itself keeps running.",
       ]}
       action="Delete cluster"

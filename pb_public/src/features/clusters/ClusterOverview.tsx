@@ -1,4 +1,4 @@
-import type { Cluster, Member } from "@/api/types";
+import type { Cluster } from "@/api/types";
 import { OpenIntents } from "@/features/intents/OpenIntents";
 import { RunActivity } from "@/features/runs/RunDialog";
 import { joinList } from "@/lib/text";
@@ -7,35 +7,24 @@ import { Panel, PanelNote, Tiles } from "@/ui/Panel";
 import { Callout, NoValue, Status } from "@/ui/Status";
 import { Cell } from "@/ui/Table";
 import { Credential, clusterStatuses } from "./columns";
-import { Findings } from "./Findings";
+import { concernsOf, Findings } from "./Findings";
 import { Members } from "./Members";
-import { VersionCounts } from "./VersionCounts";
-
-function talosVersions(members: Member[]) {
-  const counts = new Map<string, number>();
-  for (const { talos_version: version } of members)
-    counts.set(version, (counts.get(version) ?? 0) + 1);
-  return Object.fromEntries(counts);
-}
+import { useMachinesIn } from "./useMachinesIn";
+import { TalosVersions } from "./VersionCounts";
 
 function Summary({ cluster }: { cluster: Cluster }) {
-  const members = (cluster.members ?? []).filter(({ outcome }) => outcome !== "missing");
-  const ready = members.filter((member) => member.ready && member.answered).length;
+  const machines = useMachinesIn(cluster.id).data ?? [];
+  const ready = machines.filter(({ status }) => status === "ready").length;
+  const when = cluster.connection_error ? " when last read" : "";
   return (
     <Tiles
       tiles={{
         Status: (
-          <Cell
-            detail={members.length > 0 && `${ready} of ${members.length} ready at the last sync`}
-          >
+          <Cell detail={machines.length > 0 && `${ready} of ${machines.length} ready${when}`}>
             <Status {...clusterStatuses[cluster.status]} />
           </Cell>
         ),
-        Talos: (
-          <div className="row">
-            <VersionCounts counts={talosVersions(members)} />
-          </div>
-        ),
+        Talos: <TalosVersions cluster={cluster} />,
         Kubernetes: (
           <Cell detail={cluster.kubernetes_endpoint}>
             {cluster.kubernetes_version || <NoValue />}
@@ -68,7 +57,7 @@ export function ClusterOverview({ cluster }: { cluster: Cluster }) {
       <Summary cluster={cluster} />
       <Panel title="Findings">
         {cluster.findings?.length ? (
-          <Findings findings={cluster.findings} />
+          <Findings findings={concernsOf(cluster)} />
         ) : (
           <PanelNote>
             {cluster.last_synced && !cluster.connection_error ? (

@@ -1,10 +1,12 @@
 import "./clusters.css";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { useRecord } from "@/api/records";
-import type { Finding } from "@/api/types";
+import type { Cluster, Finding } from "@/api/types";
+import { TextButton } from "@/ui/Button";
 import { Loaded } from "@/ui/States";
 import { Status, type StatusProps } from "@/ui/Status";
+import { Remedy } from "./Remedy";
 
 const severities: Record<Finding["severity"], StatusProps> = {
   error: { label: "Error", tone: "bad" },
@@ -12,17 +14,11 @@ const severities: Record<Finding["severity"], StatusProps> = {
   info: { label: "Note", tone: "info" },
 };
 
-/** The findings, gravest first. */
-function bySeverity<Item extends Finding>(findings: Item[]): Item[] {
-  const order = Object.keys(severities);
-  return findings.toSorted((a, b) => order.indexOf(a.severity) - order.indexOf(b.severity));
-}
-
 /** A cluster's current findings, each with its remedy. Renders nothing if there are none. */
 export function ClusterFindings({ clusterId }: { clusterId: string }) {
   return (
     <Loaded query={useRecord("clusters", clusterId)}>
-      {({ findings }) => <Findings findings={findings} />}
+      {(cluster) => <Findings findings={concernsOf(cluster)} />}
     </Loaded>
   );
 }
@@ -35,30 +31,80 @@ function withCode(text: string): ReactNode[] {
   );
 }
 
+/** A finding and where it was made. With `findings`, it is a heading for several of one cause. */
+export interface Concern extends Finding {
+  cluster: string;
+  network?: string;
+  count?: number;
+  findings?: Concern[];
+}
+
 interface FindingsProps<Item> {
-  findings: Item[] | null;
+  findings: Item[];
   /** Says where a finding comes from, in a list that spans the fleet. */
   source?: (finding: Item) => ReactNode;
 }
 
-export function Findings<Item extends Finding>({ findings, source }: FindingsProps<Item>) {
-  if (!findings?.length) return null;
+export function Findings<Item extends Concern>({ findings, source }: FindingsProps<Item>) {
+  if (findings.length === 0) return null;
   return (
     <ul className="findings card" aria-label="Findings">
-      {bySeverity(findings).map((finding, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: two clusters may have the very same finding
-        <li key={index}>
+      {keyed(findings).map(([key, finding]) => (
+        <li key={key}>
           <Status {...severities[finding.severity]} />
-          <div>
-            <p>{finding.message}</p>
-            <p className="muted">{withCode(finding.remedy)}</p>
-          </div>
-          <span className="finding-links">
-            {source?.(finding)}
-            {finding.machine && <Link href={`/machines/${finding.machine}`}>View machine</Link>}
-          </span>
+          <Body finding={finding} source={source?.(finding)} />
         </li>
       ))}
     </ul>
+  );
+}
+
+/** A cluster's own findings, as concerns. */
+export function concernsOf({ id, findings }: Cluster): Concern[] {
+  return (findings ?? []).map((finding) => ({ ...finding, cluster: id }));
+}
+
+/** Keys that outlast a refetch, so that an unfolded cause stays unfolded when its count changes. */
+function keyed<Item extends Concern>(findings: Item[]): [string, Item][] {
+  const seen = new Map<string, number>();
+  return findings.map((finding) => {
+    const key = [finding.cluster, finding.network, finding.code, finding.machine].join();
+    seen.set(key, (seen.get(key) ?? 0) + 1);
+    return [`${key} ${seen.get(key)}`, finding];
+  });
+}
+
+function Body({ finding, source }: { finding: Concern; source?: ReactNode }) {
+  const [unfolded, setUnfolded] = useState(false);
+  const { count = 1, findings = [] } = finding;
+  return (
+    <>
+      <div>
+        <p>{finding.message}</p>
+        <p className="muted">{withCode(finding.remedy)}</p>
+      </div>
+      <span className="finding-links">
+        {source}
+        {finding.machine && <Link href={`/machines/${finding.machine}`}>View machine</Link>}
+        {count > 1 && (
+          <TextButton aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
+            {unfolded ? "Hide" : "Show"} each
+          </TextButton>
+        )}
+        <Remedy finding={finding} />
+      </span>
+      {unfolded && count > 1 && (
+        <ul aria-label="Each finding">
+          {keyed(findings).map(([key, each]) => (
+            <li key={key}>
+              <Body finding={each} />
+            </li>
+          ))}
+          {count > findings.length && (
+            <li className="muted">And {count - findings.length} more.</li>
+          )}
+        </ul>
+      )}
+    </>
   );
 }

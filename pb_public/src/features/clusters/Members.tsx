@@ -1,12 +1,12 @@
 import { CircleHelp } from "lucide-react";
 import { Link } from "wouter";
-import { useAll, where } from "@/api/records";
 import type { Cluster, Machine, Member, Presence } from "@/api/types";
-import { roles } from "@/features/machines/display";
+import { roles, statuses } from "@/features/machines/display";
 import { outcomes } from "@/features/runs/outcomes";
 import { PanelNote } from "@/ui/Panel";
 import { NoValue, Status, type StatusProps } from "@/ui/Status";
 import { Cell, type Column, Table } from "@/ui/Table";
+import { useMachinesIn } from "./useMachinesIn";
 
 /** A member, with its record if that is assigned to the cluster. */
 type Row = Member & { id: string; record?: Machine };
@@ -18,14 +18,11 @@ const presences: Record<Presence, StatusProps> = {
   "n/a": { label: "n/a", tone: "neutral", hint: "Does not apply to this node" },
 };
 
-function health({ outcome, answered, ready, kubernetes }: Row): StatusProps {
+function health({ outcome, answered, ready, record }: Row): StatusProps {
   const odd = ["missing", "elsewhere", "stale"].includes(outcome) && outcomes.sync[outcome];
   if (odd) return odd;
   if (!answered) return { label: "No answer", tone: "bad" };
-  if (ready) return { label: "Ready", tone: "good" };
-  if (kubernetes === "unknown")
-    return { label: "Answers", tone: "neutral", hint: "Kubernetes could not be asked" };
-  return { label: "Not ready", tone: "warning" };
+  return statuses[record?.status ?? (ready ? "ready" : "not_ready")];
 }
 
 function lastScan({ record }: Row): StatusProps {
@@ -60,10 +57,7 @@ const columns: Column<Row>[] = [
 
 /** Each node against every source that should know of it. */
 export function Members({ cluster: { id, members } }: { cluster: Cluster }) {
-  const { data = [] } = useAll("machines", {
-    filter: where("cluster = {:id}", { id }),
-    fields: "id,network,lifecycle,last_probed",
-  });
+  const { data = [] } = useMachinesIn(id);
   if (!members?.length) return <PanelNote>Members are listed once a sync succeeds.</PanelNote>;
 
   const records = new Map(data.map((machine) => [machine.id, machine]));

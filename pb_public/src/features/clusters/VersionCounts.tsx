@@ -1,3 +1,4 @@
+import type { Cluster } from "@/api/types";
 import { compareVersions, plural } from "@/lib/text";
 import { Badge, NoValue } from "@/ui/Status";
 
@@ -12,4 +13,19 @@ export function VersionCounts({ counts }: { counts: Record<string, number> }) {
       {version} · {plural(count, "node")}
     </Badge>
   ));
+}
+
+/** Every version of Talos in a cluster. Until it is synced, only that of first contact is known. */
+export function TalosVersions({ cluster: { members, talos_version } }: { cluster: Cluster }) {
+  if (!members?.length) return talos_version || <NoValue />;
+  const counts = new Map<string, number>();
+  for (const { talos_version: version, outcome } of members) {
+    if (outcome !== "missing" && outcome !== "stale")
+      counts.set(version, (counts.get(version) ?? 0) + 1);
+  }
+  return (
+    <div className="row">
+      <VersionCounts counts={Object.fromEntries(counts)} />
+    </div>
+  );
 }

@@ -11,6 +11,7 @@ import { useOpenDialog } from "@/ui/Dialog";
 import { Badge, NoValue, Status, type StatusProps } from "@/ui/Status";
 import { Cell, type Column } from "@/ui/Table";
 import { LastSyncDialog } from "./ClusterActions";
+import { TalosVersions } from "./VersionCounts";
 
 const EXPIRY_WARNING_MS = 30 * DAY_MS;
 
@@ -73,10 +74,20 @@ export function clusterColumns(clusters: Cluster[]): Column<Cluster>[] {
     { header: "Status", sort: "status", cell: (cluster) => <Health cluster={cluster} /> },
     {
       header: "Machines",
-      cell: ({ id }) => <MachineCount by="cluster" id={id} among={clusters} />,
+      cell: ({ id, connection_error }) => (
+        <MachineCount by="cluster" id={id} among={clusters} unread={connection_error !== ""} />
+      ),
     },
-    { header: "Talos", cell: ({ talos_version }) => talos_version || <NoValue /> },
-    { header: "Kubernetes", cell: ({ kubernetes_version }) => kubernetes_version || <NoValue /> },
+    {
+      header: "Talos",
+      sort: "talos_version",
+      cell: (cluster) => <TalosVersions cluster={cluster} />,
+    },
+    {
+      header: "Kubernetes",
+      sort: "kubernetes_version",
+      cell: ({ kubernetes_version }) => kubernetes_version || <NoValue />,
+    },
     {
       header: "Credential",
       sort: "credential_expires",

@@ -23,7 +23,7 @@ export function HomePage() {
           overview.counts.machines + overview.counts.clusters === 0 ? (
             <>
               <FirstSteps hasNetwork={overview.counts.networks > 0} />
-              {overview.attention_total > 0 && <Attention overview={overview} />}
+              {overview.causes_total > 0 && <Attention overview={overview} />}
             </>
           ) : (
             <Dashboard overview={overview} />

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { route } from "@/api/client";
-import type { Cluster, Finding, Machine } from "@/api/types";
+import type { Cluster, Machine } from "@/api/types";
+import type { Concern } from "@/features/clusters/Findings";
 
 export interface Resources {
   machines: number;
@@ -11,10 +12,9 @@ export interface Resources {
   unknown: number;
 }
 
-export interface Concern extends Finding {
-  cluster: string;
+/** One row of what needs attention. */
+export interface Cause extends Concern {
   cluster_name: string;
-  network: string;
   network_name: string;
 }
 
@@ -27,8 +27,8 @@ export interface Overview {
     by_lifecycle: Partial<Record<Machine["lifecycle"], number>>;
   };
   capacity: { assigned: Resources; blank: Resources };
-  attention: Concern[];
-  attention_total: number;
+  causes: Cause[];
+  causes_total: number;
   versions: {
     cluster: string;
     name: string;

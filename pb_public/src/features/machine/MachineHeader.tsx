@@ -30,8 +30,9 @@ export function MachineHeader({ machine }: { machine: Machine }) {
         <div className="machine-summary">
           {(!cluster || lifecycle !== "provisioned") && <Status {...lifecycles[lifecycle]} />}
           {cluster && <Status {...statuses[machine.status]} />}
+          {hostname && address && <span className="machine-address">{address}</span>}
           <span className="muted">
-            {dotted(hostname && address, roles[role], talos_version && `Talos ${talos_version}`)}
+            {dotted(roles[role], talos_version && `Talos ${talos_version}`)}
           </span>
         </div>
       </div>

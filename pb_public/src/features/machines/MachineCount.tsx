@@ -11,9 +11,11 @@ interface MachineCountProps {
   id: string;
   /** Every network or cluster on the page, so that their counts share one request. */
   among: { id: string }[];
+  /** Its last sync failed, so readiness is as it was before that. */
+  unread?: boolean;
 }
 
-function breakdown(by: MachineCountProps["by"], machines: Machine[]): string {
+function breakdown({ by, unread }: MachineCountProps, machines: Machine[]): string {
   const part = (label: string, matches: (machine: Machine) => boolean) => {
     const count = machines.filter(matches).length;
     return count > 0 && `${count}\u00a0${label}`;
@@ -21,7 +23,7 @@ function breakdown(by: MachineCountProps["by"], machines: Machine[]): string {
   return [
     by === "network"
       ? part("blank", ({ lifecycle }) => lifecycle === "maintenance")
-      : part("ready", ({ status }) => status === "ready"),
+      : part(unread ? "ready when last read" : "ready", ({ status }) => status === "ready"),
     part("unreachable", ({ lifecycle }) => lifecycle === "unreachable"),
   ]
     .filter(Boolean)
@@ -29,7 +31,8 @@ function breakdown(by: MachineCountProps["by"], machines: Machine[]): string {
 }
 
 /** How many machines a network or cluster has, as a link to them. */
-export function MachineCount({ by, id, among }: MachineCountProps) {
+export function MachineCount(props: MachineCountProps) {
+  const { by, id, among } = props;
   const { data } = useAll("machines", {
     filter: among.map((parent) => where(`${by} = {:id}`, { id: parent.id })).join(" || "),
     fields: `${by},lifecycle,status`,
@@ -39,7 +42,7 @@ export function MachineCount({ by, id, among }: MachineCountProps) {
   const machines = data.filter((machine) => machine[by] === id);
   if (machines.length === 0) return <span className="muted">None</span>;
   return (
-    <Cell detail={breakdown(by, machines)}>
+    <Cell detail={breakdown(props, machines)}>
       <Link className="machine-count" href={`/machines?${by}=${id}`}>
         {plural(machines.length, "machine")}
       </Link>

@@ -4,8 +4,8 @@ import { formatDisk, formatMemory } from "@/lib/size";
 import { plural } from "@/lib/text";
 import type { StatusProps } from "@/ui/Status";
 
-/** Matches the machines that are in maintenance mode, and that no cluster has claimed. */
-export const BLANK = "lifecycle = 'maintenance' && status = 'unassigned'";
+/** Matches the machines that are in maintenance mode, that scans check, and that no cluster has claimed. */
+export const BLANK = "lifecycle = 'maintenance' && status = 'unassigned' && out_of_range = false";
 
 export const lifecycles: Record<Machine["lifecycle"], StatusProps> = {
   maintenance: { label: "Maintenance", tone: "info", icon: Wrench, hint: "Booted, with no config" },

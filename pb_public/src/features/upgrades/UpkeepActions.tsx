@@ -1,5 +1,5 @@
 import { CircleArrowUp, ListChecks, Wrench } from "lucide-react";
-import { canEdit, isOwner } from "@/api/access";
+import { canRequest, isOwner } from "@/api/access";
 import type { Cluster } from "@/api/types";
 import { clusterExists } from "@/features/clusters/exists";
 import { kinds } from "@/features/intents/kinds";
@@ -15,7 +15,17 @@ import { UpgradeSafeguards } from "./UpgradeSafeguards";
 /** What keeps a running cluster up to date and in repair, for the head of its page. */
 export function UpkeepActions({ cluster }: { cluster: Cluster }) {
   const open = useOpenDialog();
-  if (!canEdit(cluster.access) || !clusterExists(cluster)) return null;
+  if (!clusterExists(cluster)) return null;
+  const editSafeguards = () => open(<UpgradeSafeguards cluster={cluster} />);
+  if (!canRequest(cluster.access)) {
+    return (
+      isOwner(cluster.access) && (
+        <Button small icon={ListChecks} onClick={editSafeguards}>
+          Upgrade safeguards
+        </Button>
+      )
+    );
+  }
   const target = { name: cluster.name, cluster: cluster.id };
 
   return (
@@ -55,7 +65,7 @@ export function UpkeepActions({ cluster }: { cluster: Cluster }) {
           isOwner(cluster.access) && {
             label: "Upgrade safeguards",
             icon: ListChecks,
-            onSelect: () => open(<UpgradeSafeguards cluster={cluster} />),
+            onSelect: editSafeguards,
           },
         ]}
       />
