@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"maps"
+	"net/url"
 
 	"github.com/spf13/cobra"
 
@@ -27,5 +29,7 @@ func exportMachines(cmd *cobra.Command, client *remote.Client, filters *filterFl
 	if err != nil {
 		return err
 	}
-	return explainRefusedFilter(cmd, client.ExportMachines(cmd.Context(), cmd.OutOrStdout(), format, allOf(selected.conditions...), selected.sites))
+	params := url.Values{"filter": {allOf(selected.conditions...)}, "site": selected.sites}
+	maps.Copy(params, selected.params)
+	return explainRefusedFilter(cmd, client.ExportMachines(cmd.Context(), cmd.OutOrStdout(), format, params))
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -22,6 +21,7 @@ type getOptions struct {
 	remote remote.Config
 	flags  *filterFlags
 	format format
+	sort   string
 }
 
 func newGetCommand() *cobra.Command {
@@ -51,6 +51,7 @@ func newListCommand(l listing) *cobra.Command {
 	}
 	addRemoteFlags(cmd, &o.remote)
 	o.flags = addFilterFlags(cmd, l.filters)
+	cmd.Flags().StringVar(&o.sort, "sort", "", "order by these `fields`, comma-separated; a - before one reverses it")
 	addFormatFlag(cmd, &o.format)
 	return cmd
 }
@@ -69,6 +70,9 @@ func (o *getOptions) run(cmd *cobra.Command, args []string) error {
 	rows, err := o.read(ctx, client, selected, args)
 	if err != nil {
 		return explainRefusedFilter(cmd, err)
+	}
+	if err := o.order(ctx, client, rows, len(args) > 0); err != nil {
+		return err
 	}
 	if err := o.present(ctx, names, rows); err != nil {
 		return err
@@ -90,7 +94,9 @@ func (o *getOptions) read(ctx context.Context, client *remote.Client, selected s
 	rows, seen := []remote.Row{}, map[string]bool{}
 	add := func(conditions ...string) (matched bool, err error) {
 		for _, filter := range selected.filters(conditions...) {
-			found, err := remote.Select[remote.Row](ctx, client, o.collection, remote.Query{Filter: filter, Fields: o.fields(), Expand: o.expand})
+			found, err := remote.Select[remote.Row](ctx, client, o.collection, remote.Query{
+				Filter: filter, Fields: o.fields(), Expand: o.expand, Params: selected.params,
+			})
 			if err != nil {
 				return false, err
 			}
@@ -105,7 +111,6 @@ func (o *getOptions) read(ctx context.Context, client *remote.Client, selected s
 	}
 	if len(args) == 0 {
 		_, err := add()
-		slices.SortStableFunc(rows, o.compare)
 		return rows, err
 	}
 
@@ -137,7 +142,7 @@ func (o *getOptions) fields() string {
 	if o.format != formatTable {
 		return ""
 	}
-	fields := []string{expandField}
+	fields := []string{expandField, collections.FieldSearchRank}
 	for _, column := range o.columns {
 		fields = append(fields, column.fields...)
 	}
@@ -162,7 +167,7 @@ func (l listing) present(ctx context.Context, names *directory, rows []remote.Ro
 			machine, _ := expanded[l.expand].(map[string]any)
 			row[nameField(l.expand)] = machineName(machine)
 		}
-		for _, field := range []string{expandField, "collectionId", "collectionName"} {
+		for _, field := range []string{expandField, collections.FieldSearchRank, "collectionId", "collectionName"} {
 			delete(row, field)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,6 +27,8 @@ type recordFilter struct {
 	condition conditionFunc
 	// through makes the values sites, at one of which a record must be by one of these relations.
 	through []relation
+	// param sends the values as the list route's parameter of the flag's name, and not as conditions.
+	param bool
 }
 
 // conditionFunc turns one value of a flag into a condition that is safe to join with && or ||.
@@ -64,16 +67,19 @@ type selection struct {
 	conditions []string
 	sites      []string
 	through    []relation
+	params     url.Values
 }
 
 func (f *filterFlags) selection(ctx context.Context, names *directory) (selection, error) {
-	var s selection
+	s := selection{params: url.Values{}}
 	for i, filter := range f.filters {
 		conditions, err := filter.conditions(ctx, names, f.values[i])
 		switch {
 		case err != nil:
 			return s, fmt.Errorf("--%s: %w", filter.flag, err)
 		case len(conditions) == 0:
+		case filter.param:
+			s.params[filter.flag] = conditions
 		case filter.through != nil:
 			s.sites, s.through = mapped(f.values[i], strings.TrimSpace), filter.through
 		case filter.each:
@@ -85,7 +91,7 @@ func (f *filterFlags) selection(ctx context.Context, names *directory) (selectio
 	return s, nil
 }
 
-func (s selection) narrows() bool { return len(s.conditions)+len(s.sites) > 0 }
+func (s selection) narrows() bool { return len(s.conditions)+len(s.sites)+len(s.params) > 0 }
 
 // filters together match the selection. Each relation has its own, since a
 // filter through two drops the records of which the caller sees only one.
@@ -191,14 +197,16 @@ func searchFilter(within string, fields ...string) recordFilter {
 	return recordFilter{
 		flag: "search", usage: "only those with this `text` in their " + within, each: true,
 		condition: func(_ context.Context, _ *directory, text string) (string, error) {
-			return remote.AnyOf(mapped(fields, func(field string) string {
-				if field == collections.FieldMACs {
-					// Switches and asset lists often write a MAC with dashes.
-					return remote.Contains(field, strings.ReplaceAll(text, "-", ":"))
-				}
-				return remote.Contains(field, text)
-			})...), nil
+			return remote.AnyOf(mapped(fields, func(field string) string { return remote.Contains(field, text) })...), nil
 		},
+	}
+}
+
+// paramFilter leaves it to the server to say what a value matches.
+func paramFilter(flag, usage string) recordFilter {
+	return recordFilter{
+		flag: flag, usage: usage, param: true,
+		condition: func(_ context.Context, _ *directory, value string) (string, error) { return value, nil },
 	}
 }
 

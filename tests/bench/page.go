@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -90,11 +89,7 @@ func (f *fleet) people(ctx context.Context, n int) ([]client, error) {
 func (c client) firstPage(ctx context.Context, text string) error {
 	query := url.Values{"perPage": {"50"}, "sort": {"hostname,address,id"}, "expand": {"network,cluster"}}
 	if text != "" {
-		var filter strings.Builder
-		for _, field := range []string{"hostname", "address", "addresses", "macs", "serial", "uuid"} {
-			fmt.Fprintf(&filter, "%s ~ %q || ", field, text)
-		}
-		query.Set("filter", fmt.Sprintf("(%smacs ~ %q)", filter.String(), strings.ReplaceAll(text, "-", ":")))
+		query.Set("search", text)
 	}
 	var page struct{ Items []struct{} }
 	err := c.get(ctx, "/api/collections/machines/records?"+query.Encode(), &page)

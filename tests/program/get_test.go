@@ -76,7 +76,7 @@ func TestGetFiltersMachines(t *testing.T) {
 		{[]string{"--label", "rack=a1"}, "1.10"},
 		{[]string{"--label", "rack", "--label", "upgrade-order=last"}, "1.10"},
 		{[]string{"--label", `cost centre=R&D "50%" \`}, "1.9"},
-		{[]string{"--search", "%"}, ""},
+		{[]string{"--search", "%"}, "1.9"}, // in a label
 		{[]string{"--search", "web_9"}, ""},
 		{[]string{"--lifecycle", "maintenance,Unknown", "--search", "db"}, "2.1"},
 		{[]string{"--network", "north", "--filter", `hostname = "web-9" || hostname = "db-1" // two`}, "1.9"},

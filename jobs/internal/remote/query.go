@@ -3,6 +3,7 @@ package remote
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -20,6 +21,8 @@ type Query struct {
 	// Fields are those to read, comma-separated, and must include the id. Empty means all.
 	Fields string
 	Expand string
+	// Params are further ones of the list route, such as a search.
+	Params url.Values
 	// Limit, unless zero, reads a single page of at most so many records.
 	Limit int
 }
@@ -52,6 +55,8 @@ func Select[T record](ctx context.Context, c *Client, collection string, q Query
 			"perPage": {strconv.Itoa(cmp.Or(q.Limit, pageSize))}, "skipTotal": {"true"},
 		}
 
+		maps.Copy(query, q.Params)
+
 		var page struct {
 			Items []T `json:"items"`
 		}
@@ -68,6 +73,36 @@ func Select[T record](ctx context.Context, c *Client, collection string, q Query
 			return all, c.Verify(ctx)
 		case len(page.Items) < pageSize, q.Limit > 0:
 			return all, nil
+		}
+	}
+}
+
+// Order gives the place of each record that the caller may see, by id, in the server's order for a sort.
+func (c *Client) Order(ctx context.Context, collection, sort string) (map[string]int, error) {
+	const perPage = 1000
+
+	places := map[string]int{}
+
+	for number := 1; ; number++ {
+		query := url.Values{
+			"sort": {sort + "," + collections.FieldID}, "fields": {collections.FieldID},
+			"page": {strconv.Itoa(number)}, "perPage": {strconv.Itoa(perPage)}, "skipTotal": {"true"},
+		}
+
+		var page struct {
+			Items []Record `json:"items"`
+		}
+
+		if err := c.Do(ctx, http.MethodGet, recordsPath(collection)+"?"+query.Encode(), nil, &page); err != nil {
+			return nil, err
+		}
+
+		for i, item := range page.Items {
+			places[item.ID] = (number-1)*perPage + i
+		}
+
+		if len(page.Items) < perPage {
+			return places, nil
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -41,8 +42,8 @@ func (c *Client) ImportMachines(ctx context.Context, sheet []byte, o ImportOptio
 	return err
 }
 
-// ExportMachines copies to w the machines that match filter and are at one of the sites, if any, as csv or json.
-func (c *Client) ExportMachines(ctx context.Context, w io.Writer, format, filter string, sites []string) error {
+// ExportMachines copies to w the machines that match the export route's parameters, as csv or json.
+func (c *Client) ExportMachines(ctx context.Context, w io.Writer, format string, params url.Values) error {
 	// Otherwise any web server's page could end up in the file.
 	if err := c.Verify(ctx); err != nil {
 		return err
@@ -51,7 +52,9 @@ func (c *Client) ExportMachines(ctx context.Context, w io.Writer, format, filter
 	ctx, cancel := context.WithTimeout(ctx, sheetTimeout)
 	defer cancel()
 
-	query := withoutBlanks(url.Values{"format": {format}, "filter": {filter}, "site": sites})
+	asked := url.Values{"format": {format}}
+	maps.Copy(asked, params)
+	query := withoutBlanks(asked)
 
 	return c.exchange(ctx, http.MethodGet, routes+"/machines/export?"+query, "application/json", nil, func(body io.Reader) error {
 		if _, err := io.Copy(w, body); err != nil {
