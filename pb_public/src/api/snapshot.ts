@@ -89,6 +89,7 @@ export interface NetworkLink {
   speed_mbit: number;
   mtu: number;
   driver: string;
+  model?: string;
   physical: boolean;
   pod: boolean;
   overlay: boolean;

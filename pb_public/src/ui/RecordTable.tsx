@@ -5,6 +5,7 @@ import { usePage } from "@/api/records";
 import type { CollectionName, Collections } from "@/api/types";
 import type { ListParams } from "@/lib/useListParams";
 import { Pager } from "./Pager";
+import type { Selection } from "./RowCheck";
 import { Loaded } from "./States";
 import { type Column, type Sorting, Table } from "./Table";
 
@@ -17,6 +18,8 @@ interface ListOptions {
   filter?: string;
   expand?: string;
   fields?: string;
+  /** Further parameters of the list route. */
+  query?: Record<string, string>;
 }
 
 interface ListPage<Row> {
@@ -63,6 +66,7 @@ interface RecordTableProps<Row> {
   noun: string;
   columns: Column<Row>[];
   actions?: (record: Row) => ReactNode;
+  selection?: Selection<NoInfer<Row>>;
   empty: ReactNode;
 }
 

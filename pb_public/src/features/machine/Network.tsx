@@ -40,7 +40,10 @@ const linkColumns: Column<NetworkLink>[] = [
   { header: "MAC", cell: ({ mac }) => (mac ? <span className="mono">{mac}</span> : <NoValue />) },
   { header: "Speed", cell: speed },
   { header: "MTU", cell: ({ mtu }) => known(mtu) },
-  { header: "Driver", cell: ({ driver }) => driver || <NoValue /> },
+  {
+    header: "Driver",
+    cell: ({ driver, model }) => <Cell detail={model}>{driver || <NoValue />}</Cell>,
+  },
 ];
 
 const routeColumns: Column<GatewayRoute>[] = [

@@ -1,13 +1,16 @@
 import "./machines.css";
-import { ChevronDown, Circle, CircleDot, Search, X } from "lucide-react";
+import { ChevronDown, Circle, CircleDot, Cpu, Search, X } from "lucide-react";
 import type { ListParams } from "@/lib/useListParams";
 import { Button, TextButton } from "@/ui/Button";
+import { useOpenDialog } from "@/ui/Dialog";
 import { Menu } from "@/ui/Menu";
-import { type Facet, useFacets } from "./filters";
+import { type Facet, MAX_SEARCH, partFacets, useFacets } from "./filters";
+import { PartFilters } from "./PartFilters";
 
 /** The search field, a menu for each facet, and a removable chip for each filter in force. */
 export function MachineFilters({ params }: { params: ListParams }) {
   const facets = useFacets();
+  const open = useOpenDialog();
   return (
     <search className="machine-filters">
       <div className="row">
@@ -18,7 +21,8 @@ export function MachineFilters({ params }: { params: ListParams }) {
             className="control"
             aria-label="Search machines"
             aria-keyshortcuts="/"
-            placeholder="Hostname, address, MAC, serial or UUID"
+            placeholder="Name, address, MAC, serial, label, note, hardware"
+            maxLength={MAX_SEARCH}
             value={params.get("q")}
             onChange={(event) => params.set("q", event.target.value)}
           />
@@ -26,8 +30,16 @@ export function MachineFilters({ params }: { params: ListParams }) {
         {facets.map((facet) => (
           <FacetMenu key={facet.name} facet={facet} params={params} />
         ))}
+        <Button
+          small
+          icon={Cpu}
+          aria-label="Filter by hardware and software"
+          onClick={() => open(<PartFilters params={params} />)}
+        >
+          Parts
+        </Button>
       </div>
-      <Chips facets={facets} params={params} />
+      <Chips facets={[...facets, ...partFacets]} params={params} />
     </search>
   );
 }

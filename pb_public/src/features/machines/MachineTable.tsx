@@ -1,27 +1,31 @@
 import "./machines.css";
 import type { ReactNode } from "react";
+import { canEdit } from "@/api/access";
 import type { Machine } from "@/api/types";
 import { useListParams } from "@/lib/useListParams";
 import { RecordTable, useListPage } from "@/ui/RecordTable";
 import type { Column } from "@/ui/Table";
+import type { MachineQuery } from "./filters";
 import { MachineActions } from "./MachineActions";
+import { Selecting } from "./Selection";
 
 export const machineOrder = { sort: "hostname", thenBy: "address" };
 
-interface MachineTableProps {
-  filter: string;
+interface MachineTableProps extends MachineQuery {
   columns: Column<Machine>[];
   empty: ReactNode;
 }
 
 /** The machines that match, sorted and paged as the URL says. */
-export function MachineTable({ filter, columns, empty }: MachineTableProps) {
-  const machines = useListPage("machines", useListParams(), {
-    filter,
+export function MachineTable({ columns, empty, ...query }: MachineTableProps) {
+  const params = useListParams();
+  const machines = useListPage("machines", params, {
+    ...query,
     ...machineOrder,
     perPage: 50,
     expand: "network,cluster",
   });
+  const editable = machines.rows.some(({ access }) => canEdit(access));
   return (
     <>
       {/* A narrow table has no header to sort by. */}
@@ -31,24 +35,32 @@ export function MachineTable({ filter, columns, empty }: MachineTableProps) {
         value={machines.sorting.value}
         onChange={(event) => machines.sorting.onChange(event.target.value)}
       >
-        {columns.map(
-          ({ header, sort }) =>
-            sort && (
-              <optgroup key={sort} label={header}>
-                <option value={sort}>Sort: {header}, ascending</option>
-                <option value={`-${sort}`}>Sort: {header}, descending</option>
-              </optgroup>
-            ),
-        )}
+        {columns
+          .flatMap((column) => [column, column.also ?? { header: "" }])
+          .map(
+            ({ header, sort }) =>
+              sort && (
+                <optgroup key={sort} label={header}>
+                  <option value={sort}>Sort: {header}, ascending</option>
+                  <option value={`-${sort}`}>Sort: {header}, descending</option>
+                </optgroup>
+              ),
+          )}
       </select>
-      <RecordTable
-        list={machines}
-        label="Machines"
-        noun="machine"
-        columns={columns}
-        actions={(machine) => <MachineActions machine={machine} />}
-        empty={empty}
-      />
+      {/* Another filter starts another selection: nobody means to delete what they no longer see. */}
+      <Selecting key={params.filters} query={query} total={machines.query.data?.totalItems ?? 0}>
+        {(selection) => (
+          <RecordTable
+            list={machines}
+            label="Machines"
+            noun="machine"
+            columns={columns}
+            actions={(machine) => <MachineActions machine={machine} />}
+            selection={editable ? selection : undefined}
+            empty={empty}
+          />
+        )}
+      </Selecting>
     </>
   );
 }

@@ -8,6 +8,7 @@ import { MachineTable } from "./MachineTable";
 export function MachinesOf({ by, id }: { by: "network" | "cluster"; id: string }) {
   return (
     <MachineTable
+      key={id}
       filter={where(`${by} = {:id}`, { id })}
       columns={machineColumns.filter(({ header }) => header.toLowerCase() !== by)}
       empty={

@@ -8,13 +8,13 @@ import { totalOrder } from "@/ui/RecordTable";
 import { Empty } from "@/ui/States";
 import { AddMachineButton } from "./AddMachine";
 import { machineColumns } from "./columns";
-import { machineFilter } from "./filters";
+import { machineQuery, narrows } from "./filters";
 import { MachineFilters } from "./MachineFilters";
 import { MachineTable, machineOrder } from "./MachineTable";
 
 export function MachinesPage() {
   const params = useListParams();
-  const filter = machineFilter(params);
+  const query = machineQuery(params);
 
   return (
     <Page
@@ -23,16 +23,16 @@ export function MachinesPage() {
       actions={
         <>
           <ImportButton />
-          <ExportMenu filter={filter} sort={totalOrder(params, machineOrder)} />
+          <ExportMenu query={query} sort={totalOrder(params, machineOrder)} />
           <AddMachineButton networkId={params.get("network")} />
         </>
       }
     >
       <MachineFilters params={params} />
       <MachineTable
-        filter={filter}
+        {...query}
         columns={machineColumns}
-        empty={<NoMachines filtered={filter !== ""} />}
+        empty={<NoMachines filtered={narrows(query)} />}
       />
     </Page>
   );

@@ -6,7 +6,11 @@ import { Badge, NoValue, Status } from "@/ui/Status";
 import { Cell, type Column } from "@/ui/Table";
 import { lifecycles, roles, statuses } from "./display";
 
-function Name({ machine: { id, hostname, address, notes } }: { machine: Machine }) {
+const SHOWN_LABELS = 3;
+
+function Name({ machine: { id, hostname, address, notes, labels } }: { machine: Machine }) {
+  const pairs = Object.entries(labels ?? {}).map(([name, value]) => `${name}=${value}`);
+  const more = pairs.length - SHOWN_LABELS;
   return (
     <>
       <Cell detail={hostname && <span className="mono">{address}</span>}>
@@ -14,6 +18,12 @@ function Name({ machine: { id, hostname, address, notes } }: { machine: Machine 
           <strong className={hostname ? undefined : "mono"}>{hostname || address || id}</strong>
         </Link>
       </Cell>
+      {pairs.length > 0 && (
+        <div className="cell-detail">
+          <span className="mono">{pairs.slice(0, SHOWN_LABELS).join(", ")}</span>
+          {more > 0 && ` and ${more} more`}
+        </div>
+      )}
       {notes && <div className="cell-detail">{notes}</div>}
     </>
   );
@@ -48,7 +58,12 @@ export function Parent({ list, id, name }: { list: string; id: string; name?: st
 
 // Never sort by a relation's name: the server would drop the machines whose relation is not shared.
 export const machineColumns: Column<Machine>[] = [
-  { header: "Machine", sort: "hostname", cell: (machine) => <Name machine={machine} /> },
+  {
+    header: "Machine",
+    sort: "hostname",
+    also: { header: "Address", sort: "address" },
+    cell: (machine) => <Name machine={machine} />,
+  },
   { header: "Serial and UUID", sort: "serial", cell: (machine) => <Identity machine={machine} /> },
   {
     header: "Network",

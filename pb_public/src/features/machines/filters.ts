@@ -8,7 +8,18 @@ import { lifecycles, roles, statuses } from "./display";
 
 const MINUTE_MS = 60_000;
 
-const searched = ["hostname", "address", "addresses", "macs", "serial", "uuid"];
+/** The longest text that the server looks for. */
+export const MAX_SEARCH = 300;
+
+/** The filters by hardware and software. Each name is a parameter of the URL and of the server. */
+export const partFacets: Facet[] = Object.entries({
+  cpu: "CPU",
+  disk: "Disk model",
+  nic: "NIC model",
+  driver: "NIC driver",
+  extension: "Extension",
+  schematic: "Schematic",
+}).map(([name, label]) => ({ name, label, choices: [] }));
 
 /** The field that each URL parameter must equal. */
 const matched = {
@@ -31,14 +42,6 @@ const periods = [
   { id: "never", name: "Never", filter: "last_seen = ''", age: 0 },
 ];
 
-/** Matches part of a hostname, address, MAC, serial or UUID. */
-export function machineSearch(text: string): string {
-  if (!text) return "";
-  const fields = searched.map((field) => `${field} ~ {:text}`).join(" || ");
-  // Switches and asset lists often write a MAC with dashes.
-  return where(`${fields} || macs ~ {:mac}`, { text, mac: text.replaceAll("-", ":") });
-}
-
 function seenFilter(id: string): string {
   const period = periods.find((candidate) => candidate.id === id);
   if (!period) return "";
@@ -47,10 +50,27 @@ function seenFilter(id: string): string {
   return where(period.filter, { time: new Date(now - period.age) });
 }
 
-/** The server-side filter for the parameters in the URL; "" if there are none. */
-export function machineFilter(params: ListParams): string {
+/** Which machines are listed: a filter, and the search and parts that the server matches. */
+export interface MachineQuery {
+  filter: string;
+  query?: Record<string, string>;
+}
+
+/** What the parameters in the URL ask for. */
+export function machineQuery(params: ListParams): MachineQuery {
+  const texts = [
+    ["search", params.get("q").trim()],
+    ...partFacets.map(({ name }) => [name, params.get(name).trim()]),
+  ].filter(([, text]) => text);
+  return { filter: machineFilter(params), query: Object.fromEntries(texts) };
+}
+
+export function narrows({ filter, query = {} }: MachineQuery): boolean {
+  return filter !== "" || Object.keys(query).length > 0;
+}
+
+function machineFilter(params: ListParams): string {
   return allOf(
-    machineSearch(params.get("q").trim()),
     seenFilter(params.get("seen")),
     ...Object.entries(matched).map(([name, field]) => {
       const value = params.get(name);

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { useLocation } from "wouter";
 import { errorMessage } from "@/api/errors";
 import { useUser } from "@/api/session";
+import { MAX_SEARCH } from "@/features/machines/filters";
 import { Dialog, useCloseDialog } from "@/ui/Dialog";
 import { Callout } from "@/ui/Status";
 import { type Destination, useDestinations } from "./destinations";
@@ -60,7 +61,8 @@ export function Palette({ pages }: { pages: Destination[] }) {
       >
         <Command.Input
           className="control"
-          placeholder="Name, address, MAC, serial or UUID"
+          placeholder="Name, address, MAC, serial, label, note, hardware"
+          maxLength={MAX_SEARCH}
           value={typed}
           onValueChange={(value) => {
             setTyped(value);

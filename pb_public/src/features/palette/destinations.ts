@@ -2,8 +2,8 @@ import { useQuery } from "@tanstack/react-query";
 import { Boxes, type LucideIcon, Network, Server } from "lucide-react";
 import { collection } from "@/api/client";
 import { where } from "@/api/records";
+import type { Collections } from "@/api/types";
 import { machineName } from "@/features/machines/display";
-import { machineSearch } from "@/features/machines/filters";
 
 const PER_KIND = 6;
 
@@ -13,21 +13,32 @@ export interface Destination {
   label: string;
   detail?: string;
   icon: LucideIcon;
+  /** How well it fits a search, from 0 if the text names it to 2. */
+  rank?: number;
 }
 
 type Kind = "machines" | "clusters" | "networks";
 
-async function find(filterOf: (kind: Kind) => string, signal: AbortSignal): Promise<Destination[]> {
+/** A filter, or for machines the text that the server searches for. */
+type Asking = { filter: string } | { search: string };
+
+async function find(ask: (kind: Kind) => Asking, signal: AbortSignal): Promise<Destination[]> {
   async function list<Name extends Kind>(kind: Name, sort: string, fields: string) {
-    const filter = filterOf(kind);
-    if (!filter) return [];
-    const options = { filter, sort, fields, skipTotal: true, signal };
-    return (await collection(kind).getList(1, PER_KIND, options)).items;
+    const asking = ask(kind);
+    if ("filter" in asking && !asking.filter) return [];
+    const options = { ...asking, sort, fields, skipTotal: true, signal };
+    return (
+      await collection(kind).getList<Collections[Name] & { search_rank?: number }>(
+        1,
+        PER_KIND,
+        options,
+      )
+    ).items;
   }
   const [clusters, networks, machines] = await Promise.all([
     list("clusters", "name", "id,name"),
     list("networks", "name", "id,name,cidr"),
-    list("machines", "hostname,address", "id,hostname,address,serial"),
+    list("machines", "hostname,address", "id,hostname,address,serial,search_rank"),
   ]);
   return [
     ...clusters.map(({ id, name }) => ({
@@ -47,6 +58,7 @@ async function find(filterOf: (kind: Kind) => string, signal: AbortSignal): Prom
       label: machineName(machine),
       detail: machine.hostname ? machine.address : machine.serial,
       icon: Server,
+      rank: machine.search_rank,
     })),
   ];
 }
@@ -57,19 +69,26 @@ async function findRecent(paths: string[], signal: AbortSignal): Promise<Destina
       .filter((path) => path.startsWith(`/${kind}/`))
       .map((path) => where("id = {:id}", { id: path.split("/")[2] }))
       .join(" || ");
-  const found = await find(filterOf, signal);
+  const found = await find((kind) => ({ filter: filterOf(kind) }), signal);
   return found.sort((a, b) => paths.indexOf(a.href) - paths.indexOf(b.href));
 }
 
 async function findMatching(text: string, paths: string[], signal: AbortSignal) {
-  const filters = {
-    clusters: where("name ~ {:text}", { text }),
-    networks: where("name ~ {:text} || cidr ~ {:text}", { text }),
-    machines: machineSearch(text),
+  const lower = text.toLowerCase();
+  const named = "name = {:text} || name:lower = {:lower}";
+  const ask = (clusters: string, networks: string, machines: Asking) => {
+    const filter = (expression: string) => ({ filter: where(expression, { text, lower }) });
+    const asked = { clusters: filter(clusters), networks: filter(networks), machines };
+    return find((kind) => asked[kind], signal);
   };
-  const rank = ({ href, label, detail }: Destination) =>
-    2 * Number(label === text || detail === text) + Number(paths.includes(href));
-  return (await find((kind) => filters[kind], signal)).sort((a, b) => rank(b) - rank(a));
+  // Exact names are asked for apart, or the first few that merely contain one could crowd it out.
+  const [exact, others] = await Promise.all([
+    ask(named, `${named} || cidr = {:text}`, { filter: "" }),
+    ask("name ~ {:text}", "name ~ {:text} || cidr ~ {:text}", { search: text }),
+  ]);
+  const order = ({ href, rank = 2 }: Destination) => 2 * rank - Number(paths.includes(href));
+  const rest = others.filter(({ href }) => !exact.some((other) => other.href === href));
+  return [...exact, ...rest.sort((a, b) => order(a) - order(b))];
 }
 
 /** The records that match the text, exact and recent ones first; without text, the recent ones. */

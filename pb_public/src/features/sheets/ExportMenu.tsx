@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { Braces, ChevronDown, Download, Sheet } from "lucide-react";
+import { type MachineQuery, narrows } from "@/features/machines/filters";
 import { download } from "@/lib/download";
 import { Button } from "@/ui/Button";
 import { Menu } from "@/ui/Menu";
@@ -7,16 +8,16 @@ import { toastError } from "@/ui/Toast";
 import { type ExportFormat, exportMachines } from "./api";
 
 /** Downloads the machines that match, from every page of the table. */
-export function ExportMenu({ filter, sort }: { filter: string; sort: string }) {
+export function ExportMenu({ query, sort }: { query: MachineQuery; sort: string }) {
   const save = useMutation({
     mutationFn: async (format: ExportFormat) =>
-      download(`machines.${format}`, await exportMachines(format, filter, sort)),
+      download(`machines.${format}`, await exportMachines(format, query, sort)),
     onError: toastError,
   });
   return (
     <Menu
       label="Export"
-      heading={filter ? "Machines that match the filters" : "All machines"}
+      heading={narrows(query) ? "Machines that match the filters" : "All machines"}
       trigger={
         <Button icon={Download} busy={save.isPending}>
           Export <ChevronDown />

@@ -1,4 +1,5 @@
 import { refresh, route, routeFile } from "@/api/client";
+import type { MachineQuery } from "@/features/machines/filters";
 
 const MAX_BYTES = 20 << 20;
 
@@ -70,6 +71,10 @@ export async function importSheet(sheet: Sheet, placement: Placement): Promise<I
 
 export type ExportFormat = "csv" | "json";
 
-export function exportMachines(format: ExportFormat, filter: string, sort: string): Promise<Blob> {
-  return routeFile("/machines/export", { format, filter, sort });
+export function exportMachines(
+  format: ExportFormat,
+  { filter, query }: MachineQuery,
+  sort: string,
+) {
+  return routeFile("/machines/export", { format, filter, sort, ...query });
 }
