@@ -1035,20 +1035,14 @@ components:
             blank: {$ref: "#/components/schemas/Capacity"}
         attention:
           type: array
-          items:
-            type: object
-            properties:
-              code: {type: string}
-              machine: {type: string}
-              message: {type: string}
-              remedy: {type: string}
-              cluster: {type: string}
-              cluster_name: {type: string}
-              network: {type: string}
-              network_name: {type: string}
-              severity: {type: string, enum: [info, warning, error]}
+          items: {$ref: "#/components/schemas/Concern"}
           description: The 200 worst findings
         attention_total: {type: integer}
+        causes:
+          type: array
+          items: {$ref: "#/components/schemas/Concern"}
+          description: The 200 worst causes, each standing for the findings of one kind in one place
+        causes_total: {type: integer}
         versions:
           type: array
           items:
@@ -1059,6 +1053,25 @@ components:
               status: {type: string}
               kubernetes_version: {type: string}
               talos: {type: object, additionalProperties: {type: integer}, description: Machines by version}
+    Concern:
+      type: object
+      properties:
+        code: {type: string}
+        severity: {type: string, enum: [info, warning, error]}
+        machine: {type: string}
+        message: {type: string}
+        remedy: {type: string}
+        action: {type: string, description: "What carries out the remedy, if anything in Talos Manager does"}
+        intent: {type: string, description: "The intent that it concerns, if any"}
+        cluster: {type: string}
+        cluster_name: {type: string}
+        network: {type: string}
+        network_name: {type: string}
+        count: {type: integer, description: "Of a cause: how many findings it stands for"}
+        findings:
+          type: array
+          items: {type: object}
+          description: "Of a cause with several findings: the first 20, each a Concern"
     Capacity:
       type: object
       properties:
