@@ -91,12 +91,13 @@ func TestPeopleSetAndUnsetOnlyTheDeletingStatus(t *testing.T) {
 	}
 	assert.Equal(t, "pending", markAndUnmark("ready"))
 
-	app.change("clusters", cluster, object{"last_synced": "2026-01-01 00:00:00.000Z", "status": "ready"})
 	machine := app.seed("machines", object{"cluster": cluster, "status": "ready", "lifecycle": "provisioned"}).Id
-	assert.Equal(t, "ready", markAndUnmark(""))
-	app.seed("runs", object{"cluster": cluster, "state": "done", "sequence": 1, "counts": object{"missing": 1}})
+	synced := func(members ...object) {
+		app.change("clusters", cluster, object{"last_synced": "2026-01-01 00:00:00.000Z", "members": members})
+	}
+	synced(object{"machine": machine, "ready": true}, object{"outcome": "elsewhere", "ready": true})
 	assert.Equal(t, "degraded", markAndUnmark("ready"))
-	app.seed("runs", object{"cluster": cluster, "state": "done", "sequence": 2, "counts": object{"missing": 0}})
+	synced(object{"machine": machine, "ready": true})
 	assert.Equal(t, "ready", markAndUnmark(""))
 	app.change("machines", machine, object{"status": "not_ready"})
 	assert.Equal(t, "degraded", markAndUnmark("pending"))

@@ -44,12 +44,10 @@ func prepareCluster(txApp core.App, record *core.Record) error {
 	startLists(record, collections.FieldGates)
 
 	unmarked := RequestOf(record) != nil && isDeleting(record.Original()) && !isDeleting(record)
-	if !unmarked && record.GetString(collections.FieldStatus) != "" {
-		return nil
+	if unmarked || record.GetString(collections.FieldStatus) == "" {
+		record.Set(collections.FieldStatus, string(collections.AsCluster(record).Health()))
 	}
-	status, err := observedStatus(txApp, record)
-	record.Set(collections.FieldStatus, string(status))
-	return err
+	return nil
 }
 
 // startLists makes blank JSON fields show as [] rather than null.
@@ -59,39 +57,6 @@ func startLists(record *core.Record, fields ...string) {
 			record.Set(field, []string{})
 		}
 	}
-}
-
-// observedStatus is the status that the records of the last sync add up to.
-func observedStatus(txApp core.App, cluster *core.Record) (collections.ClusterStatus, error) {
-	if cluster.GetDateTime(collections.FieldLastSynced).IsZero() {
-		return collections.ClusterPending, nil
-	}
-	members, err := membersOf(txApp, cluster)
-	if err != nil || len(members) == 0 || cluster.GetString(collections.FieldConnectionError) != "" {
-		return collections.ClusterDegraded, err
-	}
-	for _, record := range members {
-		if member := collections.AsMachine(record); member.Status() != collections.Ready || member.Lifecycle() != collections.Provisioned {
-			return collections.ClusterDegraded, nil
-		}
-	}
-	if unsettled, err := lastSyncLeftDisputes(txApp, cluster); err != nil || unsettled {
-		return collections.ClusterDegraded, err
-	}
-	return collections.ClusterReady, nil
-}
-
-// lastSyncLeftDisputes tells of what a sync only reports, and no machine's record shows.
-func lastSyncLeftDisputes(txApp core.App, cluster *core.Record) (bool, error) {
-	var run collections.Run
-	err := txApp.RecordQuery(collections.Runs).
-		AndWhere(dbx.HashExp{collections.FieldCluster: cluster.Id, collections.FieldState: string(collections.RunDone)}).
-		OrderBy(collections.FieldSequence + " DESC").Limit(1).One(&run)
-	if err != nil {
-		return false, ignoreMissing(err)
-	}
-	counts := run.Counts()
-	return counts[collections.OutcomeMissing]+counts[collections.OutcomeElsewhere]+counts[collections.OutcomeStale] > 0, nil
 }
 
 func membersOf(txApp core.App, cluster *core.Record) ([]*core.Record, error) {

@@ -138,8 +138,7 @@ func dissolveCluster(w *work) ([]*collections.Machine, error) {
 	if err := w.release(machines); err != nil {
 		return nil, err
 	}
-	w.cluster.SetFindings(nil)
-	w.cluster.Set(collections.FieldMembers, []string{})
+	w.cluster.ForgetObservations()
 	w.cluster.Set(collections.FieldClearTalosconfig, true)
 	return machines, w.save(w.cluster.Record)
 }
