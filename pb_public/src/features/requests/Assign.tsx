@@ -2,6 +2,7 @@ import { useState } from "react";
 import { canRequest } from "@/api/access";
 import { useAll, where } from "@/api/records";
 import type { Machine } from "@/api/types";
+import { clusterExists } from "@/features/clusters/exists";
 import { machineName } from "@/features/machines/display";
 import { PatchBody } from "@/features/patches/PatchForm";
 import { FieldRow, type FormValues, SelectField, TextField } from "@/ui/Form";
@@ -18,10 +19,12 @@ export function canAssign({ lifecycle, status, access }: Machine): boolean {
 export function Assign({ machine }: { machine: Machine }) {
   const query = useAll("clusters", {
     filter: "status != 'deleting'",
-    fields: "id,name,access",
+    fields: "id,name,access,has_talosconfig,last_synced",
     sort: "name",
   });
-  const clusters = (query.data ?? []).filter(({ access }) => canRequest(access));
+  const clusters = (query.data ?? []).filter(
+    (each) => canRequest(each.access) && clusterExists(each),
+  );
   const [picked, setPicked] = useState("");
   const [role, setRole] = useState("worker");
   const cluster = clusters.length === 1 ? (clusters[0]?.id ?? "") : picked;
