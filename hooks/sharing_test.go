@@ -101,7 +101,7 @@ func TestOnlyTheOwnerChoosesOperators(t *testing.T) {
 	assert.Len(t, owner.update("clusters", cluster, object{"operators+": editor.id}).ok()["operators"], 2)
 }
 
-func TestAMachineInheritsTheHigherLevelButLeavesOnlyThroughItsCluster(t *testing.T) {
+func TestAMemberIsSeenThroughItsNetworkButEditedOnlyThroughItsCluster(t *testing.T) {
 	t.Parallel()
 	app := newApp(t)
 	networkOwner, clusterOwner := app.user("member"), app.user("member")
@@ -113,12 +113,14 @@ func TestAMachineInheritsTheHigherLevelButLeavesOnlyThroughItsCluster(t *testing
 	machine := app.seed("machines", assigned).Id
 	release := "/machines/" + machine + "/release"
 
-	for who, want := range map[client][]any{networkOwner: {"owner", ""}, clusterViewer: {"editor", "viewer"}} {
-		record := who.update("machines", machine, object{"notes": "rack 4"}).ok()
+	clusterEditor.update("machines", machine, object{"notes": "rack 4"}).ok()
+	clusterEditor.update("machines", machine, object{"cluster": ""}).refuses("cluster", "cannot be set by hand")
+	for who, want := range map[client][]any{networkOwner: {"viewer", ""}, clusterViewer: {"viewer", "viewer"}} {
+		record := who.view("machines", machine).ok()
 		assert.Equal(t, want, []any{record["access"], record["cluster_access"]})
 		who.post(release, nil).is(http.StatusForbidden)
 		who.remove("machines", machine).is(http.StatusNotFound)
-		who.update("machines", machine, object{"cluster": ""}).refuses("cluster", "cannot be set by hand")
+		who.update("machines", machine, object{"notes": "mine"}).is(http.StatusNotFound)
 	}
 	assert.NotContains(t, networkOwner.get(records("machines")+"?expand=cluster").text, `"prod"`)
 	app.user("member").post(release, nil).is(http.StatusNotFound)

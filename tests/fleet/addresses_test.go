@@ -227,3 +227,21 @@ func addrs(addresses ...string) []netip.Addr {
 
 	return parsed
 }
+
+func TestAVIPThatTalosDidNotSetIsNoMachinesAddress(t *testing.T) {
+	r := newRack(t)
+	spec := trio()
+	spec.VIP, spec.ForeignVIP = vip, true
+	sim, cluster := r.onboard(spec)
+	own := map[string]string{cp1: "provisioned", cp2: "provisioned", cp3: "provisioned"}
+
+	r.scan() // without a credential, it cannot tell the holder's two addresses apart
+	r.sync(cluster)
+	assert.Equal(t, own, r.byAddress(lifecycleOf))
+	assert.Equal(t, []string{cp1}, r.Member.MachineAt(cp1).Addresses)
+
+	require.NoError(t, sim.MoveVIP(sim.Nodes()[1]))
+	assert.Equal(t, counts{"unchanged": 3}, r.scan())
+	r.sync(cluster)
+	assert.Equal(t, own, r.byAddress(lifecycleOf))
+}

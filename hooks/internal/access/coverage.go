@@ -185,8 +185,10 @@ func (p *placed) rehome(txApp core.App) error {
 
 // flag uses SQL, since one edit can affect 65,536 machines.
 func (p *placed) flag(txApp core.App) error {
-	_, err := txApp.DB().Update(collections.Machines, dbx.Params{
-		collections.FieldOutOfRange: p.home == "", collections.FieldPort: p.Port, collections.FieldUpdated: types.NowDateTime().String(),
-	}, dbx.HashExp{collections.FieldID: p.ID}).Execute()
+	values := dbx.Params{collections.FieldOutOfRange: p.home == ""}
+	if p.followsPort {
+		values[collections.FieldPort], values[collections.FieldUpdated] = p.Port, types.NowDateTime().String()
+	}
+	_, err := txApp.DB().Update(collections.Machines, values, dbx.HashExp{collections.FieldID: p.ID}).Execute()
 	return err
 }

@@ -50,7 +50,9 @@ var initial = map[string]map[string]string{
 }
 
 // drifting fields, like hidden ones, may differ in a copy that has the record's own date.
-var drifting = append([]string{collections.FieldLastSeen, collections.FieldLastProbed, collections.FieldFindings}, capacityFields...)
+var drifting = append([]string{
+	collections.FieldLastSeen, collections.FieldLastProbed, collections.FieldFindings, collections.FieldOutOfRange,
+}, capacityFields...)
 
 // RequestOf returns the API request that is saving record, or nil when the
 // program itself saves it.
