@@ -84,6 +84,8 @@ const (
 	SecretsRemain    Code = "secrets_remain"
 	OtherBootEntry   Code = "other_boot_entry"
 	SnapshotsPruned  Code = "snapshots_pruned"
+
+	CertificateExpiring Code = "certificate_expiring"
 )
 
 // Acceptable reports whether params.accept may name the code.

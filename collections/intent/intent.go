@@ -54,6 +54,8 @@ type Record struct {
 	// Waiting is true until they are. Till then the intent stays Pending, and WaitsFor lists those that remain.
 	Waiting  bool      `json:"waiting"`
 	WaitsFor []Awaited `json:"waits_for"`
+	// WaitingReason is nil if the intent is over, or a runner is at work on it.
+	WaitingReason *Reason `json:"waiting_reason"`
 
 	State State      `json:"state"`
 	Plan  *Plan      `json:"plan"`

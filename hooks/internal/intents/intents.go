@@ -15,6 +15,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
+	"talos-manager/hooks/internal/runners"
 	"talos-manager/jobs"
 )
 
@@ -22,6 +23,9 @@ const defaultLeaseTerm = 15 * time.Second
 
 // Service answers the calls of people and runners about intents.
 type Service struct {
+	// Runners knows which runners serve each cluster.
+	Runners *runners.Roster
+
 	app    core.App
 	jobs   *jobs.Service
 	leases *leases
@@ -42,7 +46,8 @@ type Request struct {
 
 // Bind attaches the package's hooks to app, after those of access and history.
 func Bind(app core.App, service *jobs.Service, leaseTerm time.Duration) *Service {
-	s := &Service{app: app, jobs: service, leases: newLeases(cmp.Or(leaseTerm, defaultLeaseTerm))}
+	leaseTerm = cmp.Or(leaseTerm, defaultLeaseTerm)
+	s := &Service{Runners: runners.Bind(app, leaseTerm), app: app, jobs: service, leases: newLeases(leaseTerm)}
 
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
 		s.leases.restart()
@@ -55,6 +60,7 @@ func Bind(app core.App, service *jobs.Service, leaseTerm time.Duration) *Service
 	bindVoiding(app)
 	bindCompletion(app)
 	s.bindAftermath()
+	bindRollbacks(app)
 	app.OnRecordEnrich(collections.Intents).BindFunc(s.present)
 	return s
 }

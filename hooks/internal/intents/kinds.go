@@ -58,7 +58,7 @@ func init() {
 
 		intent.UpgradeTalos:      {read: readChecked(checkTalosUpgrade), changesVersions: true},
 		intent.UpgradeKubernetes: {read: readChecked(checkKubernetesUpgrade), changesVersions: true},
-		intent.Rollback:          {machine: required, read: readChecked(checkRollout), repairs: always, changesVersions: true},
+		intent.Rollback:          {machine: required, read: readChecked(checkRollout), repairs: always, changesVersions: true, conclude: undoTurn},
 		intent.Reboot:            {machine: optional, read: readChecked(checkReboot), repairs: isForOneNode},
 		intent.Uncordon:          {machine: optional, read: readPlain[intent.UncordonParams], repairs: always},
 		intent.EtcdSnapshot:      {read: readChecked(checkSnapshot)},

@@ -5,17 +5,16 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/pocketbase/dbx"
+	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
+	"talos-manager/hooks/internal/runners"
 )
-
-const maxRunnerName = 100
 
 // lease is a row of the leases table.
 type lease struct {
@@ -97,15 +96,14 @@ func (s *Service) Lease(r Request) (intent.Lease, error) {
 		}
 		if err == nil {
 			s.leases.renew(w.cluster.Id)
+			s.Runners.NoteWork(w.cluster.Id, w.GetString(collections.FieldRunner))
 		}
 		return err
 	})
 	return granted, err
 }
 
-func runnerName(r Request) string {
-	return fmt.Sprintf("%.*s", maxRunnerName, cmp.Or(r.Body.Runner, r.Caller.GetString(collections.FieldName), "a runner"))
-}
+func runnerName(r Request) string { return runners.Name(r.Body.Runner, r.Caller) }
 
 func (s *Service) take(w *work, runner string) (string, error) {
 	if err := s.checkNotWaiting(w); err != nil {
@@ -137,21 +135,30 @@ func (s *Service) take(w *work, runner string) (string, error) {
 	return id, w.save(w.Record)
 }
 
-// checkTurn keeps a cluster for the intent that has started on it, but lets repairs through while that is halted.
+// checkTurn keeps a cluster for the intent that has started on it.
 func (w *work) checkTurn() error {
-	others, err := findOpen(w.app, inCluster(w.cluster.Id), hasStarted(), dbx.Not(dbx.HashExp{collections.FieldID: w.Id}))
-	if err != nil {
+	holder, err := w.holder()
+	if err != nil || holder == nil {
 		return err
+	}
+	return conflict("The %s has started, and holds this cluster until it is done or cancelled.", describe(holder))
+}
+
+// holder is the started intent that keeps this one from running, or nil. One that is halted lets repairs through.
+func (w *work) holder() (*core.Record, error) {
+	others, err := w.glanceAt(hasStarted(), dbx.In(collections.FieldState, intent.Approved, intent.Running, intent.Paused, intent.Failed))
+	if err != nil {
+		return nil, err
 	}
 	repair := w.kind().repairs != nil && w.kind().repairs(w)
 	for _, other := range others {
 		// An intent that is retried during a repair waits for it, or each would wait for the other.
-		waits := isHalted(other) || w.hasStarted() && other.GetString(collections.FieldState) == string(intent.Approved)
+		waits := isHalted(other) || w.hasStarted() && stateOf(other) == intent.Approved
 		if !repair || !waits {
-			return conflict("The %s has started, and holds this cluster until it is done or cancelled.", describe(other))
+			return other, nil
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // Release gives a lease up early. One that has ended is no error, so the call can be repeated.

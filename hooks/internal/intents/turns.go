@@ -77,8 +77,13 @@ func (s *Service) showWaiting(w *work) error {
 	for i, record := range awaited {
 		list[i] = intent.Awaited{ID: record.Id, Kind: intent.Kind(record.GetString(collections.FieldKind)), State: stateOf(record)}
 	}
+	reason, err := s.waitingReason(w, awaited)
+	if err != nil {
+		return err
+	}
 	w.WithCustomData(true).Set(collections.FieldWaiting, len(list) > 0)
 	w.Set(collections.FieldWaitsFor, list)
+	w.Set(collections.FieldWaitingReason, reason)
 	return nil
 }
 
