@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/internal/runner"
 	"talos-manager/talosx"
 )
 
@@ -58,7 +59,7 @@ func (o *runOptions) checkArguments(cmd *cobra.Command, args []string) error {
 }
 
 func (o *runOptions) runFollow(cmd *cobra.Command) error {
-	r, _, err := o.newUnattendedRunner(cmd)
+	r, _, err := o.newUnattendedRunner(cmd, runner.ModeFollow)
 	if err == nil {
 		err = r.Follow(cmd.Context())
 	}
@@ -70,6 +71,7 @@ func (o *runOptions) runFollow(cmd *cobra.Command) error {
 
 func (o *runOptions) runOne(cmd *cobra.Command, intentID string) error {
 	ctx := cmd.Context()
+	o.useDefaultTalosconfig()
 	r, err := o.newRunner(cmd)
 	if err != nil {
 		return err
@@ -90,7 +92,9 @@ func (o *runOptions) runOne(cmd *cobra.Command, intentID string) error {
 	if o.dryRun {
 		return a.rehearse(ctx)
 	}
+	stop := r.Announce(ctx, runner.ModeRun, &briefing.Intent)
 	err = a.attend(ctx)
+	stop()
 	if o.format != formatTable {
 		err = errors.Join(err, o.format.print(cmd.OutOrStdout(), a.record, nil))
 	}

@@ -83,6 +83,9 @@ func (a *attendant) attend(ctx context.Context) error {
 	for {
 		switch a.record.State {
 		case intent.Done:
+			if plan := a.record.Plan; plan != nil && len(plan.Steps) == 0 {
+				a.say("%s", strings.Join(append([]string{plan.Summary + "."}, plan.Warnings...), " "))
+			}
 			a.say("The intent is done.")
 			a.remind()
 			return nil

@@ -96,6 +96,21 @@ func (o *runnerOptions) findSnapshotDir() (string, error) {
 	return "", nil
 }
 
+// useDefaultTalosconfig falls back on talosctl's own file, for a person at a terminal. A service is told its credentials.
+func (o *runnerOptions) useDefaultTalosconfig() {
+	home, err := os.UserHomeDir()
+	if err != nil || o.talosconfig != "" || os.Getenv("TALOSCONFIG") != "" {
+		return
+	}
+	// talosctl leaves a file without contexts there, which must not get in the way of --secrets-dir.
+	path := filepath.Join(home, ".talos", "config")
+	if raw, err := os.ReadFile(path); err == nil { //nolint:gosec // the user's own file
+		if _, err := talosx.ParseTalosconfig(raw); err == nil || o.secretsDir == "" {
+			o.talosconfig = path
+		}
+	}
+}
+
 func (o *runnerOptions) readTalosconfig() (*talosx.Talosconfig, error) {
 	path := cmp.Or(o.talosconfig, os.Getenv("TALOSCONFIG"))
 	if path == "" {
@@ -118,7 +133,7 @@ func printNotices(warnings io.Writer, file *talosx.Talosconfig, contexts []strin
 }
 
 // newUnattendedRunner returns a runner that is bound to the --cluster flags, and the log that it writes to.
-func (o *runnerOptions) newUnattendedRunner(cmd *cobra.Command) (*runner.Runner, runnerLog, error) {
+func (o *runnerOptions) newUnattendedRunner(cmd *cobra.Command, mode runner.Mode) (*runner.Runner, runnerLog, error) {
 	logger := runnerLog{log.New(cmd.ErrOrStderr(), "", log.LstdFlags)}
 	if len(o.clusters) == 0 {
 		return nil, logger, usageError(cmd, errors.New("name each cluster to serve with --cluster"))
@@ -128,7 +143,10 @@ func (o *runnerOptions) newUnattendedRunner(cmd *cobra.Command) (*runner.Runner,
 		return nil, logger, err
 	}
 	r.Report, r.Changed, r.Warn = logger.step, logger.intent, logger.complain
-	return r, logger, o.serve(cmd.Context(), r, logger)
+	if err = o.serve(cmd.Context(), r, logger); err != nil {
+		r.Announce(cmd.Context(), mode, nil)() // a service that cannot start has nobody watching its log
+	}
+	return r, logger, err
 }
 
 // serve bears with a server that is still starting.

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/jobs/internal/durable"
+	"talos-manager/jobs/internal/runner"
 	"talos-manager/talosx"
 )
 
@@ -57,7 +58,7 @@ func (o *workerOptions) run(cmd *cobra.Command) error {
 	if err := o.temporal.Check(); err != nil {
 		return usageError(cmd, err)
 	}
-	r, logger, err := o.newUnattendedRunner(cmd)
+	r, logger, err := o.newUnattendedRunner(cmd, runner.ModeWorker)
 	if err != nil {
 		return err
 	}

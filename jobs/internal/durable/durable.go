@@ -47,8 +47,12 @@ type service struct {
 func Work(ctx context.Context, r *runner.Runner, connection Connection, ready func()) error {
 	s := &service{runner: r, planners: semaphore.NewWeighted(runner.MaxPlanners)}
 
+	defer r.Announce(ctx, runner.ModeWorker, nil)()
+
 	var err error
 	if s.temporal, err = connection.dial(ctx, r.Name, s.warn); err != nil {
+		s.noteTemporal(ctx, err)
+
 		return err
 	}
 	defer s.temporal.Close()
@@ -103,6 +107,7 @@ func (s *service) dispatch(ctx context.Context) error {
 		if err == nil {
 			s.see(open)
 			started, err = s.startWorkflows(ctx, open, started)
+			s.noteTemporal(ctx, err)
 		}
 
 		if err == nil {
@@ -144,6 +149,15 @@ func (s *service) startWorkflows(ctx context.Context, open []runner.OpenIntent, 
 	}
 
 	return started, failure
+}
+
+// noteTemporal has the server told whether Temporal takes this worker's calls.
+func (s *service) noteTemporal(ctx context.Context, err error) {
+	if err == nil {
+		s.runner.SetTrouble("")
+	} else if ctx.Err() == nil {
+		s.runner.SetTrouble(intent.TroubleTemporal)
+	}
 }
 
 func (s *service) see(open []runner.OpenIntent) {

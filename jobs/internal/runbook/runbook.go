@@ -56,6 +56,10 @@ func Plan(ctx context.Context, job *kit.Job) (*intent.Plan, error) {
 		plan.Block("%s", job.Mask(err.Error()))
 	}
 
+	if len(plan.Steps) > 0 {
+		job.WarnOfExpiry(plan)
+	}
+
 	plan.Hash = plan.Sum()
 
 	return plan, nil
@@ -74,7 +78,7 @@ func Perform(ctx context.Context, job *kit.Job, step intent.Step) error {
 	}
 
 	if step.Machine == "" {
-		return action(ctx, job, step, intent.Node{})
+		return job.BlameExpiry(action(ctx, job, step, intent.Node{}))
 	}
 
 	// The plan came by way of the server, so it may name only what the intent itself could.
@@ -83,5 +87,5 @@ func Perform(ctx context.Context, job *kit.Job, step intent.Step) error {
 		return kit.Void("the step %q is for a machine that this intent does not cover", step.Title)
 	}
 
-	return action(ctx, job, step, job.Plan.Nodes[i])
+	return job.BlameExpiry(action(ctx, job, step, job.Plan.Nodes[i]))
 }

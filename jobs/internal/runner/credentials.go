@@ -17,6 +17,20 @@ import (
 	"talos-manager/talosx"
 )
 
+var (
+	errCAChanged = fmt.Errorf("%w: its CA has changed since the runner started", ErrNotServed)
+	errNoContext = errors.New("no context of the runner's --talosconfig has this cluster's CA")
+	errNotAdmin  = errors.New("a runner needs the role os:admin")
+)
+
+// invalidCertificate is one that has expired, or is not valid yet.
+type invalidCertificate struct {
+	error
+	notBefore, notAfter time.Time
+}
+
+func (e invalidCertificate) Unwrap() error { return e.error }
+
 // Serve limits the runner to these clusters, given by name or id. It binds each
 // to its id and its present CA, so that no later edit on the server can turn
 // the runner's credentials on another cluster.
@@ -38,6 +52,8 @@ func (r *Runner) Serve(ctx context.Context, clusters []string) error {
 		if err != nil {
 			return err
 		}
+
+		r.presence.meet(picked.ID, picked.CAFingerprint)
 
 		if _, err := r.findCredential(picked.ID, picked.CAFingerprint, true); err != nil {
 			return fmt.Errorf("cluster %q: %w", picked.Name, err)
@@ -94,7 +110,7 @@ func (r *Runner) credentialFor(clusterID, fingerprint string) (*talosx.Credentia
 	case unattended && !served:
 		return nil, ErrNotServed
 	case unattended && bound != "" && bound != fingerprint:
-		return nil, fmt.Errorf("%w: its CA has changed since the runner started", ErrNotServed)
+		return nil, errCAChanged
 	}
 
 	// A cluster that had no CA when it was bound gets only the one that a runner made for it.
@@ -122,7 +138,7 @@ func (r *Runner) findCredential(clusterID, fingerprint string, useTalosconfig bo
 		files = []*talosx.Talosconfig{r.Talosconfig, own}
 	}
 
-	failure := errors.New("no context of the runner's --talosconfig has this cluster's CA")
+	failure := errNoContext
 
 	for _, file := range slices.DeleteFunc(files, func(file *talosx.Talosconfig) bool { return file == nil }) {
 		for _, name := range file.Contexts() {
@@ -142,10 +158,14 @@ func (r *Runner) findCredential(clusterID, fingerprint string, useTalosconfig bo
 
 func checkAdmin(credential *talosx.Credential) error {
 	if !slices.Contains(credential.Roles, "os:admin") {
-		return fmt.Errorf("the context %q has this cluster's CA, but a runner needs the role os:admin", credential.Context)
+		return fmt.Errorf("the context %q has this cluster's CA, but %w", credential.Context, errNotAdmin)
 	}
 
-	return credential.ValidAt(time.Now())
+	if err := credential.ValidAt(time.Now()); err != nil {
+		return invalidCertificate{err, credential.NotBefore, credential.NotAfter}
+	}
+
+	return nil
 }
 
 // createdTalosconfig reads the one that create_cluster left in the cluster's folder, if any.

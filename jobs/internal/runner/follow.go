@@ -33,6 +33,8 @@ type OpenIntent struct {
 	Waiting bool         `json:"waiting"`
 }
 
+const openIntentFields = "id,cluster,state,created,after,waiting"
+
 // OpenIntents lists a cluster's open intents, or with no id those of all that are served,
 // oldest first. It leaves out those whose turn has not come.
 func (r *Runner) OpenIntents(ctx context.Context, clusterID string) ([]OpenIntent, error) {
@@ -41,7 +43,8 @@ func (r *Runner) OpenIntents(ctx context.Context, clusterID string) ([]OpenInten
 		filter += fmt.Sprintf(" && %s = %q", collections.FieldCluster, clusterID)
 	}
 
-	open, err := remote.List[OpenIntent](ctx, r.Server, collections.Intents, filter)
+	// Naming the fields also tells the server that this runner reports for itself.
+	open, err := remote.Select[OpenIntent](ctx, r.Server, collections.Intents, remote.Query{Filter: filter, Fields: openIntentFields})
 	open = slices.DeleteFunc(open, func(candidate OpenIntent) bool { return !r.serves(candidate.Cluster) || r.mustWait(candidate) })
 	slices.SortStableFunc(open, func(a, b OpenIntent) int { return strings.Compare(a.Created, b.Created) })
 
@@ -56,6 +59,7 @@ func (r *Runner) Follow(ctx context.Context) error {
 		Runner: r, planners: make(chan struct{}, MaxPlanners),
 		planned: map[string]time.Time{}, busy: map[string]bool{}, troubles: map[string]string{},
 	}
+	defer r.Announce(ctx, ModeFollow, nil)()
 	defer f.tasks.Wait()
 
 	ctx, stop := context.WithCancel(ctx)

@@ -26,6 +26,15 @@ type session struct {
 	lose     context.CancelCauseFunc
 
 	finishing atomic.Bool
+	// complaint is the last failure of a call that it has warned of.
+	complaint atomic.Value
+}
+
+// complain warns at once of a call that will be repeated, and once only while the cause stays the same.
+func (s *session) complain(ctx context.Context, err error) {
+	if ctx.Err() == nil && s.complaint.Swap(err.Error()) != err.Error() {
+		s.warn(fmt.Errorf("intent %s waits for the server: %w", s.intentID, err))
+	}
 }
 
 // withLease calls work with a context that ends if the lease is lost.
@@ -86,6 +95,8 @@ func (s *session) keep(ctx context.Context, asked time.Time, length time.Duratio
 			expiry.Reset(length - interval - time.Since(asked))
 		} else if isFinal(err) {
 			s.lose(fmt.Errorf("%w: %w", ErrLeaseLost, err))
+		} else {
+			s.complain(ctx, err)
 		}
 	}
 }
@@ -108,8 +119,12 @@ func (s *session) tell(ctx context.Context, name string, body intent.Call) (inte
 		}
 
 		if err == nil || isFinal(err) {
+			s.complaint.Store("")
+
 			return record, err
 		}
+
+		s.complain(ctx, err)
 
 		select {
 		case <-ctx.Done():

@@ -73,7 +73,8 @@ type Runner struct {
 	// served maps the ids of the only clusters served to their CAs. Nil means any cluster.
 	served map[string]string
 	// inHand has as keys the ids of the intents that it is running, until their result is synced.
-	inHand sync.Map
+	inHand   sync.Map
+	presence presence
 }
 
 // New returns a runner for any intent that it is handed. Serve narrows that.
@@ -89,7 +90,7 @@ func New(cfg Config) *Runner {
 		Gate:   cmp.Or(cfg.Timing.Gate, defaults.Gate),
 	}
 
-	return &Runner{Config: cfg}
+	return &Runner{Config: cfg, presence: presence{news: make(chan struct{}, 1), cas: map[string]string{}}}
 }
 
 func path(intentID, call string) string {
@@ -155,7 +156,12 @@ func (r *Runner) Plan(ctx context.Context, intentID string) (intent.Record, erro
 		return job.Intent, err
 	}
 
-	return r.post(ctx, job.Intent, plan)
+	record, err := r.post(ctx, job.Intent, plan)
+	if err == nil {
+		r.syncAtSite(ctx, record)
+	}
+
+	return record, err
 }
 
 // Approve approves the plan with that hash as the token's user. Only a person's command calls it.
@@ -215,7 +221,13 @@ func (r *Runner) jobFor(briefing intent.Briefing) (job *kit.Job, err error) {
 		return nil, err
 	}
 
+	if r.serves(briefing.Cluster.ID) {
+		r.presence.meet(briefing.Cluster.ID, briefing.Cluster.CAFingerprint)
+	}
+
 	if job.Credential, err = r.credentialFor(briefing.Cluster.ID, briefing.Cluster.CAFingerprint); err != nil {
+		r.presence.wake()
+
 		return nil, fmt.Errorf("cluster %q: %w", briefing.Cluster.Name, err)
 	}
 

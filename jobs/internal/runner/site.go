@@ -16,12 +16,13 @@ const syncRetry = 30 * time.Second
 
 // syncAtSite shows the server the result of an intent, where the server cannot look for itself.
 func (r *Runner) syncAtSite(ctx context.Context, record intent.Record) {
-	if record.Kind == intent.DestroyCluster {
+	// An upgrade also pauses at a node that was rolled back, which the server must see before it can go on.
+	if record.Kind == intent.DestroyCluster || record.State != intent.Done && (record.State != intent.Paused || record.Kind != intent.UpgradeTalos) {
 		return
 	}
 
 	if err := r.syncIfAtSite(ctx, record.Cluster); err != nil && ctx.Err() == nil {
-		r.warn(fmt.Errorf("intent %s is done, but its cluster was not synced: %w", record.ID, err))
+		r.warn(fmt.Errorf("intent %s is %s, but its cluster was not synced: %w", record.ID, record.State, err))
 	}
 }
 

@@ -79,7 +79,7 @@ func (r *Runner) advanceWhile(ctx context.Context, intentID, hash string, more f
 			}
 		}
 	})
-	if err == nil && record.State == intent.Done {
+	if err == nil {
 		r.syncAtSite(ctx, record)
 	}
 

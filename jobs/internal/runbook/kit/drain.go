@@ -101,7 +101,7 @@ func (j *Job) lift(ctx context.Context, node intent.Node, failure error) error {
 	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
 	defer cancel()
 
-	client, err := j.Kubernetes(ctx)
+	client, err := j.kubernetesToCleanUp(ctx)
 	if err == nil {
 		defer client.Close()
 

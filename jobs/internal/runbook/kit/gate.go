@@ -87,6 +87,11 @@ func (j *Job) gate(ctx context.Context, spec gateSpec) (passed *Survey, err erro
 		err = j.awaitSurvey(ctx, j.Timing.Gate, func(survey *Survey) (string, error) {
 			passed = survey
 
+			// No wait mends this.
+			if behind := j.rolledBack(survey, spec); len(behind) > 0 {
+				return "", Pause(strings.Join(behind, "; ") + ", so it has been rolled back.")
+			}
+
 			return strings.Join(slices.Concat(
 				survey.unexcused(j.gateProblems(ctx, survey, spec)), survey.lastAPIServer(spec.next), j.plannedProblems(survey, spec),
 			), "; "), nil
@@ -153,21 +158,32 @@ func (j *Job) planGates(ctx context.Context, survey *Survey, plan *intent.Plan, 
 	}
 }
 
-// plannedProblems names the planned nodes that no source lists, and those that have restarted into another version than wanted.
+// plannedProblems names the planned nodes that no source lists.
 func (j *Job) plannedProblems(survey *Survey, spec gateSpec) []string {
 	var problems []string
 
 	for _, node := range j.Plan.Nodes {
-		switch member := survey.Of(node.Machine); {
-		case node.Machine == spec.exempt:
-		case member == nil:
+		if node.Machine != spec.exempt && survey.Of(node.Machine) == nil {
 			problems = append(problems, node.Label()+" is not among the members")
-		case spec.talosVersion != "" && member.Node != nil && member.Node.Version != spec.talosVersion && j.hasRestarted(node.Machine):
-			problems = append(problems, fmt.Sprintf("%s runs Talos %s, not %s", node.Label(), member.Node.Version, spec.talosVersion))
 		}
 	}
 
 	return problems
+}
+
+// rolledBack names the nodes that were upgraded, and now run another version than wanted.
+func (j *Job) rolledBack(survey *Survey, spec gateSpec) []string {
+	var behind []string
+
+	for _, node := range j.Plan.Nodes {
+		switch member := survey.Of(node.Machine); {
+		case spec.talosVersion == "", node.Machine == spec.exempt, member == nil, member.Node == nil:
+		case member.Node.Version != spec.talosVersion && j.hasRestarted(node.Machine):
+			behind = append(behind, fmt.Sprintf("%s runs Talos %s, not %s", node.Label(), member.Node.Version, spec.talosVersion))
+		}
+	}
+
+	return behind
 }
 
 // skipsOwnGates keeps a broken node from barring its own repair. One that is rolled back may be broken and yet Ready.

@@ -15,6 +15,7 @@ import (
 
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/inventory"
+	"talos-manager/kubex/kubeops"
 	"talos-manager/talosx"
 )
 
@@ -49,6 +50,9 @@ type Job struct {
 	Timing        Timing
 	// Journal is nil while planning.
 	Journal Journal
+
+	// reserve is kept for lifting a cordon after the certificate has expired.
+	reserve *kubeops.Client
 
 	mu      sync.Mutex
 	secrets []string

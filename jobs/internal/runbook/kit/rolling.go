@@ -48,6 +48,8 @@ func guarded(action Action) Action {
 			err = job.UseTimeouts(params.Timeouts)
 		}
 
+		defer job.reserveKubernetes(ctx, step, node)()
+
 		if err == nil {
 			err = job.NoteStart(ctx)
 		}
@@ -58,6 +60,11 @@ func guarded(action Action) Action {
 
 		if err == nil {
 			err = action(ctx, job, step, node)
+		}
+
+		// The next step could neither begin nor lift the cordon.
+		if err == nil && job.Note(cordonKey(node)) != "" {
+			err = job.checkExpiry()
 		}
 
 		return job.liftAfter(ctx, node, err)

@@ -29,6 +29,8 @@ func (j *Job) Until(ctx context.Context, timeout time.Duration, look func() (wai
 			return context.Cause(ctx)
 		case err != nil, waiting == "":
 			return err
+		case j.checkExpiry() != nil:
+			return j.checkExpiry()
 		case time.Now().After(deadline):
 			return fmt.Errorf("%w after %s: %s", ErrTimeout, timeout, waiting)
 		}

@@ -150,7 +150,7 @@ func (p *planner) warnOfNode(node intent.Node, s system, t target) {
 	}
 
 	if s.configs.Staged != nil {
-		p.plan.WarnAs(intent.StagedConfig, "%s has a staged config, which its restart puts into effect.", node.Label())
+		kit.WarnOfStaged(p.plan, node)
 	}
 }
 

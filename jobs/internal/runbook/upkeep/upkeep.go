@@ -59,6 +59,12 @@ func planRestarts(ctx context.Context, job *kit.Job, survey *kit.Survey, plan *i
 		plan.WarnAs(intent.Cordoned, "%s is cordoned already, and stays so. An uncordon intent lifts that.", member.Label())
 	}
 
+	for _, node := range nodes {
+		if survey.Of(node.Machine).HasStagedConfig() {
+			kit.WarnOfStaged(plan, node)
+		}
+	}
+
 	return job.PlanRollout(ctx, survey, plan, kit.Rollout{
 		Rollout: params, Nodes: nodes, Steps: func(node intent.Node) []intent.Step { return []intent.Step{step(node)} },
 	})

@@ -1,0 +1,212 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"reflect"
+	"sync"
+	"time"
+
+	"talos-manager/collections/intent"
+	"talos-manager/talosx"
+)
+
+// Mode is how a runner was started.
+type Mode string
+
+// The modes, as the server lists them.
+const (
+	ModeRun    Mode = "run"
+	ModeFollow Mode = "follow"
+	ModeWorker Mode = "worker"
+)
+
+const (
+	// reportInterval holds until the server has named one.
+	reportInterval = 10 * time.Second
+	// olderServerInterval is how often a server that takes no reports is tried again, in case it has been upgraded.
+	olderServerInterval = 5 * time.Minute
+	farewellTimeout     = 2 * time.Second
+	// fingerprintPrefix is enough of a CA's fingerprint for the server to notice a change.
+	fingerprintPrefix = 8
+)
+
+// presence is what a runner's reports are made from.
+type presence struct {
+	// news asks for a report ahead of its time.
+	news chan struct{}
+
+	mu sync.Mutex
+	// cas maps the clusters to report to their CAs, as the server last told them.
+	cas map[string]string
+	// general is a trouble with all clusters.
+	general intent.TroubleCode
+}
+
+func (p *presence) wake() {
+	select {
+	case p.news <- struct{}{}:
+	default:
+	}
+}
+
+// meet notes a cluster that the runner serves, and its present CA.
+func (p *presence) meet(clusterID, fingerprint string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+
+	if known, met := p.cas[clusterID]; !met || known != fingerprint {
+		p.cas[clusterID] = fingerprint
+		p.wake()
+	}
+}
+
+// SetTrouble names what keeps the runner from all its clusters. The empty code means that nothing does.
+func (r *Runner) SetTrouble(code intent.TroubleCode) {
+	r.presence.mu.Lock()
+	defer r.presence.mu.Unlock()
+
+	if r.presence.general != code {
+		r.presence.general = code
+		r.presence.wake()
+	}
+}
+
+// Announce reports the runner and its troubles to the server until stop is called, which reports
+// that too. With only, it serves that intent alone. No work depends on a report getting through.
+func (r *Runner) Announce(ctx context.Context, mode Mode, only *intent.Record) (stop func()) {
+	a := &announcer{Runner: r, mode: mode, only: only, interval: reportInterval, refused: map[string]bool{}}
+	announcing, cancel := context.WithCancel(ctx)
+
+	var loop sync.WaitGroup
+
+	loop.Go(func() { a.keepUp(announcing) })
+
+	return func() {
+		cancel()
+		loop.Wait()
+
+		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+		defer cancel()
+
+		if report := a.compose(); !a.olderServer {
+			report.Stopped = true
+			a.send(leaving, report)
+		}
+	}
+}
+
+type announcer struct {
+	*Runner
+	mode Mode
+	only *intent.Record
+
+	interval    time.Duration
+	olderServer bool
+	// refused are the clusters of whose refusal it has warned.
+	refused map[string]bool
+}
+
+func (a *announcer) keepUp(ctx context.Context) {
+	var last intent.RunnerReport
+
+	due := time.NewTimer(0)
+	defer due.Stop()
+
+	for {
+		isDue := false
+
+		select {
+		case <-ctx.Done():
+			return
+		case <-a.presence.news:
+		case <-due.C:
+			isDue = true
+		}
+
+		if report := a.compose(); isDue || !a.olderServer && !reflect.DeepEqual(report, last) {
+			a.send(ctx, report)
+			last = report
+			due.Reset(a.interval)
+		}
+	}
+}
+
+func (a *announcer) compose() intent.RunnerReport {
+	a.presence.mu.Lock()
+	cas, general := maps.Clone(a.presence.cas), a.presence.general
+	a.presence.mu.Unlock()
+
+	report := intent.RunnerReport{Runner: a.Name, Mode: string(a.mode), Clusters: map[string]string{}, Troubles: map[string]intent.Trouble{}}
+	if a.only != nil {
+		report.Intent = a.only.ID
+		maps.DeleteFunc(cas, func(id, _ string) bool { return id != a.only.Cluster })
+	}
+
+	for id, fingerprint := range cas {
+		report.Clusters[id] = fingerprint[:min(len(fingerprint), fingerprintPrefix)]
+
+		if _, err := a.credentialFor(id, fingerprint); err != nil {
+			report.Troubles[id] = troubleOf(err)
+		} else if general != "" {
+			report.Troubles[id] = intent.Trouble{Code: general}
+		}
+	}
+
+	return report
+}
+
+func (a *announcer) send(ctx context.Context, report intent.RunnerReport) {
+	if len(report.Clusters) == 0 {
+		return
+	}
+
+	var receipt intent.RunnerReceipt
+
+	err := a.Server.Do(ctx, http.MethodPost, "/api/talos/runners", report, &receipt)
+	if status := statusOf(err); status == http.StatusNotFound || status == http.StatusMethodNotAllowed {
+		a.olderServer, a.interval = true, olderServerInterval
+	}
+
+	if err != nil || receipt.Seconds <= 0 {
+		return // an outage is told by the calls that matter
+	}
+
+	a.olderServer, a.interval = false, time.Duration(receipt.Seconds*float64(time.Second))
+
+	for id, fingerprint := range receipt.CAs {
+		if _, reported := report.Clusters[id]; reported {
+			a.presence.meet(id, fingerprint)
+		}
+	}
+
+	for _, id := range receipt.Refused {
+		if !a.refused[id] && len(a.Clusters()) > 0 {
+			a.refused[id] = true
+			a.warn(fmt.Errorf("cluster %s has been deleted, or this token's account is not among its operators", id))
+		}
+	}
+}
+
+// troubleOf gives a code, and never the error's text, which may quote a file.
+func troubleOf(err error) intent.Trouble {
+	invalid, dated := errors.AsType[invalidCertificate](err)
+
+	switch {
+	case dated && talosx.FailureOf(err) == talosx.Expired:
+		return intent.Trouble{Code: intent.TroubleExpired, At: invalid.notAfter}
+	case dated:
+		return intent.Trouble{Code: intent.TroubleNotYetValid, At: invalid.notBefore}
+	case errors.Is(err, errCAChanged):
+		return intent.Trouble{Code: intent.TroubleCAChanged}
+	case errors.Is(err, errNoContext):
+		return intent.Trouble{Code: intent.TroubleNoContext}
+	case errors.Is(err, errNotAdmin):
+		return intent.Trouble{Code: intent.TroubleNotAdmin}
+	default:
+		return intent.Trouble{Code: intent.TroubleOther}
+	}
+}
