@@ -99,6 +99,27 @@ export interface Progress {
   finished: Timestamp;
 }
 
+/** Who an open intent is waiting for, and why, in the server's words. */
+export interface WaitingReason {
+  code:
+    | "earlier_intent"
+    | "cluster_held"
+    | "cluster_empty"
+    | "blocked"
+    | "approval"
+    | "decision"
+    | "runner"
+    | "no_runner"
+    | "runner_gone"
+    | "credential_refused"
+    | "runner_trouble";
+  message: string;
+  /** Another intent that the message speaks of. */
+  intent?: string;
+  /** Whether a runner needs `--secrets-dir` for it. */
+  secrets_dir?: boolean;
+}
+
 /** A change that someone asked for, and that a runner carries out. */
 export interface Intent {
   id: string;
@@ -112,9 +133,12 @@ export interface Intent {
   after: string[];
   /** Whether one of those is not done yet. */
   waiting: boolean;
+  /** Null if it is over, or a runner is at work on it. */
+  waiting_reason: WaitingReason | null;
   state: IntentState;
   plan: Plan | null;
   steps: List<Progress>;
+  notes: Record<string, string> | null;
   error: string;
   requested_by: string;
   approved_by: string;
@@ -128,6 +152,7 @@ export interface Intent {
   expand?: {
     cluster?: Cluster;
     machine?: Machine;
+    machines?: Machine[];
     requested_by?: User;
     approved_by?: User;
     after?: Intent[];

@@ -108,6 +108,8 @@ function subscribe(onConnect: () => void) {
   return Promise.all([
     ...collections,
     pb.realtime.subscribe("access", onAccessChange),
+    // A runner has come, gone or met trouble, which changes what intents wait for.
+    pb.realtime.subscribe("runners", () => outdate(["runners", "intents"])),
     pb.realtime.subscribe("PB_CONNECT", onConnect),
   ]);
 }

@@ -11,11 +11,21 @@ import { Loaded } from "@/ui/States";
 import { type Tab, TabbedPage } from "@/ui/TabbedPage";
 import { ClusterActions } from "./ClusterActions";
 import { ClusterOverview } from "./ClusterOverview";
+import { Runners } from "./Runners";
 
 function tabs(cluster: Cluster): Tab[] {
   const patches = { slug: "patches", label: "Patches", content: <Patches cluster={cluster} /> };
   return [
-    { slug: "", label: "Overview", content: <ClusterOverview cluster={cluster} /> },
+    {
+      slug: "",
+      label: "Overview",
+      content: (
+        <>
+          <ClusterOverview cluster={cluster} />
+          <Runners cluster={cluster.id} />
+        </>
+      ),
+    },
     { slug: "machines", label: "Machines", content: <MachinesOf by="cluster" id={cluster.id} /> },
     ...(canEdit(cluster.access) ? [patches] : []),
     { slug: "intents", label: "Intents", content: <IntentList cluster={cluster.id} /> },

@@ -7,7 +7,7 @@ import { useOpenDialog } from "@/ui/Dialog";
 import { toast, toastError } from "@/ui/Toast";
 import { intentTitle, isUpgrade, kinds } from "./kinds";
 import { useCancelledAlong } from "./Sequence";
-import { isBlocked } from "./states";
+import { isAbandoned, isBlocked } from "./states";
 
 interface IntentProps {
   intent: Intent;
@@ -20,12 +20,17 @@ export function IntentActions({ intent }: IntentProps) {
   const paused = intent.state === "paused";
   const pause = useMutation({
     mutationFn: () => decide(id, "pause"),
-    onSuccess: () => toast("Asked the runner to pause."),
+    onSuccess: (now) =>
+      toast(
+        isAbandoned(now)
+          ? "No runner holds it. The next one will pause it."
+          : "Asked the runner to pause.",
+      ),
     onError: toastError,
   });
   const retry = useMutation({
     mutationFn: () => decide(id, "retry"),
-    onSuccess: () => toast("A runner will continue it."),
+    onSuccess: (now) => toast(now.waiting_reason?.message ?? "A runner continues it."),
     onError: toastError,
   });
 
@@ -90,11 +95,15 @@ function Approve({ intent, hash }: IntentProps & { hash: string }) {
 }
 
 function CancelIntent({ intent }: IntentProps) {
-  const running = intent.state === "running";
+  const abandoned = isAbandoned(intent);
+  const running = intent.state === "running" && !abandoned;
   const along = useCancelledAlong(intent);
   const consequences = intent.started
     ? [
         ...(running ? ["The runner stops as soon as that leaves no node half done."] : []),
+        ...(abandoned
+          ? ["No runner holds it, so it ends at once. A node may be left cordoned or half done."]
+          : []),
         "What it has already done to nodes is not undone.",
         ...(isUpgrade(intent)
           ? ["Nodes may be left on different versions, until another upgrade evens them out."]

@@ -14,7 +14,7 @@ import { Empty } from "@/ui/States";
 import { NoValue, Status } from "@/ui/Status";
 import { Cell, type Column } from "@/ui/Table";
 import { intentTitle, kinds } from "./kinds";
-import { progressOf, states, statusOfIntent } from "./states";
+import { detailOf, states, statusOfIntent } from "./states";
 
 /** What names an intent and gives its state. */
 const named = [
@@ -34,7 +34,7 @@ export const listed = {
   fields: [
     ...named,
     ...named.map((field) => `expand.after.${field}`),
-    "created,waiting,steps,plan.blockers,expand.requested_by,expand.approved_by",
+    "created,waiting,waiting_reason,steps,plan.blockers,expand.requested_by,expand.approved_by",
   ].join(","),
 };
 
@@ -57,7 +57,7 @@ const columns: Column<Intent>[] = [
     header: "State",
     sort: "state",
     cell: (intent) => (
-      <Cell detail={progressOf(intent)}>
+      <Cell detail={<span className="intent-detail">{detailOf(intent)}</span>}>
         <Status {...statusOfIntent(intent)} />
       </Cell>
     ),

@@ -26,7 +26,9 @@ export function IntentPage() {
   const { id = "" } = useParams();
   return (
     <Loaded
-      query={useRecord("intents", id, { expand: "cluster,machine,requested_by,approved_by" })}
+      query={useRecord("intents", id, {
+        expand: "cluster,machine,machines,requested_by,approved_by",
+      })}
     >
       {(intent) => (
         <>
@@ -52,7 +54,7 @@ export function IntentPage() {
               </PanelNote>
             )}
             <FollowedBy intent={intent} />
-            <Params params={intent.params} />
+            <Params intent={intent} />
           </Page>
         </>
       )}

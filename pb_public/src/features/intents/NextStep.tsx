@@ -1,91 +1,144 @@
 import { Link } from "wouter";
-import type { Intent } from "@/api/intents";
+import type { Intent, WaitingReason } from "@/api/intents";
 import { useUser } from "@/api/session";
 import { Reminder } from "@/features/upgrades/Reminder";
 import { Copyable } from "@/ui/Copyable";
 import { Callout } from "@/ui/Status";
 import { isUpgrade } from "./kinds";
-import { isBlocked } from "./states";
+import { isAbandoned, needsRunner } from "./states";
+
+interface ReasonProps {
+  intent: Intent;
+  reason: WaitingReason;
+}
 
 /** Says what an intent is waiting for, or why it stopped. */
 export function NextStep({ intent }: { intent: Intent }) {
-  const { state, error, stop, waiting } = intent;
+  const { state, error, stop, waiting_reason: reason } = intent;
   return (
     <>
       {error && (
         <Callout tone={state === "failed" ? "bad" : "warning"}>
           {state === "failed" && <strong>It failed. </strong>}
-          {error}
+          <span className="intent-reasons">{error}</span>
         </Callout>
       )}
-      {(state === "failed" || state === "paused") && intent.started && (
-        <Callout tone="info">
-          It holds its cluster until it is done or cancelled, and repeats nothing when it goes on.
-          Meanwhile a node can be rebooted, rolled back or uncordoned from its menu.
-        </Callout>
-      )}
+      {reason && <Waiting intent={intent} reason={reason} />}
       {state === "running" && stop && (
         <Callout tone="warning">
-          It will be {stop} as soon as that leaves no node half done.
+          {isAbandoned(intent)
+            ? `Once a runner continues it, it will be ${stop} at the first point that leaves no node half done.`
+            : `It will be ${stop} as soon as that leaves no node half done.`}
         </Callout>
+      )}
+      {state === "done" && intent.plan && !intent.plan.steps?.length && (
+        <Callout tone="good">There was nothing to change, so it needed no approval.</Callout>
       )}
       {state === "done" && isUpgrade(intent) && <Reminder intent={intent} />}
-      {state === "planned" && !isBlocked(intent) && <Approval intent={intent} />}
-      {waiting && (
-        <Callout tone="info">
-          <strong>Its turn has not come.</strong> It is planned once the intents before it are done.
-          Cancelling one of them cancels it too.
-        </Callout>
-      )}
-      {!waiting && ["pending", "planned", "approved"].includes(state) && (
-        <RunCommand intent={intent} />
-      )}
     </>
   );
 }
 
-function Approval({ intent }: { intent: Intent }) {
-  const own = intent.requested_by === useUser().id;
-  const second = own && intent.expand?.cluster?.require_second_approval;
-  let text = "It waits for the cluster's owner, one of its operators or an admin to approve it.";
-  if (second) text = "This cluster needs a second person: someone else must approve your request.";
-  if (intent.may.approve) text = "Review the plan below. Your approval holds for this plan only.";
+/** The server's words, and the way to the intent that they speak of. */
+function Words({ reason: { message, intent } }: { reason: WaitingReason }) {
   return (
-    <Callout tone="info">
-      <strong>No node has been changed.</strong> {text}
-    </Callout>
+    <>
+      {message} {intent && <Link href={`/intents/${intent}`}>Open that intent</Link>}
+    </>
   );
 }
 
-function RunCommand({ intent: { id, state, plan } }: { intent: Intent }) {
-  const command = (
+function Waiting({ intent, reason }: ReasonProps) {
+  if (needsRunner(reason)) {
+    return (
+      <section className="intent-command stack" aria-label="Waiting for a runner">
+        <Callout tone={reason.code === "no_runner" ? "info" : "bad"}>
+          <Words reason={reason} />
+        </Callout>
+        <div>
+          Run this on a host that reaches the cluster's nodes:
+          <RunCommand intent={intent} reason={reason} />
+        </div>
+      </section>
+    );
+  }
+  const terminal = (
+    <details className="intent-command">
+      <summary>Run it from a terminal</summary>
+      <RunCommand intent={intent} reason={reason} />
+    </details>
+  );
+  switch (reason.code) {
+    case "decision":
+      return (
+        <Callout tone="info">
+          {reason.message} It holds its cluster until it is done or cancelled, and repeats nothing
+          that still stands when it goes on. Meanwhile a node can be rebooted, rolled back or
+          uncordoned from its menu.
+        </Callout>
+      );
+    case "earlier_intent":
+      return (
+        <Callout tone="info">
+          <strong>Its turn has not come.</strong> {reason.message} Cancelling one of them cancels it
+          too.
+        </Callout>
+      );
+    case "blocked":
+      return terminal;
+    case "approval":
+    case "runner":
+      return (
+        <>
+          <Callout tone="info">
+            {reason.code === "approval" && <strong>No node has been changed. </strong>}
+            <Words reason={reason} /> {reason.code === "approval" && <Approver intent={intent} />}
+          </Callout>
+          {terminal}
+        </>
+      );
+    default:
+      return (
+        <Callout tone="warning">
+          <Words reason={reason} />
+        </Callout>
+      );
+  }
+}
+
+/** What an approval has to do with the reader. */
+function Approver({ intent }: { intent: Intent }) {
+  const own = intent.requested_by === useUser().id;
+  if (intent.may.approve) return "Review the plan below. Your approval holds for this plan only.";
+  return (
+    own &&
+    intent.expand?.cluster?.require_second_approval &&
+    "This cluster needs a second person: someone else must approve your request."
+  );
+}
+
+function RunCommand({ intent: { id, kind }, reason: { secrets_dir } }: ReasonProps) {
+  const flags = secrets_dir ? " --secrets-dir ~/talos-secrets" : "";
+  return (
     <>
       <Copyable
         noun="the run command"
-        text={`talos-manager run ${id} --server ${location.origin}`}
+        text={`talos-manager run ${id} --server ${location.origin}${flags}`}
       />
       <p className="muted">
-        It needs the cluster's admin talosconfig (<code>--talosconfig</code>) and an operator's{" "}
-        <Link href="/account">API token</Link>, stored by <code>talos-manager login</code>. It shows
-        the plan and asks before it changes anything.
+        It needs an operator's <Link href="/account">API token</Link>, stored by{" "}
+        <code>talos-manager login</code>.{" "}
+        {kind === "create_cluster" ? (
+          "The cluster's secrets and talosconfig are written to that directory and nowhere else: back it up."
+        ) : (
+          <>
+            It takes the cluster's admin talosconfig from <code>--talosconfig</code>,{" "}
+            <code>$TALOSCONFIG</code> or <code>~/.talos/config</code>.{" "}
+            {secrets_dir && "If this cluster's secrets are in another directory, name that one."}
+          </>
+        )}{" "}
+        It shows the plan and asks before it changes anything.
       </p>
     </>
-  );
-  if (plan && state !== "approved") {
-    return (
-      <details className="intent-command">
-        <summary>Run it from a terminal</summary>
-        {command}
-      </details>
-    );
-  }
-  return (
-    <section className="intent-command card" aria-label="Waiting for a runner">
-      <p>
-        <strong>Waiting for a runner to {plan ? "start" : "plan"} it.</strong> If none follows this
-        cluster, run this on a host that reaches its nodes:
-      </p>
-      {command}
-    </section>
   );
 }

@@ -4,7 +4,7 @@ import { allOf, useAll, where } from "@/api/records";
 import { Status } from "@/ui/Status";
 import { listed } from "./IntentList";
 import { intentTitle } from "./kinds";
-import { progressOf, statusOfIntent } from "./states";
+import { detailOf, statusOfIntent } from "./states";
 
 const expressions = {
   cluster: "cluster = {:id}",
@@ -28,7 +28,7 @@ export function IntentLinks({ label, intents }: { label: string; intents: Intent
           <Link href={`/intents/${intent.id}`}>
             <strong>{intentTitle(intent)}</strong>
           </Link>
-          <span className="muted">{progressOf(intent)}</span>
+          <span className="muted">{detailOf(intent)}</span>
           <Status {...statusOfIntent(intent)} />
         </li>
       ))}

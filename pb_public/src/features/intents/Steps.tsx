@@ -1,13 +1,14 @@
-import { Circle, CircleCheck, CirclePause, CircleX, LoaderCircle } from "lucide-react";
+import { Circle, CircleCheck, CirclePause, CircleX, LoaderCircle, Unplug } from "lucide-react";
 import type { Intent, PlanStep, Progress } from "@/api/intents";
 import { parseTime } from "@/lib/time";
 import { Panel } from "@/ui/Panel";
 import type { StatusProps } from "@/ui/Status";
-import { progressOf } from "./states";
+import { isAbandoned, progressOf } from "./states";
 
 export const stepLooks = {
   pending: { label: "Not started", tone: "neutral", icon: Circle },
   running: { label: "Running", tone: "info", icon: LoaderCircle },
+  interrupted: { label: "Interrupted", tone: "warning", icon: Unplug },
   paused: { label: "Paused", tone: "warning", icon: CirclePause },
   done: { label: "Done", tone: "good", icon: CircleCheck },
   failed: { label: "Failed", tone: "bad", icon: CircleX },
@@ -20,7 +21,8 @@ export interface Step
   state: keyof typeof stepLooks;
 }
 
-export function stepsOf({ plan, steps, state }: Intent): Step[] {
+export function stepsOf(intent: Intent): Step[] {
+  const { plan, steps, state } = intent;
   const progress = new Map(steps?.map((step) => [step.id, step]));
   const all = (plan?.steps ?? []).map(
     (step): Step => ({ ...step, state: "pending", ...progress.get(step.id) }),
@@ -28,6 +30,7 @@ export function stepsOf({ plan, steps, state }: Intent): Step[] {
   // The server records the step at which an intent paused as merely pending.
   const next = all.find((step) => step.state !== "done");
   if (next && state === "paused") next.state = "paused";
+  if (next?.state === "running" && isAbandoned(intent)) next.state = "interrupted";
   return all;
 }
 

@@ -7,15 +7,16 @@ import {
   OctagonX,
   Stamp,
   ThumbsUp,
+  Unplug,
 } from "lucide-react";
-import { type Intent, type IntentState, isOpen } from "@/api/intents";
+import { type Intent, type IntentState, isOpen, type WaitingReason } from "@/api/intents";
 import type { StatusProps } from "@/ui/Status";
 import { intentTitle } from "./kinds";
 
 export const states: Record<IntentState, StatusProps> = {
-  pending: { label: "Pending", tone: "neutral", icon: Clock, hint: "No runner has planned it yet" },
+  pending: { label: "Pending", tone: "neutral", icon: Clock },
   planned: { label: "Needs approval", tone: "warning", icon: Stamp },
-  approved: { label: "Approved", tone: "info", icon: ThumbsUp, hint: "Waiting for a runner" },
+  approved: { label: "Approved", tone: "info", icon: ThumbsUp },
   running: { label: "Running", tone: "info", icon: CirclePlay },
   paused: { label: "Paused", tone: "warning", icon: CirclePause },
   done: { label: "Done", tone: "good" },
@@ -32,12 +33,25 @@ const waiting: StatusProps = {
   hint: "An earlier intent must be done first",
 };
 
+const abandoned: StatusProps = { label: "No runner", tone: "bad", icon: Unplug };
+
+/** Whether nothing will happen until someone starts or mends a runner. */
+export function needsRunner({ code }: WaitingReason): boolean {
+  return ["no_runner", "runner_gone", "credential_refused", "runner_trouble"].includes(code);
+}
+
+/** Whether it is recorded as running, though no runner is at work on it. */
+export function isAbandoned({ state, waiting_reason }: Intent): boolean {
+  return state === "running" && Boolean(waiting_reason);
+}
+
 export function isBlocked({ state, plan }: Intent): boolean {
   return (state === "pending" || state === "planned") && Boolean(plan?.blockers?.length);
 }
 
 export function statusOfIntent(intent: Intent): StatusProps {
   if (intent.waiting) return waiting;
+  if (isAbandoned(intent)) return abandoned;
   return isBlocked(intent) ? blocked : states[intent.state];
 }
 
@@ -53,4 +67,12 @@ export function progressOf(intent: Intent): string {
   if (intent.waiting) return waitsFor(intent);
   if (!steps?.length || state === "done") return "";
   return `${steps.filter((step) => step.state === "done").length} of ${steps.length} steps done`;
+}
+
+/** What a list says beside the state: how far it has come, and what it waits for unless the state tells. */
+export function detailOf(intent: Intent): string {
+  const reason = intent.waiting_reason;
+  const told = ["approval", "blocked", "decision"].includes(reason?.code ?? "") && !reason?.intent;
+  const words = intent.waiting || told ? "" : reason?.message;
+  return [progressOf(intent), words].filter(Boolean).join(". ");
 }

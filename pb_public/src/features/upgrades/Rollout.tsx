@@ -1,5 +1,5 @@
 import "./upgrades.css";
-import { CircleDashed } from "lucide-react";
+import { CircleDashed, Undo2 } from "lucide-react";
 import { Link } from "wouter";
 import { canEdit } from "@/api/access";
 import type { Intent } from "@/api/intents";
@@ -22,14 +22,15 @@ import { Trail } from "./Trail";
 const nodeLooks: Record<NodeRow["state"], StatusProps> = {
   ...stepLooks,
   partly: { label: "Partly done", tone: "info", icon: CircleDashed },
+  rolledBack: { label: "Rolled back", tone: "warning", icon: Undo2 },
 };
 
 const nameOf = ({ hostname, address }: NodeRow) => hostname || address;
 
 function columnsOf(intent: Intent): Column<NodeRow>[] {
   const target = intent.kind === "upgrade_talos" ? versionOf(intent) : "";
-  const change = ({ talos_version: from }: NodeRow) =>
-    target && (from === target ? from : `${from} → ${target}`);
+  const change = ({ talos_version: from, state }: NodeRow) =>
+    target && (from === target || state === "rolledBack" ? from : `${from} → ${target}`);
   return [
     {
       header: "Node",
@@ -62,7 +63,7 @@ export function Rollout({ intent }: { intent: Intent }) {
   const steps = stepsOf(intent);
   if (!intent.plan || steps.length === 0) return null;
 
-  const nodes = nodeRows(intent.plan, steps);
+  const nodes = nodeRows(intent, steps);
   const shared = steps.filter(isShared);
   const done = ({ state }: NodeRow | Step) => state === "done";
   const halted = intent.state === "paused" || intent.state === "failed";
