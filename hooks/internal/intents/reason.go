@@ -62,6 +62,9 @@ func (s *Service) waitingReason(w *work, awaited []*core.Record) (*intent.Reason
 		reason = because(intent.WaitBlocked, "Its plan is blocked.")
 	default:
 		reason = because(intent.WaitApproval, "It waits for the cluster's owner, one of its operators or an admin to approve it.")
+		if w.GetBool(collections.FieldSecondApproval) {
+			reason.Message += " Whoever requested it, or wrote a patch in it, cannot."
+		}
 	}
 	if holder != nil {
 		reason.Message += fmt.Sprintf(" It cannot start while the intent %s holds the cluster.", mention(holder))

@@ -12,9 +12,8 @@ import (
 	"talos-manager/collections/intent"
 )
 
-// What the server knows of a Talos upgrade's steps: a node's turn opens with a gate, and verify proves its new version.
 const (
-	gateAction   = "gate"
+	// verifyAction is the step of a Talos upgrade that proves a node's new version.
 	verifyAction = "verify"
 	// rolledBackNote, followed by a machine's id, marks a node whose turn was undone.
 	rolledBackNote = "rolled_back:"

@@ -13,7 +13,8 @@ func (w *work) isUnneeded(plan *intent.Plan) bool {
 
 // endUnneeded ends an intent that has nothing to approve.
 func (s *Service) endUnneeded(w *work, plan *intent.Plan, runner string) error {
-	w.Load(map[string]any{collections.FieldPlan: plan, collections.FieldRunner: runner})
+	w.setPlan(plan)
+	w.Set(collections.FieldRunner, runner)
 	if w.kind().changesVersions {
 		// Whoever asked for it may have been misled by the recorded versions.
 		w.app.TxInfo().OnComplete(func(failure error) error {

@@ -16,13 +16,25 @@ const syncRetry = 30 * time.Second
 
 // syncAtSite shows the server the result of an intent, where the server cannot look for itself.
 func (r *Runner) syncAtSite(ctx context.Context, record intent.Record) {
-	// An upgrade also pauses at a node that was rolled back, which the server must see before it can go on.
-	if record.Kind == intent.DestroyCluster || record.State != intent.Done && (record.State != intent.Paused || record.Kind != intent.UpgradeTalos) {
+	if !leavesNews(record) {
 		return
 	}
 
 	if err := r.syncIfAtSite(ctx, record.Cluster); err != nil && ctx.Err() == nil {
 		r.warn(fmt.Errorf("intent %s is %s, but its cluster was not synced: %w", record.ID, record.State, err))
+	}
+}
+
+// leavesNews reports whether the intent has stopped, and may have left its cluster otherwise than the records say.
+func leavesNews(record intent.Record) bool {
+	switch record.State {
+	case intent.Done:
+		return record.Kind != intent.DestroyCluster
+	case intent.Failed, intent.Cancelled:
+		return record.Started != ""
+	default:
+		// An upgrade also pauses at a node that was rolled back, which the server must see before it can go on.
+		return record.State == intent.Paused && record.Kind == intent.UpgradeTalos
 	}
 }
 

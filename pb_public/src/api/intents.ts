@@ -125,7 +125,9 @@ export interface Intent {
   id: string;
   created: Timestamp;
   kind: IntentKind;
+  /** "" once the cluster has been deleted. Its name is then in `cluster_name`. */
   cluster: string;
+  cluster_name: string;
   machine: string;
   machines: string[];
   params: IntentParams | null;
@@ -141,6 +143,9 @@ export interface Intent {
   notes: Record<string, string> | null;
   error: string;
   requested_by: string;
+  /** Whether someone other than its requesters must approve, and which of those the reader is. */
+  second_approval: boolean;
+  barred_as: "" | "requester" | "patch_author";
   approved_by: string;
   approved_at: Timestamp;
   started: Timestamp;

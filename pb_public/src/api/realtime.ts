@@ -9,15 +9,15 @@ const EVERYTHING = "*";
 
 /** The queries that an event in each collection outdates. Add a line for a new collection. */
 const outdates: Record<string, string[]> = {
-  networks: ["networks", "machines"],
-  clusters: ["clusters", "machines", "intents"],
+  networks: ["networks", "machines", "shares"],
+  clusters: ["clusters", "machines", "intents", "shares"],
   machines: ["machines", "versions"],
   runs: ["runs"],
   intents: ["intents"],
   patches: ["patches"],
   snapshots: ["snapshots"],
   events: ["events"],
-  users: ["users", "teams"],
+  users: ["users", "teams", "shares"],
   api_tokens: ["api_tokens"],
   webhooks: ["webhooks"],
   webhook_deliveries: ["webhook_deliveries"],

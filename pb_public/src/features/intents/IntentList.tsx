@@ -22,6 +22,7 @@ const named = [
   "kind",
   "state",
   "params.version",
+  "cluster_name",
   "expand.cluster.name",
   "expand.machine.id",
   "expand.machine.hostname",

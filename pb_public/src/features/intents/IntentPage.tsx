@@ -87,6 +87,8 @@ function Summary({ intent }: { intent: Intent }) {
         ),
         Cluster: cluster ? (
           <Link href={`/clusters/${cluster.id}`}>{cluster.name}</Link>
+        ) : intent.cluster_name ? (
+          `${intent.cluster_name} (deleted)`
         ) : (
           <NoValue />
         ),

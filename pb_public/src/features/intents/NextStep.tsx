@@ -1,6 +1,5 @@
 import { Link } from "wouter";
 import type { Intent, WaitingReason } from "@/api/intents";
-import { useUser } from "@/api/session";
 import { Reminder } from "@/features/upgrades/Reminder";
 import { Copyable } from "@/ui/Copyable";
 import { Callout } from "@/ui/Status";
@@ -106,14 +105,21 @@ function Waiting({ intent, reason }: ReasonProps) {
   }
 }
 
+const barred = {
+  requester: "It needs a second person: someone else must approve your request.",
+  patch_author:
+    "It needs a second person: you wrote a patch that it applies, so someone else must approve it.",
+};
+
 /** What an approval has to do with the reader. */
-function Approver({ intent }: { intent: Intent }) {
-  const own = intent.requested_by === useUser().id;
-  if (intent.may.approve) return "Review the plan below. Your approval holds for this plan only.";
+function Approver({ intent: { may, barred_as, second_approval, expand } }: { intent: Intent }) {
+  const lifted = second_approval && expand?.cluster?.require_second_approval === false;
   return (
-    own &&
-    intent.expand?.cluster?.require_second_approval &&
-    "This cluster needs a second person: someone else must approve your request."
+    <>
+      {may.approve && "Review the plan below. Your approval holds for this plan only."}
+      {barred_as && barred[barred_as]}
+      {lifted && " Second approval was on while this request waited, and still binds it."}
+    </>
   );
 }
 

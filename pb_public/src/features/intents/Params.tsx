@@ -18,7 +18,7 @@ function text(value: unknown, names: Names): string {
 
 function Request({ intent: { params, cluster, plan, expand } }: { intent: Intent }) {
   const members = useAll("machines", {
-    filter: where("cluster = {:cluster}", { cluster }),
+    filter: where("cluster != '' && cluster = {:cluster}", { cluster }),
     fields: "id,hostname,address",
   });
   if (members.isPending) return null;

@@ -1,7 +1,7 @@
 import "./upgrades.css";
 import { CircleDashed, Undo2 } from "lucide-react";
 import { Link } from "wouter";
-import { canEdit } from "@/api/access";
+import { canRequest } from "@/api/access";
 import type { Intent } from "@/api/intents";
 import { versionOf } from "@/features/intents/kinds";
 import { type Step, StepList, stepLooks, stepsOf } from "@/features/intents/Steps";
@@ -67,7 +67,7 @@ export function Rollout({ intent }: { intent: Intent }) {
   const shared = steps.filter(isShared);
   const done = ({ state }: NodeRow | Step) => state === "done";
   const halted = intent.state === "paused" || intent.state === "failed";
-  const repairable = halted && canEdit(intent.expand?.cluster?.access ?? "");
+  const repairable = halted && canRequest(intent.expand?.cluster?.access ?? "");
   const repairs = (node: NodeRow) => (
     <Menu
       label={`Repair ${nameOf(node)}`}
