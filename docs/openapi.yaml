@@ -750,6 +750,78 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Intent"}}}
         "409": {$ref: "#/components/responses/Error", description: "The intent waits, has started or is over"}
         default: {$ref: "#/components/responses/Error"}
+  /api/talos/runners:
+    post:
+      operationId: reportRunner
+      tags: [runner]
+      summary: Say which clusters a runner serves, and what keeps it from them
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: At most 128 KiB
+              required: [mode, clusters]
+              properties:
+                runner: {type: string, description: A name for people}
+                mode: {type: string, description: "One lower-case word: run, follow, worker, or your own"}
+                intent: {type: string, description: The only intent that it serves}
+                clusters:
+                  type: object
+                  description: "By the id of each cluster, 1,000 at most, the start of its CA's fingerprint"
+                  additionalProperties: {type: string}
+                troubles:
+                  type: object
+                  description: By the cluster's id
+                  additionalProperties:
+                    type: object
+                    required: [code]
+                    properties:
+                      code: {type: string, examples: [ca_changed, certificate_expired]}
+                      at: {type: string, format: date-time, description: When the certificate expired or becomes valid}
+                stopped: {type: boolean, description: This is its last report}
+      responses:
+        "200":
+          description: The receipt
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [seconds]
+                properties:
+                  seconds: {type: number, description: When the next report is due}
+                  cas: {type: object, additionalProperties: {type: string}, description: The fingerprints that are not as reported}
+                  refused: {type: array, items: {type: string}, description: The clusters that the caller does not operate}
+        default: {$ref: "#/components/responses/Error"}
+  /api/talos/clusters/{id}/runners:
+    get:
+      operationId: listRunners
+      tags: [clusters]
+      summary: List the runners that a cluster has seen, the last seen first
+      parameters: [{$ref: "#/components/parameters/id"}]
+      responses:
+        "200":
+          description: At most 20, of the last 30 days
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: {type: string}
+                        account: {type: string, description: The name of the user whose token it has}
+                        mode: {type: string, description: Empty if it makes no reports}
+                        state: {type: string, enum: [serving, troubled, stopped, silent]}
+                        trouble: {type: string, description: "A code, or empty"}
+                        message: {type: string}
+                        last_seen: {$ref: "#/components/schemas/Date"}
+        default: {$ref: "#/components/responses/Error"}
   /api/talos/intents/{id}/lease:
     post:
       operationId: takeLease
@@ -1139,6 +1211,19 @@ components:
         machines: {type: array, items: {type: string}}
         after: {type: array, items: {type: string}, description: The intents that must be done first}
         waiting: {type: boolean, description: True until they are}
+        waiting_reason:
+          description: Who it is waiting for, and why. Null if it is over, or a runner is at work on it
+          oneOf:
+            - type: object
+              required: [code, message]
+              properties:
+                code:
+                  type: string
+                  enum: [earlier_intent, cluster_held, cluster_empty, blocked, approval, decision, runner, no_runner, runner_gone, credential_refused, runner_trouble]
+                message: {type: string}
+                intent: {type: string, description: Another intent that the message speaks of}
+                secrets_dir: {type: boolean, description: A runner needs --secrets-dir for it}
+            - {type: "null"}
         waits_for:
           type: array
           items:

@@ -134,7 +134,7 @@ var intentListing = listing{
 		relationColumn("MACHINE", collections.FieldMachine),
 		textColumn("STATE", collections.FieldState),
 		timeColumn("CREATED", collections.FieldCreated),
-		{"DETAIL", []string{collections.FieldError, collections.FieldWaitsFor}, intentDetail},
+		{"DETAIL", []string{collections.FieldError, collections.FieldWaitsFor, collections.FieldWaitingReason}, intentDetail},
 	},
 }
 
@@ -232,5 +232,5 @@ func intentDetail(row remote.Row) string {
 			return remote.Row(earlier).Text(collections.FieldID)
 		}), ", ")
 	}
-	return oneLine(row.Text(collections.FieldError))
+	return oneLine(withWaitingReason(row))
 }

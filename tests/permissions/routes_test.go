@@ -54,6 +54,9 @@ var routes = []row{
 	{route: "POST " + api + "/machines/import", about: "notes on a blank", may: onNetwork(editor), refused: http.StatusBadRequest, body: notesOn(theBlank)},
 	{route: "POST " + api + "/machines/import", about: "notes on a member", may: onCluster(editor), refused: http.StatusBadRequest, body: notesOn(theMember)},
 
+	{route: "GET " + api + "/clusters/{id}/runners", on: theCluster, sees: onCluster(viewer), may: everyone},
+	{route: "POST " + api + "/runners", may: everyone, body: runnerReport},
+
 	intentRoute("POST", "approve", "planned", owner, nil),
 	intentRoute("POST", "retry", "failed", owner, nil),
 	intentRoute("POST", "cancel", "pending", editor, nil),
@@ -80,6 +83,11 @@ var stockRoutes = []row{
 	{route: "POST /api/collections/users/impersonate/{id}", on: anOutsider, may: nobody},
 	{route: "POST /api/collections/users/auth-refresh", may: inSession},
 	{route: "POST /api/batch", may: nobody, public: true},
+}
+
+// runnerReport is answered for everyone: the receipt lists the clusters that the caller does not operate.
+func runnerReport(w *world, _ *person) fields {
+	return fields{"mode": "follow", "clusters": fields{w.cluster: ""}}
 }
 
 func theTalosconfig(w *world, _ *person) fields { return fields{"talosconfig": w.talosconfig} }

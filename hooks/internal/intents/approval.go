@@ -25,7 +25,7 @@ func (s *Service) Approve(r Request) error {
 		if plan != nil && r.Body.Hash != "" && r.Body.Hash != plan.Hash {
 			return conflict("The plan has changed since you read it. Read it again.")
 		}
-		if w.state() == intent.Approved {
+		if w.state() == intent.Approved || w.wasUnneeded() {
 			return nil
 		}
 		if err := w.checkApprovable(); err != nil {

@@ -34,6 +34,8 @@ func (s *Service) Plan(r Request) error {
 			return nil // another runner was quicker
 		case w.hasStarted() || !w.state().Open():
 			return conflict("A plan is made only before the start, and this intent is %s.", w.state())
+		case w.isUnneeded(plan):
+			return s.endUnneeded(w, plan, runnerName(r))
 		case w.state() != intent.Approved:
 			w.setState(intent.Planned)
 		case !approved:

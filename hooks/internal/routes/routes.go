@@ -55,6 +55,7 @@ func Bind(app core.App, config Config) {
 		api.POST("/webhooks/{id}/test", config.pingWebhook)
 		config.bindRemote(api)
 		config.bindIntents(api)
+		config.bindRunners(api)
 		api.GET("/overview", overview.Handler(config.Jobs))
 		addAccountRoutes(api)
 		addSheetRoutes(api)
