@@ -29,14 +29,14 @@ export function SecondFactor() {
   const on = user.second_factor;
   return (
     <div className="row token-bar">
-      <p>
-        <Status tone={on ? "good" : "neutral"} label={on ? "On" : "Off"} />{" "}
-        <span className="muted">
-          When it is on, signing in with your password also takes a code that is mailed to you.
+      <div>
+        <Status tone={on ? "good" : "neutral"} label={on ? "On" : "Off"} />
+        <p className="muted">
+          With it, signing in with your password also takes a code that is mailed to you.
           {available === false &&
             " This server cannot send mail: an administrator sets that up in the dashboard."}
-        </span>
-      </p>
+        </p>
+      </div>
       {on && <Button onClick={() => open(<TurnOffSecondFactor user={user} />)}>Turn off</Button>}
       {!on && available && (
         <Button busy={trial.isPending} onClick={() => trial.mutate()}>

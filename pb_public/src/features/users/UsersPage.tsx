@@ -65,7 +65,7 @@ export function UsersPage() {
       {sameEmail.length > 0 && (
         <Callout tone="warning">
           These emails differ only in capitals: {sameEmail.join(", ")}. Each signs in only as it is
-          spelt. Change or remove the one too many.
+          spelt. Change or remove one of each pair.
         </Callout>
       )}
       <input
