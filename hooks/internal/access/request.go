@@ -170,16 +170,12 @@ func fillOwner(e *core.RecordRequestEvent) {
 	}
 }
 
-// UserID is the id of the user who stands for a caller. A dashboard superuser
-// is no user, so the user with the same email stands in, or else nobody.
+// UserID is the id of the user who stands for a caller. A dashboard superuser is no user.
 func UserID(app core.App, caller *core.Record) string {
 	if !caller.IsSuperuser() {
 		return caller.Id
 	}
-	if user, err := app.FindAuthRecordByEmail(collections.Users, caller.Email()); err == nil {
-		return user.Id
-	}
-	return ""
+	return standIn(app, caller)
 }
 
 // firstChanged returns the first of the fields that changed, or "".
