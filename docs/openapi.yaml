@@ -141,6 +141,88 @@ paths:
           description: The user
           content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/talos/sign-out:
+    post:
+      operationId: signOut
+      tags: [access]
+      summary: End the session, or revoke the API token, that makes this call
+      responses:
+        "204": {description: It has ended}
+        default: {$ref: "#/components/responses/Error"}
+  /api/talos/second-factor:
+    get:
+      operationId: getSecondFactor
+      tags: [access]
+      summary: Learn whether a second factor can be turned on
+      responses:
+        "200":
+          description: It is available once the server has a mail server
+          content:
+            application/json:
+              schema: {type: object, required: [available], properties: {available: {type: boolean}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: turnOnSecondFactor
+      tags: [access]
+      summary: Turn your second factor on
+      description: Needs a session. It ends all your sessions, that one too.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [otp_id, code], properties: {otp_id: {type: string}, code: {type: string}}}
+      responses:
+        "200":
+          description: A new session
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [token, record]
+                properties:
+                  token: {type: string}
+                  record: {$ref: "#/components/schemas/User"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/talos/second-factor/code:
+    post:
+      operationId: mailTrialCode
+      tags: [access]
+      summary: Mail yourself the code that turns a second factor on
+      description: Needs a session.
+      responses:
+        "200":
+          description: The mail server has taken it
+          content:
+            application/json:
+              schema: {type: object, required: [otp_id], properties: {otp_id: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/talos/accounts:
+    get:
+      operationId: reviewAccounts
+      tags: [access]
+      summary: List the dashboard accounts, and the emails that differ only in case
+      description: For admins.
+      responses:
+        "200":
+          description: Both lists
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [dashboard, same_email]
+                properties:
+                  same_email: {type: array, items: {type: string}}
+                  dashboard:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, email, user, closed]
+                      properties:
+                        id: {type: string}
+                        email: {type: string}
+                        user: {type: string, description: "The id of the user whom it follows, or empty"}
+                        closed: {type: boolean, description: That user is disabled or no admin}
+        default: {$ref: "#/components/responses/Error"}
   /api/talos/tokens:
     post:
       operationId: createToken
@@ -990,6 +1072,7 @@ components:
         role: {type: string}
         disabled: {type: boolean}
         service: {type: boolean}
+        second_factor: {type: boolean}
         created: {$ref: "#/components/schemas/Date"}
         updated: {$ref: "#/components/schemas/Date"}
       additionalProperties: true

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"talos-manager/talosx"
+	"talos-manager/tests/internal/harness"
 )
 
 const api = "/api/talos"
@@ -22,6 +23,12 @@ var routes = []row{
 	{route: "GET " + api + "/me", may: everyone},
 	{route: "POST " + api + "/talosconfig/contexts", may: everyone, body: theTalosconfig},
 
+	{route: "POST " + api + "/sign-out", may: everyone, as: spareCredential},
+	{route: "GET " + api + "/accounts", may: admins},
+	{route: "GET " + api + "/second-factor", may: everyone},
+	// The world has no mail server, so a session gets no further than that.
+	{route: "POST " + api + "/second-factor/code", sees: inSession, may: nobody, unseen: http.StatusForbidden, refused: http.StatusBadRequest},
+	{route: "POST " + api + "/second-factor", sees: inSession, may: nobody, unseen: http.StatusForbidden, refused: http.StatusBadRequest},
 	{route: "POST " + api + "/tokens", may: inSession, body: newToken},
 	{route: "POST " + api + "/tokens", about: "of a service account", may: both(inSession, admins), body: with(newToken, "user", spareService)},
 	{route: "POST " + api + "/users/{id}/transfer", on: spareUser, may: admins, body: point("to", anOutsider)},
@@ -88,6 +95,22 @@ var stockRoutes = []row{
 // runnerReport is answered for everyone: the receipt lists the clusters that the caller does not operate.
 func runnerReport(w *world, _ *person) fields {
 	return fields{"mode": "follow", "clusters": fields{w.cluster: ""}}
+}
+
+// spareCredential is another session or API token of the same person.
+func spareCredential(w *world, p *person) *harness.User {
+	spare := *p.User
+	switch {
+	case p.guest || p.disabled:
+	case p.service:
+		spare.Token, _ = w.issueToken(w.Admin, p.ID)
+	case p.apiToken:
+		spare.Token, _ = w.issueToken(w.SignIn("users", p.Email), "")
+	default:
+		return w.SignIn("users", p.Email)
+	}
+
+	return &spare
 }
 
 func theTalosconfig(w *world, _ *person) fields { return fields{"talosconfig": w.talosconfig} }

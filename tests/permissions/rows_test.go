@@ -26,6 +26,8 @@ type row struct {
 	about string
 	on    target
 	body  payload
+	// as gives the caller of a request that uses up its token.
+	as func(*world, *person) *harness.User
 
 	// sees and may are who knows of the target (everyone, if nil), and who succeeds.
 	sees, may need
@@ -68,7 +70,11 @@ func (r row) check(t *testing.T, w *world, p *person) {
 	if r.body != nil {
 		body = r.body(w, p)
 	}
-	response := p.Do(method, path, body)
+	caller := p.User
+	if r.as != nil {
+		caller = r.as(w, p)
+	}
+	response := caller.Do(method, path, body)
 	status := response.Status
 	if status < http.StatusMultipleChoices {
 		r.checkDescribed(t, body, status, response.Body)
