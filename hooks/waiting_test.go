@@ -140,5 +140,5 @@ func TestAnEmptyPlanReleasesNoMachine(t *testing.T) {
 	d := newDesk(t)
 	id := d.request(d.editor, "remove_node", d.member("127.1.0.1", "worker"), nil).id()
 
-	assert.Equal(t, "planned", d.operator.act(id, "plan", object{"plan": object{}}).ok()["state"])
+	assert.Equal(t, "planned", d.operator.act(id, "plan", object{"plan": object{"summary": "Nothing to change"}}).ok()["state"])
 }

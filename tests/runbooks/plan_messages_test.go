@@ -23,6 +23,7 @@ func TestAPlanWithNothingToChangeNeedsNoApproval(t *testing.T) {
 		record := r.intent(id)
 		assert.Equal(t, intent.Done, record.State, record.Plan.Summary)
 		assert.Empty(t, record.ApprovedHash)
+		assert.NotEmpty(t, record.Started, "or a fleet file would request it again")
 		r.act(id, "approve") // a script that approves whatever was planned goes on working
 	}
 }

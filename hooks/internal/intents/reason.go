@@ -138,7 +138,7 @@ func (w *work) needsSecretsDir() (bool, error) {
 	if !w.is(intent.AddNode) && !w.is(intent.ApplyConfig) {
 		return false, nil
 	}
-	secrets, err := w.app.CountRecords(collections.Patches, inCluster(w.cluster.Id), dbx.Like(collections.FieldBody, "${secret:"))
+	secrets, err := w.app.CountRecords(collections.Patches, inForce(w.cluster.Id), dbx.Like(collections.FieldBody, "${secret:"))
 	return secrets > 0, err
 }
 

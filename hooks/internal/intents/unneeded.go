@@ -1,30 +1,44 @@
 package intents
 
 import (
+	"context"
+
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 )
 
-// isUnneeded reports whether the plan finds nothing to change. A kind whose end changes
-// records never is: no runner's word alone may admit or release a machine.
+// isUnneeded reports whether the plan finds nothing to change, which a blank one does not say. A kind
+// whose end changes records never is: no runner's word alone may admit or release a machine.
 func (w *work) isUnneeded(plan *intent.Plan) bool {
-	return w.kind().conclude == nil && len(plan.Steps)+len(plan.Blockers)+len(plan.Diffs)+len(plan.Images) == 0
+	return w.kind().conclude == nil && plan.Summary != "" &&
+		len(plan.Nodes)+len(plan.Steps)+len(plan.Blockers)+len(plan.Diffs)+len(plan.Images) == 0
 }
 
-// endUnneeded ends an intent that has nothing to approve.
+// endUnneeded ends an intent that has nothing to approve. As at any other end, the call returns and
+// later intents get their turn once the cluster is synced: stale records may be why it was requested.
 func (s *Service) endUnneeded(w *work, plan *intent.Plan, runner string) error {
 	w.setPlan(plan)
 	w.Set(collections.FieldRunner, runner)
-	if w.kind().changesVersions {
-		// Whoever asked for it may have been misled by the recorded versions.
-		w.app.TxInfo().OnComplete(func(failure error) error {
-			if failure == nil {
-				s.launch(collections.KindSync, w.cluster.Id)
-			}
-			return nil
-		})
+	if _, err := w.complete(); err != nil {
+		return err
 	}
-	_, err := w.complete()
+	stored, err := w.app.FindRecordById(collections.Intents, w.Id)
+	if err != nil {
+		return err
+	}
+	// A fleet file counts its patches as applied from this date. It is set last, since
+	// a plan that nobody approved must not clear their authors, as a started intent's end does.
+	stored.Set(collections.FieldStarted, w.GetDateTime(collections.FieldFinished))
+	err = w.save(stored)
+
+	settled := s.settle(w.Id)
+	w.app.TxInfo().OnComplete(func(failure error) error {
+		defer settled()
+		if failure == nil {
+			s.lookAgain(context.Background(), w.cluster.Id, nil)
+		}
+		return nil
+	})
 	return err
 }
 

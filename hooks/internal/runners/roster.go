@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	storeKey      = "talosRunners"
 	maxPerCluster = 20
 	forgetAfter   = 30 * 24 * time.Hour
 	// A runner is there for presentTerms lease terms after it was last seen, and reports reportsPerPresence times in them.
@@ -84,8 +85,12 @@ func Bind(app core.App, leaseTerm time.Duration) *Roster {
 		return e.Next()
 	})
 	r.bindWatcher()
+	app.Store().Set(storeKey, r)
 	return r
 }
+
+// In is the roster that Bind made for app.
+func In(app core.App) *Roster { return app.Store().Get(storeKey).(*Roster) }
 
 // Of lists a cluster's runners, the last seen first.
 func (r *Roster) Of(clusterID string) []Runner {

@@ -135,7 +135,7 @@ function RunCommand({ intent: { id, kind }, reason: { secrets_dir } }: ReasonPro
         It needs an operator's <Link href="/account">API token</Link>, stored by{" "}
         <code>talos-manager login</code>.{" "}
         {kind === "create_cluster" ? (
-          "The cluster's secrets and talosconfig are written to that directory and nowhere else: back it up."
+          "The cluster's secrets are written to that directory and nowhere else: back it up."
         ) : (
           <>
             It takes the cluster's admin talosconfig from <code>--talosconfig</code>,{" "}
