@@ -1,25 +1,16 @@
-import { useRef } from "react";
-import { canEdit } from "@/api/access";
-import { collection } from "@/api/client";
-import {
-  type Blocker,
-  type Choice,
-  decide,
-  type Intent,
-  type IntentParams,
-  type Notice,
-} from "@/api/intents";
-import { where } from "@/api/records";
-import { RequestDialog } from "@/features/requests/RequestDialog";
+import { useLocation } from "wouter";
+import { canRequest } from "@/api/access";
+import { refresh, route } from "@/api/client";
+import { fieldErrors, InvalidFields } from "@/api/errors";
+import type { Blocker, Choice, Intent, IntentParams, Notice } from "@/api/intents";
+import { atItsField } from "@/features/requests/refusals";
 import { Button } from "@/ui/Button";
-import { useOpenDialog } from "@/ui/Dialog";
-import { TextField } from "@/ui/Form";
-import { Callout } from "@/ui/Status";
-import { useCancelledAlong } from "./Sequence";
+import { Dialog, DialogActions, useCloseDialog, useOpenDialog } from "@/ui/Dialog";
+import { Form, type FormValues, Submit, TextField } from "@/ui/Form";
 
 /** Whether the user can cancel the intent at once, and request another. */
 export function mayRefile({ may, state, expand }: Intent): boolean {
-  return may.cancel && state !== "running" && canEdit(expand?.cluster?.access ?? "");
+  return may.cancel && state !== "running" && canRequest(expand?.cluster?.access ?? "");
 }
 
 interface AcceptRiskProps {
@@ -61,12 +52,11 @@ interface RefileProps {
   choice?: Choice;
 }
 
-/** The server keeps the patch of an assignment as the machine's, and deletes it on cancelling. */
-async function ownPatch({ kind, machine }: Intent): Promise<IntentParams> {
-  if (kind !== "add_node") return {};
-  const filter = where("machine = {:machine} && name = 'own'", { machine });
-  const [patch] = await collection("patches").getFullList({ filter });
-  return patch ? { patch: patch.body } : {};
+/** Replaces the intent with one that has these params. If that is refused, the intent stands. */
+function requestAgain({ id }: Intent, params: IntentParams) {
+  return route<Intent>(`/intents/${id}/answer`, { method: "POST", body: { params } }).finally(() =>
+    refresh(["intents", "machines"]),
+  );
 }
 
 export function Refile({
@@ -75,36 +65,38 @@ export function Refile({
   answered,
   choice,
 }: RefileProps) {
-  const { id, kind, cluster, machine } = intent;
-  const along = useCancelledAlong(intent);
-  // Set once it is cancelled. If the new request is refused, a second try must not cancel again.
-  const carried = useRef<IntentParams>(undefined);
+  const close = useCloseDialog();
+  const [, navigate] = useLocation();
 
-  async function request(answer = "") {
-    if (!carried.current) {
-      const patch = await ownPatch(intent);
-      await decide(id, "cancel");
-      carried.current = patch;
-    }
-    return { kind, cluster, machine, params: { ...answered(answer), ...carried.current } };
+  async function send({ answer = "" }: FormValues) {
+    const { id } = await requestAgain(intent, answered(choice?.value ?? answer)).catch((error) => {
+      // The other params were accepted before, so the answer is at fault.
+      const reasons = fieldErrors(atItsField(error, { [param]: answer }));
+      const reason = reasons[param] ?? reasons.params;
+      throw reason ? new InvalidFields({ answer: reason }) : error;
+    });
+    close();
+    navigate(`/intents/${id}`);
   }
 
   return (
-    <RequestDialog
+    <Dialog
       title="Request it again with this answer?"
-      description="An intent cannot be edited, so this one is cancelled and a new one takes its place."
-      action="Request again"
-      request={({ answer }) => request(choice?.value ?? answer)}
+      description="An intent cannot be edited, so a new one takes its place. If that is refused, this one stays."
     >
-      {along && <Callout tone="warning">{along}</Callout>}
-      <p className="intent-reasons">{message}</p>
-      {choice ? (
-        <p>
-          <strong>{choice.label || choice.value}</strong>
-        </p>
-      ) : (
-        <TextField label="Answer" name="answer" mono hint={`Sets the parameter ${param}.`} />
-      )}
-    </RequestDialog>
+      <Form onSubmit={send}>
+        <p className="intent-reasons">{message}</p>
+        {choice ? (
+          <p>
+            <strong>{choice.label || choice.value}</strong>
+          </p>
+        ) : (
+          <TextField label="Answer" name="answer" mono hint={`Sets the parameter ${param}.`} />
+        )}
+        <DialogActions>
+          <Submit>Request again</Submit>
+        </DialogActions>
+      </Form>
+    </Dialog>
   );
 }

@@ -108,9 +108,10 @@ export function versionOf({ params }: Pick<Intent, "params">): string {
 }
 
 /** Names an intent that was read with its cluster and machine expanded. */
-export function intentTitle({ kind, params, expand }: Intent): string {
+export function intentTitle({ kind, params, expand, cluster_name }: Intent): string {
+  const cluster = expand?.cluster?.name || cluster_name || "its cluster";
   const machine = expand?.machine ? machineName(expand.machine) : "";
-  return kinds[kind].title(expand?.cluster?.name ?? "its cluster", machine, versionOf({ params }));
+  return kinds[kind].title(cluster, machine, versionOf({ params }));
 }
 
 export function isUpgrade({ kind }: Intent): boolean {
