@@ -79,7 +79,7 @@ function subjectPage(event: HistoryEvent, admin: boolean): string | false | unde
     networks: networkPage,
     clusters: clusterPage,
     shares: networkPage || clusterPage,
-    intents: cluster && `/intents/${event.subject_id}`,
+    intents: `/intents/${event.subject_id}`,
     patches: clusterPage && `${clusterPage}/patches`,
     teams: "/teams",
     users: admin && "/users",
