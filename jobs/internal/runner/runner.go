@@ -73,7 +73,9 @@ type Runner struct {
 	// served maps the ids of the only clusters served to their CAs. Nil means any cluster.
 	served map[string]string
 	// inHand has as keys the ids of the intents that it is running, until their result is synced.
-	inHand   sync.Map
+	inHand sync.Map
+	// lastDone maps the id of each unfinished intent to that of the last step which this runner did.
+	lastDone sync.Map
 	presence presence
 }
 

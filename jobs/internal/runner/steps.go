@@ -109,10 +109,18 @@ func (s *session) advance(ctx context.Context) (intent.Record, error) {
 	case StopsBefore(record, *step):
 		return s.finish(ctx, record.Stop, "")
 	default:
-		job.Plan = record.Plan
+		job.Plan, job.TakenOver = record.Plan, s.isTakenOver(record.Plan, *step)
 
 		return s.perform(ctx, job, *step)
 	}
+}
+
+// isTakenOver reports whether the step before this one was done by anyone but this runner.
+func (s *session) isTakenOver(plan *intent.Plan, step intent.Step) bool {
+	i := slices.IndexFunc(plan.Steps, func(other intent.Step) bool { return other.ID == step.ID })
+	last, _ := s.lastDone.Load(s.intentID)
+
+	return i > 0 && last != plan.Steps[i-1].ID
 }
 
 // StopsBefore reports whether a pause or a cancellation takes effect in place of this step.
@@ -144,6 +152,13 @@ func (s *session) start(ctx context.Context, job *kit.Job) (intent.Record, error
 		return record, err
 	}
 
+	// The hash has no order in it. The server knows whether another order voids the approval.
+	if stored := job.Intent.Plan; stored != nil && !slices.EqualFunc(plan.Steps, stored.Steps, func(a, b intent.Step) bool { return a.ID == b.ID }) {
+		if record, err := s.call(ctx, s.intentID, "plan", intent.Call{Runner: s.Name, Plan: plan}); err != nil || record.State != intent.Approved {
+			return record, err
+		}
+	}
+
 	return s.tell(ctx, "start", intent.Call{Plan: plan})
 }
 
@@ -161,6 +176,7 @@ func (s *session) resume(ctx context.Context, record intent.Record) (intent.Reco
 func (s *session) finish(ctx context.Context, state intent.State, message string) (intent.Record, error) {
 	// The server ends the lease with the intent, which must not pass for losing it.
 	s.finishing.Store(true)
+	s.lastDone.Delete(s.intentID)
 
 	return s.tell(ctx, "finish", intent.Call{State: state, Message: message})
 }
@@ -180,6 +196,8 @@ func (s *session) perform(ctx context.Context, job *kit.Job, step intent.Step) (
 	}
 
 	if failure == nil {
+		s.lastDone.Store(s.intentID, step.ID)
+
 		return journal.record(ctx, intent.Done, journal.conclusion())
 	}
 

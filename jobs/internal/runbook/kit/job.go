@@ -50,6 +50,8 @@ type Job struct {
 	Timing        Timing
 	// Journal is nil while planning.
 	Journal Journal
+	// TakenOver means that this runner did not itself do the step before this one.
+	TakenOver bool
 
 	// reserve is kept for lifting a cordon after the certificate has expired.
 	reserve *kubeops.Client

@@ -27,8 +27,8 @@ func (j *Job) Restart(ctx context.Context, node intent.Node, key string, trigger
 		return err
 	}
 
-	// An earlier try may have lifted the cordon, and pods may have come back.
-	if j.Note(cordonKey(node)) != "" {
+	// An earlier try may have lifted the cordon, and pods may have come back. Or the drain was only said to be done.
+	if j.plansDrain(node) {
 		if err := j.drainAsAsked(ctx, node); err != nil {
 			return err
 		}

@@ -80,14 +80,17 @@ func (j *Job) rolloutParams() (params intent.Rollout, err error) {
 	return params, err
 }
 
-// gateAgain repeats the gate where a halted intent goes on at a step that may still take its
-// node down. That node's gate may be days old by then, and another node down.
+// gateAgain repeats the gate where an intent is continued, or taken over, at a step that may still take
+// its node down. That node's gate may be days old by then, or never have been passed.
 func (j *Job) gateAgain(ctx context.Context, step intent.Step) error {
 	gated := slices.IndexFunc(j.Plan.Steps, func(other intent.Step) bool {
 		return other.Action == ActionGate && other.Machine == step.Machine && j.Intent.IsDone(other.ID)
 	})
-	if gated < 0 || step.Machine == "" || j.Note(ContinuedAt) != step.ID || j.hasRestarted(step.Machine) ||
-		slices.Contains([]string{ActionUncordon, ActionHook, ActionPause}, step.Action) {
+	if gated < 0 || step.Machine == "" || slices.Contains([]string{ActionGate, ActionUncordon, ActionHook, ActionPause}, step.Action) {
+		return nil
+	}
+
+	if continued := j.Note(ContinuedAt) == step.ID && !j.hasRestarted(step.Machine); !continued && !j.Doubts(ctx, step.Machine) {
 		return nil
 	}
 

@@ -33,12 +33,31 @@ const (
 func RemoveNode() kit.Runbook {
 	return kit.Runbook{Plan: planRemoval, Actions: map[string]kit.Action{
 		kit.ActionDrain:  drain,
-		actionLeaveEtcd:  leaveEtcd,
+		actionLeaveEtcd:  onceDrained(leaveEtcd),
 		actionEvictEtcd:  removeDeadEtcdMember,
-		actionReset:      reset,
+		actionReset:      onceDrained(reset),
 		actionDeleteNode: deleteNode,
-		actionFind:       find(deleteNode),
+		actionFind:       onceDrained(find(deleteNode)),
 	}}
+}
+
+// onceDrained repeats the drain, with its gate, and the leaving of etcd, where the node belies another runner's word for them.
+func onceDrained(action kit.Action) kit.Action {
+	again := map[string]kit.Action{kit.ActionDrain: drain, actionLeaveEtcd: leaveEtcd}
+
+	return func(ctx context.Context, job *kit.Job, step intent.Step, node intent.Node) error {
+		doubted := job.Doubts(ctx, node.Machine)
+
+		for _, earlier := range job.Plan.Steps {
+			if repeat := again[earlier.Action]; doubted && repeat != nil && job.Intent.IsDone(earlier.ID) {
+				if err := repeat(ctx, job, earlier, node); err != nil {
+					return err
+				}
+			}
+		}
+
+		return action(ctx, job, step, node)
+	}
 }
 
 func removalParams(job *kit.Job) (intent.RemoveNodeParams, error) {
