@@ -14,11 +14,10 @@ import (
 	"talos-manager/collections/intent"
 )
 
-// MaxGates is the most gates that a cluster has.
-const MaxGates = 32
-
-// CEL's cost limit covers only evaluation. These keep the compiling of MaxGates gates short.
+// CEL's cost limit covers only evaluation. These keep the compiling of a cluster's gates short.
 const (
+	maxGates, maxExpressions = 32, 16_384
+
 	maxName, maxSelector, maxExpression = 253, 4096, 4096
 
 	maxParserDepth = 32
@@ -31,6 +30,22 @@ const (
 )
 
 var wideRange = regexp.MustCompile(`-(\\x\{|[^\x00-\x7f])|\\[pP]`)
+
+// CheckList holds a cluster's gates together to their limits. Ask before compiling them.
+func CheckList(gates []intent.Gate) error {
+	length := 0
+	for _, given := range gates {
+		length += utf8.RuneCountInString(given.Expression)
+	}
+	switch {
+	case len(gates) > maxGates:
+		return fmt.Errorf("a cluster has at most %d gates", maxGates)
+	case length > maxExpressions:
+		return fmt.Errorf("a cluster's gates have at most %d characters of expressions together", maxExpressions)
+	default:
+		return nil
+	}
+}
 
 func checkLengths(given intent.Gate) error {
 	for _, field := range []struct {

@@ -135,14 +135,20 @@ func readGates(text string) (any, error) {
 	if json.Unmarshal([]byte(cmp.Or(text, "null")), &entries) != nil {
 		return nil, errors.New("The gates must be a JSON list.")
 	}
-	if len(entries) > gate.MaxGates {
-		return nil, fmt.Errorf("A cluster has at most %d gates.", gate.MaxGates)
-	}
-
-	gates, names := make([]intent.Gate, len(entries)), map[string]bool{}
+	gates := make([]intent.Gate, len(entries))
 	for i, entry := range entries {
 		var err error
 		if gates[i], err = readGate(entry); err != nil {
+			return nil, fmt.Errorf("Gate %d cannot be used: %w", i+1, err)
+		}
+		if err := gate.CheckList(gates[:i+1]); err != nil {
+			return nil, err
+		}
+	}
+
+	names := map[string]bool{}
+	for i := range gates {
+		if _, err := gate.Compile(gates[i]); err != nil {
 			return nil, fmt.Errorf("Gate %d cannot be used: %w", i+1, err)
 		}
 		if names[gates[i].Name] {
@@ -168,6 +174,5 @@ func readGate(entry []byte) (intent.Gate, error) {
 	for _, text := range []*string{&given.Name, &given.APIVersion, &given.Resource, &given.Namespace, &given.LabelSelector} {
 		*text = strings.TrimSpace(*text)
 	}
-	_, err = gate.Compile(given)
-	return given, err
+	return given, nil
 }

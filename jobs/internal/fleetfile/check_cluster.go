@@ -65,8 +65,8 @@ func (r *reader) checkVersion(at Place, version **string, example string) {
 }
 
 func (r *reader) checkGates(list Place, gates []intent.Gate) {
-	if len(gates) > gate.MaxGates {
-		r.fail(list, "a cluster has at most %d gates", gate.MaxGates)
+	if err := gate.CheckList(gates); err != nil {
+		r.fail(list, "%s", err)
 
 		return
 	}
