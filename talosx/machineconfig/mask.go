@@ -154,7 +154,7 @@ func secrecyOf(path []string, value *yaml.Node) secrecy {
 	}
 
 	switch {
-	case spellsSecret(value.Value) || strings.Contains(decoded(value.Value), pemStart):
+	case hasSecret(value.Value):
 		return holdsSecret
 	case slices.ContainsFunc(path, contentField.MatchString):
 		return mayHoldSecret

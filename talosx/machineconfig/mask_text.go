@@ -1,9 +1,11 @@
 package machineconfig
 
 import (
+	"crypto/sha256"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const pemStart = "-----BEGIN "
@@ -60,6 +62,29 @@ func spellsSecret(text string) bool {
 	return secretShape.MatchString(text)
 }
 
+// searched has, by hash, what hasSecret found in long texts. A manifest takes a second, and a plan asks many times for each node.
+var searched sync.Map
+
+func hasSecret(text string) bool {
+	const long = 64 << 10
+
+	search := func() bool { return spellsSecret(text) || strings.Contains(decoded(text), pemStart) }
+	if len(text) < long {
+		return search()
+	}
+
+	found, _ := searched.LoadOrStore(sha256.Sum256([]byte(text)), new(verdict))
+	v := found.(*verdict)
+	v.once.Do(func() { v.secret = search() })
+
+	return v.secret
+}
+
+type verdict struct {
+	once   sync.Once
+	secret bool
+}
+
 // looksRandom reports whether text has a word that a machine made up.
 func looksRandom(text string) bool {
 	text = imageDigest.ReplaceAllString(text, "")
@@ -91,7 +116,9 @@ func harmlessLines(value string) (lines []string) {
 		var context lineContext
 
 		for line := range strings.SplitSeq(manifest, "\n") {
-			bare := sealedSecret.ReplaceAllString(line, "")
+			// Most of a deep manifest is indentation, and one space of it tells as much.
+			indent := len(line) - len(strings.TrimLeft(line, " "))
+			bare := sealedSecret.ReplaceAllString(line[max(indent-1, 0):], "")
 
 			if !context.hides(line) && !spellsSecret(bare) && !spacedSecret.MatchString(bare) && !looksRandom(bare) {
 				lines = append(lines, line)
@@ -136,13 +163,13 @@ func (c *lineContext) hides(line string) bool {
 
 	c.next, c.nested, c.listed, c.indent = false, hidden, false, indent
 
-	if match := openSetting.FindStringSubmatch(line); match != nil && namesCredential(match[1]) {
+	if match := openSetting.FindStringSubmatch(line[indent:]); match != nil && namesCredential(match[1]) {
 		c.nested, c.listed = true, !strings.HasPrefix(line[indent:], "- ")
 
 		if match[2] == `"""` || match[2] == "'''" {
 			c.closer = match[2]
 		}
-	} else if match := lastWord.FindStringSubmatch(line); match != nil {
+	} else if match := lastWord.FindStringSubmatch(line[indent:]); match != nil {
 		c.next = isCredentialFlag(match[2]) || match[1] != "" && isVariable(match[2]) && namesCredential(match[2])
 	}
 

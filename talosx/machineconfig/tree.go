@@ -3,6 +3,7 @@ package machineconfig
 import (
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -222,10 +223,16 @@ func expandFields(out, node *yaml.Node) {
 		}
 	}
 
+	if inherited == nil {
+		return
+	}
+
+	own := maps.Collect(fields(out))
+
 	for _, source := range inherited {
 		for key, value := range fields(source) {
-			if field(out, key) == nil {
-				setField(out, key, value)
+			if own[key] == nil {
+				own[key], out.Content = value, append(out.Content, scalar(key), value)
 			}
 		}
 	}
