@@ -15,10 +15,11 @@ import (
 
 // Default limits of Retention.
 const (
-	DefaultKeepRuns         = 20
-	DefaultKeepEvents       = 200_000
-	DefaultKeepEventDays    = 365
-	DefaultKeepDeliveryDays = 30
+	DefaultKeepRuns          = 20
+	DefaultKeepEvents        = 200_000
+	DefaultKeepAccountEvents = 20_000
+	DefaultKeepEventDays     = 365
+	DefaultKeepDeliveryDays  = 30
 )
 
 const (
@@ -34,15 +35,18 @@ const (
 type Retention struct {
 	// Runs is how many are kept of each network and cluster.
 	Runs int
-	// Events is how many are kept in all, and EventDays for how long.
+	// Events is how many routine ones, about machines and the status of clusters, are kept in all.
+	// EventDays is for how long any event is kept.
 	Events, EventDays int
 	// DeliveryDays is how long webhook deliveries are kept.
 	DeliveryDays int
+	// AccountEvents is how many events that are not routine are kept of each actor.
+	AccountEvents int
 }
 
 // retain prunes with SQL: events refuse every other deletion, and nobody needs a broadcast of each.
 func (s *Service) retain(keep Retention) error {
-	if min(keep.Runs, keep.Events, keep.EventDays, keep.DeliveryDays) < 0 {
+	if min(keep.Runs, keep.Events, keep.EventDays, keep.DeliveryDays, keep.AccountEvents) < 0 {
 		return errors.New("a retention limit cannot be negative")
 	}
 
@@ -92,12 +96,10 @@ func pruneRuns(app core.App, run *collections.Run, keep int) error {
 }
 
 func (r Retention) prune(app core.App) error {
-	// By the order of writing: after the clock is set back, the newest events have the oldest dates.
-	surplus := app.DB().Select().OrderBy("rowid DESC").Offset(int64(cmp.Or(r.Events, DefaultKeepEvents)))
-
 	return errors.Join(
 		deleteAll(app, collections.Events, olderThan(app, cmp.Or(r.EventDays, DefaultKeepEventDays))),
-		deleteAll(app, collections.Events, surplus),
+		deleteSurplus(app, routineSurplus, cmp.Or(r.Events, DefaultKeepEvents)),
+		deleteSurplus(app, accountSurplus, cmp.Or(r.AccountEvents, DefaultKeepAccountEvents)),
 		deleteAll(app, collections.WebhookDeliveries, olderThan(app, cmp.Or(r.DeliveryDays, DefaultKeepDeliveryDays))),
 	)
 }

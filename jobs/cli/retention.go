@@ -15,7 +15,8 @@ func addRetentionFlags(flags *pflag.FlagSet, keep *jobs.Retention) {
 		flags.Var((*retentionLimit)(target), name, usage)
 	}
 	add(&keep.Runs, "keep-runs", jobs.DefaultKeepRuns, "how many runs to keep of each network and cluster")
-	add(&keep.Events, "keep-events", jobs.DefaultKeepEvents, "how many events to keep")
+	add(&keep.Events, "keep-events", jobs.DefaultKeepEvents, "how many events about machines and the status of clusters to keep")
+	add(&keep.AccountEvents, "keep-account-events", jobs.DefaultKeepAccountEvents, "how many other events to keep of each account")
 	add(&keep.EventDays, "keep-event-days", jobs.DefaultKeepEventDays, "for how many days to keep events")
 	add(&keep.DeliveryDays, "keep-delivery-days", jobs.DefaultKeepDeliveryDays, "for how many days to keep webhook deliveries")
 }

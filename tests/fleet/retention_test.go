@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -53,5 +54,31 @@ func TestEventsAndDeliveriesGoByAgeAndEventsByCountToo(t *testing.T) {
 	require.NoError(t, err)
 	r.Stop()
 	r.Start(func(config *jobs.Config) { config.Keep.Events = 2 })
-	assert.Equal(t, events[len(events)-2:], harness.List[event](r.Admin, collections.Events))
+	assert.Equal(t, events[1:], harness.List[event](r.Admin, collections.Events), "the two about machines stay, and so do all others")
+}
+
+func TestNoAccountPushesOutTheAuditTrail(t *testing.T) {
+	r := newRack(t)
+	cluster := r.Member.Create(collections.Clusters, fields{"name": "prod", "protected": true})
+	r.Member.Update(collections.Clusters, cluster, fields{"protected": false})
+	flooder := r.NewUser("member")
+	r.Member.Share("cluster", cluster, flooder, "editor")
+	r.Member.Create(collections.Intents, fields{"kind": "apply_config", "cluster": cluster})
+	flooder.Update(collections.Clusters, cluster, fields{"description": "before the flood"})
+	trail := harness.List[event](r.Admin, collections.Events)
+
+	machine := flooder.AddMachine(flooder.AddNetwork(annexCIDR), "127.0.2.1")
+	for i := range 40 {
+		flooder.Update(collections.Users, flooder.ID, fields{"name": fmt.Sprint("name ", i)})
+		flooder.Delete(collections.Teams, flooder.Create(collections.Teams, fields{"name": "team"}))
+		flooder.Update(collections.Machines, machine, fields{"labels": fields{"round": fmt.Sprint(i)}})
+	}
+	r.Stop()
+	r.Start(func(config *jobs.Config) { config.Keep.Events, config.Keep.AccountEvents = 10, 20 })
+
+	kept := harness.List[event](r.Admin, collections.Events)
+	assert.Equal(t, trail, kept[:len(trail)])
+	assert.Len(t, kept, len(trail)+10+20-1, "the flooder's edit of the cluster is one of their twenty")
+	renames := eventsOf(r.Admin, collections.Users)
+	assert.Contains(t, renames[len(renames)-1].Message, "name 39")
 }
