@@ -70,8 +70,8 @@ func Run(ctx context.Context, cfg Config) error {
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(usageError)
-	root.SetOut(cmp.Or[io.Writer](cfg.Stdout, os.Stdout))
-	root.SetErr(cmp.Or[io.Writer](cfg.Stderr, os.Stderr))
+	root.SetOut(guardTerminal(cmp.Or[io.Writer](cfg.Stdout, os.Stdout)))
+	root.SetErr(guardTerminal(cmp.Or[io.Writer](cfg.Stderr, os.Stderr)))
 	// Given a nil slice, cobra would read os.Args.
 	root.SetArgs(append([]string{}, cfg.Args...))
 	root.AddCommand(
@@ -100,7 +100,11 @@ func Run(ctx context.Context, cfg Config) error {
 	addCompletions(root)
 	root.InitDefaultCompletionCmd()
 	requireSubcommand(root)
-	return root.ExecuteContext(ctx)
+	err := root.ExecuteContext(ctx)
+	if _, terminal := root.ErrOrStderr().(*terminalWriter); terminal && err != nil {
+		return terminalError{err}
+	}
+	return err
 }
 
 // requireSubcommand makes a group of commands, and those within it, fail on an

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -11,7 +12,7 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v2"
 )
 
 // format is the value of the -o flag.
@@ -55,7 +56,7 @@ func (f *format) print(w io.Writer, document any, text printer) error {
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(document)
 	case formatYAML:
-		encoded, err := yaml.Marshal(document)
+		encoded, err := asYAML(document)
 		if err == nil {
 			_, err = w.Write(encoded)
 		}
@@ -63,6 +64,22 @@ func (f *format) print(w io.Writer, document any, text printer) error {
 	default:
 		return text.print(w)
 	}
+}
+
+// asYAML gives the document the keys that it has in JSON. Reading that JSON as YAML would
+// fail on a control character or a long key, so it is decoded as JSON.
+func asYAML(document any) ([]byte, error) {
+	encoded, err := json.Marshal(document)
+	if err != nil {
+		return nil, err
+	}
+	var plain any
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	if err := decoder.Decode(&plain); err != nil {
+		return nil, err
+	}
+	return yaml.Marshal(plain)
 }
 
 type table struct {

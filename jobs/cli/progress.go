@@ -3,12 +3,9 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/mattn/go-isatty"
 )
 
 // progress reports how far a job has come: on one line at a terminal, and as an
@@ -27,8 +24,10 @@ func newProgress(w io.Writer, label string) *progress {
 	if locked, ok := w.(*lockedWriter); ok {
 		destination = locked.w
 	}
-	file, ok := destination.(*os.File)
-	return &progress{w: w, label: label, terminal: ok && isatty.IsTerminal(file.Fd())}
+	if terminal, ok := destination.(*terminalWriter); ok {
+		return &progress{w: terminal.raw, label: printable(label), terminal: true}
+	}
+	return &progress{w: w, label: label}
 }
 
 func (p *progress) update(done, total int) {
