@@ -3,7 +3,7 @@ import type { ApiRecord } from "./support/api";
 import { expect } from "./support/fixtures";
 import { test as base } from "./support/lab";
 import type { Program } from "./support/program";
-import { button, row, rows } from "./support/ui";
+import { button, rows } from "./support/ui";
 import { expectUsable } from "./support/usable";
 
 const RUNNER = { timeout: 90_000 };
@@ -118,7 +118,9 @@ test.describe("with a cluster that is quick", () => {
     await expect(state(page)).toHaveText("Done", RUNNER);
 
     await page.goto(`${api.url}/intents/${upgrade.id}`);
-    const node = row(page, canary.hostname).first();
+    const node = rows(page.getByRole("region", { name: "Rollout" })).filter({
+      hasText: canary.hostname,
+    });
     await expect(node).toContainText("Rolled back");
     await expect(node).not.toContainText(version);
     await expect(page.getByText(`Rolled back since: ${canary.hostname}`)).toBeVisible();
