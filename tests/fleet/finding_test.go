@@ -97,7 +97,7 @@ func TestSearchKnowsTheUsualSpellingsAndPutsExactMatchesFirst(t *testing.T) {
 func TestPartsAreFoundOnlyByThoseWhoMayReadThem(t *testing.T) {
 	r := newRack(t)
 	disk := func(model string) []talossim.Disk {
-		return []talossim.Disk{{Name: "sda", Size: 64 << 30, Model: model, Serial: model + "-77"}}
+		return []talossim.Disk{{Name: "sda", Size: 64 << 30, Model: model, Serial: "Z" + model[len(model)-3:] + "X"}}
 	}
 	schematic := strings.Repeat("c0ffee12", 8)
 	r.BootSpec(talossim.NodeSpec{Address: spot1, Disks: disk("Acme Plain 100"), Links: []talossim.Link{{Driver: "igb"}}})
@@ -117,7 +117,8 @@ func TestPartsAreFoundOnlyByThoseWhoMayReadThem(t *testing.T) {
 		{"extension", "siderolabs/iscsi-tools", "11", ""},
 		{"extension", "iscsi-tools v0.3", "", ""},
 		{"schematic", schematic[:12], "11", ""},
-		{"search", "secret 200-77", "11", ""},
+		{"search", "secret 200", "11", ""},
+		{"search", "z200x", "11", ""},
 		{"search", "iscsi", "11", ""},
 		{"search", schematic, "11", ""},
 		{"search", "0ffee12c", "", ""},

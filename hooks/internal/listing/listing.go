@@ -79,7 +79,9 @@ func newQuery(app core.App, request *core.RequestInfo, name string, params url.V
 		}
 	}
 	q.sql.AndBind(q.params)
-	return q, q.resolver.UpdateQuery(q.sql)
+	err = q.resolver.UpdateQuery(q.sql)
+	q.sql.Distinct(false) // repeats cost less to drop once they are sorted
+	return q, err
 }
 
 // permit holds the caller to the collection's list rule, and to the fields that they may ask about.

@@ -106,7 +106,7 @@ func (q *query) sorted(hits []Hit) []Hit {
 		}
 	}
 	slices.SortFunc(hits, q.compare)
-	// A sort through a relation to many gives a record once for each.
+	// A filter or sort through a relation to many gives a record once for each.
 	seen := make(map[string]bool, len(hits))
 	return slices.DeleteFunc(hits, func(hit Hit) bool {
 		again := seen[hit.ID]

@@ -43,11 +43,28 @@ func IDList(hits []Hit) string {
 	return string(list)
 }
 
+// partNames is a table part of each kind and name once. It hops through the index from one name to the
+// next, since a fleet has few names and very many rows.
+var partNames = fmt.Sprintf(`(WITH RECURSIVE hop(kind, name) AS (
+	VALUES ('%s', '')
+	UNION ALL SELECT kind, (SELECT min(name) FROM %s WHERE kind = hop.kind AND name > hop.name) FROM hop WHERE name IS NOT NULL
+) SELECT * FROM hop WHERE name != '') part`, strings.Join(partKinds, `', ''), ('`), collections.MachineParts)
+
 // hasPart is the condition that a machine has a part that meets a condition on part.kind and part.name.
 func (q *query) hasPart(condition string) string {
+	return q.hasPartAmong("SELECT kind, name FROM " + partNames + " WHERE " + condition)
+}
+
+// hasDiskSerial takes a whole serial: each disk has its own, so they are too many to look through.
+func (q *query) hasDiskSerial(text string) string {
+	return q.hasPartAmong(fmt.Sprintf("SELECT 'disk_serial' AS kind, value AS name FROM json_each(json_array(%s, upper(%[1]s), lower(%[1]s)))", q.bind(text)))
+}
+
+// hasPartAmong takes a query for kinds and names.
+func (q *query) hasPartAmong(names string) string {
 	// The plus keeps SQLite from starting at the parts, whose order suits no other condition.
-	return fmt.Sprintf("+%s IN (SELECT part.machine FROM %s part WHERE %s AND %s)",
-		q.column(collections.FieldID), collections.MachineParts, condition, q.readable)
+	return fmt.Sprintf("+%s IN (SELECT part.machine FROM (%s) wanted CROSS JOIN %s part USING (kind, name) WHERE %s)",
+		q.column(collections.FieldID), names, collections.MachineParts, q.readable)
 }
 
 func (q *query) demandPart(kind string, texts []string) {

@@ -90,7 +90,7 @@ func fillPage(e *core.RecordsListRequestEvent) error {
 		return err
 	}
 	if page.skipTotal && page.number == 1 && q.byID() {
-		q.sql.OrderBy(q.column(collections.FieldID)).Limit(int64(page.size))
+		q.sql.Distinct(true).OrderBy(q.column(collections.FieldID)).Limit(int64(page.size))
 	}
 	hits, err := q.hits()
 	if err != nil {

@@ -79,6 +79,9 @@ func (q *query) search(text string) {
 	q.ranks = append(q.ranks, fmt.Sprintf("CASE WHEN %s THEN 0 WHEN %s THEN 1 ELSE 2 END", anyOf(f.named...), anyOf(f.equal...)))
 }
 
+// plainRuns are the characters that JSON stores as they are.
+var plainRuns = regexp.MustCompile(`[\w.-]+`)
+
 // labelSpelling is "rack: a1" or "rack = a1".
 var labelSpelling = regexp.MustCompile(` ?= ?|: `)
 
@@ -98,11 +101,14 @@ func (q *query) fitText(f *fit, text string) {
 	model := q.column(collections.FieldManufacturer) + " || ' ' || " + q.column(collections.FieldProduct)
 	label := labelSpelling.ReplaceAllString(text, "=")
 	const pair = "label.key || '=' || label.value"
-	f.named = append(f.named, q.hasIdentityLabel(q.matches("label.value", whole(text))))
+	hint, diskSerial := containing(strings.Join(plainRuns.FindAllString(text, -1), " ")), q.hasDiskSerial(text)
+	// An import keeps in these labels what names a machine.
+	identifies := fmt.Sprintf(" AND lower(label.key) IN ('%s', '%s', '%s')", collections.FieldSerial, collections.FieldUUID, collections.FieldHostname)
+	f.named = append(f.named, q.hasLabel(hint, q.matches("label.value", whole(text))+identifies))
 	f.equal = append(f.equal,
-		q.hasLabel(anyOf(q.matches("label.value", whole(text)), q.matches(pair, whole(label)), q.matches(pair, whole(strings.Replace(text, " ", "=", 1))))),
+		q.hasLabel(hint, anyOf(q.matches("label.value", whole(text)), q.matches(pair, whole(label)), q.matches(pair, whole(strings.Replace(text, " ", "=", 1))))),
 		q.matches(q.column(collections.FieldProduct), whole(text)),
-		q.hasPart(q.matches("part.name", whole(text))),
+		q.hasPart(q.matches("part.name", whole(text))), diskSerial,
 	)
 	inLabel := []string{q.matches(pair, containing(text))}
 	if label != text {
@@ -110,7 +116,7 @@ func (q *query) fitText(f *fit, text string) {
 	}
 	f.loose = append(f.loose,
 		q.matches(q.column(collections.FieldNotes), containing(text)), q.matches(model, containing(text)),
-		q.hasLabel(anyOf(inLabel...)), q.hasPart(q.mentionsPart(text)),
+		q.hasLabel(hint, anyOf(inLabel...)), q.hasPart(q.mentionsPart(text)), diskSerial,
 	)
 }
 
@@ -139,30 +145,26 @@ func (q *query) within(prefix netip.Prefix) string {
 
 // fitHex compares bare digits, so that any spelling finds any other, in labels and notes too.
 func (q *query) fitHex(f *fit, digits string) {
-	bare := func(sql, separators string) string {
-		for _, separator := range separators {
-			sql = fmt.Sprintf("replace(%s, '%c', '')", sql, separator)
+	// The digits in order are far cheaper to look for than separators are to remove.
+	hint := containing(strings.Join(strings.Split(digits, ""), " "))
+	bare := func(sql string, p pattern) string {
+		stripped := sql
+		for _, separator := range hexSeparators {
+			stripped = fmt.Sprintf("replace(%s, '%c', '')", stripped, separator)
 		}
-		return sql
+		return "(" + q.matches(sql, hint) + " AND " + q.matches(stripped, p) + ")"
 	}
-	macs, uuid := bare(q.column(collections.FieldMACs), ":"), bare(q.column(collections.FieldUUID), "-")
-	label := bare("label.value", hexSeparators)
-	inLabel := q.hasLabel(q.matches(label, containing(digits)))
-	f.named = append(f.named, q.matches(macs, containing(strconv.Quote(digits))), q.matches(uuid, whole(digits)))
-	f.equal = append(f.equal, q.hasLabel(q.matches(label, whole(digits))))
+	macs, uuid, within := q.column(collections.FieldMACs), q.column(collections.FieldUUID), containing(digits)
+	f.named = append(f.named, bare(macs, containing(strconv.Quote(digits))), bare(uuid, whole(digits)))
+	f.equal = append(f.equal, q.hasLabel(hint, bare("label.value", whole(digits))))
 	f.loose = append(f.loose,
-		q.matches(macs, containing(digits)), q.matches(uuid, containing(digits)), inLabel,
-		q.matches(bare(q.column(collections.FieldNotes), hexSeparators), containing(digits)),
+		bare(macs, within), bare(uuid, within), bare(q.column(collections.FieldNotes), within), q.hasLabel(hint, bare("label.value", within)),
 	)
 }
 
 // hasLabel is the condition that one of a machine's labels meets a condition on label.key and label.value.
-func (q *query) hasLabel(condition string) string {
-	return fmt.Sprintf("(length(%s) > 4 AND EXISTS (SELECT 1 FROM json_each(%[1]s) label WHERE %s))", q.column(collections.FieldLabels), condition)
-}
-
-// hasIdentityLabel is hasLabel for the labels in which an import keeps what names a machine.
-func (q *query) hasIdentityLabel(condition string) string {
-	return q.hasLabel(fmt.Sprintf("%s AND lower(label.key) IN ('%s', '%s', '%s')",
-		condition, collections.FieldSerial, collections.FieldUUID, collections.FieldHostname))
+// Only labels whose JSON fits the hint are parsed.
+func (q *query) hasLabel(hint pattern, condition string) string {
+	labels := q.column(collections.FieldLabels)
+	return fmt.Sprintf("(%s AND EXISTS (SELECT 1 FROM json_each(%s) label WHERE %s))", q.matches(labels, hint), labels, condition)
 }
