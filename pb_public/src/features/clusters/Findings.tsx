@@ -95,11 +95,13 @@ function Body({ finding, source }: { finding: Concern; source?: ReactNode }) {
       </span>
       {unfolded && count > 1 && (
         <ul aria-label="Each finding">
-          {keyed(findings).map(([key, each]) => (
-            <li key={key}>
-              <Body finding={each} />
-            </li>
-          ))}
+          {keyed(findings.filter(({ message }) => message !== finding.message)).map(
+            ([key, each]) => (
+              <li key={key}>
+                <Body finding={each} />
+              </li>
+            ),
+          )}
           {count > findings.length && (
             <li className="muted">And {count - findings.length} more.</li>
           )}
