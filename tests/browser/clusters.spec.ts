@@ -35,6 +35,7 @@ test("a talosconfig is cleared, and replaced from a file saved as UTF-16", async
   const other = await api.first("clusters", "name != 'spare'");
   await act(page, other.name, "Replace talosconfig");
   await dialog.getByLabel("Choose a file").setInputFiles(demo.spare.talosconfig);
+  await field(dialog, `Change the CA of ${other.name}`).check();
   await submit(dialog, "Save talosconfig");
   await expect(dialog.getByRole("alert")).toContainText("already belongs");
 });

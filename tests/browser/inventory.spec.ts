@@ -125,3 +125,35 @@ test("a network's owner is offered no edit of someone else's member", async ({ p
   await button(page, `Actions for ${member.hostname}`).click();
   await expect(page.getByRole("menuitem")).toHaveText(["Copy address"]);
 });
+
+test("a failed add stays failed, though a sync finds its machine joined", async ({ page, lab }) => {
+  const { api, talosconfig } = lab;
+  for (const cidr of lab.networks) await api.create("networks", { name: cidr, cidr });
+  const cluster = await api.create("clusters", { name: "prod", talosconfig });
+  const sync = () => api.send("POST", `/talos/clusters/${cluster.id}/sync?wait=true`);
+  await sync();
+  const { id: joined, network, address } = await api.first("machines", "role = 'worker'");
+  await api.send("DELETE", `/collections/machines/records/${joined}`);
+  const machine = await api.create("machines", { network, address });
+
+  // The test plays the runner.
+  const { id } = await api.create("intents", {
+    kind: "add_node",
+    cluster: cluster.id,
+    machine: machine.id,
+    params: { role: "worker" },
+  });
+  const call = (name: string, body = {}) => api.send("POST", `/talos/intents/${id}/${name}`, body);
+  const plan = { steps: [{ id: "wait", action: "wait" }] };
+  const message = "It has joined, but runs Talos v1.12.6";
+  await call("plan", { plan });
+  await call("approve");
+  const { lease } = await call("lease", { runner: "test" });
+  await call("start", { lease, plan });
+  await call("finish", { lease, state: "failed", message });
+  for (let round = 0; round < 3; round++) await sync();
+
+  await page.goto(`${api.url}/intents/${id}`);
+  await expect(page.getByText("Failed", { exact: true }).first()).toBeVisible();
+  await expect(page.getByText(message).first()).toBeVisible();
+});

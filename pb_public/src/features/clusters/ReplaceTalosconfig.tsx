@@ -103,7 +103,7 @@ function ChooseContext({ cluster, file, onBack }: ChooseContextProps) {
           </p>
           <p>
             {allowed
-              ? `Saving would make ${cluster.name} stand for that cluster: its machines would be added here, with this record’s shares and patches, and the present ones reported missing.`
+              ? `If it does, saving swaps the clusters: the other’s machines come under the shares and patches of ${cluster.name}, and the present ones are reported missing. Putting the right file back undoes that.`
               : "Only the cluster’s owner or an admin may change its CA."}
           </p>
         </Callout>
