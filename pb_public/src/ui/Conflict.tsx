@@ -31,7 +31,10 @@ export function ConflictChoice({ conflict, form }: { conflict: Conflict; form: H
     return (
       <figure>
         <figcaption className="muted">{title}</figcaption>
-        <pre className="mono">{text || <i>Empty</i>}</pre>
+        {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a long text scrolls, by keyboard too */}
+        <pre className="mono" tabIndex={0}>
+          {text || <i>Empty</i>}
+        </pre>
       </figure>
     );
   };
