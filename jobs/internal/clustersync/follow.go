@@ -11,6 +11,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/jobs/internal/inventory"
 )
 
 // followed are the fields of a machine that its cluster's record repeats or depends on.
@@ -43,8 +44,8 @@ func BindReadiness(app core.App) {
 		}
 
 		if slices.ContainsFunc(followed, func(field string) bool { return before.GetString(field) != e.Record.GetString(field) }) {
-			f.outdate(e.App, before.GetString(collections.FieldCluster))
-			f.outdate(e.App, e.Record.GetString(collections.FieldCluster))
+			f.outdate(e.App, e.Record, before.GetString(collections.FieldCluster))
+			f.outdate(e.App, e.Record, e.Record.GetString(collections.FieldCluster))
 		}
 
 		return nil
@@ -55,7 +56,7 @@ func BindReadiness(app core.App) {
 			return err
 		}
 
-		f.outdate(e.App, e.Record.Original().GetString(collections.FieldCluster))
+		f.outdate(e.App, e.Record, e.Record.Original().GetString(collections.FieldCluster))
 
 		return nil
 	})
@@ -70,13 +71,15 @@ func BindReadiness(app core.App) {
 }
 
 // outdate updates a cluster once the write to one of its machines is over, and before the writer goes on.
-func (f *follower) outdate(writer core.App, id string) {
+func (f *follower) outdate(writer core.App, machine *core.Record, id string) {
 	if id == "" {
 		return
 	}
 
+	poster, _ := machine.GetRaw(collections.KeyPostedBy).(*core.Record)
+
 	if !writer.IsTransactional() {
-		f.update(id)
+		f.update(id, poster)
 
 		return
 	}
@@ -84,7 +87,7 @@ func (f *follower) outdate(writer core.App, id string) {
 	f.outdated.Store(id, nil)
 	writer.TxInfo().OnComplete(func(error) error {
 		if _, due := f.outdated.LoadAndDelete(id); due {
-			f.update(id)
+			f.update(id, poster)
 		}
 
 		return nil
@@ -99,14 +102,14 @@ func (f *follower) catchUp() error {
 		Where(dbx.NotIn(collections.FieldStatus, collections.Ready, collections.Unassigned)).Column(&ids)
 
 	for _, id := range ids {
-		f.update(id)
+		f.update(id, nil)
 	}
 
 	return err
 }
 
 // update only logs a failure: the machine is saved, and the next sync writes the cluster anew.
-func (f *follower) update(id string) {
+func (f *follower) update(id string, poster *core.Record) {
 	err := f.app.RunInTransaction(func(tx core.App) error {
 		record, err := collections.FindCluster(tx, id)
 		if err != nil {
@@ -126,6 +129,8 @@ func (f *follower) update(id string) {
 		if health := record.Health(); health != collections.ClusterReady || syncing == 0 {
 			record.SetHealth(health)
 		}
+
+		inventory.Attribute(record.Record, poster)
 
 		return tx.Save(record)
 	})
