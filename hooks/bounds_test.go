@@ -135,3 +135,12 @@ func TestWhatWasStoredPastALimitStaysEditable(t *testing.T) {
 		assert.True(t, assert.ObjectsAreEqual(whole[c.field], saved[c.field]), c.field)
 	}
 }
+
+func TestLabellingInBulkCountsTheLabelsThatAMachineHas(t *testing.T) {
+	d := newDesk(t)
+	machine := d.blank("127.1.0.1")
+	d.owner.update("machines", machine, object{"labels": manyLabels(500)}).ok()
+
+	assert.Contains(t, d.owner.post("/machines/label", object{"machines": []string{machine}, "set": object{"more": "x"}}).text, "at most 500 labels")
+	assert.Len(t, d.read("machines", machine)["labels"], 500)
+}

@@ -76,6 +76,9 @@ func labelMachines(e *core.RequestEvent) error {
 		if maps.Equal(labels, old) {
 			return nil
 		}
+		if err := access.CheckLabels(labels); err != nil && len(body.Set) > 0 {
+			return access.Refusal("%s", err)
+		}
 		machine.Set(collections.FieldLabels, labels)
 		if err := access.AdmitImported(txApp, callerOf(e), machine); err != nil {
 			return err
