@@ -26,9 +26,9 @@ test("a request's refusal shows at its field, in view", async ({ page, api, visi
   await field(dialog, "Talos version").fill("latest");
   await dialog.getByText("More options").click();
   await submit(dialog, "Create cluster", { Name: "fresh", Hostname: "Not a name" });
-  await expectRefused(dialog, field(dialog, "Talos version"), /^Must be a version/);
+  await expectRefused(dialog, field(dialog, "Talos version"), /^This must be a version/);
   await submit(dialog, "Create cluster", { "Talos version": "" });
-  await expectRefused(dialog, field(member, "Hostname"), /^Must be a DNS name/);
+  await expectRefused(dialog, field(member, "Hostname"), /^This must be a DNS name/);
   expect(await api.list("clusters", "name = 'fresh'")).toEqual([]);
   await button(dialog, "Cancel").click();
 
@@ -36,13 +36,13 @@ test("a request's refusal shows at its field, in view", async ({ page, api, visi
   await button(page, "Upgrade").click();
   await dialog.getByRole("radio", { name: "Another version" }).check();
   await submit(dialog, "Request plan", { Version: "newest" });
-  await expectRefused(dialog, field(dialog, "Version"), /^Must be a release/);
+  await expectRefused(dialog, field(dialog, "Version"), /^This must be a release/);
 
   await field(dialog, "Version").fill("v1.13.9");
   await dialog.getByLabel("New schematic of").first().fill("abc");
   await button(dialog, "Request plan").click();
   const inRow = dialog.getByRole("table").getByRole("alert");
-  await expect(inRow).toHaveText(/^Must be an Image Factory id/);
+  await expect(inRow).toHaveText(/^This must be an Image Factory id/);
   await expect(inRow).toBeInViewport({ ratio: 1 });
 
   // What is no field's fault is brought into view too.

@@ -13,6 +13,8 @@ export function atItsField(error: unknown, values: FormValues): unknown {
   if (!problem) return error;
   const control = [nameFor(param, machine), param].find((name) => name in values);
   const { params: whole = "", ...others } = fieldErrors(error);
-  if (control) return new InvalidFields({ ...others, [control]: sentence(problem) });
+  // Most problems leave their subject out, and at a field that is plain.
+  const atField = sentence(problem.replace(/^(must|cannot) /, "this $&"));
+  if (control) return new InvalidFields({ ...others, [control]: atField });
   return new InvalidFields({ ...others, params: param ? whole : sentence(problem) });
 }
