@@ -109,7 +109,7 @@ function subscribe(onConnect: () => void) {
     ...collections,
     pb.realtime.subscribe("access", onAccessChange),
     // A runner has come, gone or met trouble, which changes what intents wait for.
-    pb.realtime.subscribe("runners", () => outdate(["runners", "intents", "clusters"])),
+    pb.realtime.subscribe("runners", () => outdate(["runners", "intents", "clusters", "machines"])),
     pb.realtime.subscribe("PB_CONNECT", onConnect),
   ]);
 }
