@@ -10,6 +10,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
+	"talos-manager/hooks/internal/runners"
 	"talos-manager/jobs"
 )
 
@@ -18,7 +19,7 @@ const maxReason = 300
 
 var kindWords = strings.NewReplacer("_", " ", "talosconfig", "talosconfig", "talos", "Talos", "kubernetes", "Kubernetes")
 
-// halted is an intent that is paused or has failed.
+// halted is an intent that is paused, has failed, or is running with no runner.
 type halted struct {
 	ID, Cluster, Kind, Reason string
 	State                     intent.State
@@ -62,21 +63,25 @@ func loadHalted(app core.App, conditions ...dbx.Expression) (intents []halted, e
 	reason := fmt.Sprintf("substr([[%s]], 1, %d) AS reason", collections.FieldError, maxReason+1)
 	err = app.DB().Select(collections.FieldID, collections.FieldCluster, collections.FieldKind, collections.FieldState, reason).
 		From(collections.Intents).
-		Where(dbx.And(append(conditions, dbx.In(collections.FieldState, intent.Paused, intent.Failed))...)).
+		Where(dbx.And(append(conditions, dbx.In(collections.FieldState, intent.Paused, intent.Failed, intent.Running))...)).
 		OrderBy(collections.FieldCreated, collections.FieldID).All(&intents)
 	if err != nil {
 		return nil, fmt.Errorf("load the paused and failed intents: %w", err)
 	}
-	return intents, nil
+	return slices.DeleteFunc(intents, func(h halted) bool { return h.State == intent.Running && runners.In(app).AtWork(h.Cluster) }), nil
 }
 
 func (h halted) finding() collections.Finding {
 	finding := collections.Finding{Action: "open_intent", Intent: h.ID}
 	what := fmt.Sprintf("The intent “%s”", kindWords.Replace(h.Kind))
-	if h.State == intent.Failed {
+	switch h.State {
+	case intent.Running:
+		finding.Code, finding.Severity, what = "intent_abandoned", collections.SeverityError, what+" has lost its runner"
+		finding.Remedy = "Open the intent, and start a runner as it shows. A node may be cordoned or half done."
+	case intent.Failed:
 		finding.Code, finding.Severity, what = "intent_failed", collections.SeverityError, what+" has failed"
 		finding.Remedy = "Open the intent, and retry or cancel it. Other changes may be waiting for it."
-	} else {
+	default:
 		finding.Code, finding.Severity, what = "intent_paused", collections.SeverityWarning, what+" is paused"
 		finding.Remedy = "Open the intent, and continue or cancel it. Until then only repairs run in this cluster."
 	}
