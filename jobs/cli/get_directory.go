@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"talos-manager/collections"
@@ -62,7 +63,8 @@ func (d *directory) addNames(ctx context.Context, rows []remote.Row, related rel
 		names[entry.ID] = entry.Name
 	}
 	for _, row := range rows {
-		row[nameField(related.field)] = names[row.Text(related.field)]
+		// An intent keeps the name of a cluster that was deleted.
+		row[nameField(related.field)] = cmp.Or(names[row.Text(related.field)], row.Text(nameField(related.field)))
 	}
 	return nil
 }

@@ -210,11 +210,15 @@ func countColumn(header, field string) column {
 }
 
 func relationColumn(header, field string) column {
-	return column{header, []string{field}, func(row remote.Row) string {
-		if row.Text(field) == "" {
+	return column{header, []string{field, nameField(field)}, func(row remote.Row) string {
+		switch name := row.Text(nameField(field)); {
+		case row.Text(field) != "":
+			return cmp.Or(name, "(not shared)")
+		case name != "":
+			return name + " (deleted)"
+		default:
 			return ""
 		}
-		return cmp.Or(row.Text(nameField(field)), "(not shared)")
 	}}
 }
 

@@ -214,3 +214,15 @@ func TestAddressesAndVersionsSortAsSuch(t *testing.T) {
 	assert.Equal(t, []struct{ CIDR string }{{"2001:db8:10::/120"}, {"2001:db8:9::/120"}, {"127.0.10.0/24"}, {"127.0.9.0/24"}}, page.Items)
 	assert.Equal(t, []int{5, 2}, []int{page.TotalItems, page.TotalPages})
 }
+
+func TestGetNamesTheDeletedClusterOfAnIntent(t *testing.T) {
+	r := newRack(t)
+	_, cluster := r.onboard(pair())
+	r.sync(cluster)
+	name := r.Member.Cluster(cluster).Name
+	id := r.Member.Create(collections.Intents, fields{"kind": "etcd_snapshot", "cluster": cluster})
+	r.Member.Do(http.MethodPost, "/api/talos/intents/"+id+"/cancel", fields{}).Into(nil)
+	r.Member.Delete(collections.Clusters, cluster)
+
+	assert.Contains(t, r.Admin.Command("get", "intents").Stdout(), name+" (deleted)")
+}
