@@ -112,7 +112,7 @@ func (g *Gate) compile() error {
 		return errors.New("the expression uses neither object nor items, so it checks nothing")
 	}
 	g.perObject = free[objectVariable]
-	g.program, err = env.Program(checked, cel.CostLimit(maxCostOfOne))
+	g.program, err = env.Program(checked, cel.CostLimit(maxCostOfOne), cel.CostTracking(nestedCost{}))
 
 	return err
 }

@@ -93,6 +93,23 @@ func TestACostlyExpressionIsStopped(t *testing.T) {
 	assert.ErrorContains(t, check(t, each, many), "too much work")
 }
 
+func TestAValueThatGrowsAtEachStepIsTooMuchWork(t *testing.T) {
+	t.Parallel()
+
+	for _, step := range []string{".map(x,[x,x,x,x])", ".map(x,{1:x,2:x,3:x,4:x})", ".map(x,[optional.of(x),optional.of(x),x,x])"} {
+		grown := func(steps int) string { return "[[size(items)]]" + strings.Repeat(step, steps) + ".all(x,x==x)" }
+		assert.NoError(t, check(t, grown(3), volumes("a")), step)
+		assert.ErrorContains(t, check(t, grown(12), volumes("a")), "too much work", step)
+	}
+
+	_, err := gate.Compile(intent.Gate{Name: "joined", APIVersion: "v1", Resource: "pods",
+		Expression: "[items]" + strings.Repeat(".map(x,x+x+x+x)", 12) + ".all(x,x==x)"})
+	assert.ErrorContains(t, err, "too many +")
+
+	many := volumes(strings.Fields(strings.Repeat("a ", 2000))...)
+	assert.NoError(t, check(t, `items.filter(v, v.status.state == "a").map(v, [v.metadata, v.status]).size() == size(items)`, many))
+}
+
 func TestABadGateIsRefused(t *testing.T) {
 	t.Parallel()
 

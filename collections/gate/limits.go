@@ -3,13 +3,17 @@ package gate
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/overloads"
+	"github.com/google/cel-go/parser"
 
 	"talos-manager/collections/intent"
 )
@@ -23,6 +27,9 @@ const (
 	maxParserDepth = 32
 	// maxTerms counts names, values and operators. A macro, such as all or map, adds about ten.
 	maxTerms, maxMacros = 400, 16
+	// maxJoined is how many lists + could join into one, if each macro multiplied the result of the last.
+	// CEL goes through all of them for each element that it reads, and charges nothing for that.
+	maxJoined = 2000
 	// maxPatterns is the size of an expression's regular expressions, with their repeats written out.
 	maxPatterns = 10_000
 	// foldedRange is what a range beyond ASCII counts where case may be ignored: each of its letters is looked up.
@@ -69,12 +76,14 @@ func checkLengths(given intent.Gate) error {
 
 // checkShape looks at an expression that is parsed and whose types are not yet checked.
 func checkShape(parsed *ast.AST) error {
-	var terms, macros, patterns int
+	var terms, macros, additions, patterns int
 	ast.PostOrderVisit(parsed.Expr(), ast.NewExprVisitor(func(expr ast.Expr) {
 		terms++
 		switch {
 		case expr.Kind() == ast.ComprehensionKind:
 			macros++
+		case isAddition(expr):
+			additions++
 		case expr.Kind() == ast.CallKind && expr.AsCall().FunctionName() == overloads.Matches:
 			for _, argument := range expr.AsCall().Args() {
 				if argument.Kind() == ast.LiteralKind && patterns <= maxPatterns {
@@ -90,11 +99,19 @@ func checkShape(parsed *ast.AST) error {
 		return fmt.Errorf("the expression has more than %d macros, such as all, exists, filter and map", maxMacros)
 	case terms > maxTerms:
 		return fmt.Errorf("the expression has more than %d names, values and operators; split it into several gates", maxTerms)
+	case math.Pow(1+float64(additions)/float64(macros+1), float64(macros+1)) > maxJoined:
+		return errors.New("the expression has too many + for its number of macros; split it into several gates")
 	case patterns > maxPatterns:
 		return errors.New("the regular expressions are too large once their repeats and ranges are written out")
 	default:
 		return nil
 	}
+}
+
+// isAddition leaves out the one by which a macro gathers its result.
+func isAddition(expr ast.Expr) bool {
+	return expr.Kind() == ast.CallKind && expr.AsCall().FunctionName() == operators.Add &&
+		!slices.Contains([]string{parser.AccumulatorName, parser.HiddenAccumulatorName}, expr.AsCall().Args()[0].AsIdent())
 }
 
 func patternSize(pattern string) (size int) {
