@@ -22,8 +22,8 @@ func TestAnIntentWaitsUntilAllBeforeItAreDone(t *testing.T) {
 	waiting := object{"state": "pending", "waiting": true, "waits_for": []any{object{"id": second, "kind": "uncordon", "state": "failed"}}}
 	assert.Subset(t, d.viewer.view("intents", last).ok(), waiting)
 	assert.Subset(t, d.operator.get("/api/talos/intents/" + last + "/briefing").ok()["intent"], waiting)
-	for _, call := range []string{"plan", "approve", "lease"} {
-		refusal := d.operator.act(last, call, object{"plan": planOf("one")}).is(http.StatusConflict)
+	for call, body := range map[string]object{"plan": {"plan": planOf("one")}, "approve": {}, "lease": {}} {
+		refusal := d.operator.act(last, call, body).is(http.StatusConflict)
 		assert.Contains(t, refusal["message"], "waits for the uncordon intent "+second, call)
 	}
 	d.superuser().update("intents", last, object{"after": []string{}}).is(http.StatusForbidden)

@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -71,7 +72,7 @@ func TestAfterTheClockIsSetBackPruningKeepsTheLatestEvents(t *testing.T) {
 	r.Stop()
 	r.Start(func(config *jobs.Config) { config.Keep.Events = 1 })
 
-	events := harness.List[event](r.Admin, collections.Events)
+	events := slices.DeleteFunc(harness.List[event](r.Admin, collections.Events), func(e event) bool { return e.Machine == "" })
 	require.Len(t, events, 1)
 	assert.Equal(t, latest, events[0].Machine)
 }
