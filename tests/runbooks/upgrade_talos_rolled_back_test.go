@@ -13,21 +13,30 @@ import (
 	"talos-manager/tests/internal/harness"
 )
 
+// awaitSyncs waits for the sync that follows a pause.
+func (r *rig) awaitSyncs() {
+	r.Eventually("the pause's sync has ended", func() bool {
+		return !slices.ContainsFunc(r.owner.Runs(), func(run harness.Run) bool { return run.State == "running" })
+	})
+}
+
+func (r *rig) awaitRolledBack(upgrade string) {
+	r.Eventually("a sync has seen the rollback", func() bool { return strings.Contains(r.intent(upgrade).Error, "Rolled back since") })
+}
+
 func TestAnUpgradeTakesARolledBackNodeAgain(t *testing.T) {
 	t.Parallel()
 
 	for name, rollBack := range map[string]func(r *rig, upgrade string, node *talossim.Node){
 		"by an intent": func(r *rig, _ string, node *talossim.Node) { r.run(r.request(intent.Rollback, node, nil)) },
 		"by hand": func(r *rig, upgrade string, node *talossim.Node) {
-			r.Eventually("the pause's sync has ended", func() bool {
-				return !slices.ContainsFunc(r.owner.Runs(), func(run harness.Run) bool { return run.State == "running" })
-			})
+			r.awaitSyncs()
 			require.NoError(r.t, r.talosctl(node).Rollback(r.t.Context()))
 			r.Eventually("the node is back", func() bool { return node.Version() == beforeUpgrade })
 
 			paused := r.halts(upgrade, intent.Paused, "so it has been rolled back")
 			assert.NotContains(r.t, paused.Error, "gave up")
-			r.Eventually("a sync has seen it", func() bool { return strings.Contains(r.intent(upgrade).Error, "Rolled back since") })
+			r.awaitRolledBack(upgrade)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

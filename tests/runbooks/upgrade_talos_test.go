@@ -183,12 +183,18 @@ func TestATalosUpgradePausesAfterTheFirstWorker(t *testing.T) {
 	assert.Equal(t, []string{talos14, talos13}, []string{first.Version(), second.Version()})
 
 	// A node that has gone back meanwhile holds the rest up.
+	r.awaitSyncs()
 	require.NoError(t, first.SetVersion(talos13))
 	record, _ = r.try(id, "--gate-timeout", "200ms")
 	require.Equal(t, intent.Paused, record.State, record.Error)
 	assert.Contains(t, record.Error, first.Hostname()+" runs Talos "+talos13)
 
+	// Upgraded again by hand, it has its turn once more, but no second install.
+	r.awaitRolledBack(id)
 	require.NoError(t, first.SetVersion(talos14))
+	changes := r.changesOn(first)
+	r.halts(id, intent.Paused, "Paused after")
+	assert.Equal(t, changes, r.changesOn(first))
 	r.run(id)
 	assert.Equal(t, talos14, second.Version())
 }
