@@ -57,15 +57,20 @@ func TestIfMatchRefusesOnlyFieldsThatChangedSince(t *testing.T) {
 		{"users", app.user("admin").id, "role", "viewer", "member", object{"name": "Ada"}},
 		{
 			"machines", admin.create("machines", object{"network": network, "address": "127.0.1.9"}).id(),
-			"labels", object{"rack": "a"}, object{"rack": "b"}, object{"notes": "new"},
+			"labels",
+			object{"rack": "a"},
+			object{"rack": "b"},
+			object{"notes": "new"},
 		},
 		{
 			"patches", admin.create("patches", object{"cluster": cluster, "name": "a", "body": "machine: {nodeLabels: {a: b}}"}).id(),
-			"name", "theirs", "mine", object{"role": "worker"},
+			"name", "theirs", "mine",
+			object{"role": "worker"},
 		},
 		{
 			"webhooks", admin.create("webhooks", object{"name": "a", "url": "http://127.0.0.1:1/", "secret": firstSecret, "enabled": false}).id(),
-			"name", "theirs", "mine", object{"url": "http://127.0.0.1:2/"},
+			"name", "theirs", "mine",
+			object{"url": "http://127.0.0.1:2/"},
 		},
 	} {
 		read := admin.view(tc.collection, tc.id).ok()

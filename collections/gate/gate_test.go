@@ -102,8 +102,10 @@ func TestAValueThatGrowsAtEachStepIsTooMuchWork(t *testing.T) {
 		assert.ErrorContains(t, check(t, grown(12), volumes("a")), "too much work", step)
 	}
 
-	_, err := gate.Compile(intent.Gate{Name: "joined", APIVersion: "v1", Resource: "pods",
-		Expression: "[items]" + strings.Repeat(".map(x,x+x+x+x)", 12) + ".all(x,x==x)"})
+	_, err := gate.Compile(intent.Gate{
+		Name: "joined", APIVersion: "v1", Resource: "pods",
+		Expression: "[items]" + strings.Repeat(".map(x,x+x+x+x)", 12) + ".all(x,x==x)",
+	})
 	assert.ErrorContains(t, err, "too many +")
 
 	many := volumes(strings.Fields(strings.Repeat("a ", 2000))...)

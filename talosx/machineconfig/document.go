@@ -183,7 +183,7 @@ func documentStarts(source string) (offsets []int) {
 	offset := 0
 
 	for line := range strings.Lines(source) {
-		if rest, marked := strings.CutPrefix(line, "---"); marked && (rest == "" || strings.Contains(" \t\r\n", rest[:1])) {
+		if rest, marked := strings.CutPrefix(line, "---"); marked && (rest == "" || strings.ContainsAny(rest[:1], " \t\r\n")) {
 			offsets = append(offsets, offset)
 		}
 

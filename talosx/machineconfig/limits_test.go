@@ -12,7 +12,9 @@ import (
 	"talos-manager/talosx/machineconfig"
 )
 
-func extraConfig(value string) string { return "machine:\n  kubelet:\n    extraConfig: " + value + "\n" }
+func extraConfig(value string) string {
+	return "machine:\n  kubelet:\n    extraConfig: " + value + "\n"
+}
 
 func numbered(format string, count int) string {
 	var out strings.Builder

@@ -200,7 +200,7 @@ func TestAddressesAndVersionsSortAsSuch(t *testing.T) {
 	var got struct{ Machines []harness.Machine }
 	r.Member.Command("get", "machines", "-o", "json", "--sort", "-talos_version").Into(&got)
 	assert.Equal(t, "9 20 10 3", hostsOf(got.Machines))
-	assert.ErrorContains(t, r.Member.Command("get", "machines", "--sort", "verison").Err(), `--sort: "verison"`)
+	assert.ErrorContains(t, r.Member.Command("get", "machines", "--sort", "colour").Err(), `--sort: "colour"`)
 
 	// These are at sites, which the server never dials.
 	for _, cidr := range []string{"2001:db8:10::/120", "2001:db8:9::/120", "127.0.10.0/24", "127.0.9.0/24"} {

@@ -91,11 +91,13 @@ func (s *session) keep(ctx context.Context, asked time.Time, length time.Duratio
 		asked = time.Now()
 
 		err := s.Server.Do(ctx, http.MethodPost, path(s.intentID, "lease"), intent.Call{Runner: s.Name, Lease: s.lease}, nil)
-		if err == nil || s.finishing.Load() && isFinal(err) {
+
+		switch {
+		case err == nil || s.finishing.Load() && isFinal(err):
 			expiry.Reset(length - interval - time.Since(asked))
-		} else if isFinal(err) {
+		case isFinal(err):
 			s.lose(fmt.Errorf("%w: %w", ErrLeaseLost, err))
-		} else {
+		default:
 			s.complain(ctx, err)
 		}
 	}
