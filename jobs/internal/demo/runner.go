@@ -62,7 +62,7 @@ func (d *Demo) newRunner(app core.App, url string) (*runner.Runner, error) {
 	}), nil
 }
 
-// runnerToken is a superuser's, who sees each new cluster without a share and is on no page to be removed.
+// runnerToken is a superuser's, who sees each new cluster without a share and whom no page can remove.
 func runnerToken(app core.App) (string, error) {
 	superusers, err := app.FindCachedCollectionByNameOrId(core.CollectionNameSuperusers)
 	if err != nil {
