@@ -180,6 +180,19 @@ func TestIfMatchHoldsWhenTheClockIsSetBack(t *testing.T) {
 	admin.updateFrom("teams", theirs, object{"name": "mine"}).ok()
 }
 
+func TestTheFirstVersionMayBeDatedJustBeforeTheCreation(t *testing.T) {
+	t.Parallel()
+	app := newApp(t)
+	admin := app.user("admin")
+	id := admin.create("teams", object{"name": "ops"}).id()
+	_, err := app.DB().NewQuery("UPDATE teams SET updated = '2020-01-01 00:00:00.000Z', created = '2020-01-01 00:00:00.003Z'").Execute()
+	require.NoError(t, err)
+
+	first := http.Header{"If-Match": {"2020-01-01 00:00:00.000Z"}}
+	admin.callWith(http.MethodPatch, records("teams")+"/"+id, object{"name": "dev"}, first).ok()
+	admin.callWith(http.MethodPatch, records("teams")+"/"+id, object{"name": "ops"}, first).conflicts("name")
+}
+
 func TestTheFormsOfIfMatch(t *testing.T) {
 	t.Parallel()
 	app := newApp(t)

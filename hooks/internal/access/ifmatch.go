@@ -17,6 +17,9 @@ import (
 // ifMatchKey is where a record carries the version of it that its request was made from.
 const ifMatchKey = "@ifMatch"
 
+// stampGap is how far a new record's updated may precede its created: PocketBase reads the clock for each, updated first.
+const stampGap = time.Second
+
 // readIfMatch takes a record's updated as it is, or quoted as an entity tag.
 func readIfMatch(e *core.RecordRequestEvent) error {
 	values := e.Request.Header.Values("If-Match")
@@ -51,8 +54,8 @@ func checkIfMatch(app core.App, record *core.Record) error {
 	}
 	// A version that the record never had, as after a restored backup, vouches for nothing.
 	stored := record.Original()
-	unknown := slices.Contains(since, everyField) ||
-		version.Before(stored.GetDateTime(collections.FieldCreated)) || version.After(stored.GetDateTime(collections.FieldUpdated))
+	earliest := stored.GetDateTime(collections.FieldCreated).Add(-stampGap)
+	unknown := slices.Contains(since, everyField) || version.Before(earliest) || version.After(stored.GetDateTime(collections.FieldUpdated))
 
 	var names []string
 	blamed := validation.Errors{}
