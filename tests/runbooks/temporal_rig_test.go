@@ -169,8 +169,25 @@ func (s *temporalServer) history(t *testing.T, id string, want intent.State) *hi
 	require.NoError(t, s.GetWorkflow(ctx, id, "").Get(ctx, &result))
 	require.Equal(t, want, result)
 
+	return s.historySoFar(t, id)
+}
+
+// awaitWaiting returns once the workflow waits for people. An answer that came sooner would spare it that activity.
+func (s *temporalServer) awaitWaiting(r *rig, id string) {
+	r.t.Helper()
+
+	r.Eventually("the workflow waits for people", func() bool {
+		names := activitiesOf(s.historySoFar(r.t, id))
+
+		return len(names) > 0 && names[len(names)-1] == "await"
+	})
+}
+
+func (s *temporalServer) historySoFar(t *testing.T, id string) *history.History {
+	t.Helper()
+
 	all := &history.History{}
-	for events := s.GetWorkflowHistory(ctx, id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+	for events := s.GetWorkflowHistory(t.Context(), id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 		event, err := events.Next()
 		require.NoError(t, err)
 		all.Events = append(all.Events, event)

@@ -113,6 +113,7 @@ func (tc temporalCase) outlivesItsWorker(t *testing.T, server *temporalServer) {
 
 	require.Empty(t, awaitState(r, id, intent.Planned).Plan.Blockers)
 	require.Empty(t, r.mutations(), "nobody has approved yet")
+	server.awaitWaiting(r, id)
 	r.act(id, "approve")
 	select {
 	case <-caught:
@@ -182,6 +183,7 @@ func testWorkflowAwaitsRetry(t *testing.T, server *temporalServer) {
 	lifted := budget
 	lifted.Allowed = 1
 	r.sim.Kubernetes().PutBudget(lifted)
+	server.awaitWaiting(r, id)
 	r.act(id, "retry")
 
 	events := server.history(t, id, intent.Done)
@@ -234,7 +236,11 @@ func testWorkflowsTakeTurns(t *testing.T, server *temporalServer) {
 	ids := r.queueNewCluster()
 	server.startWorker(r, "one", nil)
 
-	r.approveInTurn(ids, func(id string, state intent.State) { awaitState(r, id, state) })
+	r.approveInTurn(ids, func(id string, state intent.State) {
+		if awaitState(r, id, state); state == intent.Planned {
+			server.awaitWaiting(r, id)
+		}
+	})
 	for _, id := range ids {
 		assert.Equal(t, []string{"look", "plan", "await", "start"}, activitiesOf(server.history(t, id, intent.Done))[:4])
 	}
