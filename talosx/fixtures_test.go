@@ -136,6 +136,7 @@ func serveMember(t testing.TB, register func(*grpc.Server)) *talosx.Client {
 	t.Helper()
 	ca := newCA(t, "talos")
 	opts := serveGRPC(t, serverTLS(t, "member", ca, tls.RequireAnyClientCert), register)
+	opts.CallTimeout = time.Minute // thousands of resources are slow under the race detector
 	return connect(t, opts, mustCredential(t, newKeys(t, ca).file()), someHost.String())
 }
 
