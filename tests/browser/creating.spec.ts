@@ -1,9 +1,7 @@
 import { createHmac } from "node:crypto";
-import { once } from "node:events";
-import { createServer, type IncomingHttpHeaders } from "node:http";
-import type { AddressInfo } from "node:net";
 import { clickTwice, submitUnanswered } from "./support/faults";
 import { expect, test } from "./support/fixtures";
+import { startReceiver } from "./support/receiver";
 import { email, password, serve, setUp } from "./support/server";
 import { button, field, row, signIn } from "./support/ui";
 
@@ -53,13 +51,7 @@ test("a retry makes one webhook, which signs with the secret shown", async ({
   start,
   scratch,
 }) => {
-  const received: { headers: IncomingHttpHeaders; body: string }[] = [];
-  const receiver = createServer(async (request, response) => {
-    const body = Buffer.concat(await request.toArray()).toString();
-    received.push({ headers: request.headers, body });
-    response.destroy();
-  });
-  await once(receiver.listen(0, "127.0.0.1").unref(), "listening");
+  const { received, ...receiver } = await startReceiver((response) => response.destroy());
   const { url, api } = await setUp(start([...serve(scratch), "--allow-targets", "127.0.0.1"]));
   const dialog = page.getByRole("dialog");
   await page.goto(`${url.origin}/webhooks`);
@@ -67,7 +59,7 @@ test("a retry makes one webhook, which signs with the secret shown", async ({
 
   await button(page, "Add webhook").click();
   await field(dialog, "Name").fill("chat");
-  await field(dialog, "URL").fill(`http://127.0.0.1:${(receiver.address() as AddressInfo).port}/`);
+  await field(dialog, "URL").fill(`${receiver.origin}/`);
   await submitUnanswered(page, "/webhooks/records", "Add webhook");
   await button(dialog, "Add webhook").click();
   const secret = await dialog.getByText(/^whsec_/).innerText();

@@ -1,11 +1,9 @@
 import { createHmac } from "node:crypto";
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { createServer, type IncomingHttpHeaders } from "node:http";
-import type { AddressInfo } from "node:net";
 import path from "node:path";
 import type { Page } from "@playwright/test";
 import { expect, test } from "./support/fixtures";
+import { startReceiver } from "./support/receiver";
 import { email, password, serve, setUp } from "./support/server";
 import { act, button, field, openTab, row, signIn, submit } from "./support/ui";
 import { expectUsable } from "./support/usable";
@@ -79,13 +77,7 @@ test("a webhook is signed with the secret that was shown last", async ({
   start,
   scratch,
 }) => {
-  const received: { headers: IncomingHttpHeaders; body: string }[] = [];
-  const receiver = createServer(async (request, response) => {
-    const body = Buffer.concat(await request.toArray()).toString();
-    received.push({ headers: request.headers, body });
-    response.end();
-  });
-  await once(receiver.listen(0, "127.0.0.1").unref(), "listening");
+  const { received, ...receiver } = await startReceiver((response) => response.end());
   const { url } = await setUp(start([...serve(scratch), "--allow-targets", "127.0.0.1"]));
   await page.goto(`${url.origin}/webhooks`);
   await signIn(page, email, password);
@@ -94,7 +86,7 @@ test("a webhook is signed with the secret that was shown last", async ({
   const dialog = page.getByRole("dialog");
   await dialog.getByLabel("A machine is new").check();
   await expectUsableAnywhere(page);
-  const target = `http://127.0.0.1:${(receiver.address() as AddressInfo).port}/hook`;
+  const target = `${receiver.origin}/hook`;
   await submit(dialog, "Add webhook", { Name: "chat", URL: target });
   const first = await dialog.getByText(/^whsec_/).innerText();
   await expectUsableAnywhere(page);
