@@ -15,8 +15,8 @@ import (
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/accounts"
 	"talos-manager/hooks/internal/bounds"
-	"talos-manager/hooks/internal/edge"
 	"talos-manager/hooks/internal/history"
+	"talos-manager/hooks/internal/httpguard"
 	"talos-manager/hooks/internal/intents"
 	"talos-manager/hooks/internal/listing"
 	"talos-manager/hooks/internal/metrics"
@@ -55,13 +55,13 @@ func Register(app core.App, config Config) error {
 	if config.Output == nil {
 		config.Output = os.Stdout
 	}
-	edge.TrustProxies(app, config.TrustedProxies)
+	httpguard.TrustProxies(app, config.TrustedProxies)
 	if !config.NoRateLimits {
-		edge.LimitRates(app)
+		httpguard.LimitRates(app)
 	}
 	metrics.Bind(app)
-	edge.ExplainDiskFailures(app)
-	edge.ExplainErrors(app)
+	httpguard.ExplainDiskFailures(app)
+	httpguard.ExplainErrors(app)
 	bounds.Bind(app)
 	access.Bind(app)
 	access.BindVersions(app)

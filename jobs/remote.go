@@ -12,14 +12,13 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/jobs/internal/inventory"
-	"talos-manager/jobs/internal/posted"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/internal/observation"
 	"talos-manager/jobs/internal/runs"
 	"talos-manager/jobs/internal/scan"
 )
 
 // MaxPostSize bounds the body that ends a remote run, in bytes.
-const MaxPostSize = posted.MaxBody
+const MaxPostSize = observation.MaxBody
 
 const defaultRemoteTimeout = 2 * time.Minute
 
@@ -62,10 +61,10 @@ func (s *Service) OpenScan(networkID string, user *core.Record, body []byte) (*R
 	return s.open(runs.Target{Kind: collections.KindScan, ID: networkID}, user, desk, s.scanner.Work(networkID, observe, nil))
 }
 
-func (s *Service) readOpening(user *core.Record, body []byte) (opening remote.Opening, desk *runs.Desk, err error) {
+func (s *Service) readOpening(user *core.Record, body []byte) (opening observation.Opening, desk *runs.Desk, err error) {
 	if len(body) > 0 {
 		if err := json.Unmarshal(body, &opening); err != nil {
-			return opening, nil, Refusal("The body cannot be read: " + posted.Line(err.Error()))
+			return opening, nil, Refusal("The body cannot be read: " + observation.Line(err.Error()))
 		}
 	}
 
@@ -99,8 +98,8 @@ func (r *Run) Request() any { return r.run.Request() }
 
 // KeepAlive notes a remote run's progress, so that it goes on waiting. It does not check access.
 func (s *Service) KeepAlive(runID string, done, total int) error {
-	if done < 0 || done > total || total > posted.MaxList {
-		return Refusal(fmt.Sprintf("Progress needs 0 ≤ done ≤ total ≤ %d.", posted.MaxList))
+	if done < 0 || done > total || total > observation.MaxList {
+		return Refusal(fmt.Sprintf("Progress needs 0 ≤ done ≤ total ≤ %d.", observation.MaxList))
 	}
 
 	if run := s.runs.Remote(runID); run == nil || !run.KeepAlive(done, total) {
@@ -116,7 +115,7 @@ func (s *Service) KeepAlive(runID string, done, total int) error {
 func (s *Service) Post(ctx context.Context, runID string, body []byte) error {
 	if run := s.runs.Remote(runID); run != nil {
 		if err := deliver(run, body); err != nil {
-			return Refusal("The observation was refused: " + posted.Line(err.Error()))
+			return Refusal("The observation was refused: " + observation.Line(err.Error()))
 		}
 
 		if err := (&Run{run: run}).Wait(ctx); err != nil {
@@ -143,12 +142,12 @@ func deliver(run *runs.Run, body []byte) error {
 		return nil
 	}
 
-	var post remote.Post[json.RawMessage]
+	var post observation.Post[json.RawMessage]
 	if err := json.Unmarshal(body, &post); err != nil {
 		return fmt.Errorf("it cannot be read: %w", err)
 	}
 
-	if err := posted.CheckText(post.Error); err != nil {
+	if err := observation.CheckText(post.Error); err != nil {
 		return fmt.Errorf("error: %w", err)
 	}
 

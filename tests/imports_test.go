@@ -59,7 +59,7 @@ var importRules = []struct {
 	{
 		"only the demo, simulators and tests import a simulator",
 		func(g graph) []string {
-			return g.importersExcept(slices.Concat(simulators, []string{"jobs/internal/demo", "kubex/kubetest", "tests"}), simulators)
+			return g.importersExcept(slices.Concat(simulators, []string{"jobs/cli/internal/demo", "kubex/kubetest", "tests"}), simulators)
 		},
 		graph{"jobs/cli": {"talosx/talossim"}},
 	},
@@ -71,7 +71,7 @@ var importRules = []struct {
 	{
 		"Temporal has one importer",
 		func(g graph) []string {
-			return g.importersExcept([]string{"jobs/internal/durable", "tests"}, []string{temporal})
+			return g.importersExcept([]string{"jobs/cli/internal/runner/temporal", "tests"}, []string{temporal})
 		},
 		graph{"jobs/cli": {temporal + "/sdk/client"}},
 	},

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talos-manager/jobs/internal/fleetfile"
-	"talos-manager/jobs/internal/fleetplan"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
+	"talos-manager/jobs/cli/internal/fleet/fleetfile"
+	"talos-manager/jobs/cli/internal/fleet/fleetplan"
 )
 
 type applyOptions struct {
@@ -58,21 +58,21 @@ func (o *applyOptions) run(cmd *cobra.Command) error {
 	return o.format.print(cmd.OutOrStdout(), plan, applied{plan})
 }
 
-func (o *applyOptions) scanFirst(cmd *cobra.Command, prompt *prompter, client *remote.Client, file *fleetfile.File) ([]*fleetplan.Change, error) {
-	plan, err := o.decide(cmd, client, file, fleetplan.DecideNetworks)
+func (o *applyOptions) scanFirst(cmd *cobra.Command, prompt *prompter, api *client.Client, file *fleetfile.File) ([]*fleetplan.Change, error) {
+	plan, err := o.decide(cmd, api, file, fleetplan.DecideNetworks)
 	if err != nil {
 		return nil, err
 	}
 	if len(plan.Changes) > 0 {
-		if err := o.write(cmd, prompt, client, plan); err != nil {
+		if err := o.write(cmd, prompt, api, plan); err != nil {
 			return nil, err
 		}
 	}
-	return plan.Changes, fleetplan.Scan(cmd.Context(), client, file, func(network string) { cmd.PrintErrf("Scanning %s\n", printable(network)) })
+	return plan.Changes, fleetplan.Scan(cmd.Context(), api, file, func(network string) { cmd.PrintErrf("Scanning %s\n", printable(network)) })
 }
 
 // write shows a plan, asks, and applies it.
-func (o *applyOptions) write(cmd *cobra.Command, prompt *prompter, client *remote.Client, plan *fleetplan.Plan) error {
+func (o *applyOptions) write(cmd *cobra.Command, prompt *prompter, api *client.Client, plan *fleetplan.Plan) error {
 	out := cmd.OutOrStdout()
 	if o.format != formatTable {
 		out = cmd.ErrOrStderr()
@@ -92,7 +92,7 @@ func (o *applyOptions) write(cmd *cobra.Command, prompt *prompter, client *remot
 		}
 	}
 
-	return plan.Apply(cmd.Context(), client, func(change *fleetplan.Change) {
+	return plan.Apply(cmd.Context(), api, func(change *fleetplan.Change) {
 		if change.Action == fleetplan.Request {
 			fmt.Fprintf(out, "Requested %s: %s %s\n", change.ID, change.Kind, printable(change.Name))
 		}

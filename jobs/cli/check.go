@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/collections"
+	"talos-manager/jobs/cli/internal/client"
 	"talos-manager/jobs/internal/clustersync"
-	"talos-manager/jobs/internal/remote"
 )
 
 type checkOptions struct {
-	remote  remote.Config
+	remote  client.Config
 	updates updateOptions
 	format  format
 }

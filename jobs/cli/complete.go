@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"talos-manager/collections"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 )
 
 const (
@@ -123,14 +123,14 @@ func fromServer(suggest suggestFunc) cobra.CompletionFunc {
 	}
 }
 
-func completionClient(cmd *cobra.Command) (*remote.Client, error) {
+func completionClient(cmd *cobra.Command) (*client.Client, error) {
 	// Cobra runs no hook while it completes, and this one applies the variables.
 	if cmd.PersistentPreRunE != nil {
 		if err := cmd.PersistentPreRunE(cmd, nil); err != nil {
 			return nil, err
 		}
 	}
-	var cfg remote.Config
+	var cfg client.Config
 	cfg.Server, _ = cmd.Flags().GetString(serverFlag)
 	cfg.Token, _ = cmd.Flags().GetString("token")
 	return newRemoteClient(cmd, cfg)

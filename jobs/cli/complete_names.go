@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/collections"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 )
 
 // suggestFunc asks the server for words that may continue what is typed.
-type suggestFunc func(ctx context.Context, client *remote.Client, typed string) []cobra.Completion
+type suggestFunc func(ctx context.Context, client *client.Client, typed string) []cobra.Completion
 
 // suggestion is empty for a word that is not fit for a command line: nodes and other users choose these names.
 func suggestion(word, description string) cobra.Completion {
@@ -26,33 +26,33 @@ func suggestion(word, description string) cobra.Completion {
 }
 
 // sample reads one page of records, and none if the server fails.
-func sample(ctx context.Context, client *remote.Client, collection, filter string, fields ...string) []remote.Row {
-	rows, _ := remote.Select[remote.Row](ctx, client, collection, remote.Query{Filter: filter, Fields: fieldList(fields...), Limit: maxCompletions})
+func sample(ctx context.Context, api *client.Client, collection, filter string, fields ...string) []client.Row {
+	rows, _ := client.Select[client.Row](ctx, api, collection, client.Query{Filter: filter, Fields: fieldList(fields...), Limit: maxCompletions})
 	return rows
 }
 
 // valuesIn suggests the values that a field has.
 func valuesIn(collection, field string) suggestFunc {
-	return func(ctx context.Context, client *remote.Client, typed string) []cobra.Completion {
-		rows := sample(ctx, client, collection, allOf(field+` != ""`, remote.StartsWith(field, typed)), field)
-		return mapped(rows, func(row remote.Row) cobra.Completion { return suggestion(row.Text(field), "") })
+	return func(ctx context.Context, api *client.Client, typed string) []cobra.Completion {
+		rows := sample(ctx, api, collection, allOf(field+` != ""`, client.StartsWith(field, typed)), field)
+		return mapped(rows, func(row client.Row) cobra.Completion { return suggestion(row.Text(field), "") })
 	}
 }
 
 func namesIn(collection string) suggestFunc { return valuesIn(collection, collections.FieldName) }
 
-func siteNames(ctx context.Context, client *remote.Client, typed string) []cobra.Completion {
+func siteNames(ctx context.Context, api *client.Client, typed string) []cobra.Completion {
 	return append(
-		valuesIn(collections.Networks, collections.FieldSite)(ctx, client, typed),
-		valuesIn(collections.Clusters, collections.FieldSite)(ctx, client, typed)...,
+		valuesIn(collections.Networks, collections.FieldSite)(ctx, api, typed),
+		valuesIn(collections.Clusters, collections.FieldSite)(ctx, api, typed)...,
 	)
 }
 
 // machineNames suggests a machine's hostname, or its address if only that fits.
-func machineNames(ctx context.Context, client *remote.Client, typed string) []cobra.Completion {
-	filter := remote.AnyOf(remote.StartsWith(collections.FieldHostname, typed), remote.StartsWith(collections.FieldAddress, typed))
-	rows := sample(ctx, client, collections.Machines, filter, collections.FieldHostname, collections.FieldAddress)
-	return mapped(rows, func(row remote.Row) cobra.Completion {
+func machineNames(ctx context.Context, api *client.Client, typed string) []cobra.Completion {
+	filter := client.AnyOf(client.StartsWith(collections.FieldHostname, typed), client.StartsWith(collections.FieldAddress, typed))
+	rows := sample(ctx, api, collections.Machines, filter, collections.FieldHostname, collections.FieldAddress)
+	return mapped(rows, func(row client.Row) cobra.Completion {
 		hostname, address := row.Text(collections.FieldHostname), row.Text(collections.FieldAddress)
 		if hostname != "" && strings.HasPrefix(strings.ToLower(hostname), strings.ToLower(typed)) {
 			return suggestion(hostname, address)
@@ -62,10 +62,10 @@ func machineNames(ctx context.Context, client *remote.Client, typed string) []co
 }
 
 // labelsInUse suggests the names of labels, and after an equals sign their values.
-func labelsInUse(ctx context.Context, client *remote.Client, typed string) []cobra.Completion {
+func labelsInUse(ctx context.Context, api *client.Client, typed string) []cobra.Completion {
 	start, _, wantsValue := strings.Cut(typed, "=")
 	var labels []cobra.Completion
-	for _, row := range sample(ctx, client, collections.Machines, remote.Contains(collections.FieldLabels, `"`+start), collections.FieldLabels) {
+	for _, row := range sample(ctx, api, collections.Machines, client.Contains(collections.FieldLabels, `"`+start), collections.FieldLabels) {
 		pairs, _ := row[collections.FieldLabels].(map[string]any)
 		for label, value := range pairs {
 			if wantsValue {
@@ -79,18 +79,18 @@ func labelsInUse(ctx context.Context, client *remote.Client, typed string) []cob
 
 // intentsIn suggests the ids of intents in these states, or in any, and says what each is.
 func intentsIn(states ...string) suggestFunc {
-	return func(ctx context.Context, client *remote.Client, typed string) []cobra.Completion {
-		names := newDirectory(client)
+	return func(ctx context.Context, api *client.Client, typed string) []cobra.Completion {
+		names := newDirectory(api)
 		conditions, err := stateFilter().conditions(ctx, names, states)
 		if err != nil {
 			return nil
 		}
-		filter := allOf(append(conditions, remote.StartsWith(collections.FieldID, typed))...)
-		rows := sample(ctx, client, collections.Intents, filter, collections.FieldKind, collections.FieldState, collections.FieldCluster)
+		filter := allOf(append(conditions, client.StartsWith(collections.FieldID, typed))...)
+		rows := sample(ctx, api, collections.Intents, filter, collections.FieldKind, collections.FieldState, collections.FieldCluster)
 		if names.addNames(ctx, rows, clusterRelation) != nil {
 			return nil
 		}
-		return mapped(rows, func(row remote.Row) cobra.Completion {
+		return mapped(rows, func(row client.Row) cobra.Completion {
 			return suggestion(row.Text(collections.FieldID), fmt.Sprintf("%s of %s, %s",
 				row.Text(collections.FieldKind), row.Text(nameField(collections.FieldCluster)), row.Text(collections.FieldState)))
 		})

@@ -11,7 +11,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 	"github.com/spf13/cobra"
 
-	"talos-manager/jobs/internal/demo"
+	"talos-manager/jobs/cli/internal/demo"
 )
 
 // demoOptions come from flags alone: the variables belong to the real server.

@@ -5,13 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talos-manager/jobs/internal/fleetfile"
-	"talos-manager/jobs/internal/fleetplan"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
+	"talos-manager/jobs/cli/internal/fleet/fleetfile"
+	"talos-manager/jobs/cli/internal/fleet/fleetplan"
 )
 
 type exportOptions struct {
-	remote   remote.Config
+	remote   client.Config
 	machines bool
 	filters  *filterFlags
 	format   string

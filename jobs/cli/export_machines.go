@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 )
 
 // addMachineFilterFlags adds the filters of `get machines`. Call it after addRemoteFlags.
@@ -17,7 +17,7 @@ func addMachineFilterFlags(cmd *cobra.Command) *filterFlags {
 
 // exportMachines writes the machines that pass the filters to cmd's output, as
 // csv or json. An empty format means csv.
-func exportMachines(cmd *cobra.Command, client *remote.Client, filters *filterFlags, format string) error {
+func exportMachines(cmd *cobra.Command, api *client.Client, filters *filterFlags, format string) error {
 	switch format {
 	case "":
 		format = "csv"
@@ -25,11 +25,11 @@ func exportMachines(cmd *cobra.Command, client *remote.Client, filters *filterFl
 	default:
 		return usageError(cmd, fmt.Errorf("machines are exported as csv or json, not %q", format))
 	}
-	selected, err := filters.selection(cmd.Context(), newDirectory(client))
+	selected, err := filters.selection(cmd.Context(), newDirectory(api))
 	if err != nil {
 		return err
 	}
 	params := url.Values{"filter": {allOf(selected.conditions...)}, "site": selected.sites}
 	maps.Copy(params, selected.params)
-	return explainRefusedFilter(cmd, client.ExportMachines(cmd.Context(), cmd.OutOrStdout(), format, params))
+	return explainRefusedFilter(cmd, api.ExportMachines(cmd.Context(), cmd.OutOrStdout(), format, params))
 }

@@ -11,14 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/collections"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 )
 
 const expandField = "expand"
 
 type getOptions struct {
 	listing
-	remote remote.Config
+	remote client.Config
 	flags  *filterFlags
 	format format
 	sort   string
@@ -58,20 +58,20 @@ func newListCommand(l listing) *cobra.Command {
 
 func (o *getOptions) run(cmd *cobra.Command, args []string) error {
 	ctx := cmd.Context()
-	client, err := newRemoteClient(cmd, o.remote)
+	api, err := newRemoteClient(cmd, o.remote)
 	if err != nil {
 		return err
 	}
-	names := newDirectory(client)
+	names := newDirectory(api)
 	selected, err := o.flags.selection(ctx, names)
 	if err != nil {
 		return err
 	}
-	rows, err := o.read(ctx, client, selected, args)
+	rows, err := o.read(ctx, api, selected, args)
 	if err != nil {
 		return explainRefusedFilter(cmd, err)
 	}
-	if err := o.order(ctx, client, rows, len(args) > 0); err != nil {
+	if err := o.order(ctx, api, rows, len(args) > 0); err != nil {
 		return err
 	}
 	if err := o.present(ctx, names, rows); err != nil {
@@ -80,7 +80,7 @@ func (o *getOptions) run(cmd *cobra.Command, args []string) error {
 
 	switch {
 	case len(rows) > 0 || o.format != formatTable:
-		return o.format.print(cmd.OutOrStdout(), map[string][]remote.Row{o.collection: rows}, o.table(rows))
+		return o.format.print(cmd.OutOrStdout(), map[string][]client.Row{o.collection: rows}, o.table(rows))
 	case selected.narrows():
 		cmd.PrintErrf("No %s matches.\n", o.noun)
 	default:
@@ -90,11 +90,11 @@ func (o *getOptions) run(cmd *cobra.Command, args []string) error {
 }
 
 // read returns the records that are selected and, if there are arguments, that one of them names.
-func (o *getOptions) read(ctx context.Context, client *remote.Client, selected selection, args []string) ([]remote.Row, error) {
-	rows, seen := []remote.Row{}, map[string]bool{}
+func (o *getOptions) read(ctx context.Context, api *client.Client, selected selection, args []string) ([]client.Row, error) {
+	rows, seen := []client.Row{}, map[string]bool{}
 	add := func(conditions ...string) (matched bool, err error) {
 		for _, filter := range selected.filters(conditions...) {
-			found, err := remote.Select[remote.Row](ctx, client, o.collection, remote.Query{
+			found, err := client.Select[client.Row](ctx, api, o.collection, client.Query{
 				Filter: filter, Fields: o.fields(), Expand: o.expand, Params: selected.params,
 			})
 			if err != nil {
@@ -155,7 +155,7 @@ func fieldList(fields ...string) string {
 }
 
 // present adds the names of related records, and drops PocketBase's bookkeeping.
-func (l listing) present(ctx context.Context, names *directory, rows []remote.Row) error {
+func (l listing) present(ctx context.Context, names *directory, rows []client.Row) error {
 	for _, related := range l.relations {
 		if err := names.addNames(ctx, rows, related); err != nil {
 			return err
@@ -174,17 +174,17 @@ func (l listing) present(ctx context.Context, names *directory, rows []remote.Ro
 	return nil
 }
 
-func machineName(machine remote.Row) string {
+func machineName(machine client.Row) string {
 	return cmp.Or(machine.Text(collections.FieldHostname), machine.Text(collections.FieldAddress))
 }
 
-func (o *getOptions) table(rows []remote.Row) printer {
+func (o *getOptions) table(rows []client.Row) printer {
 	if o.format != formatTable {
 		return nil
 	}
 	return table{
 		header: mapped(o.columns, func(c column) string { return c.header }),
-		rows: mapped(rows, func(row remote.Row) []string {
+		rows: mapped(rows, func(row client.Row) []string {
 			return mapped(o.columns, func(c column) string { return c.cell(row) })
 		}),
 	}
@@ -192,7 +192,7 @@ func (o *getOptions) table(rows []remote.Row) printer {
 
 // explainRefusedFilter gives a cause where PocketBase says only that something went wrong.
 func explainRefusedFilter(cmd *cobra.Command, err error) error {
-	refusal, refused := errors.AsType[*remote.Error](err)
+	refusal, refused := errors.AsType[*client.Error](err)
 	switch {
 	case !refused || refusal.Status != http.StatusBadRequest:
 		return err

@@ -5,13 +5,13 @@ import (
 	"context"
 
 	"talos-manager/collections"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 )
 
 // directory knows the networks and clusters that the caller sees. It reads each list once, when needed.
 type directory struct {
-	client *remote.Client
-	lists  map[string][]remote.Named
+	client *client.Client
+	lists  map[string][]client.Named
 }
 
 // relation is a field that holds the id of a network or a cluster.
@@ -25,15 +25,15 @@ var (
 // nameField is where a listing puts the name that goes with a relation's id.
 func nameField(field string) string { return field + "_name" }
 
-func newDirectory(client *remote.Client) *directory {
-	return &directory{client: client, lists: map[string][]remote.Named{}}
+func newDirectory(api *client.Client) *directory {
+	return &directory{client: api, lists: map[string][]client.Named{}}
 }
 
-func (d *directory) list(ctx context.Context, collection string) ([]remote.Named, error) {
+func (d *directory) list(ctx context.Context, collection string) ([]client.Named, error) {
 	if entries, known := d.lists[collection]; known {
 		return entries, nil
 	}
-	entries, err := remote.Select[remote.Named](ctx, d.client, collection, remote.Query{
+	entries, err := client.Select[client.Named](ctx, d.client, collection, client.Query{
 		Fields: fieldList(collections.FieldName),
 	})
 	if err == nil {
@@ -48,12 +48,12 @@ func (d *directory) find(ctx context.Context, related relation, nameOrID string)
 	if err != nil {
 		return "", err
 	}
-	entry, err := remote.Pick(entries, related.field, nameOrID)
+	entry, err := client.Pick(entries, related.field, nameOrID)
 	return entry.ID, err
 }
 
 // addNames gives each row the name of its network or cluster, which is empty if the caller does not see that.
-func (d *directory) addNames(ctx context.Context, rows []remote.Row, related relation) error {
+func (d *directory) addNames(ctx context.Context, rows []client.Row, related relation) error {
 	entries, err := d.list(ctx, related.collection)
 	if err != nil {
 		return err

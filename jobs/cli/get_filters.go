@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/collections"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 )
 
 // recordFilter is a flag that narrows a listing. The server does the filtering.
@@ -85,7 +85,7 @@ func (f *filterFlags) selection(ctx context.Context, names *directory) (selectio
 		case filter.each:
 			s.conditions = append(s.conditions, conditions...)
 		default:
-			s.conditions = append(s.conditions, remote.AnyOf(conditions...))
+			s.conditions = append(s.conditions, client.AnyOf(conditions...))
 		}
 	}
 	return s, nil
@@ -101,8 +101,8 @@ func (s selection) filters(more ...string) []string {
 		return []string{allOf(conditions...)}
 	}
 	return mapped(s.through, func(related relation) string {
-		atSite := mapped(s.sites, func(site string) string { return remote.Equals(related.field+"."+collections.FieldSite, site) })
-		return allOf(append([]string{remote.AnyOf(atSite...)}, conditions...)...)
+		atSite := mapped(s.sites, func(site string) string { return client.Equals(related.field+"."+collections.FieldSite, site) })
+		return allOf(append([]string{client.AnyOf(atSite...)}, conditions...)...)
 	})
 }
 
@@ -143,7 +143,7 @@ func mapped[T, U any](items []T, convert func(T) U) []U {
 
 func equalTo(field string) conditionFunc {
 	return func(_ context.Context, _ *directory, value string) (string, error) {
-		return remote.Equals(field, value), nil
+		return client.Equals(field, value), nil
 	}
 }
 
@@ -161,7 +161,7 @@ func relationFilter(related relation) recordFilter {
 		flag: related.field, usage: "only those of this `" + related.field + "`, by name or id",
 		condition: func(ctx context.Context, names *directory, value string) (string, error) {
 			id, err := names.find(ctx, related, value)
-			return remote.Equals(related.field, id), err
+			return client.Equals(related.field, id), err
 		},
 	}
 }
@@ -185,9 +185,9 @@ func versionFilter(flag, field, product string) recordFilter {
 			case match == nil:
 				return "", fmt.Errorf("%q is not a version such as v1.13.9 or 1.13", value)
 			case strings.Count(match[1], ".") == 1:
-				return remote.StartsWith(field, "v"+match[1]+"."), nil
+				return client.StartsWith(field, "v"+match[1]+"."), nil
 			default:
-				return remote.Equals(field, "v"+match[1]), nil
+				return client.Equals(field, "v"+match[1]), nil
 			}
 		},
 	}
@@ -197,7 +197,7 @@ func searchFilter(within string, fields ...string) recordFilter {
 	return recordFilter{
 		flag: "search", usage: "only those with this `text` in their " + within, each: true,
 		condition: func(_ context.Context, _ *directory, text string) (string, error) {
-			return remote.AnyOf(mapped(fields, func(field string) string { return remote.Contains(field, text) })...), nil
+			return client.AnyOf(mapped(fields, func(field string) string { return client.Contains(field, text) })...), nil
 		},
 	}
 }
@@ -223,7 +223,7 @@ var labelFilter = recordFilter{
 		if !hasValue {
 			pair = strings.TrimSuffix(pair, `"`)
 		}
-		return remote.AnyOf(remote.Contains(collections.FieldLabels, "{"+pair), remote.Contains(collections.FieldLabels, ","+pair)), err
+		return client.AnyOf(client.Contains(collections.FieldLabels, "{"+pair), client.Contains(collections.FieldLabels, ","+pair)), err
 	},
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 )
 
 // listing describes how `get` selects and shows the records of one collection.
@@ -25,7 +25,7 @@ type listing struct {
 	relations []relation
 	// expand is a relation to a machine, whose name is added likewise.
 	expand  string
-	compare func(a, b remote.Row) int
+	compare func(a, b client.Row) int
 	columns []column
 }
 
@@ -33,7 +33,7 @@ type listing struct {
 type column struct {
 	header string
 	fields []string
-	cell   func(remote.Row) string
+	cell   func(client.Row) string
 }
 
 var networkListing = listing{
@@ -124,7 +124,7 @@ var intentListing = listing{
 	},
 	relations: []relation{clusterRelation},
 	expand:    collections.FieldMachine,
-	compare: func(a, b remote.Row) int {
+	compare: func(a, b client.Row) int {
 		return strings.Compare(a.Text(collections.FieldCreated), b.Text(collections.FieldCreated))
 	},
 	columns: []column{
@@ -141,20 +141,20 @@ var intentListing = listing{
 // namedBy matches a record's id, or one of the fields in any case.
 func namedBy(fields ...string) func(string) string {
 	return func(name string) string {
-		conditions := []string{remote.Equals(collections.FieldID, name)}
+		conditions := []string{client.Equals(collections.FieldID, name)}
 		for _, field := range fields {
 			// SQLite lowers only ASCII, so a name with other capitals matches as it is written.
-			conditions = append(conditions, remote.Equals(field, name), remote.Equals(field+":lower", strings.ToLower(name)))
+			conditions = append(conditions, client.Equals(field, name), client.Equals(field+":lower", strings.ToLower(name)))
 		}
-		return remote.AnyOf(conditions...)
+		return client.AnyOf(conditions...)
 	}
 }
 
 func machineNamed(name string) string {
 	if address, err := netip.ParseAddr(name); err == nil {
-		return remote.AnyOf(
-			remote.Equals(collections.FieldAddress, address.String()),
-			remote.Contains(collections.FieldAddresses, `"`+address.String()+`"`),
+		return client.AnyOf(
+			client.Equals(collections.FieldAddress, address.String()),
+			client.Contains(collections.FieldAddresses, `"`+address.String()+`"`),
 		)
 	}
 	return namedBy(collections.FieldHostname, collections.FieldUUID, collections.FieldSerial)(name)
@@ -172,45 +172,45 @@ func stateFilter() recordFilter {
 		var conditions []string
 		for _, state := range states {
 			if string(state) == value || value == openStates && state.Open() {
-				conditions = append(conditions, remote.Equals(collections.FieldState, string(state)))
+				conditions = append(conditions, client.Equals(collections.FieldState, string(state)))
 			}
 		}
-		return remote.AnyOf(conditions...), nil
+		return client.AnyOf(conditions...), nil
 	}
 	return filter
 }
 
-func compareNames(a, b remote.Row) int {
+func compareNames(a, b client.Row) int {
 	return strings.Compare(strings.ToLower(a.Text(collections.FieldName)), strings.ToLower(b.Text(collections.FieldName)))
 }
 
-func compareAddresses(a, b remote.Row) int {
+func compareAddresses(a, b client.Row) int {
 	first, _ := netip.ParseAddr(a.Text(collections.FieldAddress))
 	second, _ := netip.ParseAddr(b.Text(collections.FieldAddress))
 	return first.Compare(second)
 }
 
 func textColumn(header, field string) column {
-	return column{header, []string{field}, func(row remote.Row) string { return fmt.Sprint(row[field]) }}
+	return column{header, []string{field}, func(row client.Row) string { return fmt.Sprint(row[field]) }}
 }
 
 // timeColumn drops the milliseconds of PocketBase's dates.
 func timeColumn(header, field string) column {
-	return column{header + " (UTC)", []string{field}, func(row remote.Row) string {
+	return column{header + " (UTC)", []string{field}, func(row client.Row) string {
 		seconds, _, _ := strings.Cut(row.Text(field), ".")
 		return seconds
 	}}
 }
 
 func countColumn(header, field string) column {
-	return column{header, []string{field}, func(row remote.Row) string {
+	return column{header, []string{field}, func(row client.Row) string {
 		items, _ := row[field].([]any)
 		return fmt.Sprint(len(items))
 	}}
 }
 
 func relationColumn(header, field string) column {
-	return column{header, []string{field, nameField(field)}, func(row remote.Row) string {
+	return column{header, []string{field, nameField(field)}, func(row client.Row) string {
 		switch name := row.Text(nameField(field)); {
 		case row.Text(field) != "":
 			return cmp.Or(name, "(not shared)")
@@ -222,18 +222,18 @@ func relationColumn(header, field string) column {
 	}}
 }
 
-func labelsCell(row remote.Row) string {
+func labelsCell(row client.Row) string {
 	labels, _ := row[collections.FieldLabels].(map[string]any)
 	return strings.Join(mapped(slices.Sorted(maps.Keys(labels)), func(name string) string {
 		return fmt.Sprintf("%s=%v", name, labels[name])
 	}), ",")
 }
 
-func intentDetail(row remote.Row) string {
+func intentDetail(row client.Row) string {
 	if awaited, _ := row[collections.FieldWaitsFor].([]any); len(awaited) > 0 {
 		return "waits for " + strings.Join(mapped(awaited, func(item any) string {
 			earlier, _ := item.(map[string]any)
-			return remote.Row(earlier).Text(collections.FieldID)
+			return client.Row(earlier).Text(collections.FieldID)
 		}), ", ")
 	}
 	return oneLine(withWaitingReason(row))

@@ -11,14 +11,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 )
 
 // maxSheetSize is the server's limit. Holding to it here spares the upload.
 const maxSheetSize = 20 << 20
 
 type importOptions struct {
-	remote        remote.Config
+	remote        client.Config
 	site, network string
 	dryRun        bool
 	format        format
@@ -69,7 +69,7 @@ If any row is bad, nothing is written. Importing a file again changes nothing.`,
 
 func (o *importOptions) run(cmd *cobra.Command, path string) error {
 	ctx := cmd.Context()
-	client, err := newRemoteClient(cmd, o.remote)
+	api, err := newRemoteClient(cmd, o.remote)
 	if err != nil {
 		return err
 	}
@@ -77,15 +77,15 @@ func (o *importOptions) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	request := remote.ImportOptions{DryRun: o.dryRun, Site: strings.TrimSpace(o.site)}
+	request := client.ImportOptions{DryRun: o.dryRun, Site: strings.TrimSpace(o.site)}
 	if cmd.Flags().Changed("network") {
-		if request.Network, err = newDirectory(client).find(ctx, networkRelation, o.network); err != nil {
+		if request.Network, err = newDirectory(api).find(ctx, networkRelation, o.network); err != nil {
 			return fmt.Errorf("--network: %w", err)
 		}
 	}
 
 	var document json.RawMessage
-	if err := client.ImportMachines(ctx, sheet, request, &document); err != nil {
+	if err := api.ImportMachines(ctx, sheet, request, &document); err != nil {
 		// The message has a sentence to a line, and quotes the cells of the file.
 		return errors.New(printable(strings.ReplaceAll(err.Error(), "\n", " ")))
 	}

@@ -4,14 +4,14 @@ import (
 	"strings"
 
 	"talos-manager/collections"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 )
 
 // withWaitingReason is an intent's error, and then the server's words for what it waits for.
-func withWaitingReason(row remote.Row) string {
+func withWaitingReason(row client.Row) string {
 	reason, _ := row[collections.FieldWaitingReason].(map[string]any)
-	words := remote.Row(reason).Text("message")
-	if other := remote.Row(reason).Text(collections.FieldIntent); other != "" {
+	words := client.Row(reason).Text("message")
+	if other := client.Row(reason).Text(collections.FieldIntent); other != "" {
 		words += " See intent " + other + "."
 	}
 	return strings.Trim(row.Text(collections.FieldError)+"\n"+words, "\n")

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talos-manager/jobs/internal/demo"
+	"talos-manager/jobs/cli/internal/demo"
 )
 
 func newLabCommand() *cobra.Command {

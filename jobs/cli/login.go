@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 )
 
 type loginOptions struct {
-	remote remote.Config
+	remote client.Config
 	email  string
 	days   int
 }
@@ -55,11 +55,11 @@ func (o *loginOptions) run(cmd *cobra.Command) error {
 	if o.remote.Token, err = o.token(cmd); err != nil {
 		return err
 	}
-	client, err := remote.New(o.remote)
+	api, err := client.New(o.remote)
 	if err != nil {
 		return err
 	}
-	if err := client.Verify(cmd.Context()); err != nil {
+	if err := api.Verify(cmd.Context()); err != nil {
 		return err
 	}
 	stored.Default = serverName(o.remote.Server)
@@ -72,7 +72,7 @@ func (o *loginOptions) run(cmd *cobra.Command) error {
 }
 
 func (o *loginOptions) token(cmd *cobra.Command) (string, error) {
-	guest, err := remote.New(remote.Config{Server: o.remote.Server})
+	guest, err := client.New(client.Config{Server: o.remote.Server})
 	if err != nil {
 		return "", err
 	}
@@ -94,7 +94,7 @@ func (o *loginOptions) token(cmd *cobra.Command) (string, error) {
 	}
 	host, _ := os.Hostname()
 	name := "login on " + cmp.Or(host, "an unnamed host")
-	credentials := remote.Credentials{Email: strings.TrimSpace(o.email), Password: password, Code: func() (string, error) {
+	credentials := client.Credentials{Email: strings.TrimSpace(o.email), Password: password, Code: func() (string, error) {
 		cmd.PrintErrf("A code was mailed to %s.\n", o.email)
 		return input.word("code")
 	}}
@@ -151,11 +151,11 @@ func logout(cmd *cobra.Command, server string) error {
 }
 
 func revokeToken(ctx context.Context, server, token string) error {
-	client, err := remote.New(remote.Config{Server: server, Token: token})
+	api, err := client.New(client.Config{Server: server, Token: token})
 	if err != nil {
 		return err
 	}
-	if err := client.SignOut(ctx); !errors.Is(err, remote.ErrBadToken) {
+	if err := api.SignOut(ctx); !errors.Is(err, client.ErrBadToken) {
 		return err
 	}
 	return nil // it had ended already

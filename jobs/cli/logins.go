@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 )
 
 // logins is the file in which `login` keeps a token for each server.
@@ -88,7 +88,7 @@ func serverName(server string) string {
 
 // withStoredLogin fills in a missing token with the one stored for that very
 // server. A token that was given never goes to a server that was not.
-func withStoredLogin(cfg remote.Config) (remote.Config, error) {
+func withStoredLogin(cfg client.Config) (client.Config, error) {
 	if _, err := os.UserConfigDir(); cfg.Token != "" || err != nil {
 		return cfg, nil //nolint:nilerr // without a home, nothing is stored
 	}

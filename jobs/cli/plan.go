@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talos-manager/jobs/internal/fleetfile"
-	"talos-manager/jobs/internal/fleetplan"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
+	"talos-manager/jobs/cli/internal/fleet/fleetfile"
+	"talos-manager/jobs/cli/internal/fleet/fleetplan"
 )
 
 // ErrChanges is how `plan` ends when it has printed changes. It is no failure: the program exits 2.
@@ -20,7 +20,7 @@ var ErrChanges = errors.New("the fleet differs from the file")
 
 // fleetOptions are those of both plan and apply.
 type fleetOptions struct {
-	remote remote.Config
+	remote client.Config
 	fleetplan.Options
 	path   string
 	format format
@@ -60,7 +60,7 @@ func newPlanCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *fleetOptions) open(cmd *cobra.Command) (file *fleetfile.File, client *remote.Client, err error) {
+func (o *fleetOptions) open(cmd *cobra.Command) (file *fleetfile.File, api *client.Client, err error) {
 	switch o.path {
 	case "":
 		return nil, nil, usageError(cmd, errors.New("give the fleet file in -f"))
@@ -72,8 +72,8 @@ func (o *fleetOptions) open(cmd *cobra.Command) (file *fleetfile.File, client *r
 	if err != nil {
 		return nil, nil, listProblems(cmd, err)
 	}
-	client, err = newRemoteClient(cmd, o.remote)
-	return file, client, err
+	api, err = newRemoteClient(cmd, o.remote)
+	return file, api, err
 }
 
 func readUntilInterrupted(ctx context.Context) (*fleetfile.File, error) {
@@ -94,8 +94,8 @@ func readUntilInterrupted(ctx context.Context) (*fleetfile.File, error) {
 
 type decider func(*fleetplan.Fleet, *fleetfile.File, fleetplan.Options) (*fleetplan.Plan, error)
 
-func (o *fleetOptions) decide(cmd *cobra.Command, client *remote.Client, file *fleetfile.File, decide decider) (*fleetplan.Plan, error) {
-	fleet, err := fleetplan.Load(cmd.Context(), client)
+func (o *fleetOptions) decide(cmd *cobra.Command, api *client.Client, file *fleetfile.File, decide decider) (*fleetplan.Plan, error) {
+	fleet, err := fleetplan.Load(cmd.Context(), api)
 	if err != nil {
 		return nil, err
 	}

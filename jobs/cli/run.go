@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talos-manager/jobs/internal/remote"
-	"talos-manager/jobs/internal/runner"
+	"talos-manager/jobs/cli/internal/client"
+	"talos-manager/jobs/cli/internal/runner"
 	"talos-manager/talosx"
 )
 
@@ -82,7 +82,7 @@ func (o *runOptions) runOne(cmd *cobra.Command, intentID string) error {
 		}
 	}
 	briefing, err := r.Briefing(ctx, intentID)
-	if errors.Is(err, remote.ErrNotFound) {
+	if errors.Is(err, client.ErrNotFound) {
 		return fmt.Errorf("intent %q does not exist, or its cluster is not shared with you", intentID)
 	} else if err != nil {
 		return err

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/collections/intent"
-	"talos-manager/jobs/internal/remote"
-	"talos-manager/jobs/internal/runbook/kit"
-	"talos-manager/jobs/internal/runner"
+	"talos-manager/jobs/cli/internal/client"
+	"talos-manager/jobs/cli/internal/runner"
+	"talos-manager/jobs/cli/internal/runner/steps"
 )
 
 // attendant sees one intent through for the person who ran the command.
@@ -105,7 +105,7 @@ func (a *attendant) remind() {
 		return
 	}
 	for _, warning := range a.record.Plan.Warnings {
-		if strings.HasPrefix(warning, kit.Reminder) {
+		if strings.HasPrefix(warning, steps.Reminder) {
 			a.say("%s", warning)
 		}
 	}
@@ -184,7 +184,7 @@ func (a *attendant) confirm(question string) error {
 // approve approves as the signed-in person, or else waits for someone who may.
 func (a *attendant) approve(ctx context.Context) error {
 	err := a.update(a.runner.Approve(ctx, a.record.ID, a.accepted))
-	refusal, refused := errors.AsType[*remote.Error](err)
+	refusal, refused := errors.AsType[*client.Error](err)
 	if !refused {
 		return err
 	}
@@ -226,10 +226,10 @@ func (a *attendant) wait(ctx context.Context, reason error) error {
 		a.notice = reason.Error()
 		a.say("Waiting, since %v", reason)
 	}
-	if !remote.Sleep(ctx, a.timing.Poll) {
+	if !client.Sleep(ctx, a.timing.Poll) {
 		return ctx.Err()
 	}
-	return remote.Retry{For: defaultRetry}.Do(ctx, func() error { return a.refresh(ctx) })
+	return client.Retry{For: defaultRetry}.Do(ctx, func() error { return a.refresh(ctx) })
 }
 
 func (a *attendant) refresh(ctx context.Context) error {

@@ -15,15 +15,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/collections/intent"
-	"talos-manager/jobs/internal/remote"
-	"talos-manager/jobs/internal/runbook/kit"
-	"talos-manager/jobs/internal/runner"
+	"talos-manager/jobs/cli/internal/client"
+	"talos-manager/jobs/cli/internal/runner"
+	"talos-manager/jobs/cli/internal/runner/steps"
 	"talos-manager/talosx"
 )
 
 // runnerOptions are those of every command that carries out intents.
 type runnerOptions struct {
-	remote        remote.Config
+	remote        client.Config
 	talosconfig   string
 	secretsDir    string
 	snapshotDir   string
@@ -31,7 +31,7 @@ type runnerOptions struct {
 	name          string
 	clusters      []string
 	talos         talosx.Options
-	timing        kit.Timing
+	timing        steps.Timing
 }
 
 // addFlags must come before the command's own flags, as addRemoteFlags does.
@@ -43,7 +43,7 @@ func (o *runnerOptions) addFlags(cmd *cobra.Command, dial talosx.DialFunc) {
 	flags.StringVar(&o.talosconfig, "talosconfig", "", "file with an os:admin context for each cluster [$TALOSCONFIG]")
 	flags.StringVar(&o.secretsDir, "secrets-dir", "", "directory with a folder of secrets for each cluster, named by its id")
 	flags.StringVar(&o.snapshotDir, "snapshot-dir", "", "directory for etcd snapshots (default: --secrets-dir, else talos-manager in your config directory)")
-	flags.IntVar(&o.keepSnapshots, "keep-snapshots", kit.DefaultKeepSnapshots, "how many etcd snapshots to keep of each cluster")
+	flags.IntVar(&o.keepSnapshots, "keep-snapshots", steps.DefaultKeepSnapshots, "how many etcd snapshots to keep of each cluster")
 	flags.StringSliceVar(&o.clusters, "cluster", nil, "serve only this cluster, by name or id; may be repeated")
 	flags.StringVar(&o.name, "name", "", "what intents call this runner (default: the host's name)")
 	flags.Var((*timeout)(&o.timing.Poll), "poll", "pause between two looks at the server or a node")
@@ -151,7 +151,7 @@ func (o *runnerOptions) newUnattendedRunner(cmd *cobra.Command, mode runner.Mode
 
 // serve bears with a server that is still starting.
 func (o *runnerOptions) serve(ctx context.Context, r *runner.Runner, logger runnerLog) error {
-	retry := remote.Retry{For: defaultRetry, Notify: func(err error, _ time.Duration) { logger.complain(err) }}
+	retry := client.Retry{For: defaultRetry, Notify: func(err error, _ time.Duration) { logger.complain(err) }}
 	if err := retry.Do(ctx, func() error { return r.Serve(ctx, o.clusters) }); err != nil {
 		return err
 	}

@@ -10,14 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/collections"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 	"talos-manager/jobs/internal/scan"
 	"talos-manager/talosx"
 )
 
 type scanOptions struct {
 	siteOptions
-	remote      remote.Config
+	remote      client.Config
 	allowSilent bool
 	cidr        string
 	port        uint16

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/collections"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 )
 
 // networksReport is what `scan NETWORK… -o json` prints.
@@ -38,9 +38,9 @@ func (o *scanOptions) runRemote(cmd *cobra.Command, names []string) error {
 }
 
 // scanRound takes one network after another, since each may use all of this machine's sockets.
-func (o *scanOptions) scanRound(cmd *cobra.Command, observer remote.Observer, names []string) error {
+func (o *scanOptions) scanRound(cmd *cobra.Command, observer client.Observer, names []string) error {
 	ctx := cmd.Context()
-	var visible []remote.Network
+	var visible []client.Network
 	err := o.listing(cmd, observer.Retry).Do(ctx, func() (err error) {
 		visible, err = observer.Client.Networks(ctx)
 		return err
@@ -71,7 +71,7 @@ func (o *scanOptions) scanRound(cmd *cobra.Command, observer remote.Observer, na
 	return errors.Join(append(failures, unknown)...)
 }
 
-func (o *scanOptions) scanNetwork(cmd *cobra.Command, observer remote.Observer, network remote.Network) scannedNetwork {
+func (o *scanOptions) scanNetwork(cmd *cobra.Command, observer client.Observer, network client.Network) scannedNetwork {
 	meter := newProgress(cmd.ErrOrStderr(), "Scanning "+printable(network.Name))
 	defer meter.clear()
 

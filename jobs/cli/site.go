@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/collections"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 	"talos-manager/talosx"
 )
 
@@ -54,14 +54,14 @@ func refuseFlags(cmd *cobra.Command, why string, names ...string) error {
 	return nil
 }
 
-func (o *siteOptions) observer(cmd *cobra.Command, cfg remote.Config) (remote.Observer, error) {
-	client, err := newRemoteClient(cmd, cfg)
+func (o *siteOptions) observer(cmd *cobra.Command, cfg client.Config) (client.Observer, error) {
+	api, err := newRemoteClient(cmd, cfg)
 	// Syncs retry side by side, and the writer may not expect that.
 	cmd.SetErr(&lockedWriter{w: cmd.ErrOrStderr()})
-	retry := remote.Retry{For: o.retryFor, Notify: func(err error, pause time.Duration) {
+	retry := client.Retry{For: o.retryFor, Notify: func(err error, pause time.Duration) {
 		cmd.PrintErrf("Retrying in %s: %s\n", pause.Round(100*time.Millisecond), printable(err.Error()))
 	}}
-	return remote.Observer{Client: client, Retry: retry, Talos: o.talos, AllowTargets: o.allow}, err
+	return client.Observer{Client: api, Retry: retry, Talos: o.talos, AllowTargets: o.allow}, err
 }
 
 // repeat runs one round, or with --every one after another. Then only a refused
@@ -74,19 +74,19 @@ func (o *siteOptions) repeat(cmd *cobra.Command, round func() error) error {
 		switch {
 		case o.every == 0 && ctx.Err() != nil:
 			return fmt.Errorf("the %s was interrupted", cmd.Name())
-		case o.every == 0, errors.Is(err, remote.ErrBadToken):
+		case o.every == 0, errors.Is(err, client.ErrBadToken):
 			return err
 		case err != nil && ctx.Err() == nil:
 			cmd.PrintErrf("%s %s\n", time.Now().Format(time.DateTime), printable(strings.ReplaceAll(err.Error(), "\n", "; ")))
 		}
-		if ctx.Err() != nil || !remote.Sleep(ctx, time.Until(next)) {
+		if ctx.Err() != nil || !client.Sleep(ctx, time.Until(next)) {
 			return nil
 		}
 	}
 }
 
 // listing is the retry of the request with which a round begins.
-func (o *siteOptions) listing(cmd *cobra.Command, retry remote.Retry) remote.Retry {
+func (o *siteOptions) listing(cmd *cobra.Command, retry client.Retry) client.Retry {
 	if o.every == 0 && !cmd.Flags().Changed(retryFlag) {
 		retry.For = firstContactRetry
 	}
@@ -95,7 +95,7 @@ func (o *siteOptions) listing(cmd *cobra.Command, retry remote.Retry) remote.Ret
 
 // chooseAt picks the named targets, or else all of the site. The error names each
 // one that it did not find; the others are returned all the same.
-func chooseAt[T remote.Target](visible []T, noun, site string, names []string) ([]T, error) {
+func chooseAt[T client.Target](visible []T, noun, site string, names []string) ([]T, error) {
 	site = strings.TrimSpace(site)
 	if len(names) == 0 {
 		chosen := slices.DeleteFunc(visible, func(target T) bool { return site == "" || !target.IsAt(site) })
@@ -108,7 +108,7 @@ func chooseAt[T remote.Target](visible []T, noun, site string, names []string) (
 	var chosen []T
 	var failures []error
 	for _, name := range names {
-		target, err := remote.Pick(visible, noun, name)
+		target, err := client.Pick(visible, noun, name)
 		switch {
 		case err != nil:
 			failures = append(failures, err)

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/collections"
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 	"talos-manager/talosx"
 )
 
@@ -22,7 +22,7 @@ const maxSyncs = 32
 type syncOptions struct {
 	siteOptions
 	talosconfig, context string
-	remote               remote.Config
+	remote               client.Config
 	format               format
 }
 
@@ -77,19 +77,19 @@ func (o *syncOptions) run(cmd *cobra.Command, names []string) error {
 	if err := refuseFlags(cmd, "needs --talosconfig", append([]string{"context", "connect-timeout", "call-timeout"}, siteFlags...)...); err != nil {
 		return err
 	}
-	client, err := newRemoteClient(cmd, o.remote)
+	api, err := newRemoteClient(cmd, o.remote)
 	if err != nil {
 		return err
 	}
-	clusters, err := chooseClusters(cmd, client, names)
+	clusters, err := chooseClusters(cmd, api, names)
 	if err != nil {
 		return err
 	}
 	if len(names) == 0 {
-		clusters = leaveOut(cmd, clusters, "at a site or without a talosconfig", func(c remote.Cluster) bool { return c.Site != "" || !c.HasTalosconfig })
+		clusters = leaveOut(cmd, clusters, "at a site or without a talosconfig", func(c client.Cluster) bool { return c.Site != "" || !c.HasTalosconfig })
 	}
 
-	report := syncReport{Clusters: syncAll(cmd, client, clusters)}
+	report := syncReport{Clusters: syncAll(cmd, api, clusters)}
 	if cmd.Context().Err() != nil {
 		return errors.New("interrupted; the server finishes the syncs that have started")
 	}
@@ -114,22 +114,22 @@ func (o *syncOptions) print(cmd *cobra.Command, report syncReport, text printer)
 
 // chooseClusters finds the named clusters, or else all that the caller may sync.
 // The error names each one that it did not find; the others are returned all the same.
-func chooseClusters(cmd *cobra.Command, client *remote.Client, names []string) ([]remote.Cluster, error) {
-	visible, err := client.Clusters(cmd.Context())
+func chooseClusters(cmd *cobra.Command, api *client.Client, names []string) ([]client.Cluster, error) {
+	visible, err := api.Clusters(cmd.Context())
 	if err != nil {
 		return nil, err
 	}
 	if len(names) == 0 {
-		return leaveOut(cmd, visible, "that you may only view", func(c remote.Cluster) bool { return !c.Editable() }), nil
+		return leaveOut(cmd, visible, "that you may only view", func(c client.Cluster) bool { return !c.Editable() }), nil
 	}
 
-	var chosen []remote.Cluster
+	var chosen []client.Cluster
 	var unknown []error
 	for _, name := range names {
-		cluster, err := remote.Pick(visible, "cluster", name)
+		cluster, err := client.Pick(visible, "cluster", name)
 		if err != nil {
 			unknown = append(unknown, err)
-		} else if !slices.ContainsFunc(chosen, func(c remote.Cluster) bool { return c.ID == cluster.ID }) {
+		} else if !slices.ContainsFunc(chosen, func(c client.Cluster) bool { return c.ID == cluster.ID }) {
 			chosen = append(chosen, cluster)
 		}
 	}
@@ -137,8 +137,8 @@ func chooseClusters(cmd *cobra.Command, client *remote.Client, names []string) (
 }
 
 // leaveOut drops some clusters, and says so.
-func leaveOut(cmd *cobra.Command, clusters []remote.Cluster, which string, drop func(remote.Cluster) bool) []remote.Cluster {
-	var kept []remote.Cluster
+func leaveOut(cmd *cobra.Command, clusters []client.Cluster, which string, drop func(client.Cluster) bool) []client.Cluster {
+	var kept []client.Cluster
 	var dropped []string
 	for _, cluster := range clusters {
 		if drop(cluster) {
@@ -154,17 +154,17 @@ func leaveOut(cmd *cobra.Command, clusters []remote.Cluster, which string, drop 
 }
 
 // syncFunc returns a cluster's run once it is done or has failed.
-type syncFunc func(context.Context, remote.Cluster) (remote.Run, error)
+type syncFunc func(context.Context, client.Cluster) (client.Run, error)
 
 // syncAll has the server sync clusters.
-func syncAll(cmd *cobra.Command, client *remote.Client, clusters []remote.Cluster) []syncedCluster {
-	return syncEach(cmd, client, remote.Retry{}, clusters, func(ctx context.Context, cluster remote.Cluster) (remote.Run, error) {
-		return client.Sync(ctx, cluster.ID)
+func syncAll(cmd *cobra.Command, api *client.Client, clusters []client.Cluster) []syncedCluster {
+	return syncEach(cmd, api, client.Retry{}, clusters, func(ctx context.Context, cluster client.Cluster) (client.Run, error) {
+		return api.Sync(ctx, cluster.ID)
 	})
 }
 
 // syncEach syncs clusters side by side, and keeps their order.
-func syncEach(cmd *cobra.Command, client *remote.Client, retry remote.Retry, clusters []remote.Cluster, sync syncFunc) []syncedCluster {
+func syncEach(cmd *cobra.Command, api *client.Client, retry client.Retry, clusters []client.Cluster, sync syncFunc) []syncedCluster {
 	if len(clusters) == 0 {
 		return []syncedCluster{}
 	}
@@ -173,7 +173,7 @@ func syncEach(cmd *cobra.Command, client *remote.Client, retry remote.Retry, clu
 	meter.update(0, len(clusters))
 
 	var done atomic.Int64
-	return iter.Mapper[remote.Cluster, syncedCluster]{MaxGoroutines: maxSyncs}.Map(clusters, func(cluster *remote.Cluster) syncedCluster {
+	return iter.Mapper[client.Cluster, syncedCluster]{MaxGoroutines: maxSyncs}.Map(clusters, func(cluster *client.Cluster) syncedCluster {
 		synced := syncedCluster{
 			clusterSummary: clusterSummary{ID: cluster.ID, Name: cluster.Name},
 			Counts:         map[collections.Outcome]int{},
@@ -181,7 +181,7 @@ func syncEach(cmd *cobra.Command, client *remote.Client, retry remote.Retry, clu
 		}
 		run, err := sync(cmd.Context(), *cluster)
 		if err == nil {
-			err = retry.Do(cmd.Context(), func() error { return synced.describe(cmd.Context(), client, run) })
+			err = retry.Do(cmd.Context(), func() error { return synced.describe(cmd.Context(), api, run) })
 		}
 		if err != nil {
 			synced.Error = err.Error()
@@ -191,11 +191,11 @@ func syncEach(cmd *cobra.Command, client *remote.Client, retry remote.Retry, clu
 	})
 }
 
-func (c *syncedCluster) describe(ctx context.Context, client *remote.Client, run remote.Run) error {
+func (c *syncedCluster) describe(ctx context.Context, api *client.Client, run client.Run) error {
 	if c.Run = run.ID; run.State != collections.RunDone {
 		return errors.New(run.Error)
 	}
-	record, err := remote.Get[remote.Cluster](ctx, client, collections.Clusters, c.ID)
+	record, err := client.Get[client.Cluster](ctx, api, collections.Clusters, c.ID)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talos-manager/jobs/internal/remote"
+	"talos-manager/jobs/cli/internal/client"
 	"talos-manager/talosx"
 )
 
@@ -31,14 +31,14 @@ func (o *syncOptions) runHere(cmd *cobra.Command, names []string) error {
 	return o.repeat(cmd, func() error { return o.syncRound(cmd, observer, names) })
 }
 
-func (o *syncOptions) syncRound(cmd *cobra.Command, observer remote.Observer, names []string) error {
+func (o *syncOptions) syncRound(cmd *cobra.Command, observer client.Observer, names []string) error {
 	ctx := cmd.Context()
 	// Each round, so that a renewed file needs no restart.
 	credentials, err := readCredentials(io.Discard, o.talosconfig, o.context)
 	if err != nil {
 		return err
 	}
-	var visible []remote.Cluster
+	var visible []client.Cluster
 	err = o.listing(cmd, observer.Retry).Do(ctx, func() (err error) {
 		visible, err = observer.Client.Clusters(ctx)
 		return err
@@ -52,10 +52,10 @@ func (o *syncOptions) syncRound(cmd *cobra.Command, observer remote.Observer, na
 	}
 
 	ring := keyring{credentials: credentials, visible: visible, chosen: clusters}
-	report := syncReport{Clusters: syncEach(cmd, observer.Client, observer.Retry, clusters, func(ctx context.Context, cluster remote.Cluster) (remote.Run, error) {
+	report := syncReport{Clusters: syncEach(cmd, observer.Client, observer.Retry, clusters, func(ctx context.Context, cluster client.Cluster) (client.Run, error) {
 		credential, err := ring.credentialFor(cluster)
 		if err != nil {
-			return remote.Run{}, err
+			return client.Run{}, err
 		}
 		return observer.Sync(ctx, cluster.ID, credential, nil)
 	})}
@@ -105,10 +105,10 @@ func readCredentials(warnings io.Writer, path, only string) ([]*talosx.Credentia
 // keyring pairs the contexts of a file with clusters.
 type keyring struct {
 	credentials     []*talosx.Credential
-	visible, chosen []remote.Cluster
+	visible, chosen []client.Cluster
 }
 
-func (k keyring) credentialFor(cluster remote.Cluster) (*talosx.Credential, error) {
+func (k keyring) credentialFor(cluster client.Cluster) (*talosx.Credential, error) {
 	if cluster.CAFingerprint == "" {
 		return k.firstCredential(cluster)
 	}
@@ -131,9 +131,9 @@ func (k keyring) credentialFor(cluster remote.Cluster) (*talosx.Credential, erro
 }
 
 // firstCredential is for a cluster that has no CA yet. The choice lasts, so it is never a guess among several.
-func (k keyring) firstCredential(cluster remote.Cluster) (*talosx.Credential, error) {
+func (k keyring) firstCredential(cluster client.Cluster) (*talosx.Credential, error) {
 	free := slices.DeleteFunc(slices.Clone(k.credentials), func(c *talosx.Credential) bool {
-		return slices.ContainsFunc(k.visible, func(other remote.Cluster) bool { return other.CAFingerprint == c.CAFingerprint() })
+		return slices.ContainsFunc(k.visible, func(other client.Cluster) bool { return other.CAFingerprint == c.CAFingerprint() })
 	})
 	if i := slices.IndexFunc(free, func(c *talosx.Credential) bool { return strings.EqualFold(c.Context, cluster.Name) }); i >= 0 {
 		return free[i], nil
@@ -141,7 +141,7 @@ func (k keyring) firstCredential(cluster remote.Cluster) (*talosx.Credential, er
 	if len(free) == 0 {
 		return nil, errors.New("it has no CA yet, and every context of --talosconfig is another cluster's")
 	}
-	rival := slices.ContainsFunc(k.chosen, func(other remote.Cluster) bool { return other.CAFingerprint == "" && other.ID != cluster.ID })
+	rival := slices.ContainsFunc(k.chosen, func(other client.Cluster) bool { return other.CAFingerprint == "" && other.ID != cluster.ID })
 	if len(free) > 1 || rival {
 		return nil, fmt.Errorf("it has no CA yet, and its context is not clear: have its owner run `sync %q --talosconfig FILE --context NAME` once", cluster.Name)
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"talos-manager/jobs/internal/durable"
-	"talos-manager/jobs/internal/runner"
+	"talos-manager/jobs/cli/internal/runner"
+	"talos-manager/jobs/cli/internal/runner/temporal"
 	"talos-manager/talosx"
 )
 
@@ -16,7 +16,7 @@ const apiKeyVariable = variablePrefix + "TEMPORAL_API_KEY"
 
 type workerOptions struct {
 	runnerOptions
-	temporal durable.Connection
+	temporal temporal.Connection
 }
 
 func newWorkerCommand(dial talosx.DialFunc) *cobra.Command {
@@ -62,7 +62,7 @@ func (o *workerOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	return durable.Work(cmd.Context(), r, o.temporal, func() {
+	return temporal.Work(cmd.Context(), r, o.temporal, func() {
 		logger.say("taking work from Temporal at %s, in the namespace %s", o.temporal.Address, o.temporal.Namespace)
 	})
 }

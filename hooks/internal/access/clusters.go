@@ -5,6 +5,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // safeguards are a cluster's fields that only its owner sets.
@@ -30,10 +31,10 @@ func prepareCluster(txApp core.App, record *core.Record) error {
 		return err
 	}
 	if Changed(record, collections.FieldOperators) && !ByOwner(record) {
-		return Forbidden(collections.FieldOperators, "Only the cluster's owner or an admin chooses its operators.")
+		return apierr.Forbidden(collections.FieldOperators, "Only the cluster's owner or an admin chooses its operators.")
 	}
 	if field := firstChanged(record, safeguards...); field != "" && !ByOwner(record) {
-		return Forbidden(field, "Only the cluster's owner or an admin sets its safeguards.")
+		return apierr.Forbidden(field, "Only the cluster's owner or an admin sets its safeguards.")
 	}
 	if record.IsNew() {
 		if request := RequestOf(record); request == nil || request.Body[collections.FieldProtected] == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/types"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // ifMatchKey is where a record carries the version of it that its request was made from.
@@ -30,7 +31,7 @@ func readIfMatch(e *core.RecordRequestEvent) error {
 	text := strings.Trim(strings.TrimPrefix(header, "W/"), `"`)
 	at, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
 	if err != nil {
-		return Refusal(`If-Match must be the record's updated, such as "2026-01-31 12:00:00.000Z", not %.60q.`, header)
+		return apierr.Refusal(`If-Match must be the record's updated, such as "2026-01-31 12:00:00.000Z", not %.60q.`, header)
 	}
 	version, err := types.ParseDateTime(at)
 	if err != nil {

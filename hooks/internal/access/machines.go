@@ -9,6 +9,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // placement is what people write of a machine until it answers for itself.
@@ -19,7 +20,7 @@ func hasAnswered(machine *core.Record) bool {
 }
 
 func placementIsFixed(field string) error {
-	return Invalid(field, "This machine has answered, so its %s comes from scans and syncs.", field)
+	return apierr.Invalid(field, "This machine has answered, so its %s comes from scans and syncs.", field)
 }
 
 func prepareMachine(txApp core.App, machine *core.Record) error {
@@ -84,7 +85,7 @@ func checkWritten(txApp core.App, machine *core.Record) error {
 func place(txApp core.App, machine *core.Record) error {
 	network, err := collections.FindNetwork(txApp, machine.GetString(collections.FieldNetwork))
 	if err != nil {
-		return Invalid(collections.FieldNetwork, "A machine that is added by hand needs an existing network.")
+		return apierr.Invalid(collections.FieldNetwork, "A machine that is added by hand needs an existing network.")
 	}
 	prefix, err := network.Prefix()
 	if err != nil {
@@ -93,11 +94,11 @@ func place(txApp core.App, machine *core.Record) error {
 	text := strings.TrimSpace(machine.GetString(collections.FieldAddress))
 	address, err := netip.ParseAddr(strings.Trim(text, "[]"))
 	if err != nil || address.Zone() != "" {
-		return Invalid(collections.FieldAddress, "%.60q is not an IP address. Give one in %s, without a port or a mask.", text, prefix)
+		return apierr.Invalid(collections.FieldAddress, "%.60q is not an IP address. Give one in %s, without a port or a mask.", text, prefix)
 	}
 	address = address.Unmap()
 	if !prefix.Contains(address) {
-		return Invalid(collections.FieldAddress, "%s is outside the network %q (%s).", address, network.Name(), prefix)
+		return apierr.Invalid(collections.FieldAddress, "%s is outside the network %q (%s).", address, network.Name(), prefix)
 	}
 	machine.Set(collections.FieldAddress, address.String())
 	if machine.GetFloat(collections.FieldPort) == 0 || movesWithoutPort(machine) {
@@ -108,7 +109,7 @@ func place(txApp core.App, machine *core.Record) error {
 		return nil
 	}
 	if err := collections.CheckHostAddress(prefix, address); err != nil {
-		return Invalid(collections.FieldAddress, "%s", err)
+		return apierr.Invalid(collections.FieldAddress, "%s", err)
 	}
 	return checkAddressIsFree(txApp, machine)
 }
@@ -130,5 +131,5 @@ func checkAddressIsFree(txApp core.App, machine *core.Record) error {
 	if err != nil || count == 0 {
 		return err
 	}
-	return Invalid(collections.FieldAddress, "A machine is already recorded at %s in this network.", address)
+	return apierr.Invalid(collections.FieldAddress, "A machine is already recorded at %s in this network.", address)
 }

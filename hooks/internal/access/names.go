@@ -8,6 +8,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/apierr"
 )
 
 func trim(record *core.Record, fields ...string) {
@@ -35,7 +36,7 @@ func checkNameIsFree(txApp core.App, resource *core.Record) error {
 	name := resource.GetString(collections.FieldName)
 	for _, other := range taken {
 		if strings.EqualFold(other, name) {
-			return Invalid(collections.FieldName, "A %s named %q already exists (names are unique, ignoring case).", targets[collection], name)
+			return apierr.Invalid(collections.FieldName, "A %s named %q already exists (names are unique, ignoring case).", targets[collection], name)
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/talosx"
 )
 
@@ -40,7 +41,7 @@ func prepareNetwork(txApp core.App, record *core.Record) error {
 			if err != nil {
 				return err
 			}
-			return Invalid(collections.FieldCIDR, "%s overlaps %s on the same port and site. %s", prefix, Describe(neighbour, record), advice)
+			return apierr.Invalid(collections.FieldCIDR, "%s overlaps %s on the same port and site. %s", prefix, Describe(neighbour, record), advice)
 		}
 	}
 	return nil
@@ -53,7 +54,7 @@ func normaliseReach(network *core.Record) error {
 	}
 	prefix, err := collections.AsNetwork(network).Prefix()
 	if err != nil {
-		return Invalid(collections.FieldCIDR, "%s", err)
+		return apierr.Invalid(collections.FieldCIDR, "%s", err)
 	}
 	network.Set(collections.FieldCIDR, prefix.String())
 	return nil
@@ -94,5 +95,5 @@ func guardNetworkDeletion(txApp core.App, network *core.Record) error {
 	if err != nil || count == 0 {
 		return err
 	}
-	return Refusal("This network still has %s: delete its machines first.", counted(count, collections.Machines))
+	return apierr.Refusal("This network still has %s: delete its machines first.", counted(count, collections.Machines))
 }

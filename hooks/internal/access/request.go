@@ -9,6 +9,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // requestKey is where a record carries its request down to the save hooks.
@@ -155,11 +156,11 @@ func mayWrite(record *core.Record, field string) bool {
 func notWritable(record *core.Record, field string) error {
 	switch collection := record.Collection().Name; {
 	case collection == collections.Clusters && field == collections.FieldStatus:
-		return Invalid(field, "A cluster's status comes from syncing; people set and unset only %q.", collections.ClusterDeleting)
+		return apierr.Invalid(field, "A cluster's status comes from syncing; people set and unset only %q.", collections.ClusterDeleting)
 	case collection == collections.Machines && slices.Contains(placement, field):
 		return placementIsFixed(field)
 	default:
-		return Invalid(field, "The field %s is written by Talos Manager and cannot be set by hand.", field)
+		return apierr.Invalid(field, "The field %s is written by Talos Manager and cannot be set by hand.", field)
 	}
 }
 

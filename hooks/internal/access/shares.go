@@ -5,6 +5,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/apierr"
 )
 
 func prepareTeam(_ core.App, team *core.Record) error {
@@ -20,7 +21,7 @@ func checkShare(txApp core.App, share *core.Record) error {
 	} {
 		first, second := share.GetString(pair[0]), share.GetString(pair[1])
 		if (first == "") == (second == "") {
-			return Invalid(pair[0], "A share names either a %s or a %s, and only one of them.", pair[0], pair[1])
+			return apierr.Invalid(pair[0], "A share names either a %s or a %s, and only one of them.", pair[0], pair[1])
 		}
 		grant[pair[0]], grant[pair[1]] = first, second
 	}
@@ -33,5 +34,5 @@ func checkShare(txApp core.App, share *core.Record) error {
 	if share.GetString(grantee) == "" {
 		grantee = collections.FieldTeam
 	}
-	return Invalid(grantee, "This is already shared with that %s: change the level of that share instead.", grantee)
+	return apierr.Invalid(grantee, "This is already shared with that %s: change the level of that share instead.", grantee)
 }

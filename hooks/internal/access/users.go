@@ -8,6 +8,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/apierr"
 )
 
 const lastAdmin = "This is the last admin: make someone else an admin first."
@@ -43,13 +44,13 @@ func checkKind(user *core.Record) error {
 	service := collections.IsService(user)
 	switch {
 	case !user.IsNew() && Changed(user, collections.FieldService):
-		return Invalid(collections.FieldService, "A person cannot become a service account, nor a service account a person.")
+		return apierr.Invalid(collections.FieldService, "A person cannot become a service account, nor a service account a person.")
 	case service && collections.IsAdmin(user):
-		return Invalid(collections.FieldRole, "A service account cannot be an admin.")
+		return apierr.Invalid(collections.FieldRole, "A service account cannot be an admin.")
 	case service && user.GetString(collections.FieldName) == "":
-		return Invalid(collections.FieldName, "A service account needs a name.")
+		return apierr.Invalid(collections.FieldName, "A service account needs a name.")
 	case !service && user.Email() == "":
-		return Invalid(core.FieldNameEmail, "A person needs an email address to sign in with.")
+		return apierr.Invalid(core.FieldNameEmail, "A person needs an email address to sign in with.")
 	default:
 		return nil
 	}
@@ -65,7 +66,7 @@ func keepAnAdmin(txApp core.App, user *core.Record) error {
 	}
 	last, err := isLastAdmin(txApp, user)
 	if last {
-		return Invalid(field, lastAdmin)
+		return apierr.Invalid(field, lastAdmin)
 	}
 	return err
 }
@@ -81,7 +82,7 @@ func guardUserDeletion(txApp core.App, user *core.Record) error {
 		return err
 	}
 	if last {
-		return Refusal(lastAdmin)
+		return apierr.Refusal(lastAdmin)
 	}
 
 	var owned []string
@@ -95,7 +96,7 @@ func guardUserDeletion(txApp core.App, user *core.Record) error {
 		}
 	}
 	if len(owned) > 0 {
-		return Refusal("This user still owns %s: transfer or delete what they own first.", strings.Join(owned, ", "))
+		return apierr.Refusal("This user still owns %s: transfer or delete what they own first.", strings.Join(owned, ", "))
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/security"
 
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 const (
@@ -44,7 +45,7 @@ func bindCodes(app core.App) {
 func mayResetByMail(app core.App, account *core.Record) error {
 	user, err := personOf(app, account)
 	if hasSecondFactor(user) || account.IsSuperuser() && closesDashboard(user) {
-		return access.Refusal("This account's password cannot be reset by mail. Ask an admin to set it.")
+		return apierr.Refusal("This account's password cannot be reset by mail. Ask an admin to set it.")
 	}
 	return err
 }
@@ -100,7 +101,7 @@ func demandPasswordFirst(e *core.RecordAuthWithOTPRequestEvent) error {
 		id, _ = request.Body[mfaKey].(string)
 	}
 	if !slices.ContainsFunc(waiting, func(mfa *core.MFA) bool { return mfa.Id == id }) {
-		return access.Invalid(mfaKey, "A code alone signs nobody in. Start again with your password.")
+		return apierr.Invalid(mfaKey, "A code alone signs nobody in. Start again with your password.")
 	}
 	return e.Next()
 }

@@ -8,6 +8,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // bindDashboard makes a dashboard superuser follow the user who is linked to it. Setup links its two accounts.
@@ -74,7 +75,7 @@ func followUpdate(e *core.RecordEvent) error {
 		}
 		if newEmail {
 			if other, _ := e.App.FindAuthRecordByEmail(core.CollectionNameSuperusers, user.Email()); other != nil && other.Id != superuser.Id {
-				return access.Invalid(core.FieldNameEmail, "This user's dashboard account would get the address too, but another dashboard account has it.")
+				return apierr.Invalid(core.FieldNameEmail, "This user's dashboard account would get the address too, but another dashboard account has it.")
 			}
 			superuser.SetEmail(user.Email())
 		}

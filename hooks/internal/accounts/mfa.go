@@ -8,7 +8,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // mfaRules tell PocketBase whom to ask for a code. Single sign-on is the provider's to guard.
@@ -65,7 +65,7 @@ func keepMFA(e *core.CollectionRequestEvent) error {
 		return err
 	}
 	if count > 0 {
-		return access.Refusal("Someone's second factor depends on the OTP and MFA settings. Turn it off for them on the Users page first.")
+		return apierr.Refusal("Someone's second factor depends on the OTP and MFA settings. Turn it off for them on the Users page first.")
 	}
 	return e.Next()
 }

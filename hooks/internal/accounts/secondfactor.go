@@ -9,6 +9,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/history"
 	"talos-manager/hooks/internal/tokens"
 )
@@ -32,11 +33,11 @@ func guardSecondFactor(e *core.RecordRequestEvent) error {
 	on, switched := hasSecondFactor(e.Record), access.Changed(e.Record, collections.FieldSecondFactor)
 	switch {
 	case switched && on:
-		return access.Invalid(collections.FieldSecondFactor, "People turn their second factor on themselves, on their account page, with a mailed code.")
+		return apierr.Invalid(collections.FieldSecondFactor, "People turn their second factor on themselves, on their account page, with a mailed code.")
 	case switched && tokens.Used(e.RequestEvent):
 		return e.ForbiddenError("An API token cannot turn a second factor off. Sign in to do that.", nil)
 	case on && e.Auth.Id == e.Record.Id && access.EmailKey(e.Record.Email()) != access.EmailKey(e.Record.Original().Email()):
-		return access.Invalid(core.FieldNameEmail, "Turn your second factor off first: a slip in the address would lock you out.")
+		return apierr.Invalid(core.FieldNameEmail, "Turn your second factor off first: a slip in the address would lock you out.")
 	default:
 		return e.Next()
 	}
@@ -73,7 +74,7 @@ func mayTurnOn(e *core.RequestEvent) error {
 	case e.Auth.IsSuperuser():
 		return e.ForbiddenError("A dashboard account gets its second factor from the user whom it follows.", nil)
 	case !e.App.Settings().SMTP.Enabled:
-		return access.Refusal("This server cannot send mail yet. An admin sets that up in the dashboard, under Settings.")
+		return apierr.Refusal("This server cannot send mail yet. An admin sets that up in the dashboard, under Settings.")
 	default:
 		return nil
 	}
@@ -115,7 +116,7 @@ func TurnOnSecondFactor(e *core.RequestEvent) error {
 	otp, err := e.App.FindOTPById(body.OTPID)
 	if err != nil || otp.RecordRef() != e.Auth.Id || otp.HasExpired(e.Auth.Collection().OTP.DurationTime()) ||
 		!otp.ValidatePassword(strings.TrimSpace(body.Code)) {
-		return access.Invalid(codeKey, "That code is wrong, or has expired.")
+		return apierr.Invalid(codeKey, "That code is wrong, or has expired.")
 	}
 	var user *core.Record
 	err = e.App.RunInTransaction(func(txApp core.App) error {

@@ -5,6 +5,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/tokens"
 )
 
@@ -90,7 +91,7 @@ func guardCredentials(e *core.RecordRequestEvent) error {
 			return err
 		}
 		if old, _ := request.Body[oldPasswordKey].(string); !e.Record.Original().ValidatePassword(old) {
-			return access.Invalid(oldPasswordKey, "Missing or invalid old password.")
+			return apierr.Invalid(oldPasswordKey, "Missing or invalid old password.")
 		}
 	}
 	return e.Next()

@@ -10,7 +10,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/history"
 )
 
@@ -52,13 +52,13 @@ func findHeir(txApp core.App, from *core.Record, id string) (*core.Record, error
 	heir, err := txApp.FindRecordById(collections.Users, id)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
-		return nil, access.Invalid(heirKey, "There is no such user: give the new owner's id.")
+		return nil, apierr.Invalid(heirKey, "There is no such user: give the new owner's id.")
 	case err != nil:
 		return nil, err
 	case heir.Id == from.Id:
-		return nil, access.Invalid(heirKey, "Choose someone other than the present owner.")
+		return nil, apierr.Invalid(heirKey, "Choose someone other than the present owner.")
 	case collections.IsDisabled(heir):
-		return nil, access.Invalid(heirKey, "That account is disabled: choose another, or enable it first.")
+		return nil, apierr.Invalid(heirKey, "That account is disabled: choose another, or enable it first.")
 	default:
 		return heir, nil
 	}

@@ -1,4 +1,5 @@
-package access
+// Package apierr builds the HTTP errors with which the server refuses a request.
+package apierr
 
 import (
 	"fmt"

@@ -15,7 +15,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/hook"
 	"github.com/pocketbase/pocketbase/tools/router"
 
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // defaultBatchSize is PocketBase's limit on a batch, which it applies only later.
@@ -96,7 +96,7 @@ func (replay) Close() error { return nil }
 
 func refuse(e *core.RequestEvent, name string, cause error) error {
 	if name == "" {
-		return access.Refusal("The request cannot be used: %s.", cause)
+		return apierr.Refusal("The request cannot be used: %s.", cause)
 	}
 	if collection, err := e.App.FindCachedCollectionByNameOrId(e.Request.PathValue("collection")); err == nil && !errors.Is(cause, errDepth) {
 		if i := slices.IndexFunc(bounded[collection.Name], func(f *field) bool { return f.name == name }); i >= 0 {
@@ -104,5 +104,5 @@ func refuse(e *core.RequestEvent, name string, cause error) error {
 		}
 	}
 	name = fmt.Sprintf("%.60s", name)
-	return access.Invalid(name, "The field %s cannot be used: %s.", name, cause)
+	return apierr.Invalid(name, "The field %s cannot be used: %s.", name, cause)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/hook"
 	"github.com/pocketbase/pocketbase/tools/router"
 
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 const (
@@ -101,7 +101,7 @@ func Check(app core.App, caller, record *core.Record) error {
 		case caller == nil:
 			found = given.read()
 		default:
-			return access.Invalid(f.name, "The %s cannot be saved inside this transaction: send it on its own.", f.name)
+			return apierr.Invalid(f.name, "The %s cannot be saved inside this transaction: send it on its own.", f.name)
 		}
 		if found.err != nil {
 			return found.err
@@ -173,7 +173,7 @@ func (r reading) read() verdict {
 	}
 	value, err := r.field.read(r.text)
 	if _, placed := errors.AsType[*router.ApiError](err); err != nil && !placed {
-		err = access.Invalid(r.field.name, "%s", err)
+		err = apierr.Invalid(r.field.name, "%s", err)
 	}
 	return verdict{value, err}
 }

@@ -14,6 +14,7 @@ import (
 	"talos-manager/collections/gate"
 	"talos-manager/collections/intent"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/talosx/machineconfig"
 )
 
@@ -57,7 +58,7 @@ var bounded = map[string][]*field{
 	}},
 }
 
-func (f *field) tooLarge() error { return access.Invalid(f.name, "%s", f.limit) }
+func (f *field) tooLarge() error { return apierr.Invalid(f.name, "%s", f.limit) }
 
 // changed spares access.Changed the texts that it would be slow to decode: none so large is stored as JSON.
 func (f *field) changed(record *core.Record) bool {
@@ -104,7 +105,7 @@ func readParams(text string) (any, error) {
 		return nil, errors.New("The params have more than one patch.")
 	case strings.TrimSpace(patches[0]) != "":
 		if err := machineconfig.CheckPatch(patches[0]); err != nil {
-			return nil, access.InvalidPart(collections.FieldParams, badPatch+err.Error(),
+			return nil, apierr.InvalidPart(collections.FieldParams, badPatch+err.Error(),
 				map[string]any{"param": ownPatch, "problem": "cannot be used: " + err.Error()})
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/bounds"
 )
 
@@ -23,7 +23,7 @@ func (s *Service) Answer(r Request, params []byte) (string, error) {
 	case !old.passes(old.Record, old.Collection().CreateRule):
 		return "", router.NewForbiddenError(answerRefusal, nil)
 	case len(params) == 0:
-		return "", access.Invalid(collections.FieldParams, "Send all the params of the new request.")
+		return "", apierr.Invalid(collections.FieldParams, "Send all the params of the new request.")
 	}
 	next := core.NewRecord(old.Collection())
 	next.Id = core.GenerateDefaultRandomId()

@@ -13,6 +13,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/history"
 )
 
@@ -37,7 +38,7 @@ func refusePlan(e *core.RecordRequestEvent) error {
 		return e.BadRequestError("Failed to read the submitted data.", nil)
 	}
 	if plan := body[collections.FieldPlan]; plan != nil && plan != "" {
-		return access.Invalid(collections.FieldPlan, "A plan comes from a runner, and cannot be set by hand.")
+		return apierr.Invalid(collections.FieldPlan, "A plan comes from a runner, and cannot be set by hand.")
 	}
 	return e.Next()
 }
@@ -50,7 +51,7 @@ func prepareIntent(txApp core.App, record *core.Record) error {
 	}
 	w, err := workOn(txApp, record, requester)
 	if errors.Is(err, sql.ErrNoRows) {
-		return access.Invalid(collections.FieldCluster, "An intent needs an existing cluster.")
+		return apierr.Invalid(collections.FieldCluster, "An intent needs an existing cluster.")
 	} else if err != nil {
 		return err
 	}
@@ -85,11 +86,11 @@ func (w *work) readOrder() (order, error) {
 
 	switch k := w.kind(); {
 	case k.read == nil:
-		return order{}, access.Invalid(collections.FieldKind, "There is no kind of intent called %.60q. The kinds are %q.", name, slices.Sorted(maps.Keys(kinds)))
+		return order{}, apierr.Invalid(collections.FieldKind, "There is no kind of intent called %.60q. The kinds are %q.", name, slices.Sorted(maps.Keys(kinds)))
 	case k.machine == required && machineID == "":
-		return order{}, access.Invalid(collections.FieldMachine, "An intent of the kind %s needs a machine.", name)
+		return order{}, apierr.Invalid(collections.FieldMachine, "An intent of the kind %s needs a machine.", name)
 	case k.machine == never && machineID != "":
-		return order{}, access.Invalid(collections.FieldMachine, "An intent of the kind %s is for the whole cluster, and names no one machine.", name)
+		return order{}, apierr.Invalid(collections.FieldMachine, "An intent of the kind %s is for the whole cluster, and names no one machine.", name)
 	}
 	ordered, err := readParams(w.kind(), []byte(cmp.Or(strings.Trim(w.GetString(collections.FieldParams), `"`), "{}")), machineID)
 	if err != nil {
@@ -127,7 +128,7 @@ func (w *work) takeMachines(joining []intent.NewMember) error {
 func (w *work) findFree(field, id string) (*collections.Machine, error) {
 	machine, err := collections.FindMachine(w.app, id)
 	if errors.Is(err, sql.ErrNoRows) || err == nil && !w.passes(machine.Record, machine.Collection().ViewRule) {
-		return nil, access.Invalid(field, "There is no machine with the id %.60q.", id)
+		return nil, apierr.Invalid(field, "There is no machine with the id %.60q.", id)
 	} else if err != nil {
 		return nil, err
 	}
@@ -137,16 +138,16 @@ func (w *work) findFree(field, id string) (*collections.Machine, error) {
 		if open, err := findOpen(w.app, holding(id)); err != nil {
 			return nil, err
 		} else if len(open) > 0 {
-			return nil, access.Invalid(field, "The machine %s has an open intent already: the %s. Finish or cancel that first.", machine.Label(), describe(open[0]))
+			return nil, apierr.Invalid(field, "The machine %s has an open intent already: the %s. Finish or cancel that first.", machine.Label(), describe(open[0]))
 		}
 	}
 	switch {
 	case !joins && cluster != w.cluster.Id:
-		return nil, access.Invalid(field, "The machine %s is not in this cluster.", machine.Label())
+		return nil, apierr.Invalid(field, "The machine %s is not in this cluster.", machine.Label())
 	case joins && cluster != "":
-		return nil, access.Invalid(field, "The machine %s is assigned to a cluster already. Only an unassigned one can be added.", machine.Label())
+		return nil, apierr.Invalid(field, "The machine %s is assigned to a cluster already. Only an unassigned one can be added.", machine.Label())
 	case joins && !w.passes(machine.Record, machine.Collection().UpdateRule):
-		return nil, access.Forbidden(field, "Assigning the machine "+machine.Label()+" needs editor access to its network.")
+		return nil, apierr.Forbidden(field, "Assigning the machine "+machine.Label()+" needs editor access to its network.")
 	default:
 		return machine, nil
 	}

@@ -9,7 +9,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/jobs"
 )
 
@@ -21,7 +21,7 @@ func (s *Service) Finish(ctx context.Context, r Request) error {
 	}
 	state := r.Body.State
 	if !slices.Contains([]intent.State{intent.Done, intent.Failed, intent.Paused, intent.Cancelled}, state) {
-		return access.Invalid(collections.FieldState, "An intent finishes as done, failed, paused or cancelled.")
+		return apierr.Invalid(collections.FieldState, "An intent finishes as done, failed, paused or cancelled.")
 	}
 	if w.state() == state {
 		return nil // the reply to the first call was lost

@@ -10,6 +10,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // beforeCascades is a priority ahead of the hook that releases a deleted cluster's machines.
@@ -52,7 +53,7 @@ func refuseIfOpen(txApp core.App, reason string, condition dbx.Expression) error
 	if err != nil || len(open) == 0 {
 		return err
 	}
-	return access.Refusal("%s: the %s. Finish or cancel it first.", reason, describe(open[0]))
+	return apierr.Refusal("%s: the %s. Finish or cancel it first.", reason, describe(open[0]))
 }
 
 // refuseIfHeld also counts a started intent for the whole cluster that has the machine in its plan.

@@ -6,6 +6,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // need says whether an intent of some kind names a machine.
@@ -98,7 +99,7 @@ func (w *work) owns(requester *core.Record) bool {
 
 func mayGrow(w *work, _ *core.Record) error {
 	if !w.hasStarted() && w.cluster.Status() == collections.ClusterDeleting {
-		return access.Invalid(collections.FieldCluster, "This cluster is marked for deletion, so it takes no machines.")
+		return apierr.Invalid(collections.FieldCluster, "This cluster is marked for deletion, so it takes no machines.")
 	}
 	return nil
 }
@@ -108,10 +109,10 @@ func mayCreate(w *work, requester *core.Record) error {
 		return nil // its CA and members are its own doing
 	}
 	if !w.owns(requester) {
-		return access.Forbidden(collections.FieldKind, "Only the cluster's owner or an admin may ask to create it, since that sets its CA.")
+		return apierr.Forbidden(collections.FieldKind, "Only the cluster's owner or an admin may ask to create it, since that sets its CA.")
 	}
 	if w.cluster.GetString(collections.FieldCAFingerprint) != "" {
-		return access.Invalid(collections.FieldCluster, "This cluster exists already: it has a CA. Add nodes to it, or start from a new cluster record.")
+		return apierr.Invalid(collections.FieldCluster, "This cluster exists already: it has a CA. Add nodes to it, or start from a new cluster record.")
 	}
 	members, err := w.members()
 	if err != nil {
@@ -122,7 +123,7 @@ func mayCreate(w *work, requester *core.Record) error {
 		return err
 	}
 	if len(members) > len(w.GetStringSlice(collections.FieldMachines))+later {
-		return access.Invalid(collections.FieldCluster, "This cluster has machines already. Release them, or cancel their intents, before creating it.")
+		return apierr.Invalid(collections.FieldCluster, "This cluster has machines already. Release them, or cancel their intents, before creating it.")
 	}
 	return mayGrow(w, requester)
 }
@@ -130,13 +131,13 @@ func mayCreate(w *work, requester *core.Record) error {
 func mayDestroy(w *work, requester *core.Record) error {
 	switch {
 	case !w.owns(requester):
-		return access.Forbidden(collections.FieldKind, "Only the cluster's owner or an admin may ask to destroy it.")
+		return apierr.Forbidden(collections.FieldKind, "Only the cluster's owner or an admin may ask to destroy it.")
 	case w.cluster.GetBool(collections.FieldProtected):
-		return access.Invalid(collections.FieldCluster, "This cluster is protected. Its owner must lift that before it can be destroyed.")
+		return apierr.Invalid(collections.FieldCluster, "This cluster is protected. Its owner must lift that before it can be destroyed.")
 	case w.cluster.Status() != collections.ClusterDeleting:
-		return access.Invalid(collections.FieldCluster, "A cluster must be marked as deleting before it can be destroyed.")
+		return apierr.Invalid(collections.FieldCluster, "A cluster must be marked as deleting before it can be destroyed.")
 	case decoded[intent.DestroyClusterParams](w.Record, collections.FieldParams).Confirm != w.cluster.Name():
-		return access.Invalid(collections.FieldParams, "To destroy this cluster, confirm must be its name, %q.", w.cluster.Name())
+		return apierr.Invalid(collections.FieldParams, "To destroy this cluster, confirm must be its name, %q.", w.cluster.Name())
 	default:
 		return nil
 	}

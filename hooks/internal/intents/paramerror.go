@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // paramError says which of a request's params is at fault, so that a form can show it at its field.
@@ -60,5 +60,5 @@ func refuseParams(kind string, err error) error {
 			details["machine"] = fault.machine
 		}
 	}
-	return access.InvalidPart(collections.FieldParams, fmt.Sprintf("The params of %s cannot be used: %s.", kind, err), details)
+	return apierr.InvalidPart(collections.FieldParams, fmt.Sprintf("The params of %s cannot be used: %s.", kind, err), details)
 }

@@ -8,6 +8,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/bounds"
 	"talos-manager/hooks/internal/history"
 )
@@ -23,7 +24,7 @@ func bindPatches(app core.App) {
 func preparePatch(txApp core.App, patch *core.Record) error {
 	patch.Set(collections.FieldName, strings.TrimSpace(patch.GetString(collections.FieldName)))
 	if !patch.IsNew() && access.Changed(patch, collections.FieldCluster) {
-		return access.Invalid(collections.FieldCluster, "A patch stays with its cluster. Create another for the other cluster.")
+		return apierr.Invalid(collections.FieldCluster, "A patch stays with its cluster. Create another for the other cluster.")
 	}
 	noteAuthor(txApp, patch)
 	return checkScope(txApp, patch)
@@ -33,7 +34,7 @@ func preparePatch(txApp core.App, patch *core.Record) error {
 func checkScope(txApp core.App, patch *core.Record) error {
 	if id := patch.GetString(collections.FieldMachine); id != "" {
 		if patch.GetString(collections.FieldRole) != "" {
-			return access.Invalid(collections.FieldRole, "A patch is for a role or for a machine, not for both.")
+			return apierr.Invalid(collections.FieldRole, "A patch is for a role or for a machine, not for both.")
 		}
 		found, err := txApp.CountRecords(collections.Machines, dbx.HashExp{collections.FieldID: id}, inCluster(patch.GetString(collections.FieldCluster)))
 		if err != nil {
@@ -41,7 +42,7 @@ func checkScope(txApp core.App, patch *core.Record) error {
 		}
 		// A patch that was kept when its machine left can still be edited.
 		if found == 0 && access.Changed(patch, collections.FieldMachine) {
-			return access.Invalid(collections.FieldMachine, "This cluster has no such machine.")
+			return apierr.Invalid(collections.FieldMachine, "This cluster has no such machine.")
 		}
 	}
 
@@ -53,7 +54,7 @@ func checkScope(txApp core.App, patch *core.Record) error {
 	if err != nil || namesakes == 0 {
 		return err
 	}
-	return access.Invalid(collections.FieldName, "There is a patch of that name for the same nodes already.")
+	return apierr.Invalid(collections.FieldName, "There is a patch of that name for the same nodes already.")
 }
 
 // inForce matches a cluster's patches, but for those of machines that have left it. They are kept for the machine's return.

@@ -11,7 +11,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 const maxMessage = 8000
@@ -52,7 +52,7 @@ func (s *Service) Plan(r Request) error {
 // checkPlan also sets the plan's hash, for which no runner's word is taken.
 func (w *work) checkPlan(plan *intent.Plan) error {
 	if plan == nil {
-		return access.Invalid(collections.FieldPlan, "Send the runner's plan.")
+		return apierr.Invalid(collections.FieldPlan, "Send the runner's plan.")
 	}
 	members, err := w.members()
 	if err != nil {
@@ -64,10 +64,10 @@ func (w *work) checkPlan(plan *intent.Plan) error {
 	}
 	for i, step := range plan.Steps {
 		if ids[step.ID] {
-			return access.Invalid(collections.FieldPlan, "Step %d needs an id that no other step has.", i+1)
+			return apierr.Invalid(collections.FieldPlan, "Step %d needs an id that no other step has.", i+1)
 		}
 		if !own[step.Machine] && w.state().Open() {
-			return access.Invalid(collections.FieldPlan, "Step %d is for a machine that is not in this cluster.", i+1)
+			return apierr.Invalid(collections.FieldPlan, "Step %d is for a machine that is not in this cluster.", i+1)
 		}
 		ids[step.ID] = true
 	}
@@ -163,7 +163,7 @@ func (w *work) advance(call intent.Call) error {
 	steps := decoded[[]intent.Progress](w.Record, collections.FieldSteps)
 	i := slices.IndexFunc(steps, func(step intent.Progress) bool { return step.ID == call.Step })
 	if i < 0 {
-		return access.Invalid("step", "The plan has no step %.60q.", call.Step)
+		return apierr.Invalid("step", "The plan has no step %.60q.", call.Step)
 	}
 
 	if err := checkInOrder(steps[:i], call); err != nil && steps[i].State != intent.Done {
@@ -173,7 +173,7 @@ func (w *work) advance(call intent.Call) error {
 	step, now := &steps[i], types.NowDateTime().String()
 	switch {
 	case !slices.Contains([]intent.State{intent.Pending, intent.Running, intent.Done, intent.Failed}, call.State):
-		return access.Invalid(collections.FieldState, "A step is pending, running, done or failed.")
+		return apierr.Invalid(collections.FieldState, "A step is pending, running, done or failed.")
 	case step.State == intent.Done:
 		return nil // a late message must not make anyone do it again
 	case step.State == call.State:

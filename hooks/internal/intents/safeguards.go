@@ -8,6 +8,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // ceilingPattern wants two digits, so that it refuses the 1.3 that the number 1.30 arrives as.
@@ -42,7 +43,7 @@ func prepareSafeguards(_ core.App, cluster *core.Record) error {
 func prepareCeiling(cluster *core.Record, field string) error {
 	ceiling := strings.TrimSpace(cluster.GetString(field))
 	if !blankOr(ceilingPattern, ceiling) {
-		return access.Invalid(field, `The ceiling for Kubernetes must be a version in a string, such as "1.34" or "1.34.3", not %.60q.`, ceiling)
+		return apierr.Invalid(field, `The ceiling for Kubernetes must be a version in a string, such as "1.34" or "1.34.3", not %.60q.`, ceiling)
 	}
 	cluster.Set(field, ceiling)
 	return nil
@@ -51,7 +52,7 @@ func prepareCeiling(cluster *core.Record, field string) error {
 func prepareRegistry(cluster *core.Record, field string) error {
 	registry := strings.TrimSpace(cluster.GetString(field))
 	if err := checkRegistry("The installer registry", registry); err != nil {
-		return access.Invalid(field, "%s.", err)
+		return apierr.Invalid(field, "%s.", err)
 	}
 	cluster.Set(field, registry)
 	return nil

@@ -8,7 +8,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // gateAction checks the cluster just before the step that follows it.
@@ -77,5 +77,5 @@ func checkInOrder(earlier []intent.Progress, call intent.Call) error {
 	if i < 0 || call.State == intent.Pending {
 		return nil
 	}
-	return access.Invalid("step", "Steps go in the approved order: %.60q must be done before %.60q.", earlier[i].ID, call.Step)
+	return apierr.Invalid("step", "Steps go in the approved order: %.60q must be done before %.60q.", earlier[i].ID, call.Step)
 }

@@ -8,7 +8,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/talosx"
 )
 
@@ -37,20 +37,20 @@ func (s *Service) StoreTalosconfig(r Request) error {
 func (w *work) checkTalosconfig(talosconfig string) error {
 	name := intent.Kind(w.GetString(collections.FieldKind))
 	if name != intent.CreateCluster && name != intent.RenewTalosconfig {
-		return access.Refusal("Only the runner of a %s or %s intent stores a talosconfig.", intent.CreateCluster, intent.RenewTalosconfig)
+		return apierr.Refusal("Only the runner of a %s or %s intent stores a talosconfig.", intent.CreateCluster, intent.RenewTalosconfig)
 	}
 	file, err := talosx.ParseTalosconfig([]byte(talosconfig))
 	if err != nil {
-		return access.Invalid(collections.FieldTalosconfig, "%s", err)
+		return apierr.Invalid(collections.FieldTalosconfig, "%s", err)
 	}
 	stored := w.cluster.GetString(collections.FieldCAFingerprint)
 	for _, context := range file.Contexts() {
 		credential, err := file.Credential(context)
 		if err != nil {
-			return access.Invalid(collections.FieldTalosconfig, "%s", err)
+			return apierr.Invalid(collections.FieldTalosconfig, "%s", err)
 		}
 		if stored != "" && stored != credential.CAFingerprint() {
-			return access.Forbidden(collections.FieldTalosconfig, "This cluster has another CA by now. Only its owner or an admin may change that.")
+			return apierr.Forbidden(collections.FieldTalosconfig, "This cluster has another CA by now. Only its owner or an admin may change that.")
 		}
 		if name == intent.RenewTalosconfig {
 			if err := w.checkRenewedRoles(credential.Roles); err != nil {
@@ -70,7 +70,7 @@ func (w *work) checkRenewedRoles(roles []string) error {
 	held := strings.Split(stored, ", ")
 	for _, role := range roles {
 		if !slices.Contains(held, role) && !slices.Contains(held, adminRole) {
-			return access.Forbidden(collections.FieldTalosconfig,
+			return apierr.Forbidden(collections.FieldTalosconfig,
 				"A renewal cannot add a role: the new talosconfig has "+role+", and the stored one has "+stored+".")
 		}
 	}
@@ -83,7 +83,7 @@ func mayRenew(w *work, _ *core.Record) error {
 		return err
 	}
 	if !w.cluster.GetBool(collections.FieldHasTalosconfig) {
-		return access.Invalid(collections.FieldCluster, "The server holds no talosconfig of this cluster, so there is none to renew. Provide one instead.")
+		return apierr.Invalid(collections.FieldCluster, "The server holds no talosconfig of this cluster, so there is none to renew. Provide one instead.")
 	}
 	return nil
 }

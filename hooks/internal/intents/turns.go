@@ -10,7 +10,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // checkAfter admits only intents that exist already, so none can come to wait for itself.
@@ -19,13 +19,13 @@ func (w *work) checkAfter() error {
 		earlier, err := w.app.FindRecordById(collections.Intents, id)
 		switch {
 		case errors.Is(err, sql.ErrNoRows) || err == nil && earlier.GetString(collections.FieldCluster) != w.cluster.Id:
-			return access.Invalid(collections.FieldAfter, "This cluster has no intent with the id %.60q to wait for.", id)
+			return apierr.Invalid(collections.FieldAfter, "This cluster has no intent with the id %.60q to wait for.", id)
 		case err != nil:
 			return err
 		case stateOf(earlier) == intent.Cancelled:
-			return access.Invalid(collections.FieldAfter, "The %s will never be done, so nothing can wait for it.", describe(earlier))
+			return apierr.Invalid(collections.FieldAfter, "The %s will never be done, so nothing can wait for it.", describe(earlier))
 		case stateOf(earlier).Open() && earlier.GetString(collections.FieldKind) == string(intent.DestroyCluster):
-			return access.Invalid(collections.FieldAfter, "The %s leaves nothing to work on, so nothing can wait for it.", describe(earlier))
+			return apierr.Invalid(collections.FieldAfter, "The %s leaves nothing to work on, so nothing can wait for it.", describe(earlier))
 		}
 	}
 	return nil

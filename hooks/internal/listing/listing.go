@@ -14,7 +14,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/search"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // Hit is a record that was found.
@@ -65,10 +65,10 @@ func newQuery(app core.App, request *core.RequestInfo, name string, params url.V
 		return nil, err
 	}
 	if len(filter) > search.MaxFilterLength {
-		return nil, access.Refusal("The filter is too long.")
+		return nil, apierr.Refusal("The filter is too long.")
 	}
 	if err := q.where(filter); err != nil {
-		return nil, access.Refusal("The filter is not valid: %s.", err)
+		return nil, apierr.Refusal("The filter is not valid: %s.", err)
 	}
 	if err := q.sortBy(sort, filter); err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // naturalOrders rewrite, for the fields whose text sorts wrongly, each hit's key as one that sorts well.
@@ -47,7 +47,7 @@ func naturalOrder(field, filter string) func([]Hit, int) {
 func (q *query) sortBy(sort, filter string) error {
 	fields := search.ParseSortFromString(sort)
 	if len(sort) > search.MaxSortFieldLength || len(fields) > search.DefaultSortExprLimit {
-		return access.Refusal("The sort is too long.")
+		return apierr.Refusal("The sort is too long.")
 	}
 	for _, field := range append(fields, search.SortField{Name: "@rowid"}) {
 		if field.Name == "" {
@@ -55,7 +55,7 @@ func (q *query) sortBy(sort, filter string) error {
 		}
 		sql, err := (&search.SortField{Name: field.Name}).BuildExpr(q.resolver)
 		if err != nil {
-			return access.Refusal("The sort is not valid: %s.", err)
+			return apierr.Refusal("The sort is not valid: %s.", err)
 		}
 		q.order = append(q.order, orderKey{
 			field: field.Name, sql: strings.Replace(strings.TrimSpace(sql), "[[_rowid_]]", q.column("_rowid_"), 1),

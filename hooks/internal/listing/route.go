@@ -14,7 +14,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/search"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 const (
@@ -117,7 +117,7 @@ func pageOf(params url.Values) (page, error) {
 	size, sizeErr := strconv.Atoi(cmp.Or(params.Get(search.PerPageQueryParam), "0"))
 	skipTotal, skipErr := strconv.ParseBool(cmp.Or(params.Get(search.SkipTotalQueryParam), "false"))
 	if errors.Join(numberErr, sizeErr, skipErr) != nil {
-		return page{}, access.Refusal("The parameters page and perPage are whole numbers, and skipTotal is true or false.")
+		return page{}, apierr.Refusal("The parameters page and perPage are whole numbers, and skipTotal is true or false.")
 	}
 	if size <= 0 {
 		size = search.DefaultPerPage

@@ -13,7 +13,7 @@ import (
 	"github.com/pocketbase/dbx"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 const (
@@ -52,7 +52,7 @@ func textsOf(params url.Values, name string) ([]string, error) {
 	var texts []string
 	for _, text := range params[name] {
 		if utf8.RuneCountInString(text) > maxText || len(params[name]) > maxValues {
-			return nil, access.Refusal("The %s is too long: give up to %d values of up to %d characters.", name, maxValues, maxText)
+			return nil, apierr.Refusal("The %s is too long: give up to %d values of up to %d characters.", name, maxValues, maxText)
 		}
 		words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Cf) })
 		if len(words) > 0 {

@@ -9,6 +9,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/talosx"
 )
 
@@ -27,7 +28,7 @@ func normaliseAddresses(cluster *collections.Cluster) error {
 	}
 	endpoint, err := collections.KubernetesURL(cluster.GetString(collections.FieldKubernetesEndpoint))
 	if err != nil {
-		return access.Invalid(collections.FieldKubernetesEndpoint, "%s", err)
+		return apierr.Invalid(collections.FieldKubernetesEndpoint, "%s", err)
 	}
 	cluster.Set(collections.FieldKubernetesEndpoint, endpoint)
 	return nil
@@ -39,12 +40,12 @@ func normaliseList(record *core.Record, field string, normalise func([]string) (
 	if raw, _ := record.GetRaw(field).(types.JSONRaw); len(raw) > 0 && record.UnmarshalJSONField(field, &list) != nil {
 		list = make([]string, 1)
 		if record.UnmarshalJSONField(field, &list[0]) != nil {
-			return access.Invalid(field, "The %s must be a list of addresses.", field)
+			return apierr.Invalid(field, "The %s must be a list of addresses.", field)
 		}
 	}
 	list, err := normalise(list)
 	if err != nil {
-		return access.Invalid(field, "%s", err)
+		return apierr.Invalid(field, "%s", err)
 	}
 	record.Set(field, append([]string{}, list...))
 	return nil
@@ -82,7 +83,7 @@ func (in *intake) fillAddresses(app core.App) error {
 	if in.credential.Placeholder {
 		problem = "names only a loopback address, which is likely a placeholder"
 	}
-	return access.Invalid(collections.FieldEndpoints,
+	return apierr.Invalid(collections.FieldEndpoints,
 		"The talosconfig %s. Give the addresses of the control planes (the Talos API on port %d, not Kubernetes on %s).",
 		problem, talosx.DefaultPort, kubernetesPort)
 }
@@ -111,7 +112,7 @@ func (in *intake) fill(
 	case len(stored) > 0 && len(list) == 0, chosen && !in.changesCA() && !in.given(field):
 		list = stored
 	case err != nil:
-		return access.Invalid(field, "The talosconfig's %s cannot be used, so give others: %s", field, err)
+		return apierr.Invalid(field, "The talosconfig's %s cannot be used, so give others: %s", field, err)
 	}
 	in.cluster.Set(field, append([]string{}, list...))
 	return nil

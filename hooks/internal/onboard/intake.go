@@ -13,6 +13,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/jobs"
 	"talos-manager/talosx"
 )
@@ -46,12 +47,12 @@ func (in *intake) read(app core.App, file []byte) error {
 		return err
 	}
 	if err := in.service.Vault().Check(app); err != nil {
-		return access.Invalid(collections.FieldTalosconfig, "The talosconfig cannot be stored: %s", err)
+		return apierr.Invalid(collections.FieldTalosconfig, "The talosconfig cannot be stored: %s", err)
 	}
 	return in.fillAddresses(app)
 }
 
-func unusable(cause error) error { return access.Invalid(collections.FieldTalosconfig, "%s", cause) }
+func unusable(cause error) error { return apierr.Invalid(collections.FieldTalosconfig, "%s", cause) }
 
 // choose takes the context that was asked for. A replacement that asks for none
 // stays with the cluster's CA, or else its context's name, if the file has it:
@@ -60,7 +61,7 @@ func (in *intake) choose(config *talosx.Talosconfig) (*talosx.Credential, error)
 	name := strings.TrimSpace(in.cluster.GetString(collections.FieldContext))
 	if !slices.Contains(config.Contexts(), name) {
 		if name != "" && in.given(collections.FieldContext) {
-			return nil, access.Invalid(collections.FieldContext, "The talosconfig has no context of that name.")
+			return nil, apierr.Invalid(collections.FieldContext, "The talosconfig has no context of that name.")
 		}
 		name = ""
 	}
@@ -69,7 +70,7 @@ func (in *intake) choose(config *talosx.Talosconfig) (*talosx.Credential, error)
 	}
 	credential, err := config.Credential(name)
 	if errors.Is(err, talosx.ErrChooseContext) {
-		return nil, access.Invalid(collections.FieldContext, "%s", err)
+		return nil, apierr.Invalid(collections.FieldContext, "%s", err)
 	}
 	if err != nil {
 		return nil, unusable(err)
@@ -109,14 +110,14 @@ func (in *intake) checkCA(app core.App) error {
 		return nil
 	}
 	if !access.ByOwner(in.cluster.Record) {
-		return access.Forbidden(collections.FieldTalosconfig,
+		return apierr.Forbidden(collections.FieldTalosconfig,
 			"This talosconfig is of a CA that the cluster does not have. Only its owner or an admin may set or change a cluster's CA.")
 	}
 	holders, err := app.FindAllRecords(collections.Clusters, dbx.HashExp{collections.FieldCAFingerprint: fingerprint})
 	if err != nil || len(holders) == 0 {
 		return err
 	}
-	return access.Invalid(collections.FieldTalosconfig, "This talosconfig's CA already belongs to %s. One CA has one cluster record.",
+	return apierr.Invalid(collections.FieldTalosconfig, "This talosconfig's CA already belongs to %s. One CA has one cluster record.",
 		access.Describe(holders[0], in.cluster.Record))
 }
 
@@ -128,12 +129,12 @@ func (in *intake) try(ctx context.Context, app core.App) error {
 	}
 	if app.IsTransactional() {
 		// There is one write connection, and every other writer would wait for the dialling.
-		return access.Invalid(collections.FieldTalosconfig, "A talosconfig cannot be saved in a batch or a transaction: send it on its own.")
+		return apierr.Invalid(collections.FieldTalosconfig, "A talosconfig cannot be saved in a batch or a transaction: send it on its own.")
 	}
 	in.contact, in.contactErr = in.service.Contact(ctx, in.credential, in.cluster.Endpoints())
 	if in.contactErr != nil && in.cluster.GetBool(collections.FieldHasTalosconfig) &&
 		slices.Contains(rejections, talosx.FailureOf(in.contactErr)) {
-		return access.Invalid(collections.FieldTalosconfig,
+		return apierr.Invalid(collections.FieldTalosconfig,
 			"The new talosconfig does not work, so the stored one was kept (clear that first to replace it regardless): %s", in.contactErr)
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/jobs"
 )
 
@@ -39,7 +40,7 @@ func saveCluster(e *core.RecordEvent, service *jobs.Service) error {
 	}
 	switch {
 	case file != "" && clearing:
-		return access.Invalid(collections.FieldTalosconfig, "Either provide a talosconfig or clear the stored one, not both at once.")
+		return apierr.Invalid(collections.FieldTalosconfig, "Either provide a talosconfig or clear the stored one, not both at once.")
 	case file != "":
 		return take(e, service, []byte(file))
 	case clearing:
@@ -96,11 +97,11 @@ func keep(e *core.RecordEvent) error {
 	}
 	stored := cluster.Original().GetString(collections.FieldContext)
 	if chosen := strings.TrimSpace(cluster.GetString(collections.FieldContext)); chosen != "" && chosen != stored {
-		return access.Invalid(collections.FieldContext, "Only the chosen context was kept. To use another, provide the talosconfig again.")
+		return apierr.Invalid(collections.FieldContext, "Only the chosen context was kept. To use another, provide the talosconfig again.")
 	}
 	cluster.Set(collections.FieldContext, stored)
 	if access.Changed(e.Record, collections.FieldEndpoints) && lacksEndpoints(cluster) {
-		return access.Invalid(collections.FieldEndpoints, "A cluster needs at least one endpoint: the address of a control plane.")
+		return apierr.Invalid(collections.FieldEndpoints, "A cluster needs at least one endpoint: the address of a control plane.")
 	}
 	return e.Next()
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // acceptUpload takes a talosconfig that was sent as an uploaded file or as a
@@ -17,7 +17,7 @@ func acceptUpload(e *core.RecordRequestEvent) error {
 	file, err := uploaded(e)
 	if err != nil {
 		// The cause is left out: it would be logged, and may quote the body.
-		return access.Invalid(collections.FieldTalosconfig, "The talosconfig could not be read from the request.")
+		return apierr.Invalid(collections.FieldTalosconfig, "The talosconfig could not be read from the request.")
 	}
 	if file != nil {
 		// The newline makes an empty upload a blank file, which is refused.

@@ -8,6 +8,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // coverage says what another CIDR, port or site would do to a network's machines. It saves nothing.
@@ -22,7 +23,7 @@ func coverage(e *core.RequestEvent) error {
 	query := e.Request.URL.Query()
 	if port := query.Get(collections.FieldPort); port != "" {
 		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-			return access.Invalid(collections.FieldPort, "The port is a whole number from 1 to 65535.")
+			return apierr.Invalid(collections.FieldPort, "The port is a whole number from 1 to 65535.")
 		}
 	}
 	for _, field := range []string{collections.FieldCIDR, collections.FieldPort, collections.FieldSite} {

@@ -12,7 +12,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // decisionKeys are the keys of the routes that people call. The others are a runner's, and share one body.
@@ -49,7 +49,7 @@ func bindIntentBody(e *core.RequestEvent, into any) error {
 		if len(known) > 0 {
 			takes = strings.Join(known, ", ")
 		}
-		return access.Invalid(fmt.Sprintf("%.40s", key), "The route %s has no key %.40q. It takes: %s.", route, key, takes)
+		return apierr.Invalid(fmt.Sprintf("%.40s", key), "The route %s has no key %.40q. It takes: %s.", route, key, takes)
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/history"
 	"talos-manager/hooks/internal/listing"
 )
@@ -53,14 +54,14 @@ func labelMachines(e *core.RequestEvent) error {
 	names := slices.AppendSeq(slices.Clone(body.Remove), maps.Keys(body.Set))
 	switch slices.Sort(names); {
 	case len(names) == 0:
-		return access.Refusal("Give a label to set or to remove.")
+		return apierr.Refusal("Give a label to set or to remove.")
 	case slices.ContainsFunc(names, func(name string) bool { return strings.TrimSpace(name) == "" }):
-		return access.Refusal("A label needs a name.")
+		return apierr.Refusal("A label needs a name.")
 	case len(slices.Compact(slices.Clone(names))) < len(names):
-		return access.Refusal("Name each label once, to set it or to remove it.")
+		return apierr.Refusal("Name each label once, to set it or to remove it.")
 	}
 	if err := access.CheckLabels(body.Set); err != nil {
-		return access.Invalid("set", "%s", err)
+		return apierr.Invalid("set", "%s", err)
 	}
 
 	return eachMachine(e, body.Machines, func(txApp core.App, machine *core.Record) error {
@@ -77,7 +78,7 @@ func labelMachines(e *core.RequestEvent) error {
 			return nil
 		}
 		if err := access.CheckLabels(labels); err != nil && len(body.Set) > 0 {
-			return access.Refusal("%s", err)
+			return apierr.Refusal("%s", err)
 		}
 		machine.Set(collections.FieldLabels, labels)
 		if err := access.AdmitImported(txApp, callerOf(e), machine); err != nil {
@@ -106,7 +107,7 @@ func readBulk(e *core.RequestEvent, body any, example string) error {
 	decoder := json.NewDecoder(http.MaxBytesReader(e.Response, e.Request.Body, maxBulkBody))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(body); err != nil {
-		return access.Refusal("Send %s, in up to 1 MiB: %.200s.", example, err)
+		return apierr.Refusal("Send %s, in up to 1 MiB: %.200s.", example, err)
 	}
 	return nil
 }
@@ -128,7 +129,7 @@ type refusedMachine struct {
 // eachMachine acts on each machine in a transaction of its own, so that one refusal stops no other.
 func eachMachine(e *core.RequestEvent, ids []string, act func(txApp core.App, machine *core.Record) error) error {
 	if len(ids) == 0 || len(ids) > maxSelected {
-		return access.Invalid("machines", "Give the ids of 1 to %d machines.", maxSelected)
+		return apierr.Invalid("machines", "Give the ids of 1 to %d machines.", maxSelected)
 	}
 	gone := e.NotFoundError("It was deleted, or it is not shared with you.", nil)
 	done, refused := []string{}, []refusedMachine{}

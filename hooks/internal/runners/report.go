@@ -15,7 +15,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 const (
@@ -78,15 +78,15 @@ func (r *Roster) Report(caller *core.Record, report intent.RunnerReport) (intent
 func check(report intent.RunnerReport) error {
 	switch {
 	case !wordPattern.MatchString(report.Mode):
-		return access.Invalid("mode", "The mode must be one lower-case word, such as follow.")
+		return apierr.Invalid("mode", "The mode must be one lower-case word, such as follow.")
 	case !idPattern.MatchString(report.Intent):
-		return access.Invalid(collections.FieldIntent, "The intent must be an intent's id.")
+		return apierr.Invalid(collections.FieldIntent, "The intent must be an intent's id.")
 	case len(report.Clusters) > maxClusters:
-		return access.Invalid("clusters", "A report may name %d clusters, and this one names %d.", maxClusters, len(report.Clusters))
+		return apierr.Invalid("clusters", "A report may name %d clusters, and this one names %d.", maxClusters, len(report.Clusters))
 	}
 	for _, trouble := range report.Troubles {
 		if !wordPattern.MatchString(string(trouble.Code)) {
-			return access.Invalid("troubles", "Each trouble needs a code of one lower-case word, such as %s.", intent.TroubleExpired)
+			return apierr.Invalid("troubles", "Each trouble needs a code of one lower-case word, such as %s.", intent.TroubleExpired)
 		}
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 const (
@@ -231,5 +231,5 @@ func (r *Report) refusal() error {
 	if more := r.ErrorCount - maxQuoted; more > 0 {
 		lines = append(lines, fmt.Sprintf("And %d more.", more))
 	}
-	return access.Refusal("%s", strings.Join(lines, "\n"))
+	return apierr.Refusal("%s", strings.Join(lines, "\n"))
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 type network struct {
@@ -52,7 +52,7 @@ func newMatcher(seen *view, options Options, entries []entry) (*matcher, error) 
 	}
 	slices.SortFunc(m.networks, func(a, b *network) int { return cmp.Compare(a.name, b.name) })
 	if options.Network != "" && seen.networks[options.Network] == nil {
-		return nil, access.Refusal("No network that you can see has the id %.60q.", options.Network)
+		return nil, apierr.Refusal("No network that you can see has the id %.60q.", options.Network)
 	}
 
 	for _, known := range seen.machines {

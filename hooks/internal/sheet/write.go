@@ -9,6 +9,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/history"
 )
 
@@ -48,7 +49,7 @@ func saveAll(ctx context.Context, txApp core.App, request *core.RequestInfo, edi
 		}
 		for _, ed := range batch {
 			if err := ed.save(txApp, request, stored[ed.machine.ID]); err != nil {
-				return access.Refusal("Nothing was imported. Row %d: %s", ed.row, err)
+				return apierr.Refusal("Nothing was imported. Row %d: %s", ed.row, err)
 			}
 		}
 	}

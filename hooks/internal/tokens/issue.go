@@ -12,7 +12,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/types"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 type order struct {
@@ -60,20 +60,20 @@ func Issue(e *core.RequestEvent) error {
 func (o order) holder(txApp core.App, caller *core.Record) (*core.Record, error) {
 	id := cmp.Or(o.User, caller.Id)
 	if id != caller.Id && !collections.IsAdmin(caller) {
-		return nil, access.Forbidden(collections.FieldUser, "Only admins make tokens for service accounts.")
+		return nil, apierr.Forbidden(collections.FieldUser, "Only admins make tokens for service accounts.")
 	}
 	holder, err := txApp.FindRecordById(collections.Users, id)
 	switch {
 	case id == caller.Id && caller.IsSuperuser():
-		return nil, access.Invalid(collections.FieldUser, "A dashboard superuser has no API tokens: name a service account as the user.")
+		return nil, apierr.Invalid(collections.FieldUser, "A dashboard superuser has no API tokens: name a service account as the user.")
 	case errors.Is(err, sql.ErrNoRows):
-		return nil, access.Invalid(collections.FieldUser, "There is no such user.")
+		return nil, apierr.Invalid(collections.FieldUser, "There is no such user.")
 	case err != nil:
 		return nil, err
 	case id != caller.Id && !collections.IsService(holder):
-		return nil, access.Invalid(collections.FieldUser, "That is not a service account: people make their own tokens.")
+		return nil, apierr.Invalid(collections.FieldUser, "That is not a service account: people make their own tokens.")
 	case collections.IsDisabled(holder):
-		return nil, access.Invalid(collections.FieldUser, "That account is disabled: enable it first.")
+		return nil, apierr.Invalid(collections.FieldUser, "That account is disabled: enable it first.")
 	default:
 		return holder, nil
 	}
@@ -84,11 +84,11 @@ func (o order) draft(txApp core.App, holder *core.Record, secret string) (*core.
 	expires, err := types.ParseDateTime(o.Expires)
 	switch {
 	case name == "":
-		return nil, access.Invalid(collections.FieldName, "A token needs a name that says what it is for.")
+		return nil, apierr.Invalid(collections.FieldName, "A token needs a name that says what it is for.")
 	case err != nil || expires.IsZero():
-		return nil, access.Invalid(collections.FieldExpires, "A token needs a date on which it expires, as YYYY-MM-DD or in RFC 3339.")
+		return nil, apierr.Invalid(collections.FieldExpires, "A token needs a date on which it expires, as YYYY-MM-DD or in RFC 3339.")
 	case !expires.After(types.NowDateTime()):
-		return nil, access.Invalid(collections.FieldExpires, "The date on which a token expires must lie in the future.")
+		return nil, apierr.Invalid(collections.FieldExpires, "The date on which a token expires must lie in the future.")
 	}
 	schema, err := txApp.FindCachedCollectionByNameOrId(collections.APITokens)
 	if err != nil {

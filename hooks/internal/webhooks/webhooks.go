@@ -13,6 +13,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/vault"
 	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/apierr"
 )
 
 // Bind attaches the package's hooks to app.
@@ -43,16 +44,16 @@ func save(e *core.RecordEvent, secrets *vault.Vault) error {
 	}
 
 	if err := checkURL(webhook.GetString(collections.FieldURL)); err != nil {
-		return access.Invalid(collections.FieldURL, "%s", err)
+		return apierr.Invalid(collections.FieldURL, "%s", err)
 	}
 	if secret == "" && !webhook.IsNew() {
 		return e.Next()
 	}
 	if _, err := collections.ParseWebhookSecret(secret); err != nil {
-		return access.Invalid(collections.FieldSecret, "The secret is missing or unusable: %s.", err)
+		return apierr.Invalid(collections.FieldSecret, "The secret is missing or unusable: %s.", err)
 	}
 	if err := secrets.Check(e.App); err != nil {
-		return access.Invalid(collections.FieldSecret, "The secret cannot be stored: %s", err)
+		return apierr.Invalid(collections.FieldSecret, "The secret cannot be stored: %s", err)
 	}
 	return access.Atomically(e, func() error {
 		if err := e.Next(); err != nil {

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"talos-manager/jobs/internal/posted"
+	"talos-manager/jobs/internal/observation"
 	"talos-manager/kubex"
 	"talos-manager/talosx"
 )
@@ -97,11 +97,11 @@ func (o *observer) readControlPlanes() {
 func (o *observer) readControlPlane(plane *ControlPlane, client *talosx.Client, node *talosx.Node) {
 	var err error
 	if plane.Pods, err = client.StaticPods(o.ctx); err != nil {
-		plane.PodsError = posted.Line(err.Error())
+		plane.PodsError = observation.Line(err.Error())
 	}
 
 	if plane.API, err = o.readAPIServer(client, node, plane.Pod(APIServerPod).Ready); err != nil {
-		plane.APIDetail = posted.Line(err.Error())
+		plane.APIDetail = observation.Line(err.Error())
 	}
 }
 

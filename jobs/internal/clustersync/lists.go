@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"talos-manager/jobs/internal/inventory"
-	"talos-manager/jobs/internal/posted"
+	"talos-manager/jobs/internal/observation"
 	"talos-manager/kubex"
 	"talos-manager/talosx"
 )
@@ -84,7 +84,7 @@ func addToListing[T any](o *observer, listing *Listing[T], items []T, err error,
 
 	if err != nil {
 		if !listing.Read {
-			listing.Error = cmp.Or(listing.Error, posted.Line(err.Error()))
+			listing.Error = cmp.Or(listing.Error, observation.Line(err.Error()))
 		}
 
 		return
@@ -209,7 +209,7 @@ func (o *observer) readKubernetes(server string) {
 	defer client.Close()
 
 	nodes, err := client.Nodes(o.ctx)
-	posted.Tidy(&nodes)
+	observation.Tidy(&nodes)
 	addToListing(o, &o.seen.Kubernetes, nodes, err, kubernetesEntry)
 
 	if err != nil {
@@ -221,6 +221,6 @@ func (o *observer) readKubernetes(server string) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 
-		o.seen.KubernetesVersion = posted.Line(version)
+		o.seen.KubernetesVersion = observation.Line(version)
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/jobs/internal/inventory"
-	"talos-manager/jobs/internal/posted"
+	"talos-manager/jobs/internal/observation"
 	"talos-manager/kubex"
 	"talos-manager/talosx"
 )
@@ -19,7 +19,7 @@ import (
 // Decode reads an observation that a command posted, and refuses what Observe could not have seen.
 func Decode(raw []byte) (Observation, error) {
 	var o Observation
-	if err := posted.Decode(raw, &o); err != nil {
+	if err := observation.Decode(raw, &o); err != nil {
 		return o, err
 	}
 
@@ -29,13 +29,13 @@ func Decode(raw []byte) (Observation, error) {
 	return o, errors.Join(
 		checkAnswers(o.Answers),
 		checkListing("discovery", o.Discovery, func(m talosx.Member) error {
-			return errors.Join(posted.CheckNames(m.Name, m.Hostname, m.Version), posted.CheckRole(m.Role), posted.CheckSize(m))
+			return errors.Join(observation.CheckNames(m.Name, m.Hostname, m.Version), observation.CheckRole(m.Role), observation.CheckSize(m))
 		}),
 		checkListing("etcd", o.Etcd, func(m talosx.EtcdMember) error {
-			return errors.Join(posted.CheckNames(m.ID, m.Hostname), posted.CheckSize(m))
+			return errors.Join(observation.CheckNames(m.ID, m.Hostname), observation.CheckSize(m))
 		}),
 		checkListing("kubernetes", o.Kubernetes, func(n kubex.Node) error {
-			return errors.Join(posted.CheckNames(n.Name), posted.CheckSize(n))
+			return errors.Join(observation.CheckNames(n.Name), observation.CheckSize(n))
 		}),
 	)
 }
@@ -57,7 +57,7 @@ func checkAnswers(answers []Answer) error {
 			return fmt.Errorf("%s cannot both have answered as a member and not have", a.Target)
 		}
 
-		if err := errors.Join(posted.CheckNode(a.Node, a.Snapshot), posted.CheckNode(a.Blank, nil), a.ControlPlane.check()); err != nil {
+		if err := errors.Join(observation.CheckNode(a.Node, a.Snapshot), observation.CheckNode(a.Blank, nil), a.ControlPlane.check()); err != nil {
 			return fmt.Errorf("%s: %w", a.Target, err)
 		}
 

@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"slices"
 
-	"talos-manager/jobs/internal/posted"
+	"talos-manager/jobs/internal/observation"
 	"talos-manager/talosx"
 )
 
 // Decode reads an observation that a command posted, and refuses what Observe could not have seen for this request.
 func (r Request) Decode(raw []byte) (Observation, error) {
 	var o Observation
-	if err := posted.Decode(raw, &o); err != nil {
+	if err := observation.Decode(raw, &o); err != nil {
 		return o, err
 	}
 
@@ -70,7 +70,7 @@ func checkHost(host talosx.Host) error {
 	}
 
 	return errors.Join(
-		posted.CheckNames(certificate.CommonName, certificate.IssuerKeyID, certificate.Fingerprint),
-		posted.CheckNode(host.Node, host.Snapshot),
+		observation.CheckNames(certificate.CommonName, certificate.IssuerKeyID, certificate.Fingerprint),
+		observation.CheckNode(host.Node, host.Snapshot),
 	)
 }

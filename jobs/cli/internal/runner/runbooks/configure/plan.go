@@ -1,0 +1,146 @@
+package configure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/runner/steps"
+	"talos-manager/talosx/machineconfig"
+	"talos-manager/talosx/talosops"
+)
+
+// change is what the patches would do to one node.
+type change struct {
+	node    intent.Node
+	wanted  []byte
+	diff    intent.Diff
+	effects machineconfig.Effects
+	// restartsNode means that part of the change waits for a boot, and that the request allows one.
+	restartsNode bool
+}
+
+// isStaged reports whether the node takes the change only at its next boot.
+func isStaged(diff intent.Diff) bool { return diff.Reboot == string(talosops.RebootYes) }
+
+func planConfig(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
+	var params intent.ApplyConfigParams
+	if err := job.Params(&params); err != nil {
+		return err
+	}
+
+	survey, err := job.Survey(ctx)
+	if err != nil {
+		return err
+	}
+
+	nodes, err := targets(job, survey, plan)
+	if err != nil {
+		return err
+	}
+
+	var (
+		changes    []change
+		outcomes   []steps.Outcome
+		restarting int
+	)
+
+	for _, node := range nodes {
+		c, err := planNode(ctx, job, plan, node, params.Reboot)
+		if err != nil {
+			plan.Raise(intent.Blocker{Code: intent.InvalidConfig, Machine: node.Machine, Message: node.Label() + ": " + job.Mask(err.Error())})
+		} else if c != nil {
+			plan.Nodes, plan.Diffs = append(plan.Nodes, node), append(plan.Diffs, c.diff)
+			changes, outcomes = append(changes, *c), append(outcomes, steps.Outcome{Node: node, Config: c.wanted, Reboots: c.restartsNode})
+
+			if c.restartsNode {
+				restarting++
+			}
+		}
+	}
+
+	plan.Summary = fmt.Sprintf("Change the config of %d of %d nodes of %s, restarting %d", len(changes), len(nodes), job.Cluster.Name, restarting)
+	if len(changes) == 0 {
+		if len(plan.Blockers) == 0 {
+			plan.Summary = "Nothing to change: every node has what its patches ask for"
+		}
+
+		return nil
+	}
+
+	if err := job.Preflight(ctx, survey, plan, outcomes...); err != nil {
+		return err
+	}
+
+	warnOfEffects(survey, plan, changes)
+
+	return planSteps(ctx, job, survey, plan, changes)
+}
+
+func targets(job *steps.Execution, survey *steps.Survey, plan *intent.Plan) ([]intent.Node, error) {
+	if job.Intent.Machine == "" {
+		return survey.RolloutOrder(survey.Everyone(plan)), nil
+	}
+
+	member := survey.Of(job.Intent.Machine)
+	if member == nil || member.Node == nil {
+		return nil, errors.New("the machine does not answer as a member of the cluster")
+	}
+
+	return []intent.Node{member.PlanNode()}, nil
+}
+
+// planNode returns nil if there is nothing to do on node.
+func planNode(ctx context.Context, job *steps.Execution, plan *intent.Plan, node intent.Node, mayReboot bool) (*change, error) {
+	client, _, err := job.Open(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+
+	configs, err := client.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	if configs.Trial {
+		steps.BlockTrial(plan, node)
+
+		return nil, nil
+	}
+
+	wanted, err := job.Patched(node, baseOf(configs))
+	if err != nil {
+		return nil, err
+	}
+
+	digest := machineconfig.Digest(wanted)
+
+	switch staged := has(configs.Staged, digest); {
+	case has(configs.Running, digest) && (configs.Staged == nil || staged):
+		return nil, nil
+	case staged && !mayReboot:
+		plan.WarnAs(intent.StagedConfig, "%s has its change staged already, and awaits a reboot.", node.Label())
+
+		return nil, nil
+	case configs.Staged != nil && !staged:
+		plan.WarnAs(intent.StagedConfig, "%s has a staged config, which is patched too. Its diff includes what was staged.", node.Label())
+	}
+
+	// The node is the judge: it knows documents and rules that this program may not.
+	reboot, err := client.DryRun(ctx, wanted)
+	if err != nil {
+		return nil, job.BlamePatch(node, err)
+	}
+
+	c := &change{node: node, wanted: wanted, diff: intent.Diff{Machine: node.Machine, Against: "its running config", Digest: digest, Reboot: string(reboot)}}
+	if c.effects, err = machineconfig.EffectsOf(configs.Running, wanted); err != nil {
+		return nil, err
+	}
+
+	c.restartsNode = mayReboot && (reboot != talosops.RebootNo || len(c.effects.AtBoot) > 0)
+	c.diff.Text, err = job.Diff(node, configs.Running, wanted)
+
+	return c, err
+}

@@ -1,0 +1,147 @@
+package decommission
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/runner/steps"
+	"talos-manager/talosx"
+	"talos-manager/talosx/talosops"
+)
+
+// searchTime is how long a reset machine is looked for. One that had a static address may never show.
+const searchTime = 5 * time.Minute
+
+func resetStep(node intent.Node) intent.Step {
+	return steps.NewStep(actionReset, node, "Reset %s: wipe its config and data, and keep Talos on the disk", node.Label())
+}
+
+func findStep(node intent.Node) intent.Step {
+	return steps.NewStep(actionFind, node, "Look for %s in maintenance mode", node.Label())
+}
+
+// The note holds the boot id at which the reset was sent.
+func resetKey(node intent.Node) string { return "reset:" + node.Machine }
+
+func wasReset(job *steps.Execution, node intent.Node) bool { return job.Note(resetKey(node)) != "" }
+
+// reset sends the reset, and waits until the node no longer answers as a member.
+func reset(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
+	sent := false
+
+	return job.Until(ctx, job.Timing.Reboot, func() (string, error) {
+		client, host, err := job.Open(ctx, node)
+		if err != nil {
+			return whileAway(ctx, job, node, err)
+		}
+		defer client.Close()
+
+		if host.Stage == "resetting" {
+			return node.Label() + " is resetting", nil
+		}
+
+		boot, err := client.BootID(ctx)
+		if err != nil {
+			return node.Label() + " does not tell its boot id", nil
+		}
+
+		if sent && boot != job.Note(resetKey(node)) {
+			return "", cameBack(ctx, job, node)
+		}
+
+		if !sent {
+			if err := job.Remember(ctx, resetKey(node), boot); err != nil {
+				return "", err
+			}
+
+			if err := client.Reset(ctx); err != nil && !talosops.OutcomeUnknown(err) {
+				return "", errors.Join(err, job.Remember(ctx, resetKey(node), ""))
+			}
+
+			sent = true
+		}
+
+		return node.Label() + " still answers as a member", nil
+	})
+}
+
+// whileAway judges a node that does not answer as the planned member.
+func whileAway(ctx context.Context, job *steps.Execution, node intent.Node, cause error) (waiting string, err error) {
+	switch failure := talosx.FailureOf(cause); {
+	case wasReset(job, node):
+		return "", nil
+	case failure == talosx.InMaintenance:
+		// Someone else may have reset it, or this may be another machine.
+		client, _, err := job.OpenBlank(ctx, node)
+		if err != nil {
+			return "", err
+		}
+
+		return "", errors.Join(client.Close(), job.Remember(ctx, resetKey(node), "by someone else"))
+	case errors.Is(cause, steps.ErrWrongHost), failure == talosx.WrongCA:
+		return "", cause
+	default:
+		return fmt.Sprintf("%s does not answer: %s", node.Label(), cause), nil
+	}
+}
+
+// cameBack forgets a reset that Talos gave up on, so that a retry sends another.
+func cameBack(ctx context.Context, job *steps.Execution, node intent.Node) error {
+	return errors.Join(
+		fmt.Errorf("%s came back with its config, so the reset failed; read its machined log, and retry", node.Label()),
+		job.Remember(ctx, resetKey(node), ""))
+}
+
+// find looks for the machine in maintenance mode. On a retry after the reset
+// failed, it resets again and repeats the actions that followed.
+func find(afterReset ...steps.Action) steps.Action {
+	return func(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
+		if !wasReset(job, node) {
+			for _, again := range append([]steps.Action{reset}, afterReset...) {
+				if err := again(ctx, job, step, node); err != nil {
+					return err
+				}
+			}
+		}
+
+		var mode talosx.Mode
+
+		err := job.Until(ctx, min(job.Timing.Reboot, searchTime), func() (waiting string, err error) {
+			if mode, err = job.Locate(ctx, node); err != nil || mode == talosx.Maintenance {
+				return "", err
+			}
+
+			if mode == talosx.Provisioned && isRunning(ctx, job, node) {
+				return "", cameBack(ctx, job, node)
+			}
+
+			return node.Label() + " has not shown up in maintenance mode", nil
+		})
+
+		switch {
+		case err == nil:
+			job.Say(ctx, "It is in maintenance mode at %s.", job.Address(node).Addr())
+		case errors.Is(err, steps.ErrTimeout) && mode == "":
+			job.Say(ctx, "It was not found again. If its address was static, it now has one from DHCP or none: scan for it.")
+
+			return nil
+		case errors.Is(err, steps.ErrTimeout):
+			return cameBack(ctx, job, node)
+		}
+
+		return err
+	}
+}
+
+func isRunning(ctx context.Context, job *steps.Execution, node intent.Node) bool {
+	client, host, err := job.Open(ctx, node)
+	if err != nil {
+		return false
+	}
+	defer client.Close()
+
+	return host.Stage == "running" || host.Stage == "booting"
+}

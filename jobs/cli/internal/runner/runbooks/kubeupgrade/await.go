@@ -1,0 +1,134 @@
+package kubeupgrade
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"talos-manager/jobs/cli/internal/runner/steps"
+	"talos-manager/jobs/internal/versions"
+	"talos-manager/kubex"
+	"talos-manager/kubex/kubeops"
+	"talos-manager/talosx/machineconfig"
+	"talos-manager/talosx/talosops"
+)
+
+// A check says what a node has yet to show, or nothing.
+type check func(context.Context, *talosops.Client) (waiting string, err error)
+
+// await waits until the node runs the version that its config names, and all that the change restarts is back.
+func (c change) await(ctx context.Context) error {
+	checks := []check{c.lookAtConfig}
+
+	if c.restartsPod() {
+		checks = append(checks, c.lookAtPod)
+	} else if c.component == machineconfig.Proxy && !c.disabled {
+		checks = append(checks, c.lookAtManifest)
+	}
+
+	err := c.job.Until(ctx, c.job.Timing.Reboot, func() (string, error) { return c.look(ctx, checks...) })
+	if err == nil && c.component == machineconfig.Kubelet {
+		err = c.job.WithKubernetes(ctx, func(api *kubeops.Client) error {
+			return c.job.Until(ctx, c.job.Timing.Reboot, func() (string, error) { return c.lookAtKubelet(ctx, api), nil })
+		})
+	}
+
+	if err != nil {
+		return err
+	}
+
+	if c.disabled || c.component == machineconfig.Proxy {
+		return c.job.AfterChange(ctx, c.node, c.key())
+	}
+
+	return c.job.AfterChange(ctx, c.node, c.key(), c.component)
+}
+
+// look makes checks on one connection. A read that fails is something to wait for; only a different host is an error.
+func (c change) look(ctx context.Context, checks ...check) (waiting string, err error) {
+	client, _, err := c.job.Open(ctx, c.node)
+	if errors.Is(err, steps.ErrWrongHost) {
+		return "", err
+	} else if err != nil {
+		return c.node.Label() + " does not answer", nil
+	}
+	defer client.Close()
+
+	for _, check := range checks {
+		if waiting, err = check(ctx, client); err != nil {
+			waiting = err.Error()
+		}
+
+		if waiting != "" {
+			return fmt.Sprintf("%s on %s: %s", c.component, c.node.Label(), waiting), nil
+		}
+	}
+
+	return "", nil
+}
+
+func (c change) setting(ctx context.Context, client *talosops.Client) (machineconfig.ComponentSetting, error) {
+	configs, err := client.Config(ctx)
+	if err != nil {
+		return machineconfig.ComponentSetting{}, err
+	}
+
+	return machineconfig.ReadComponent(configs.Running, c.component)
+}
+
+func (c change) lookAtConfig(ctx context.Context, client *talosops.Client) (string, error) {
+	setting, err := c.setting(ctx, client)
+	if setting.Image != c.image {
+		return "the config does not name the new image", err
+	}
+
+	return "", err
+}
+
+func (c change) lookAtPod(ctx context.Context, client *talosops.Client) (string, error) {
+	pods, err := client.StaticPods(ctx)
+
+	version, trouble := describePod(pods, c.component, c.image)
+	if trouble == "" && version != c.release {
+		trouble = "it still runs " + pods[string(c.component)].Image
+	}
+
+	return trouble, err
+}
+
+func (c change) lookAtManifest(ctx context.Context, client *talosops.Client) (string, error) {
+	manifests, err := client.Manifests(ctx)
+	if proxyIn(manifests).image() != c.image {
+		return "the manifest does not name the new image", err
+	}
+
+	return "", err
+}
+
+func (c change) lookAtKubelet(ctx context.Context, api *kubeops.Client) (waiting string) {
+	switch node, err := c.kubernetesNode(ctx, api); {
+	case err != nil:
+		return err.Error()
+	case versions.Compare(node.KubeletVersion, c.release) != 0:
+		return fmt.Sprintf("the kubelet of %s still reports %s", c.node.Label(), node.KubeletVersion)
+	case !node.Ready:
+		return c.node.Label() + " is not Ready"
+	default:
+		return ""
+	}
+}
+
+func (c change) kubernetesNode(ctx context.Context, api *kubeops.Client) (kubex.Node, error) {
+	nodes, err := api.Reader().Nodes(ctx)
+	if err != nil {
+		return kubex.Node{}, err
+	}
+
+	i := slices.IndexFunc(nodes, func(node kubex.Node) bool { return node.Name == c.node.KubernetesName })
+	if i < 0 {
+		return kubex.Node{}, fmt.Errorf("Kubernetes has no Node for %s", c.node.Label())
+	}
+
+	return nodes[i], nil
+}

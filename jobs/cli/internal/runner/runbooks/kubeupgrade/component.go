@@ -1,0 +1,164 @@
+package kubeupgrade
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/runner/steps"
+	"talos-manager/jobs/internal/versions"
+	"talos-manager/kubex/kubeops"
+	"talos-manager/talosx/machineconfig"
+	"talos-manager/talosx/talosops"
+)
+
+var errStaged = errors.New("it has a staged config, which this upgrade would discard: reboot it first")
+
+// change takes one component of one node to a release.
+type change struct {
+	job            *steps.Execution
+	node           intent.Node
+	component      machineconfig.Component
+	release, image string
+	disabled       bool
+}
+
+func (s stage) perform(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
+	c := change{
+		job: job, node: node, component: s.component,
+		release: step.Args[argVersion], image: step.Args[argImage], disabled: step.Args[argDisabled] != "",
+	}
+
+	// What was sent already may be what keeps the cluster from passing the gate.
+	if waiting, err := c.look(ctx, c.lookAtConfig); errors.Is(err, steps.ErrWrongHost) {
+		return err
+	} else if waiting != "" {
+		if err := c.gate(ctx, step); err != nil {
+			return err
+		}
+
+		if err := c.send(ctx); err != nil {
+			return fmt.Errorf("%s: %w", node.Label(), err)
+		}
+	}
+
+	err := c.await(ctx)
+	if errors.Is(err, steps.ErrTimeout) {
+		return fmt.Errorf("%w. The node was sent the image %s, and nothing after it has been changed", err, c.image)
+	}
+
+	if err == nil {
+		job.Say(ctx, "%s has %s", node.Label(), c.image)
+	}
+
+	return err
+}
+
+func (c change) key() string { return string(c.component) + ":" + c.release }
+
+// restartsPod is false for kube-proxy, which changes only with the manifests.
+func (c change) restartsPod() bool {
+	return !c.disabled && c.component != machineconfig.Proxy && c.component != machineconfig.Kubelet
+}
+
+// checkStep refuses to go down or skip a minor version, which only a change since the plan can lead to.
+func (c change) checkStep(ctx context.Context, client *talosops.Client) error {
+	running, err := c.runningVersion(ctx, client)
+	if err != nil {
+		return err
+	}
+
+	if versions.IsKubernetes(running) && (versions.Compare(running, c.release) > 0 || versions.MinorsApart(running, c.release) > 1) {
+		return steps.Void("%s now runs %s, from which it cannot go to %s", c.component, running, c.release)
+	}
+
+	return nil
+}
+
+// runningVersion is empty for a component that this change does not restart.
+func (c change) runningVersion(ctx context.Context, client *talosops.Client) (version string, err error) {
+	switch {
+	case c.restartsPod():
+		pods, err := client.StaticPods(ctx)
+
+		return machineconfig.ImageVersion(pods[string(c.component)].Image), err
+	case c.component == machineconfig.Kubelet:
+		err = c.job.WithKubernetes(ctx, func(api *kubeops.Client) error {
+			node, err := c.kubernetesNode(ctx, api)
+			version = node.KubeletVersion
+
+			return err
+		})
+	}
+
+	return version, err
+}
+
+// checkRelease holds a step's release to the intent, and to the limits as they are now.
+func checkRelease(job *steps.Execution, release string, talos ...string) error {
+	params, err := useParams(job)
+	if err != nil {
+		return err
+	}
+
+	if versions.Compare(release, params.Version) > 0 {
+		return steps.Void("%s is beyond the version that was asked for", release)
+	}
+
+	if err := versions.CheckKubernetesTarget(release, release, job.Cluster.MaxKubernetesVersion, talos...); err != nil {
+		return steps.Void("%s", err)
+	}
+
+	return nil
+}
+
+// send changes the one image in the config that the node has now. A lost reply is no error: await looks.
+func (c change) send(ctx context.Context) error {
+	client, host, err := c.job.Open(ctx, c.node)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	if err := checkRelease(c.job, c.release, host.Version); err != nil {
+		return err
+	}
+
+	configs, err := readConfigs(ctx, c.job, client)
+	if err != nil {
+		return err
+	}
+
+	wanted, image, err := machineconfig.SetComponentVersion(configs.Running, c.component, c.release)
+
+	switch {
+	case err != nil:
+		return err
+	case configs.Trial:
+		return steps.Pause("it is trying out a config, which this upgrade would make last: continue once that is kept or reverted")
+	case image != c.image:
+		return steps.Void("its config now leads to the image %s, and not %s", image, c.image)
+	case configs.Staged != nil:
+		return steps.Pause(errStaged.Error())
+	}
+
+	if err := c.checkStep(ctx, client); err != nil {
+		return err
+	}
+
+	if err := c.job.BeforeChange(ctx, c.node, c.key()); err != nil {
+		return err
+	}
+
+	// A later try keeps the first note above, so this is what proves the lease.
+	if err := c.job.Remember(ctx, string(c.component)+":"+c.node.Machine, c.release); err != nil {
+		return err
+	}
+
+	if err := client.Apply(ctx, wanted, talosops.NoReboot); !talosops.OutcomeUnknown(err) {
+		return err
+	}
+
+	return nil
+}

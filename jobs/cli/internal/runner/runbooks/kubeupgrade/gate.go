@@ -1,0 +1,50 @@
+package kubeupgrade
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/runner/steps"
+	"talos-manager/talosx/machineconfig"
+)
+
+// gateLifetime is how long a gate that was passed speaks for the cluster.
+const gateLifetime = time.Minute
+
+// awaitHealth is the gate for a change that restarts no node, and holds the members to the plan.
+func awaitHealth(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
+	survey, err := job.LiveGate(ctx, node)
+	if err != nil {
+		return err
+	}
+
+	return survey.CheckNoNewcomer(job.Plan)
+}
+
+func gateID(change intent.Step) string { return steps.ActionGate + ":" + change.ID }
+
+// gate repeats the step's own gate if a pause or a crash has made that old. A disabled component has
+// no gate of its own, but the API server may restart with the scheduler's settings whether that runs or not.
+func (c change) gate(ctx context.Context, step intent.Step) error {
+	if c.component == machineconfig.Proxy || justPassed(c.job.Intent, gateID(step)) {
+		return nil
+	}
+
+	return awaitHealth(ctx, c.job, step, c.node)
+}
+
+// justPassed goes by the server's clock and the runner's. If those differ, the gate is only repeated.
+func justPassed(record intent.Record, gate string) bool {
+	return slices.ContainsFunc(record.Steps, func(step intent.Progress) bool {
+		if step.ID != gate {
+			return false
+		}
+
+		finished, err := time.Parse(time.RFC3339, strings.Replace(step.Finished, " ", "T", 1))
+
+		return err == nil && time.Since(finished).Abs() < gateLifetime
+	})
+}

@@ -1,0 +1,58 @@
+// Package kubeupgrade holds the runbook that upgrades Kubernetes, minor by minor. No node restarts or is drained.
+package kubeupgrade
+
+import (
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/runner/steps"
+	"talos-manager/talosx/machineconfig"
+)
+
+const (
+	actionPull      = "pull"
+	actionManifests = "manifests"
+	actionVerify    = "verify"
+)
+
+// The arguments of steps.
+const (
+	argVersion   = "version"
+	argImage     = "image"
+	argDisabled  = "disabled"
+	argManifests = "manifests"
+	// argSource is the machine whose manifests are applied.
+	argSource = "source"
+)
+
+// stage is the upgrade of one component, on each node that has it.
+type stage struct {
+	action    string
+	component machineconfig.Component
+}
+
+// stages are in the order that keeps every component from being newer than the API server.
+var stages = []stage{
+	{"apiserver", machineconfig.APIServer},
+	{"controller_manager", machineconfig.ControllerManager},
+	{"scheduler", machineconfig.Scheduler},
+	{"proxy", machineconfig.Proxy},
+	{"kubelet", machineconfig.Kubelet},
+}
+
+// Kubernetes upgrades a cluster's control plane, kubelets and bootstrap manifests.
+func Kubernetes() steps.Runbook {
+	own := map[string]steps.Action{steps.ActionGate: awaitHealth, actionPull: pull, actionManifests: applyManifests, actionVerify: verify}
+	for _, stage := range stages {
+		own[stage.action] = stage.perform
+	}
+
+	return steps.Runbook{Plan: planUpgrade, Actions: steps.WithRollingActions(own)}
+}
+
+// useParams reads the intent's params, and gives the job their timeouts.
+func useParams(job *steps.Execution) (params intent.UpgradeKubernetesParams, err error) {
+	if err := job.Params(&params); err != nil {
+		return params, err
+	}
+
+	return params, job.UseTimeouts(params.Timeouts)
+}

@@ -1,0 +1,239 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/runner/preflight"
+	"talos-manager/jobs/cli/internal/runner/steps"
+	"talos-manager/jobs/internal/versions"
+	"talos-manager/talosx/machineconfig"
+)
+
+const (
+	actionReady = "ready"
+	actionVote  = "vote"
+
+	// argLike is the name of the member whose config is the pattern.
+	argLike = "like"
+)
+
+// AddNode joins a blank machine to a running cluster.
+func AddNode() steps.Runbook {
+	compose := composer(composeAddition)
+
+	return steps.Runbook{
+		Plan: planAddition,
+		Actions: map[string]steps.Action{
+			actionConfigure: compose.configure,
+			actionFind:      compose.find,
+			actionReady: func(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
+				return job.AwaitReady(ctx, node)
+			},
+			actionVote: func(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
+				_, err := awaitMember(ctx, job, node, lacksVote)
+
+				return err
+			},
+			actionHealth: func(ctx context.Context, job *steps.Execution, _ intent.Step, _ intent.Node) error {
+				_, err := job.LiveGate(ctx, intent.Node{})
+
+				return err
+			},
+			actionVerify: verify,
+		},
+	}
+}
+
+// addition is a recruit and the cluster that it is to join.
+type addition struct {
+	*recruit
+	job    *steps.Execution
+	survey *steps.Survey
+}
+
+func planAddition(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
+	var wish intent.NewNode
+	if err := job.Params(&wish); err != nil {
+		return err
+	}
+
+	r, err := inspect(ctx, job, job.Intent.Machine, wish)
+	if err != nil {
+		return err
+	}
+
+	plan.Summary = fmt.Sprintf("Add %s to %s as a %s", r.node.Label(), job.Cluster.Name, roleName(r.Role))
+	hasDisk := r.chooseDisk(plan)
+
+	a, err := admit(ctx, job, r)
+	if err != nil || !hasDisk {
+		return err
+	}
+
+	chosen, err := a.chooseDraft(ctx, plan)
+	if chosen == nil {
+		return err
+	}
+
+	return a.write(ctx, plan, chosen)
+}
+
+func roleName(role string) string {
+	if role == collections.ControlPlane {
+		return "control plane"
+	}
+
+	return role
+}
+
+// admit surveys the cluster, and refuses the recruit if that cannot take it now.
+func admit(ctx context.Context, job *steps.Execution, r *recruit) (*addition, error) {
+	survey, err := job.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	if versions.Normal(survey.KubernetesVersion) == "" {
+		return nil, fmt.Errorf("the running Kubernetes version cannot be read, and a node is never given a guessed one: %s",
+			cmp.Or(survey.Kubernetes.Error, "the API does not tell it"))
+	}
+
+	a := &addition{recruit: r, job: job, survey: survey}
+
+	return a, a.checkEtcd()
+}
+
+func (a *addition) checkHostname() error {
+	if a.node.Hostname == "" {
+		return nil
+	}
+
+	for _, member := range a.survey.Members {
+		// The new machine's own record takes no name from it.
+		other := *member
+		if other.Machine != nil && other.Machine.ID == a.node.Machine {
+			other.Machine = nil
+		}
+
+		if !other.HasDeparted() && preflight.ShortName(member.Hostname) == preflight.ShortName(a.node.Hostname) {
+			return fmt.Errorf("the hostname %s is taken by a member of the cluster: choose another", a.node.Hostname)
+		}
+	}
+
+	return nil
+}
+
+// checkEtcd refuses a control plane while etcd is unwell, since one more voter raises the quorum.
+func (a *addition) checkEtcd() error {
+	if a.Role != collections.ControlPlane {
+		return nil
+	}
+
+	var problems []string
+
+	for _, member := range a.survey.Members {
+		if member.Etcd == nil && (member.Node == nil || member.Role != collections.ControlPlane) {
+			continue
+		}
+
+		if lack := lacksVote(member); lack != "" {
+			problems = append(problems, member.Label()+" "+lack)
+		} else if alarms := member.EtcdStatus().Alarms; len(alarms) > 0 {
+			problems = append(problems, member.Label()+" reports the alarm "+alarms[0].Alarm)
+		}
+	}
+
+	if !a.survey.Etcd.Read {
+		problems = []string{"it cannot be read: " + cmp.Or(a.survey.Etcd.Error, "no control plane answers")}
+	}
+
+	if len(problems) > 0 {
+		return fmt.Errorf("no control plane is added while etcd is unwell: %s", strings.Join(problems, "; "))
+	}
+
+	return nil
+}
+
+// write fills the plan in from the chosen draft.
+func (a *addition) write(ctx context.Context, plan *intent.Plan, chosen *draft) error {
+	a.node.TalosVersion = chosen.install.version
+
+	config, gaps, err := a.patched(chosen)
+	if err != nil {
+		return err
+	}
+
+	pattern := chosen.member.Label()
+	a.planGaps(plan, pattern, gaps)
+
+	if err := a.validate(plan, a.job, config); err != nil {
+		return err
+	}
+
+	text, err := a.job.Diff(a.node, chosen.live, config)
+	if err != nil {
+		return err
+	}
+
+	args, err := a.enter(plan, chosen.install, config, intent.Diff{Against: "the config of " + pattern, Text: text, Digest: machineconfig.Digest(config)})
+	if err != nil {
+		return err
+	}
+
+	if err := a.checkHostname(); err != nil {
+		return err
+	}
+
+	args[argLike] = pattern
+	configure, find, verify := a.steps(args)
+
+	plan.Steps = []intent.Step{configure, find, steps.NewStep(actionReady, a.node, "Wait for %s to be Ready", a.node.Label())}
+
+	if a.Role == collections.ControlPlane {
+		warnOfEvenEtcd(plan, len(a.survey.Etcd.Items)+1)
+		plan.Steps = append(plan.Steps, steps.NewStep(actionVote, a.node, "Wait for %s to vote in etcd", a.node.Label()))
+	}
+
+	plan.Steps = append(plan.Steps, steps.NewStep(actionHealth, intent.Node{}, "Wait until the cluster is healthy"), verify)
+	a.job.PlanLiveGates(ctx, a.survey, plan)
+
+	if chosen.member.Role != a.Role {
+		plan.WarnAs(intent.ConfigGenerated, "No %s answers that could be copied, so the config is generated with the secrets and settings of %s.", a.Role, pattern)
+	}
+
+	return a.job.Preflight(ctx, a.survey, plan, a.outcome(a.job, config))
+}
+
+func composeAddition(ctx context.Context, job *steps.Execution, step intent.Step, r *recruit) ([]byte, error) {
+	if err := job.Params(&r.NewNode); err != nil {
+		return nil, err
+	}
+
+	a, err := admit(ctx, job, r)
+	if err != nil {
+		return nil, err
+	}
+
+	pattern, err := a.named(step.Args[argLike])
+	if err != nil {
+		return nil, err
+	}
+
+	d, err := a.draftFrom(ctx, pattern)
+	if err != nil {
+		return nil, err
+	}
+
+	config, _, err := a.patched(d)
+	if err != nil {
+		return nil, err
+	}
+
+	return config, errors.Join(a.checkHostname(), checkDigest(job, r.node, machineconfig.Digest(config)))
+}

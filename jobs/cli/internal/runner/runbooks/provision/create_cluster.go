@@ -1,0 +1,287 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/runner/preflight"
+	"talos-manager/jobs/cli/internal/runner/steps"
+	"talos-manager/jobs/internal/versions"
+	"talos-manager/talosx/machineconfig"
+)
+
+const (
+	actionSecrets   = "secrets"
+	actionBootstrap = "bootstrap"
+	actionHealth    = "health"
+	actionStore     = "store"
+	actionHandOver  = "hand_over"
+
+	argCNI = "cni"
+	noCNI  = "none"
+
+	kubernetesPort = 6443
+)
+
+// CreateCluster makes a cluster of blank machines.
+func CreateCluster() steps.Runbook {
+	compose := composer(composeFounder)
+
+	return steps.Runbook{
+		Plan: planCreation,
+		Actions: map[string]steps.Action{
+			actionSecrets:   keepSecrets,
+			actionConfigure: compose.configure,
+			actionFind:      withCredential(compose.find),
+			actionBootstrap: withCredential(bootstrap),
+			actionHealth:    withCredential(awaitHealth),
+			actionStore:     storeTalosconfig,
+			actionVerify:    verify,
+			actionHandOver:  handOver,
+		},
+	}
+}
+
+// creation is a cluster that is being planned.
+type creation struct {
+	intent.CreateClusterParams
+	job  *steps.Execution
+	plan *intent.Plan
+	// founders are the machines, control planes first.
+	founders []*recruit
+	outcomes []steps.Outcome
+}
+
+func planCreation(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
+	c := &creation{job: job, plan: plan}
+	if err := job.Params(&c.CreateClusterParams); err != nil {
+		return err
+	}
+
+	plan.Summary = "Create the cluster " + job.Cluster.Name
+
+	if _, err := existingSecrets(ctx, job); err != nil {
+		return err
+	}
+
+	if err := errors.Join(c.checkEmpty(), c.gather(ctx)); err != nil {
+		return err
+	}
+
+	if c.chooseTalos(); len(plan.Blockers) > 0 {
+		return nil
+	}
+
+	if err := c.chooseKubernetes(); err != nil {
+		return err
+	}
+
+	if err := c.chooseEndpoint(); err != nil {
+		return err
+	}
+
+	if err := c.write(); err != nil {
+		return err
+	}
+
+	return job.Preflight(ctx, nil, plan, c.outcomes...)
+}
+
+// checkEmpty refuses a cluster that has members, which a bootstrap would fork.
+func (c *creation) checkEmpty() error {
+	for _, machine := range c.job.Machines {
+		named := slices.ContainsFunc(c.Machines, func(member intent.NewMember) bool { return member.Machine == machine.ID })
+		if !named && machine.Lifecycle != string(collections.Maintenance) {
+			return fmt.Errorf("the cluster already has the member %s: assign machines to it instead", steps.RecordedNode(machine).Label())
+		}
+	}
+
+	return nil
+}
+
+// gather inspects the machines and chooses their disks.
+func (c *creation) gather(ctx context.Context) error {
+	for _, member := range c.Machines {
+		r, err := inspect(ctx, c.job, member.Machine, member.NewNode)
+		if err != nil {
+			return err
+		}
+
+		if member.Like != "" {
+			return fmt.Errorf("%s cannot be like %s: a new cluster has no member to copy", r.node.Label(), member.Like)
+		}
+
+		if slices.ContainsFunc(c.founders, func(other *recruit) bool { return other.node.Machine == r.node.Machine }) {
+			return fmt.Errorf("%s is named twice", r.node.Label())
+		}
+
+		r.chooseDisk(c.plan)
+		c.founders = append(c.founders, r)
+	}
+
+	slices.SortStableFunc(c.founders, func(a, b *recruit) int { return strings.Compare(a.Role, b.Role) })
+
+	if len(c.founders) == 0 || c.founders[0].Role != collections.ControlPlane {
+		return errors.New("a cluster needs at least one control plane")
+	}
+
+	return nil
+}
+
+// bootedVersions are the different ones that the machines tell, with "" for those that tell none.
+func (c *creation) bootedVersions() []string {
+	var booted []string
+	for _, r := range c.founders {
+		booted = append(booted, r.host.Node.Version)
+	}
+
+	slices.SortFunc(booted, versions.Compare)
+
+	return slices.Compact(booted)
+}
+
+// chooseTalos takes the version that all machines have booted, unless one is named. Failing that, it asks.
+func (c *creation) chooseTalos() {
+	booted := c.bootedVersions()
+	question := intent.Blocker{Code: intent.NeedsParam, Param: "talos_version"}
+
+	switch {
+	case c.TalosVersion != "" && versions.Normal(c.TalosVersion) == "":
+		question.Message = fmt.Sprintf("%q is no Talos version. Name one such as v1.13.9.", c.TalosVersion)
+	case c.TalosVersion == "" && booted[0] == "":
+		question.Message = "Talos 1.8 and 1.9 do not tell their version in maintenance mode. Name the version to install."
+	case c.TalosVersion == "" && len(booted) > 1:
+		question.Message = "The machines have booted different versions of Talos. Choose the one to install."
+	default:
+		c.TalosVersion = versions.Normal(cmp.Or(c.TalosVersion, booted[0]))
+
+		for _, r := range c.founders {
+			r.node.TalosVersion = c.TalosVersion
+			steps.RefuseOldTalos(c.plan, r.node)
+		}
+
+		return
+	}
+
+	for _, version := range booted {
+		if version != "" {
+			question.Choices = append(question.Choices, intent.Choice{Value: version, Label: "Talos " + version})
+		}
+	}
+
+	c.plan.Raise(question)
+}
+
+func (c *creation) chooseKubernetes() error {
+	named := versions.Normal(c.KubernetesVersion)
+
+	switch {
+	case c.KubernetesVersion == "":
+		if c.KubernetesVersion = versions.NewestKubernetesOn(append(c.bootedVersions(), c.TalosVersion)...); c.KubernetesVersion == "" {
+			return fmt.Errorf("no version of Kubernetes suits both Talos %s and what the machines have booted", c.TalosVersion)
+		}
+	case named == "":
+		return fmt.Errorf("%q is no Kubernetes version", c.KubernetesVersion)
+	case versions.KubernetesOn(c.TalosVersion, named) == versions.Unsupported:
+		return fmt.Errorf("the Kubernetes version %s is not supported by Talos %s", named, c.TalosVersion)
+	default:
+		c.KubernetesVersion = named
+	}
+
+	return nil
+}
+
+func endpointAt(address netip.Addr) string {
+	return "https://" + netip.AddrPortFrom(address, kubernetesPort).String()
+}
+
+// chooseEndpoint falls back on the first control plane, at the address that it will have.
+func (c *creation) chooseEndpoint() error {
+	if c.KubernetesEndpoint = cmp.Or(c.KubernetesEndpoint, c.job.Cluster.KubernetesEndpoint); c.KubernetesEndpoint != "" {
+		if endpoint, err := url.Parse(c.KubernetesEndpoint); err != nil || endpoint.Scheme != "https" || endpoint.Hostname() == "" {
+			return fmt.Errorf("the Kubernetes endpoint is %q, but must be like https://k8s.example.com:6443", c.KubernetesEndpoint)
+		}
+
+		return nil
+	}
+
+	first := c.founders[0]
+	c.KubernetesEndpoint = endpointAt(first.node.Address)
+
+	trial, err := c.rehearse(first)
+	if err != nil {
+		return err
+	}
+
+	if static := trial.facts.Addresses; len(static) > 0 && !slices.Contains(static, first.node.Address) {
+		c.KubernetesEndpoint = endpointAt(static[0])
+	}
+
+	c.plan.WarnAs(intent.EndpointIsNode, "The Kubernetes endpoint is %s, the address of %s. That address must never change, and the endpoint is down whenever that node is. "+
+		"A VIP or a DNS name as kubernetes_endpoint avoids both.", c.KubernetesEndpoint, first.node.Label())
+
+	return nil
+}
+
+// write lays out the steps. All machines install side by side, and workers are awaited only once there is a cluster to join.
+func (c *creation) write() error {
+	var (
+		configures, finds, verifies []intent.Step
+		controlPlanes               int
+		first                       machineconfig.Facts
+	)
+
+	for i, r := range c.founders {
+		args, facts, err := c.enter(r)
+		if err != nil {
+			return err
+		}
+
+		if name := preflight.ShortName(r.node.Hostname); name != "" &&
+			slices.ContainsFunc(c.founders[:i], func(other *recruit) bool { return preflight.ShortName(other.node.Hostname) == name }) {
+			return fmt.Errorf("the hostname %s is taken by two of the machines", r.node.Hostname)
+		}
+
+		if i == 0 {
+			first = facts
+		}
+
+		if r.Role == collections.ControlPlane {
+			controlPlanes++
+		}
+
+		configure, find, verify := r.steps(args)
+		configures, finds, verifies = append(configures, configure), append(finds, find), append(verifies, verify)
+	}
+
+	var cluster intent.Node
+
+	health := steps.AtBoundary(steps.NewStep(actionHealth, cluster, "Wait for the cluster to be healthy"))
+	if first.CNI == noCNI {
+		health.Title, health.Args = "Wait for the nodes to register", map[string]string{argCNI: noCNI}
+		c.plan.WarnAs(intent.NoCNI, "The CNI is none, so the nodes will not be Ready until you install one.")
+	}
+
+	c.plan.Steps = slices.Concat(
+		[]intent.Step{steps.AtBoundary(steps.NewStep(actionSecrets, cluster, "Make the cluster's secrets and write them to the runner's disk"))},
+		configures, finds[:controlPlanes],
+		[]intent.Step{steps.NewStep(actionBootstrap, c.founders[0].node, "Bootstrap etcd on %s", c.founders[0].node.Label())},
+		finds[controlPlanes:],
+		[]intent.Step{health, steps.NewStep(actionStore, cluster, "Store the talosconfig in the server")},
+		verifies,
+		[]intent.Step{steps.NewStep(actionHandOver, cluster, "Leave a talosconfig and a kubeconfig with the secrets")},
+	)
+	c.plan.Summary += fmt.Sprintf(" with Talos %s and Kubernetes %s, at %s", c.TalosVersion, c.KubernetesVersion, c.KubernetesEndpoint)
+
+	warnOfEvenEtcd(c.plan, controlPlanes)
+
+	return nil
+}

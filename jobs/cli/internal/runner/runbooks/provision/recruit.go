@@ -1,0 +1,124 @@
+// Package provision holds the runbooks that turn blank machines into nodes:
+// add_node and create_cluster.
+package provision
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/runner/steps"
+	"talos-manager/jobs/internal/versions"
+	"talos-manager/talosx"
+	"talos-manager/talosx/machineconfig"
+)
+
+// newestUntold is the last Talos that keeps its version to itself in maintenance mode.
+const newestUntold = "v1.9.0"
+
+var hostnamePattern = regexp.MustCompile(`(?i)^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*$`)
+
+// recruit is a blank machine on its way to becoming a node.
+type recruit struct {
+	intent.NewNode
+	node    intent.Node
+	host    *talosx.Host
+	devices *machineconfig.Devices
+}
+
+// inspect looks at a machine that the intent wants, which must be in maintenance mode.
+func inspect(ctx context.Context, job *steps.Execution, machineID string, wish intent.NewNode) (*recruit, error) {
+	machine, found := job.Machine(machineID)
+
+	switch {
+	case !found:
+		return nil, fmt.Errorf("the machine %q is not assigned to this cluster", machineID)
+	case wish.Role != collections.ControlPlane && wish.Role != string(talosx.Worker):
+		return nil, fmt.Errorf("the role is %q, but must be controlplane or worker", wish.Role)
+	case wish.Hostname != "" && !hostnamePattern.MatchString(wish.Hostname):
+		return nil, fmt.Errorf("%q is no hostname: use letters, digits, hyphens and dots", wish.Hostname)
+	}
+
+	node := steps.RecordedNode(machine)
+
+	client, host, err := job.OpenBlank(ctx, node)
+	if err != nil {
+		return nil, fmt.Errorf("%s must answer in maintenance mode: %w", node.Label(), err)
+	}
+	defer client.Close()
+
+	devices, err := client.Devices(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", node.Label(), err)
+	}
+
+	node.UUID, node.Serial, node.MACs = host.Node.UUID, host.Node.Serial, host.Node.MACs
+	node.Role, node.Hostname = wish.Role, cmp.Or(wish.Hostname, host.Node.Hostname)
+
+	return &recruit{NewNode: wish, node: node, host: host, devices: devices}, nil
+}
+
+// schematicOf is empty for an image that is not the Image Factory's.
+func schematicOf(snapshot *talosx.Snapshot) (schematic string, known bool) {
+	if snapshot == nil || snapshot.Extensions.Data == nil {
+		return "", false
+	}
+
+	return snapshot.Extensions.Data.Schematic, true
+}
+
+// contract is the version whose config the machine understands both as it has booted and once it is installed.
+func (r *recruit) contract(installed string) string {
+	return slices.MinFunc([]string{installed, cmp.Or(r.host.Node.Version, newestUntold)}, versions.Compare)
+}
+
+// validate holds a config to the Talos that will run it, and to the one that has to accept it first.
+func (r *recruit) validate(plan *intent.Plan, job *steps.Execution, config []byte) error {
+	warnings, err := validateFor(config, r.node.TalosVersion)
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.node.Label(), job.BlamePatch(r.node, err))
+	}
+
+	for _, warning := range warnings {
+		plan.WarnAs(intent.ConfigWarning, "The config of %s: %s", r.node.Label(), job.Mask(warning))
+	}
+
+	if booted := r.host.Node.Version; booted != "" && booted != r.node.TalosVersion {
+		if _, err := validateFor(config, booted); err != nil {
+			return fmt.Errorf("%s has booted Talos %s, which would refuse its config; boot it from %s: %w", r.node.Label(), booted, r.node.TalosVersion, err)
+		}
+	}
+
+	return nil
+}
+
+// outcome is what the recruit would end with, for the preflight.
+func (r *recruit) outcome(job *steps.Execution, config []byte) steps.Outcome {
+	return steps.Outcome{
+		Node: r.node, Config: config, Blank: r.host.Snapshot, TalosVersion: r.node.TalosVersion, RegistryNamed: job.Cluster.InstallerRegistry != "",
+	}
+}
+
+// validateFor adds the check of the kubelet's version, which machinery leaves to the node.
+func validateFor(config []byte, talosVersion string) (warnings []string, err error) {
+	facts, err := machineconfig.Read(config)
+	if err != nil {
+		return nil, err
+	}
+
+	if versions.KubernetesOn(talosVersion, facts.KubernetesVersion) == versions.Unsupported {
+		return nil, fmt.Errorf("the machine config is not valid: Talos %s does not support Kubernetes %s", talosVersion, facts.KubernetesVersion)
+	}
+
+	return machineconfig.Validate(config, talosVersion)
+}
+
+func warnOfEvenEtcd(plan *intent.Plan, members int) {
+	if members%2 == 0 {
+		plan.WarnAs(intent.EvenMembers, "etcd will have %d members. An even number survives no more failures than %d do, and has one more to fail.", members, members-1)
+	}
+}

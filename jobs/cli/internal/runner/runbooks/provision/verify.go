@@ -1,0 +1,88 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/runner/steps"
+	"talos-manager/jobs/internal/versions"
+	"talos-manager/talosx/machineconfig"
+)
+
+// awaitMember waits until the node answers and lacks says that nothing more is missing.
+func awaitMember(ctx context.Context, job *steps.Execution, node intent.Node, lacks func(*steps.Member) string) (*steps.Member, error) {
+	var member *steps.Member
+
+	err := job.Until(ctx, job.Timing.Reboot, func() (waiting string, _ error) {
+		if survey, err := job.Survey(ctx); err != nil {
+			waiting = err.Error()
+		} else if member = survey.Of(node.Machine); member == nil || member.Node == nil {
+			waiting = node.Label() + " does not answer as a member"
+		} else if lack := lacks(member); lack != "" {
+			waiting = node.Label() + " " + lack
+		}
+
+		return waiting, nil
+	})
+
+	return member, err
+}
+
+func lacksVote(member *steps.Member) string {
+	switch {
+	case member.EtcdHealthy():
+		return ""
+	case member.Etcd == nil:
+		return "is no member of etcd"
+	case member.Etcd.Learner:
+		return "is a learner in etcd, and has no vote"
+	default:
+		return "has no working etcd"
+	}
+}
+
+func lacksSnapshot(member *steps.Member) string {
+	if _, known := schematicOf(member.Snapshot); !known || len(disksOf(member.Snapshot)) == 0 {
+		return "does not tell its extensions and disks"
+	}
+
+	return ""
+}
+
+// verify fails unless the node runs what was planned, from the planned disk.
+func verify(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
+	member, err := awaitMember(ctx, job, node, lacksSnapshot)
+	if err != nil {
+		return err
+	}
+
+	var faults []string
+
+	if versions.Compare(member.Node.Version, node.TalosVersion) != 0 {
+		faults = append(faults, fmt.Sprintf("runs Talos %s and not %s", member.Node.Version, node.TalosVersion))
+	}
+
+	// An image from elsewhere has no schematic, and no extensions either.
+	schematic, _ := schematicOf(member.Snapshot)
+	if planned := step.Args[argSchematic]; planned != "" && planned != cmp.Or(schematic, machineconfig.PlainSchematic) {
+		faults = append(faults, fmt.Sprintf("has the schematic %s and not %s", cmp.Or(schematic, "of no extensions"), planned))
+	}
+
+	system, found := findDisk(disksOf(member.Snapshot), isSystem)
+	if mark := step.Args[argDiskMark]; !found {
+		faults = append(faults, "reports no system disk")
+	} else if mark != markOf(system) || mark == "" && system.Path != node.Disk {
+		faults = append(faults, fmt.Sprintf("runs from %s and not from %s", describeDisk(system), node.Disk))
+	}
+
+	if len(faults) > 0 {
+		return fmt.Errorf("%s has joined, but %s. To keep it so, cancel this intent", member.Label(), strings.Join(faults, ", and "))
+	}
+
+	job.Say(ctx, "%s runs Talos %s from %s.", member.Label(), member.Node.Version, system.Path)
+
+	return nil
+}

@@ -1,0 +1,91 @@
+// Package runbooks says how each kind of intent is planned and carried out. The
+// runbooks are in the packages below it, and what they share is in kit.
+package runbooks
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/runner/runbooks/configure"
+	"talos-manager/jobs/cli/internal/runner/runbooks/decommission"
+	"talos-manager/jobs/cli/internal/runner/runbooks/kubeupgrade"
+	"talos-manager/jobs/cli/internal/runner/runbooks/maintenance"
+	"talos-manager/jobs/cli/internal/runner/runbooks/provision"
+	"talos-manager/jobs/cli/internal/runner/runbooks/talosupgrade"
+	"talos-manager/jobs/cli/internal/runner/steps"
+)
+
+func of(kind intent.Kind) (steps.Runbook, error) {
+	runbook, known := map[intent.Kind]steps.Runbook{
+		intent.AddNode:        provision.AddNode(),
+		intent.CreateCluster:  provision.CreateCluster(),
+		intent.RemoveNode:     decommission.RemoveNode(),
+		intent.DestroyCluster: decommission.DestroyCluster(),
+		intent.ApplyConfig:    configure.ApplyConfig(),
+
+		intent.Rollback:          maintenance.Rollback(),
+		intent.Reboot:            maintenance.Reboot(),
+		intent.Uncordon:          maintenance.Uncordon(),
+		intent.EtcdSnapshot:      maintenance.EtcdSnapshot(),
+		intent.RenewTalosconfig:  maintenance.RenewTalosconfig(),
+		intent.RunHook:           maintenance.RunHook(),
+		intent.UpgradeTalos:      talosupgrade.Talos(),
+		intent.UpgradeKubernetes: kubeupgrade.Kubernetes(),
+	}[kind]
+	if !known {
+		return runbook, fmt.Errorf("this runner does not know intents of the kind %q: use one as new as the server", kind)
+	}
+
+	return runbook, nil
+}
+
+// Plan works out the job's plan with reads only. What keeps it from being made
+// becomes a blocker, so that the person who waits for the plan learns why.
+func Plan(ctx context.Context, job *steps.Execution) (*intent.Plan, error) {
+	runbook, err := of(job.Intent.Kind)
+	if err != nil {
+		return nil, err
+	}
+
+	plan := &intent.Plan{Accept: job.Accepted()}
+	if err := runbook.Plan(ctx, job, plan); ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
+		plan.Block("%s", job.Mask(err.Error()))
+	}
+
+	if len(plan.Steps) > 0 {
+		job.WarnOfExpiry(plan)
+	}
+
+	plan.Hash = plan.Sum()
+
+	return plan, nil
+}
+
+// Perform carries out one step of the job's approved plan.
+func Perform(ctx context.Context, job *steps.Execution, step intent.Step) error {
+	runbook, err := of(job.Intent.Kind)
+	if err != nil {
+		return err
+	}
+
+	action := runbook.Actions[step.Action]
+	if action == nil {
+		return fmt.Errorf("%s has no step %q", job.Intent.Kind, step.Action)
+	}
+
+	if step.Machine == "" {
+		return job.BlameExpiry(action(ctx, job, step, intent.Node{}))
+	}
+
+	// The plan came by way of the server, so it may name only what the intent itself could.
+	i := slices.IndexFunc(job.Plan.Nodes, func(node intent.Node) bool { return node.Machine == step.Machine })
+	if i < 0 || !job.MayTouch(job.Plan.Nodes[i]) {
+		return steps.Void("the step %q is for a machine that this intent does not cover", step.Title)
+	}
+
+	return job.BlameExpiry(action(ctx, job, step, job.Plan.Nodes[i]))
+}

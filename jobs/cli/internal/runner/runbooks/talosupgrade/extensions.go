@@ -1,0 +1,48 @@
+package talosupgrade
+
+import (
+	"slices"
+	"strings"
+
+	"talos-manager/talosx"
+)
+
+// successors gives the extension that an Image Factory builds in where a release no longer has one under its old name.
+var successors = map[string]string{
+	"amdgpu-firmware":                "amdgpu",
+	"gasket":                         "gasket-driver",
+	"i915-ucode":                     "i915",
+	"nonfree-kmod-nvidia":            "nonfree-kmod-nvidia-lts",
+	"nvidia-container-toolkit":       "nvidia-container-toolkit-lts",
+	"nvidia-fabricmanager":           "nvidia-fabric-manager-lts",
+	"nvidia-open-gpu-kernel-modules": "nvidia-open-gpu-kernel-modules-lts",
+	"talos-vmtoolsd":                 "vmtoolsd-guest-agent",
+	"usb-modem":                      "usb-modem-drivers",
+	"v4l-uvc":                        "v4l-uvc-drivers",
+	"xe-guest-utilities":             "xen-guest-agent",
+}
+
+func namesOf(extensions []talosx.Extension) []string {
+	var names []string
+
+	for _, extension := range extensions {
+		// Talos makes this one itself, for the kernel modules of the others.
+		if extension.Name != "modules.dep" {
+			names = append(names, extension.Name)
+		}
+	}
+
+	return names
+}
+
+// lostExtensions lists those of before that are in after under neither their own name nor their successor's.
+func lostExtensions(before, after []string) []string {
+	// The table has the names of images, and an extension may spell its own with other dashes.
+	undashed := strings.NewReplacer("-", "").Replace
+
+	return slices.DeleteFunc(without(before, after), func(old string) bool {
+		successor, renamed := successors[old]
+
+		return renamed && slices.ContainsFunc(after, func(name string) bool { return undashed(name) == undashed(successor) })
+	})
+}

@@ -1,0 +1,59 @@
+package talosupgrade
+
+import (
+	"context"
+	"fmt"
+
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/runner/steps"
+	"talos-manager/talosx/machineconfig"
+	"talos-manager/talosx/talosops"
+)
+
+func recordStep(node intent.Node) intent.Step {
+	return steps.NewStep(actionRecordImage, node, "Set machine.install.image on %s", node.Label())
+}
+
+// recordImage brings the installer in the node's config up to date, which neither upgrade API does.
+func recordImage(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
+	sent := false
+
+	return withNode(ctx, job, node, func(v *visit) (string, error) {
+		unseen := node.Label() + " does not show the new config yet"
+
+		switch {
+		case v.configs.Trial:
+			// A write would make the trial's config last.
+			return node.Label() + " is trying out a config, which has yet to be kept or reverted", nil
+		case v.configured == v.target.image, !v.recordsInstaller():
+			return "", nil
+		case sent:
+			return unseen, nil
+		case !v.arrived():
+			return "", steps.Void("%s %s", node.Label(), v.lacks(v.target))
+		}
+
+		config, err := machineconfig.SetInstallImage(v.nextConfig(), v.target.image)
+		if err != nil {
+			return "", err
+		}
+
+		// Any other mode would discard what is staged, or put it into effect.
+		mode := talosops.NoReboot
+		if v.configs.Staged != nil {
+			mode = talosops.Staged
+		}
+
+		if err := job.Remember(ctx, "image:"+node.Machine, v.target.image); err != nil {
+			return "", err
+		}
+
+		if err := v.client.Apply(ctx, config, mode); err != nil && !talosops.OutcomeUnknown(err) {
+			return "", fmt.Errorf("%s is upgraded, but its config still names the old installer: %w", node.Label(), err)
+		}
+
+		sent = true
+
+		return unseen, nil
+	})
+}

@@ -1,0 +1,60 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/client"
+)
+
+// syncRetry waits out a sync that the site's scanner has begun.
+const syncRetry = 30 * time.Second
+
+// syncAtSite shows the server the result of an intent, where the server cannot look for itself.
+func (r *Runner) syncAtSite(ctx context.Context, record intent.Record) {
+	if !leavesNews(record) {
+		return
+	}
+
+	if err := r.syncIfAtSite(ctx, record.Cluster); err != nil && ctx.Err() == nil {
+		r.warn(fmt.Errorf("intent %s is %s, but its cluster was not synced: %w", record.ID, record.State, err))
+	}
+}
+
+// leavesNews reports whether the intent has stopped, and may have left its cluster otherwise than the records say.
+func leavesNews(record intent.Record) bool {
+	switch record.State {
+	case intent.Done:
+		return record.Kind != intent.DestroyCluster
+	case intent.Failed, intent.Cancelled:
+		return record.Started != ""
+	default:
+		// An upgrade also pauses at a node that was rolled back, which the server must see before it can go on.
+		return record.State == intent.Paused && record.Kind == intent.UpgradeTalos
+	}
+}
+
+func (r *Runner) syncIfAtSite(ctx context.Context, clusterID string) error {
+	cluster, err := client.Get[client.Cluster](ctx, r.Server, collections.Clusters, clusterID)
+	if err != nil || cluster.Site == "" {
+		return err
+	}
+
+	credential, err := r.credentialFor(clusterID, cluster.CAFingerprint)
+	if err != nil || credential == nil {
+		return err
+	}
+
+	observer := client.Observer{Client: r.Server, Retry: client.Retry{For: syncRetry}, Talos: r.Options}
+
+	run, err := observer.Sync(ctx, clusterID, credential, nil)
+	if err == nil && run.State != collections.RunDone {
+		return errors.New(run.Error)
+	}
+
+	return err
+}

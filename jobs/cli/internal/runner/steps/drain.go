@@ -1,0 +1,127 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"talos-manager/collections/intent"
+	"talos-manager/kubex/kubeops"
+)
+
+// cleanupTimeout bounds the lifting of a cordon after a step has failed.
+const cleanupTimeout = time.Minute
+
+// ErrDrain means that a node's pods could not all be evicted.
+var ErrDrain = errors.New("the drain did not finish")
+
+// cordonKey is the note that stands from a node's drain to its uncordoning.
+func cordonKey(node intent.Node) string { return "cordon:" + node.Machine }
+
+// ForecastDrains warns of each budget and pod that would hold up the draining
+// of the nodes. These are no blockers, since pods move before their node's turn.
+func (j *Execution) ForecastDrains(ctx context.Context, plan *intent.Plan, nodes ...intent.Node) error {
+	return j.forecastDrains(ctx, plan, false, nodes)
+}
+
+func (j *Execution) forecastDrains(ctx context.Context, plan *intent.Plan, evictBarePods bool, nodes []intent.Node) error {
+	client, err := j.Kubernetes(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	for _, node := range nodes {
+		blockers, err := client.Forecast(ctx, node.KubernetesName)
+		if err != nil {
+			return fmt.Errorf("forecast the drain of %s: %w", node.Label(), err)
+		}
+
+		for _, blocker := range blockers {
+			if evictBarePods && blocker.Budget == "" {
+				plan.WarnAs(intent.PodDeleted, "Draining %s deletes a pod for good: %s", node.Label(), blocker)
+			} else {
+				plan.WarnAs(intent.DrainBlocked, "Draining %s would be blocked: %s", node.Label(), blocker)
+			}
+		}
+	}
+
+	return nil
+}
+
+// Drain cordons and drains node. If that fails it lifts this intent's cordon,
+// and nobody else's, and returns an ErrDrain.
+func (j *Execution) Drain(ctx context.Context, node intent.Node, evictBarePods bool) error {
+	return j.WithKubernetes(ctx, func(client *kubeops.Client) error {
+		if err := j.Remember(ctx, cordonKey(node), node.KubernetesName); err != nil {
+			return err
+		}
+
+		if err := client.Cordon(ctx, node.KubernetesName, j.Intent.ID); err != nil {
+			return fmt.Errorf("cordon %s: %w", node.Label(), err)
+		}
+
+		err := client.Drain(ctx, node.KubernetesName, kubeops.DrainOptions{
+			Timeout: j.Timing.Drain, EvictBarePods: evictBarePods, Progress: func(message string) { j.Say(ctx, "%s", message) },
+		})
+		if err == nil {
+			return nil
+		}
+
+		return j.lift(ctx, node, fmt.Errorf("%w on %s: %w", ErrDrain, node.Label(), err))
+	})
+}
+
+func (j *Execution) drainAsAsked(ctx context.Context, node intent.Node) error {
+	params, err := j.rolloutParams()
+	if err != nil {
+		return err
+	}
+
+	return j.Drain(ctx, node, params.EvictBarePods)
+}
+
+// liftAfter lifts the cordon of a node whose step has failed, also if another runner set it.
+func (j *Execution) liftAfter(ctx context.Context, node intent.Node, failure error) error {
+	if failure == nil || errors.Is(failure, ErrDrain) || j.Note(cordonKey(node)) == "" {
+		return failure
+	}
+
+	return j.lift(ctx, node, failure)
+}
+
+// lift lifts this intent's cordon of node, and adds to failure how that went.
+func (j *Execution) lift(ctx context.Context, node intent.Node, failure error) error {
+	if ctx.Err() != nil {
+		// A runner that is stopping leaves the cordon to the one that continues.
+		return context.Cause(ctx)
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
+	defer cancel()
+
+	client, err := j.kubernetesToCleanUp(ctx)
+	if err == nil {
+		defer client.Close()
+
+		err = client.Uncordon(ctx, node.KubernetesName, j.Intent.ID)
+	}
+
+	if err != nil {
+		return fmt.Errorf("%w; %s may still be cordoned, since lifting the cordon failed: %w", failure, node.Label(), err)
+	}
+
+	return fmt.Errorf("%w; any cordon of this intent's is lifted", failure)
+}
+
+// Uncordon lifts this intent's cordon of node, and nobody else's.
+func (j *Execution) Uncordon(ctx context.Context, node intent.Node) error {
+	return j.WithKubernetes(ctx, func(client *kubeops.Client) error {
+		if err := j.Remember(ctx, cordonKey(node), ""); err != nil {
+			return err
+		}
+
+		return client.Uncordon(ctx, node.KubernetesName, j.Intent.ID)
+	})
+}

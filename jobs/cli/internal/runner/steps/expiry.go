@@ -1,0 +1,84 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"talos-manager/collections/intent"
+	"talos-manager/kubex/kubeops"
+)
+
+// expiryNotice leaves time for an approval that is slow to come, and a rollout that pauses over a weekend.
+const expiryNotice = 7 * 24 * time.Hour
+
+// expiredError is why a step stops once no node will listen to the runner any more.
+type expiredError struct{ at time.Time }
+
+func (e expiredError) Error() string {
+	return fmt.Sprintf("the runner's certificate expired on %s: restart the runner with a new talosconfig, and retry", expiryDate(e.at))
+}
+
+func expiryDate(at time.Time) string { return at.UTC().Format("2006-01-02 15:04 UTC") }
+
+func (j *Execution) expiresWithin(span time.Duration) bool {
+	return j.Credential != nil && time.Until(j.Credential.NotAfter) < span
+}
+
+// checkExpiry fails once the runner's certificate has expired.
+func (j *Execution) checkExpiry() error {
+	if j.expiresWithin(0) {
+		return expiredError{j.Credential.NotAfter}
+	}
+
+	return nil
+}
+
+// WarnOfExpiry warns if the runner's certificate may not last until the intent is done.
+func (j *Execution) WarnOfExpiry(plan *intent.Plan) {
+	if j.expiresWithin(expiryNotice) {
+		plan.WarnAs(intent.CertificateExpiring, "The runner's certificate expires on %s. If the intent is not done by then, it fails where it is. "+
+			"Restart the runner with a new talosconfig first.", expiryDate(j.Credential.NotAfter))
+	}
+}
+
+// BlameExpiry puts an expired certificate ahead of a step's failure, of which it is the likely cause.
+func (j *Execution) BlameExpiry(failure error) error {
+	expired := j.checkExpiry()
+	if _, named := errors.AsType[expiredError](failure); failure == nil || expired == nil || named {
+		return failure
+	}
+
+	return fmt.Errorf("%w. It showed as: %w", expired, failure)
+}
+
+// reserveKubernetes connects ahead of a step that the certificate may not outlast. The Kubernetes credential
+// is fetched through Talos, so afterwards there would be none with which to lift the node's cordon.
+func (j *Execution) reserveKubernetes(ctx context.Context, step intent.Step, node intent.Node) (release func()) {
+	cordons := step.Action == ActionDrain || j.Note(cordonKey(node)) != ""
+	if !cordons || !j.expiresWithin(2*(j.Timing.Reboot+j.Timing.Gate+j.Timing.Drain)) {
+		return func() {}
+	}
+
+	j.reserve, _ = j.Kubernetes(ctx) // without it, the failure says that the cordon is left
+
+	return func() {
+		if j.reserve != nil {
+			j.reserve.Close()
+		}
+
+		j.reserve = nil
+	}
+}
+
+// kubernetesToCleanUp is Kubernetes, or the reserve once that cannot work. The caller closes it.
+func (j *Execution) kubernetesToCleanUp(ctx context.Context) (*kubeops.Client, error) {
+	if client := j.reserve; client != nil && j.checkExpiry() != nil {
+		j.reserve = nil
+
+		return client, nil
+	}
+
+	return j.Kubernetes(ctx)
+}

@@ -1,0 +1,253 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"talos-manager/collections/gate"
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/clustersync"
+	"talos-manager/kubex/kubeops"
+)
+
+const (
+	argTalosVersion = "talos_version"
+	argLive         = "live"
+)
+
+// gateSpec is what one use of the health gate asks for.
+type gateSpec struct {
+	// exempt is the id of a machine whose problems do not count, and next of the one that is about to be changed.
+	exempt, next string
+	// ignored is a kind of ailment that does not count.
+	ignored clustersync.AilmentKind
+	// talosVersion, if set, is required of the nodes that have restarted.
+	talosVersion string
+}
+
+// Repaired is the id of the machine that this intent repairs, and is empty if it is no repair.
+// That machine is exempt from the health gate, though never from the quorum check.
+func (j *Execution) Repaired() string {
+	if j.Intent.Kind == intent.Rollback || j.Intent.Kind == intent.Reboot {
+		return j.Intent.Machine
+	}
+
+	return ""
+}
+
+// GateStep waits for a healthy cluster before node is touched, or with a zero node, at the end.
+func GateStep(node intent.Node) intent.Step {
+	if node.Machine == "" {
+		return AtBoundary(NewStep(ActionGate, node, "Wait until the cluster is healthy"))
+	}
+
+	return AtBoundary(NewStep(ActionGate, node, "Check the cluster's health before %s", node.Label()))
+}
+
+// LiveGateStep is GateStep for a change that restarts no node. It does not check etcd's quorum, and passes cordons.
+func LiveGateStep(node intent.Node) intent.Step {
+	step := GateStep(node)
+	step.Args = map[string]string{argLive: "yes"}
+
+	return step
+}
+
+// Gate waits until the cluster is healthy, but for the machine whose id is exempt, and its own
+// gates hold. It returns the survey that showed it. At its timeout it pauses the intent.
+func (j *Execution) Gate(ctx context.Context, exempt string) (*Survey, error) {
+	return j.gate(ctx, gateSpec{exempt: exempt, next: exempt})
+}
+
+// LiveGate is what a LiveGateStep does.
+func (j *Execution) LiveGate(ctx context.Context, node intent.Node) (*Survey, error) {
+	return j.gate(ctx, gateSpec{next: node.Machine, ignored: clustersync.Cordoned})
+}
+
+// GateWithoutCNI is the gate for a new cluster whose nodes can register, but not get Ready.
+func (j *Execution) GateWithoutCNI(ctx context.Context) error {
+	_, err := j.gate(ctx, gateSpec{ignored: clustersync.NotReady})
+
+	return err
+}
+
+// RemovalGate is the gate before node leaves the cluster. It passes cordons, since people often cordon all that are to go.
+func (j *Execution) RemovalGate(ctx context.Context, node intent.Node) (*Survey, error) {
+	return j.gate(ctx, removalGate(node))
+}
+
+func removalGate(node intent.Node) gateSpec {
+	return gateSpec{exempt: node.Machine, next: node.Machine, ignored: clustersync.Cordoned}
+}
+
+func (j *Execution) gate(ctx context.Context, spec gateSpec) (passed *Survey, err error) {
+	if err = j.NoteStart(ctx); err == nil {
+		err = j.awaitSurvey(ctx, j.Timing.Gate, func(survey *Survey) (string, error) {
+			passed = survey
+
+			// No wait mends this.
+			if behind := j.rolledBack(survey, spec); len(behind) > 0 {
+				return "", Pause(strings.Join(behind, "; ") + ", so it has been rolled back.")
+			}
+
+			return strings.Join(slices.Concat(
+				survey.unexcused(j.gateProblems(ctx, survey, spec)), survey.lastAPIServer(spec.next), j.plannedProblems(survey, spec),
+			), "; "), nil
+		})
+	}
+
+	if errors.Is(err, ErrTimeout) {
+		return nil, Pause("The health gate " + err.Error())
+	} else if err != nil {
+		return nil, err
+	}
+
+	return passed, j.narrowExcuses(ctx, passed)
+}
+
+func (j *Execution) gateProblems(ctx context.Context, survey *Survey, spec gateSpec) []problem {
+	problems := slices.DeleteFunc(survey.problems(spec.exempt), func(p problem) bool { return p.Kind == spec.ignored })
+	if j.skipsOwnGates(survey, spec.exempt) {
+		return problems
+	}
+
+	return append(problems, j.ownGateProblems(ctx, survey)...)
+}
+
+// PlanGates warns of what would hold up the first gate now.
+func (j *Execution) PlanGates(ctx context.Context, survey *Survey, plan *intent.Plan) {
+	j.planGates(ctx, survey, plan, gateSpec{exempt: j.Repaired()})
+}
+
+// PlanLiveGates is PlanGates for a plan whose gates are LiveGateSteps.
+func (j *Execution) PlanLiveGates(ctx context.Context, survey *Survey, plan *intent.Plan) {
+	j.planGates(ctx, survey, plan, gateSpec{ignored: clustersync.Cordoned})
+}
+
+// PlanRemovalGate is PlanGates for RemovalGate.
+func (j *Execution) PlanRemovalGate(ctx context.Context, survey *Survey, plan *intent.Plan, node intent.Node) {
+	j.planGates(ctx, survey, plan, removalGate(node))
+}
+
+func (j *Execution) planGates(ctx context.Context, survey *Survey, plan *intent.Plan, spec gateSpec) {
+	problems := j.gateProblems(ctx, survey, spec)
+
+	for _, p := range problems {
+		if j.acceptsUnwell() {
+			plan.WarnAs(intent.ClusterUnwell, "The health gate will pass that %s.", p.Text)
+		} else {
+			plan.WarnAs(intent.ClusterUnwell, "The health gate would wait, since %s.", p.Text)
+		}
+	}
+
+	if len(problems) > 0 && !j.acceptsUnwell() {
+		plan.WarnAs(intent.ClusterUnwell, `To go on all the same, as for a repair, request this with "accept": [%q]. `+
+			"The gate then passes what is wrong already, and stops at anything that gets worse.", intent.ClusterUnwell)
+	}
+
+	for _, node := range plan.Nodes {
+		for _, reason := range survey.lastAPIServer(node.Machine) {
+			plan.WarnAs(intent.GateWaits, "%s, so its turn waits until another serves.", reason)
+		}
+	}
+
+	if len(j.Cluster.Gates) > 0 && j.skipsOwnGates(survey, spec.exempt) {
+		plan.WarnAs(intent.GatesSkipped, "The cluster's own gates are skipped, since they may be failing because of the node that this repairs.")
+	}
+}
+
+// plannedProblems names the planned nodes that no source lists.
+func (j *Execution) plannedProblems(survey *Survey, spec gateSpec) []string {
+	var problems []string
+
+	for _, node := range j.Plan.Nodes {
+		if node.Machine != spec.exempt && survey.Of(node.Machine) == nil {
+			problems = append(problems, node.Label()+" is not among the members")
+		}
+	}
+
+	return problems
+}
+
+// rolledBack names the nodes that were upgraded, and now run another version than wanted.
+func (j *Execution) rolledBack(survey *Survey, spec gateSpec) []string {
+	var behind []string
+
+	for _, node := range j.Plan.Nodes {
+		switch member := survey.Of(node.Machine); {
+		case spec.talosVersion == "", node.Machine == spec.exempt, member == nil, member.Node == nil:
+		case member.Node.Version != spec.talosVersion && j.hasRestarted(node.Machine):
+			behind = append(behind, fmt.Sprintf("%s runs Talos %s, not %s", node.Label(), member.Node.Version, spec.talosVersion))
+		}
+	}
+
+	return behind
+}
+
+// skipsOwnGates keeps a broken node from barring its own repair. One that is rolled back may be broken and yet Ready.
+func (j *Execution) skipsOwnGates(survey *Survey, exempt string) bool {
+	member := survey.Of(exempt)
+
+	return j.Intent.Kind == intent.Rollback || member != nil && (member.isUnwell() || !survey.Kubernetes.Read)
+}
+
+// ownGateProblems says which of the cluster's own gates do not hold. One that cannot be checked does not.
+func (j *Execution) ownGateProblems(ctx context.Context, survey *Survey) []problem {
+	// A new cluster has nothing yet for them to read, and an API that cannot be read is a problem already.
+	if len(j.Cluster.Gates) == 0 || j.Intent.Kind == intent.CreateCluster || !survey.Kubernetes.Read {
+		return nil
+	}
+
+	client, err := j.Kubernetes(ctx)
+	if err != nil {
+		return []problem{clusterProblem(kubernetesUnread, "", "the cluster's own gates cannot be checked: "+err.Error())}
+	}
+	defer client.Close()
+
+	var problems []problem
+
+	for _, spec := range j.Cluster.Gates {
+		if err := checkGate(ctx, client, spec); err != nil {
+			problems = append(problems, clusterProblem(ownGate, spec.Name, err.Error()))
+		}
+	}
+
+	return problems
+}
+
+func checkGate(ctx context.Context, client *kubeops.Client, spec intent.Gate) error {
+	compiled, err := gate.Compile(spec)
+	if err != nil {
+		return err
+	}
+
+	items, err := client.List(ctx, kubeops.Resource{
+		APIVersion: spec.APIVersion, Resource: spec.Resource, Namespace: spec.Namespace, LabelSelector: spec.LabelSelector,
+	})
+	if err != nil {
+		return fmt.Errorf("gate %q cannot be checked: %w", spec.Name, err)
+	}
+
+	return compiled.Check(items)
+}
+
+// specOf is what a gate step asks for.
+func (j *Execution) specOf(step intent.Step) gateSpec {
+	spec := gateSpec{exempt: j.Repaired(), next: step.Machine, talosVersion: step.Args[argTalosVersion]}
+	if step.Args[argLive] != "" {
+		spec.ignored = clustersync.Cordoned
+	}
+
+	return spec
+}
+
+func awaitGate(ctx context.Context, job *Execution, step intent.Step, node intent.Node) error {
+	survey, err := job.gate(ctx, job.specOf(step))
+	if err != nil || node.Machine == "" || step.Args[argLive] != "" {
+		return err
+	}
+
+	return survey.CheckQuorumWithout(node.Machine)
+}

@@ -1,0 +1,187 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"talos-manager/collections"
+	"talos-manager/collections/intent"
+	"talos-manager/jobs/internal/clustersync"
+	"talos-manager/talosx"
+)
+
+// problem is an ailment of a member or of the whole cluster. Its Text is a whole clause.
+type problem struct {
+	clustersync.Ailment
+	who string
+}
+
+func clusterProblem(kind clustersync.AilmentKind, part, text string) problem {
+	return problem{Ailment: clustersync.Ailment{Kind: kind, Part: part, Text: text}, who: wholeCluster}
+}
+
+func (m *Member) is(machineID string) bool { return m.Machine != nil && m.Machine.ID == machineID }
+
+// who tells the member from the others for as long as an intent lasts.
+func (m *Member) who() string {
+	if m.Machine != nil {
+		return m.Machine.ID
+	}
+
+	return "member " + m.Label()
+}
+
+// HasDeparted reports whether only discovery has the member, which remembers the departed for half an hour.
+func (m *Member) HasDeparted() bool {
+	return m.Node == nil && m.Machine == nil && m.Kubernetes == nil && m.Etcd == nil
+}
+
+func (m *Member) has(kind clustersync.AilmentKind) bool {
+	return slices.ContainsFunc(m.Ailments, func(a clustersync.Ailment) bool { return a.Kind == kind })
+}
+
+// isUnwell reports whether the member has a problem other than a cordon.
+func (m *Member) isUnwell() bool {
+	return slices.ContainsFunc(m.Ailments, func(a clustersync.Ailment) bool { return a.Kind != clustersync.Cordoned })
+}
+
+func (m *Member) pods() []talosx.StaticPod {
+	if m.ControlPlane == nil {
+		return nil
+	}
+
+	return m.ControlPlane.Pods
+}
+
+// servesAPI goes by /readyz, and by Talos's word where that cannot be asked.
+func (m *Member) servesAPI() bool {
+	plane := m.ControlPlane
+
+	return plane != nil && (plane.API == clustersync.APIReady || plane.API == clustersync.APIUnknown && plane.Pod(clustersync.APIServerPod).Ready)
+}
+
+func (m *Member) problems() []problem {
+	if m.HasDeparted() {
+		return nil
+	}
+
+	problems := make([]problem, len(m.Ailments))
+	for i, ailment := range m.Ailments {
+		ailment.Text = m.Label() + " " + ailment.Text
+		problems[i] = problem{Ailment: ailment, who: m.who()}
+	}
+
+	return problems
+}
+
+// Problems lists what keeps the cluster from sparing the machine whose id is exempt, or with none, from being healthy.
+// Nothing that is wrong with that machine counts, nor what the intent has accepted.
+func (s *Survey) Problems(exempt string) []string {
+	return append(s.unexcused(s.problems(exempt)), s.lastAPIServer(exempt)...)
+}
+
+func (s *Survey) problems(exempt string) []problem {
+	if s.isOnlyControlPlane(exempt) && (!s.Kubernetes.Read || !s.Etcd.Read) {
+		// Both are that node's own, and without them little can be told of the rest.
+		return nil
+	}
+
+	problems := s.clusterProblems(exempt)
+
+	for _, member := range s.Members {
+		if !member.is(exempt) {
+			problems = append(problems, member.problems()...)
+		}
+	}
+
+	return problems
+}
+
+func (s *Survey) clusterProblems(exempt string) []problem {
+	problems := s.kubernetesProblems()
+
+	if !s.Etcd.Read {
+		problems = append(problems, clusterProblem(etcdUnread, "", "etcd cannot be read: "+cmp.Or(s.Etcd.Error, "no control plane answers")))
+	}
+
+	leaders := map[string]bool{}
+
+	for _, member := range s.Members {
+		if status := member.EtcdStatus(); status != nil && status.LeaderID != "" && !member.is(exempt) {
+			leaders[status.LeaderID] = true
+		}
+	}
+
+	if len(leaders) > 1 {
+		problems = append(problems, clusterProblem(etcdSplit, "", "etcd's members follow different leaders"))
+	}
+
+	return problems
+}
+
+func (s *Survey) kubernetesProblems() []problem {
+	if s.Kubernetes.Read {
+		return nil
+	}
+
+	return []problem{clusterProblem(kubernetesUnread, "", "the Kubernetes API cannot be read: "+s.Kubernetes.Error)}
+}
+
+func (s *Survey) unexcused(problems []problem) (texts []string) {
+	for _, p := range problems {
+		if !s.excuses.cover(p) {
+			texts = append(texts, p.Text)
+		}
+	}
+
+	return texts
+}
+
+// troublesOf lists the ailments of one node that count, and that the intent has not accepted.
+func (s *Survey) troublesOf(node intent.Node, counts func(clustersync.Ailment) bool) []string {
+	member := s.Of(node.Machine)
+	if member == nil || member.Node == nil {
+		return []string{node.Label() + " does not answer as a member"}
+	}
+
+	own := slices.DeleteFunc(member.problems(), func(p problem) bool { return !counts(p.Ailment) })
+
+	return s.unexcused(append(own, s.kubernetesProblems()...))
+}
+
+// lastAPIServer objects if the machine has the only API server of several that serves. No request can accept that.
+func (s *Survey) lastAPIServer(machineID string) []string {
+	member := s.Of(machineID)
+	if member == nil || !member.servesAPI() {
+		return nil
+	}
+
+	others := slices.DeleteFunc(slices.Clone(s.Members), func(m *Member) bool {
+		return m == member || m.Role != collections.ControlPlane || m.HasDeparted()
+	})
+	if len(others) == 0 || slices.ContainsFunc(others, (*Member).servesAPI) {
+		return nil
+	}
+
+	return []string{member.Label() + " has the last API server that serves"}
+}
+
+// isOnlyControlPlane asks the server's records too, since a cluster without etcd lists no silent member.
+func (s *Survey) isOnlyControlPlane(machineID string) bool {
+	return slices.Equal(s.recordedControlPlanes, []string{machineID}) &&
+		!slices.ContainsFunc(s.Members, func(m *Member) bool { return m.Role == collections.ControlPlane && !m.is(machineID) })
+}
+
+// awaitSurvey is Until with a new survey for each look. One that fails is something to wait for.
+func (j *Execution) awaitSurvey(ctx context.Context, timeout time.Duration, look func(*Survey) (waiting string, err error)) error {
+	return j.Until(ctx, timeout, func() (string, error) {
+		survey, err := j.Survey(ctx)
+		if err != nil {
+			return err.Error(), nil
+		}
+
+		return look(survey)
+	})
+}

@@ -1,0 +1,176 @@
+package steps
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"talos-manager/collections/intent"
+	"talos-manager/talosx/machineconfig"
+)
+
+// patchSecretsFolder is where in SecretsDir the values of `${secret:NAME}` are, one a file.
+const patchSecretsFolder = "secrets"
+
+// patchesOf returns the patches for node as they are stored: the cluster's, then its role's, then its own, each group by name.
+func (j *Execution) patchesOf(node intent.Node) []intent.Patch {
+	patches := slices.DeleteFunc(slices.Clone(j.Patches), func(patch intent.Patch) bool {
+		return patch.Machine != "" && patch.Machine != node.Machine || patch.Role != "" && patch.Role != node.Role
+	})
+
+	// An empty machine or role sorts first.
+	slices.SortFunc(patches, func(a, b intent.Patch) int {
+		return cmp.Or(cmp.Compare(a.Machine, b.Machine), cmp.Compare(a.Role, b.Role), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+	})
+
+	return patches
+}
+
+// PatchesFor returns the patches for node in their order, with their secrets filled in and concealed.
+func (j *Execution) PatchesFor(node intent.Node) ([]string, error) {
+	patches := j.patchesOf(node)
+	bodies := make([]string, 0, len(patches))
+
+	for _, patch := range patches {
+		body, err := j.fillPatch(patch.Body)
+		if err != nil {
+			return nil, fmt.Errorf("patch %q: %w", patch.Name, err)
+		}
+
+		bodies = append(bodies, body)
+	}
+
+	return bodies, nil
+}
+
+// Patched lays the patches for node over base, and conceals the secrets of both configs. Its error names the patch at fault.
+func (j *Execution) Patched(node intent.Node, base []byte) ([]byte, error) {
+	j.Conceal(machineconfig.Secrets(base)...)
+
+	bodies, err := j.PatchesFor(node)
+	if err != nil {
+		return nil, err
+	}
+
+	config, err := machineconfig.Patch(base, bodies...)
+	if err == nil {
+		j.Conceal(machineconfig.Secrets(config)...)
+
+		return config, nil
+	}
+
+	if _, unreadable := machineconfig.Patch(base); unreadable != nil {
+		return nil, unreadable
+	}
+
+	for i, patch := range j.patchesOf(node) {
+		if _, alone := machineconfig.Patch(base, bodies[i]); alone != nil {
+			return nil, fmt.Errorf("patch %q: %w", patch.Name, alone)
+		}
+	}
+
+	return nil, err
+}
+
+// Diff compares two configs of node for a plan. It shows what the node's patches hold in the clear, and masks
+// secrets, those that any patch fills in, and alsoSecret.
+func (j *Execution) Diff(node intent.Node, before, after []byte, alsoSecret ...string) (string, error) {
+	var stored []string
+	for _, patch := range j.patchesOf(node) {
+		stored = append(stored, patch.Body)
+	}
+
+	return machineconfig.DiffPatched(before, after, stored, slices.Concat(j.patchSecrets(), alsoSecret)...)
+}
+
+// BlamePatch adds to a complaint about the config of node the patches that set what it names.
+func (j *Execution) BlamePatch(node intent.Node, err error) error {
+	if err == nil {
+		return nil
+	}
+
+	var names []string
+
+	for _, patch := range j.patchesOf(node) {
+		if machineconfig.Concerns(err.Error(), patch.Body) {
+			names = append(names, fmt.Sprintf("patch %q", patch.Name))
+		}
+	}
+
+	if len(names) == 0 {
+		return err
+	}
+
+	return fmt.Errorf("%w (see %s)", err, strings.Join(names, " and "))
+}
+
+// patchSecrets reads the secrets of every patch, since a new node is compared with another node's config.
+func (j *Execution) patchSecrets() (secrets []string) {
+	for _, patch := range j.Patches {
+		// A faulty patch, or a missing secret, is reported for the nodes that need it.
+		_, _ = machineconfig.FillSecrets(patch.Body, func(name string) (string, error) {
+			secret, _ := j.patchSecret(name)
+			if secret != "" {
+				secrets = append(secrets, secret)
+			}
+
+			return secret, nil
+		})
+	}
+
+	return secrets
+}
+
+// fillPatch checks one patch, and fills in and conceals its secrets.
+func (j *Execution) fillPatch(body string) (string, error) {
+	if err := machineconfig.CheckPatch(body); err != nil {
+		return "", err
+	}
+
+	return machineconfig.FillSecrets(body, j.patchSecret)
+}
+
+func (j *Execution) patchSecret(name string) (string, error) {
+	if j.SecretsDir == "" {
+		return "", errors.New("this runner has no secrets folder: start it with --secrets-dir")
+	}
+
+	folder := filepath.Join(j.SecretsDir, patchSecretsFolder)
+
+	// A root also refuses a link that leads out of the folder.
+	root, err := os.OpenRoot(folder)
+
+	var raw []byte
+
+	if err == nil {
+		defer root.Close()
+
+		raw, err = root.ReadFile(name)
+	}
+
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("the runner has no file %s", filepath.Join(folder, name))
+	} else if err != nil {
+		return "", err
+	}
+
+	secret := string(raw)
+
+	// Editors end a file with a newline, which is no part of a one-line secret.
+	if line := strings.TrimRight(secret, "\r\n"); !strings.Contains(line, "\n") {
+		secret = line
+	}
+
+	if secret == "" {
+		return "", fmt.Errorf("%s is empty", filepath.Join(folder, name))
+	}
+
+	j.Conceal(secret, strings.TrimSpace(secret))
+
+	return secret, nil
+}

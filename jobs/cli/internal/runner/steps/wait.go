@@ -1,0 +1,83 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"talos-manager/collections/intent"
+)
+
+// Waiting starts each message that says what a step is waiting for.
+const Waiting = "Waiting: "
+
+// ErrTimeout means that a wait ran out.
+var ErrTimeout = errors.New("gave up")
+
+// Until calls look until it returns neither anything to wait for nor an error.
+// What it waits for is shown in short meanwhile, and whole if the time runs out.
+func (j *Execution) Until(ctx context.Context, timeout time.Duration, look func() (waiting string, err error)) error {
+	deadline := time.Now().Add(timeout)
+
+	for {
+		waiting, err := look()
+
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case err != nil, waiting == "":
+			return err
+		case j.checkExpiry() != nil:
+			return j.checkExpiry()
+		case time.Now().After(deadline):
+			return fmt.Errorf("%w after %s: %s", ErrTimeout, timeout, waiting)
+		}
+
+		j.Say(ctx, "%s%s", Waiting, inShort(j.Mask(waiting))) // masked first, since a cut could halve a secret
+
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(j.Timing.Poll):
+		}
+	}
+}
+
+// inShort keeps the first reasons of a list. A real cluster that is starting has dozens, which change at every look.
+func inShort(waiting string) string {
+	const separator, shown = "; ", 3
+
+	reasons := strings.Split(waiting, separator)
+	if len(reasons) <= shown+1 {
+		return waiting
+	}
+
+	return fmt.Sprintf("%s%sand %d more", strings.Join(reasons[:shown], separator), separator, len(reasons)-shown)
+}
+
+// SetTimeout overrides one of the job's timings with a parameter such as "10m", if that is given.
+func SetTimeout(timeout *time.Duration, name, text string) error {
+	if text == "" {
+		return nil
+	}
+
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed <= 0 {
+		return fmt.Errorf("%s is %q, but must be a duration such as 10m", name, text)
+	}
+
+	*timeout = parsed
+
+	return nil
+}
+
+// UseTimeouts lets an intent's params replace the runner's timings.
+func (j *Execution) UseTimeouts(timeouts intent.Timeouts) error {
+	return errors.Join(
+		SetTimeout(&j.Timing.Gate, "gate_timeout", timeouts.Gate),
+		SetTimeout(&j.Timing.Drain, "drain_timeout", timeouts.Drain),
+		SetTimeout(&j.Timing.Reboot, "reboot_timeout", timeouts.Reboot),
+	)
+}
