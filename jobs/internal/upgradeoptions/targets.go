@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/mod/semver"
-
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/versions"
 )
@@ -77,7 +75,7 @@ func (s standing) judgeTalos(target string) (string, error) {
 
 	for _, kubernetes := range s.kubernetes {
 		if versions.KubernetesOn(target, kubernetes) == versions.Unsupported {
-			return "", fmt.Errorf("Talos %s does not support Kubernetes %s, which this cluster runs", semver.MajorMinor(target), kubernetes)
+			return "", fmt.Errorf("Talos %s does not support Kubernetes %s, which this cluster runs", versions.MajorMinor(target), kubernetes)
 		}
 	}
 

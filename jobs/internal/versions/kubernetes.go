@@ -2,20 +2,17 @@ package versions
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/siderolabs/talos/pkg/machinery/constants"
-	"golang.org/x/mod/semver"
 )
 
-// kubernetesRelease is a version that can be an image's tag.
-var kubernetesRelease = regexp.MustCompile(`^v?1\.\d{1,2}\.\d+(-[0-9A-Za-z.]+)?$`)
+// maxKubernetesMinor keeps a mistyped version from making an endless upgrade path.
+const maxKubernetesMinor = 99
 
-// CheckKubernetesTarget says why a cluster on these versions of Talos cannot go from running to target,
-// which may be several minors ahead. The ceiling may be empty. A Talos that this program does not know refuses nothing.
+// CheckKubernetesTarget says why a cluster on these versions of Talos cannot go from running to target, which may be
+// several minor versions ahead. The ceiling may be empty. Talos versions that this program does not know are ignored.
 func CheckKubernetesTarget(running, target, ceiling string, talos ...string) error {
 	path, err := KubernetesPath(running, target, nil)
 	if err != nil {
@@ -29,7 +26,7 @@ func CheckKubernetesTarget(running, target, ceiling string, talos ...string) err
 	for _, release := range slices.Backward(path) {
 		for _, host := range talos {
 			if KubernetesOn(host, release) == Unsupported {
-				return fmt.Errorf("a node runs Talos %s, which does not support Kubernetes %s%s", Normal(host), semver.MajorMinor(release), adviceOn(host, release))
+				return fmt.Errorf("a node runs Talos %s, which does not support Kubernetes %s%s", Normal(host), MajorMinor(release), newestSupportedHint(host, release))
 			}
 		}
 	}
@@ -37,8 +34,8 @@ func CheckKubernetesTarget(running, target, ceiling string, talos ...string) err
 	return nil
 }
 
-func adviceOn(talos, release string) string {
-	for minor := kubernetesMinor(release) - 1; minor > 0; minor-- {
+func newestSupportedHint(talos, release string) string {
+	for minor := Minor(release) - 1; minor > 0; minor-- {
 		if KubernetesOn(talos, knownRelease(minor)) == Supported {
 			return fmt.Sprintf(": go no further than v1.%d, or upgrade Talos first", minor)
 		}
@@ -47,7 +44,7 @@ func adviceOn(talos, release string) string {
 	return ""
 }
 
-// checkCeiling lets a ceiling that names only a minor admit all of its releases.
+// checkCeiling refuses a target above the ceiling. A ceiling such as "1.34" allows every 1.34 release.
 func checkCeiling(target, ceiling string) error {
 	if ceiling == "" {
 		return nil
@@ -58,8 +55,8 @@ func checkCeiling(target, ceiling string) error {
 	}
 
 	compared := target
-	if strings.Count(ceiling, ".") < 2 {
-		compared = semver.MajorMinor(target)
+	if !IsRelease(ceiling) {
+		compared = MajorMinor(target)
 	}
 
 	if Compare(compared, ceiling) > 0 {
@@ -69,7 +66,8 @@ func checkCeiling(target, ceiling string) error {
 	return nil
 }
 
-// KubernetesPath lists the releases to go through, one a minor, with target last. Via chooses those on the way.
+// KubernetesPath lists the releases to upgrade through, one for each minor version, with target last.
+// via may choose the releases before target.
 func KubernetesPath(running, target string, via []string) ([]string, error) {
 	switch {
 	case !IsKubernetes(running):
@@ -80,11 +78,11 @@ func KubernetesPath(running, target string, via []string) ([]string, error) {
 		return nil, fmt.Errorf("the cluster runs Kubernetes %s, and cannot go down to %s", Normal(running), Normal(target))
 	}
 
-	first, last := kubernetesMinor(running), kubernetesMinor(target)
+	first, last := Minor(running), Minor(target)
 	chosen := map[int]string{last: Normal(target)}
 
 	for _, release := range via {
-		switch minor := kubernetesMinor(release); {
+		switch minor := Minor(release); {
 		case !isKubernetesRelease(release):
 			return nil, fmt.Errorf("via has %q, which is not a Kubernetes release such as v1.35.2", release)
 		case minor >= last:
@@ -115,14 +113,14 @@ func KubernetesTargets(running string) []string {
 		return nil
 	}
 
-	newest := kubernetesMinor(constants.DefaultKubernetesVersion)
-	for _, span := range beyondMachinery {
-		newest = max(newest, kubernetesMinor(span[1]))
+	newest := Minor(constants.DefaultKubernetesVersion)
+	for _, supported := range beyondMachinery {
+		newest = max(newest, Minor(supported.last))
 	}
 
 	var targets []string
 
-	for minor := kubernetesMinor(running); minor <= newest; minor++ {
+	for minor := Minor(running); minor <= newest; minor++ {
 		if release := knownRelease(minor); Compare(release, running) > 0 {
 			targets = append(targets, release)
 		}
@@ -132,24 +130,19 @@ func KubernetesTargets(running string) []string {
 }
 
 // MinorsApart counts the minor versions of Kubernetes from one version up to another.
-func MinorsApart(from, to string) int { return kubernetesMinor(to) - kubernetesMinor(from) }
+func MinorsApart(from, to string) int { return Minor(to) - Minor(from) }
 
-// IsKubernetes reports whether what a component reports, or its image's tag, can be read as a version of Kubernetes.
-func IsKubernetes(version string) bool { return semver.Major(Normal(version)) == "v1" }
+// IsKubernetes reports whether a component's version or image tag can be a version of Kubernetes.
+func IsKubernetes(version string) bool { return major(version) == 1 }
 
+// isKubernetesRelease reports whether version can be the tag of a Kubernetes image. A tag has no "+".
 func isKubernetesRelease(version string) bool {
-	return kubernetesRelease.MatchString(strings.TrimSpace(version)) && Normal(version) != ""
-}
-
-func kubernetesMinor(version string) int {
-	minor, _ := strconv.Atoi(strings.TrimPrefix(semver.MajorMinor(Normal(version)), "v1."))
-
-	return minor
+	return IsRelease(version) && IsKubernetes(version) && Minor(version) <= maxKubernetesMinor && !strings.Contains(version, "+")
 }
 
 // knownRelease is the newest release of a minor that is sure to exist.
 func knownRelease(minor int) string {
-	if minor == kubernetesMinor(constants.DefaultKubernetesVersion) {
+	if minor == Minor(constants.DefaultKubernetesVersion) {
 		return Normal(constants.DefaultKubernetesVersion)
 	}
 

@@ -34,7 +34,32 @@ func TestVersionsAreOrderedByNumber(t *testing.T) {
 
 	assert.Negative(t, Compare("v1.9.6", "1.10.0"))
 	assert.Negative(t, Compare("v1.14.0-rc.1", "v1.14.0"))
+	assert.Negative(t, Compare("latest", "v0.0.0"))
 	assert.Zero(t, Compare("v1.35.2+build", "1.35.2\n"))
+}
+
+func TestTheFormsOfAVersion(t *testing.T) {
+	t.Parallel()
+
+	type forms struct {
+		normal, minor, final string
+		isMinor, isRelease   bool
+	}
+
+	for text, want := range map[string]forms{
+		" 1.13.9\n":        {"v1.13.9", "v1.13", "v1.13.9", false, true},
+		"v1.14.0-rc.1+arm": {"v1.14.0-rc.1", "v1.14", "v1.14.0", false, true},
+		"v1.34":            {"v1.34.0", "v1.34", "v1.34.0", true, false},
+		"1":                {"v1.0.0", "v1.0", "v1.0.0", false, false},
+		"":                 {},
+		"latest":           {},
+		"1.34.":            {},
+		"1.034.1":          {},
+		"1.34-rc.1":        {},
+		"1.34.1.2":         {},
+	} {
+		assert.Equal(t, want, forms{Normal(text), MajorMinor(text), WithoutPrerelease(text), IsMinor(text), IsRelease(text)}, "%q", text)
+	}
 }
 
 func TestTalosGoesUpOneMinorAtATime(t *testing.T) {
