@@ -27,7 +27,7 @@ const (
 	FieldHash     = "hash"
 )
 
-// IsDisabled reports whether an admin has shut user out.
+// IsDisabled reports whether an admin has disabled user.
 func IsDisabled(user *core.Record) bool {
 	return user != nil && user.GetBool(FieldDisabled)
 }

@@ -58,13 +58,13 @@ func (c *Cluster) VIPs() []netip.Addr { return jsonField[[]netip.Addr](c.Record,
 // SetVIPs replaces the shared addresses.
 func (c *Cluster) SetVIPs(vips []netip.Addr) { c.Set(FieldVIPs, orEmpty(vips)) }
 
-// Findings are those of the last sync, corrected by what has been seen of its machines since.
+// Findings are those of the last sync, corrected by later scans and refreshes of its machines.
 func (c *Cluster) Findings() []Finding { return jsonField[[]Finding](c.Record, FieldFindings) }
 
 // SetFindings replaces the findings.
 func (c *Cluster) SetFindings(findings []Finding) { c.Set(FieldFindings, orEmpty(findings)) }
 
-// Safeguards are what the cluster's owner has laid down for its upgrades.
+// Safeguards are the checks and limits that the cluster's owner has set for changes to it.
 func (c *Cluster) Safeguards() intent.Safeguards {
 	return intent.Safeguards{
 		Gates:                orEmpty(jsonField[[]intent.Gate](c.Record, FieldGates)),
@@ -81,7 +81,7 @@ func (c *Cluster) SetHealth(status ClusterStatus) {
 	}
 }
 
-// Health is the status that the record's members and findings add up to. It is
+// Health computes the status from the record's members and findings. It is
 // ready only if every member is recorded here, answers and is ready.
 func (c *Cluster) Health() ClusterStatus {
 	if c.GetDateTime(FieldLastSynced).IsZero() {
@@ -94,11 +94,11 @@ func (c *Cluster) Health() ClusterStatus {
 	}
 
 	members := jsonField[[]member](c.Record, FieldMembers)
-	unwell := slices.ContainsFunc(members, func(m member) bool { return !m.Departed && (m.Machine == "" || !m.Ready) })
-	// A reader's talosconfig never sees Kubernetes, and gets another code. For any other, that is a fault.
-	kubernetesDown := slices.ContainsFunc(c.Findings(), func(f Finding) bool { return f.Code == "kubernetes_unreachable" })
+	notReady := slices.ContainsFunc(members, func(m member) bool { return !m.Departed && (m.Machine == "" || !m.Ready) })
+	// An os:reader talosconfig can never read Kubernetes. That is FindingKubernetesDenied, and does not degrade the cluster.
+	kubernetesDown := slices.ContainsFunc(c.Findings(), func(f Finding) bool { return f.Is(FindingKubernetesUnreachable) })
 
-	if unwell || kubernetesDown || len(members) == 0 || c.GetString(FieldConnectionError) != "" {
+	if notReady || kubernetesDown || len(members) == 0 || c.GetString(FieldConnectionError) != "" {
 		return ClusterDegraded
 	}
 

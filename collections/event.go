@@ -20,7 +20,7 @@ const (
 	FieldAfter       = "after"
 )
 
-// Action says what kind of thing an event tells of.
+// Action says what an event records.
 type Action string
 
 // Values of an event's action, besides those that end in ".created", ".updated" and ".deleted".

@@ -55,7 +55,7 @@ func UsableSerial(serial string) bool {
 	return strings.ContainsAny(serial, "123456789") && !slices.Contains([]string{"0123456789", "123456789", "1234567890"}, strings.TrimSpace(serial))
 }
 
-// Contradicts reports whether a machine that reports this serial is another than the imported one.
+// Contradicts reports whether a machine that reports this serial differs from the imported one.
 // A MAC cannot tell, since a sheet may list a card that Talos has no driver for.
 func (i Imported) Contradicts(serial string) bool {
 	return i.Serial != "" && UsableSerial(serial) && !strings.EqualFold(i.Serial, strings.TrimSpace(serial))

@@ -10,10 +10,10 @@ const (
 	FieldSerialMismatch = "serial_mismatch"
 )
 
-// FieldFormerCAs is hidden, and holds what a cluster was under each CA that it had before.
+// FieldFormerCAs is hidden. For each CA that a cluster had before, it keeps what was recorded under that CA.
 const FieldFormerCAs = "former_cas"
 
-// KeyPostedBy is where a record that a remote run saves carries the user who posted the run. It is not stored.
+// KeyPostedBy is the key of the user who posted a remote run, on each record that the run saves. It is not stored.
 const KeyPostedBy = "@postedBy"
 
 // CanEditMachine reports whether user may edit a machine of that network and cluster, either of

@@ -7,18 +7,18 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 )
 
-// Lifecycle is what looking at a machine last established.
+// Lifecycle is the state in which a scan or sync last found a machine.
 type Lifecycle string
 
 // Values of a machine's lifecycle.
 const (
 	Maintenance Lifecycle = "maintenance" // booted, with no config
-	Provisioned Lifecycle = "provisioned" // some cluster's
+	Provisioned Lifecycle = "provisioned" // configured for some cluster
 	Unreachable Lifecycle = "unreachable" // answered once, silent now
 	Unknown     Lifecycle = "unknown"     // added by hand, never answered
 )
 
-// MachineStatus is a machine's standing in its cluster.
+// MachineStatus is a machine's state as a member of its cluster.
 type MachineStatus string
 
 // Values of a machine's status.
@@ -59,10 +59,10 @@ func (m *Machine) Lifecycle() Lifecycle { return Lifecycle(m.GetString(FieldLife
 // Status is the machine's status.
 func (m *Machine) Status() MachineStatus { return MachineStatus(m.GetString(FieldStatus)) }
 
-// SettleReadiness takes "ready" from a machine that is unreachable, or has just been found in
-// maintenance mode. Answering again does not give it back: only a reading through its cluster does.
-func (m *Machine) SettleReadiness() {
-	// One that has just joined is recorded as in maintenance until it is next looked at.
+// MarkNotReadyIfDown changes "ready" to "not_ready" for a machine that is unreachable, or has just been
+// found in maintenance mode. Only a sync or a refresh makes it ready again; a scan does not.
+func (m *Machine) MarkNotReadyIfDown() {
+	// A machine that has just joined keeps the lifecycle "maintenance" until the next scan or sync.
 	reset := m.Lifecycle() == Maintenance && AsMachine(m.Original()).Lifecycle() != Maintenance
 
 	if m.Status() == Ready && (reset || m.Lifecycle() == Unreachable) {

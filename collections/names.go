@@ -1,5 +1,5 @@
-// Package collections gives typed access to Talos Manager's records. Names of
-// collections and fields are spelled here and in the migrations, nowhere else.
+// Package collections gives typed access to Talos Manager's records, and holds the rules that the server and the
+// commands share. Names of collections and fields are spelled here and in the migrations, nowhere else.
 package collections
 
 import _ "talos-manager/pb_migrations" // whoever uses the records needs their schema
@@ -111,4 +111,13 @@ const (
 	FieldCounts    = "counts"
 	FieldResults   = "results"
 	FieldError     = "error"
+	// FieldRemote is true if a command observed the network or cluster and posted the result.
+	FieldRemote = "remote"
+)
+
+// Fields that API responses and events carry but that are not stored: the
+// caller's level of access to a record, and to a machine's cluster.
+const (
+	FieldAccess        = "access"
+	FieldClusterAccess = "cluster_access"
 )

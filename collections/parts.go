@@ -13,6 +13,6 @@ const (
 	PartSchematic = "schematic"
 )
 
-// FieldSearchRank is not stored. It says how well a machine fits a search: 0 if the text names it,
+// FieldSearchRank is not stored. It says how well a machine fits a search: 0 if the text identifies it,
 // 1 if the text is the whole of a label or a part, and 2 otherwise.
 const FieldSearchRank = "search_rank"

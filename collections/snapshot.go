@@ -8,7 +8,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/types"
 )
 
-// Snapshots is the collection that holds what each machine last said of itself.
+// Snapshots is the collection that holds each machine's last reported hardware and state.
 const Snapshots = "snapshots"
 
 // Fields of snapshots.
@@ -32,7 +32,7 @@ const (
 
 // Section is one part of a snapshot: its last good data, and why there is none newer.
 // A stored time is empty when it is the snapshot's own, so that reading the same
-// again changes nothing but that.
+// data again changes only the snapshot's time.
 type Section struct {
 	Data     json.RawMessage `json:"data"`
 	TakenAt  types.DateTime  `json:"taken_at"`
@@ -43,7 +43,7 @@ type Section struct {
 // HasData reports whether the section was ever read.
 func (s Section) HasData() bool { return len(s.Data) > 0 && string(s.Data) != "null" }
 
-// Snapshot is what a machine last said of itself.
+// Snapshot is a machine's last reported hardware and state.
 type Snapshot struct{ core.BaseRecordProxy }
 
 // AsSnapshot wraps a record of the snapshots collection.

@@ -15,7 +15,7 @@ import (
 const (
 	// overdueSlack is how long after its time a run may take to succeed.
 	overdueSlack = 15 * time.Minute
-	// A site's rhythm is read from its last siteRuns runs. Until it has had as many, it gets siteDefault.
+	// How often a site runs is estimated from its last siteRuns runs. Until it has had as many, siteDefault is allowed.
 	siteRuns    = 4
 	siteDefault = 24 * time.Hour
 )
@@ -28,17 +28,18 @@ type Overdue struct {
 	Finding  collections.Finding
 }
 
-// routine is one kind of recurring run.
+// routine describes the scheduled scans or the scheduled syncs.
 type routine struct {
 	kind       collections.RunKind
 	collection string
 	job        string
 	lastField  string
+	code       collections.FindingCode
 }
 
 var (
-	scanRoutine = routine{collections.KindScan, collections.Networks, scanJob, collections.FieldLastScanned}
-	syncRoutine = routine{collections.KindSync, collections.Clusters, syncJob, collections.FieldLastSynced}
+	scanRoutine = routine{collections.KindScan, collections.Networks, scanJob, collections.FieldLastScanned, collections.FindingScanOverdue}
+	syncRoutine = routine{collections.KindSync, collections.Clusters, syncJob, collections.FieldLastSynced, collections.FindingSyncOverdue}
 )
 
 // Overdue lists every network and cluster that is overdue, whoever may see it.
@@ -56,7 +57,7 @@ func (s *Service) Overdue() ([]Overdue, error) {
 		due := s.lastDue(r, now)
 
 		for _, record := range records {
-			if finding, late := s.judge(r, record, due, now); late {
+			if finding, late := s.overdueFinding(r, record, due, now); late {
 				all = append(all, Overdue{Kind: string(r.kind), ID: record.Id, Name: record.GetString(collections.FieldName), Finding: finding})
 			}
 		}
@@ -65,16 +66,16 @@ func (s *Service) Overdue() ([]Overdue, error) {
 	return all, nil
 }
 
-// SyncOverdue judges one loaded cluster. It needs no query, except for the
+// SyncOverdue checks one loaded cluster. It needs no query, except for the
 // times of the last runs of a cluster at a site.
 func (s *Service) SyncOverdue(cluster *collections.Cluster) (finding collections.Finding, overdue bool) {
 	now := time.Now()
 
-	return s.judge(syncRoutine, cluster.Record, s.lastDue(syncRoutine, now), now)
+	return s.overdueFinding(syncRoutine, cluster.Record, s.lastDue(syncRoutine, now), now)
 }
 
-// judge holds a record's last success against due, the server's last scheduled run that should be over.
-func (s *Service) judge(r routine, record *core.Record, due, now time.Time) (collections.Finding, bool) {
+// overdueFinding compares a record's last success with due, the start of the last scheduled run that should have finished.
+func (s *Service) overdueFinding(r routine, record *core.Record, due, now time.Time) (collections.Finding, bool) {
 	last := record.GetDateTime(r.lastField).Time()
 	message := fmt.Sprintf("The %s is overdue: the last one succeeded at %s UTC.", r.kind, last.UTC().Format("2006-01-02 15:04"))
 
@@ -86,7 +87,7 @@ func (s *Service) judge(r routine, record *core.Record, due, now time.Time) (col
 		last, message = time.Time{}, fmt.Sprintf("The %s may be overdue: the server's clock has been set back, so its age is unknown.", r.kind)
 	}
 
-	remedy := fmt.Sprintf("Start a %s now. If it fails, its run says why.", r.kind)
+	finding := r.code.New("", message)
 
 	switch site := record.GetString(collections.FieldSite); {
 	case now.Sub(last) < overdueSlack:
@@ -95,7 +96,7 @@ func (s *Service) judge(r routine, record *core.Record, due, now time.Time) (col
 		return collections.Finding{}, false // it has been destroyed
 	case site != "":
 		due = now.Add(-s.siteInterval(r, record.Id) - overdueSlack)
-		remedy = fmt.Sprintf("Check that `talos-manager %s` still runs at the site %q, and that its token is valid.", r.kind, site)
+		finding.Remedy = fmt.Sprintf("Check that `talos-manager %s` still runs at the site %q, and that its token is valid.", r.kind, site)
 	case r.kind == collections.KindSync && !record.GetBool(collections.FieldHasTalosconfig):
 		return collections.Finding{}, false // the schedule leaves it out
 	}
@@ -104,9 +105,7 @@ func (s *Service) judge(r routine, record *core.Record, due, now time.Time) (col
 		return collections.Finding{}, false
 	}
 
-	return collections.Finding{
-		Code: string(r.kind) + "_overdue", Severity: collections.SeverityWarning, Message: message, Remedy: remedy, Action: string(r.kind),
-	}, true
+	return finding, true
 }
 
 // lastDue is when the schedule last started a run that should be over by now. It is zero if the schedule is off.
@@ -146,7 +145,7 @@ func lastStart(schedule *cron.Schedule, t time.Time) time.Time {
 	return time.Time{}
 }
 
-// siteInterval is how long a site may stay silent: twice the widest gap between its last runs.
+// siteInterval is how long a site may go without a run: twice the widest gap between its last runs.
 func (s *Service) siteInterval(r routine, id string) time.Duration {
 	var starts []types.DateTime
 

@@ -8,9 +8,7 @@ import (
 	"talos-manager/jobs"
 )
 
-const codeConnectionError = "connection_error"
-
-// concern is a finding, and where it was made.
+// concern is a finding with the cluster or network that it belongs to. The API calls it a Concern too.
 type concern struct {
 	collections.Finding
 	Cluster     string `json:"cluster"`
@@ -19,7 +17,7 @@ type concern struct {
 	NetworkName string `json:"network_name"`
 }
 
-// concerns lists all that needs attention, the worst first. Of overdue it takes what the fleet holds.
+// concerns lists all that needs attention, the worst first. Overdue runs that the user may not see are left out.
 func (f *fleet) concerns(overdue []jobs.Overdue) []concern {
 	type target struct {
 		kind collections.RunKind
@@ -30,7 +28,7 @@ func (f *fleet) concerns(overdue []jobs.Overdue) []concern {
 		late[target{collections.RunKind(o.Kind), o.ID}] = []collections.Finding{o.Finding}
 	}
 
-	intents := map[string][]halted{}
+	intents := map[string][]haltedIntent{}
 	for _, h := range f.halted {
 		intents[h.Cluster] = append(intents[h.Cluster], h)
 	}
@@ -41,7 +39,7 @@ func (f *fleet) concerns(overdue []jobs.Overdue) []concern {
 		clusterNames[c.ID] = c.Name
 		for _, finding := range clusterFindings(c.findings(), late[target{collections.KindSync, c.ID}], intents[c.ID]) {
 			all = append(all, concern{Finding: finding, Cluster: c.ID, ClusterName: c.Name})
-			if finding.Code == "node_unreachable" || finding.Code == "machine_missing" {
+			if finding.Is(collections.FindingNodeUnreachable, collections.FindingMachineMissing) {
 				reported[finding.Machine] = true
 			}
 		}
@@ -53,12 +51,12 @@ func (f *fleet) concerns(overdue []jobs.Overdue) []concern {
 			all = append(all, concern{Finding: finding, Network: n.ID, NetworkName: n.Name})
 		}
 	}
-	for _, s := range f.strays {
-		place := concern{Network: s.Network, NetworkName: networkNames[s.Network]}
-		if name, shared := clusterNames[s.Cluster]; shared {
-			place = concern{Cluster: s.Cluster, ClusterName: name}
+	for _, m := range f.flagged {
+		place := concern{Network: m.Network, NetworkName: networkNames[m.Network]}
+		if name, shared := clusterNames[m.Cluster]; shared {
+			place = concern{Cluster: m.Cluster, ClusterName: name}
 		}
-		for _, place.Finding = range s.findings(reported[s.ID]) {
+		for _, place.Finding = range m.findings(reported[m.ID]) {
 			all = append(all, place)
 		}
 	}
@@ -70,58 +68,37 @@ func (c cluster) findings() []collections.Finding {
 	if c.Failure == "" {
 		return c.Findings
 	}
-	return append([]collections.Finding{{
-		Code: codeConnectionError, Severity: collections.SeverityError, Action: "sync",
-		Message: "The cluster cannot be reached: " + c.Failure,
-		Remedy:  "Check its endpoints and its talosconfig, then sync it.",
-	}}, c.Findings...)
+	return append([]collections.Finding{collections.FindingConnectionError.New("", "The cluster cannot be reached: "+c.Failure)}, c.Findings...)
 }
 
 func (n network) findings() []collections.Finding {
 	if n.Failure == "" {
 		return nil
 	}
-	return []collections.Finding{{
-		Code: "scan_failed", Severity: collections.SeverityError, Action: "scan",
-		Message: "The last scan failed: " + n.Failure,
-		Remedy:  "Remove the cause, then scan the network again.",
-	}}
+	return []collections.Finding{collections.FindingScanFailed.New("", "The last scan failed: "+n.Failure)}
 }
 
-// findings leaves out its silence if its cluster has reported that.
-func (s stray) findings(reported bool) []collections.Finding {
+// findings leaves out that the machine is unreachable if its cluster has already reported that.
+func (m flaggedMachine) findings(reported bool) []collections.Finding {
 	var findings []collections.Finding
-	name := cmp.Or(s.Hostname, s.Address, s.ID)
-	if s.Lifecycle == collections.Unreachable && !reported {
-		silent := collections.Finding{
-			Code: "machine_unreachable", Severity: collections.SeverityWarning, Machine: s.ID,
-			Message: name + " no longer answers.", Remedy: "Check its power and network.",
+	name := cmp.Or(m.Hostname, m.Address, m.ID)
+	if m.Lifecycle == collections.Unreachable && !reported {
+		finding := collections.FindingMachineUnreachable.New(m.ID, name+" no longer answers.")
+		if m.Cluster != "" { // an assigned machine is deleted only through its cluster
+			finding.Action, finding.Remedy = "", "Check its power and network."
 		}
-		if s.Cluster == "" {
-			silent.Action, silent.Remedy = "delete_machine", silent.Remedy+" If it is gone for good, delete it."
-		}
-		findings = append(findings, silent)
+		findings = append(findings, finding)
 	}
-	if s.Duplicate && s.Cluster == "" {
-		findings = append(findings, collections.Finding{
-			Code: "duplicate_uuid", Severity: collections.SeverityWarning, Machine: s.ID,
-			Message: name + " reports the same UUID as another machine.",
-			Remedy:  "Give it a UUID of its own, in its firmware or its virtual machine's settings.",
-		})
+	if m.Duplicate && m.Cluster == "" {
+		findings = append(findings, collections.DuplicateUUIDFinding(m.ID, name, m.UUID))
 	}
-	if s.Adrift && s.Cluster == "" && s.Lifecycle != collections.Unknown {
-		findings = append(findings, collections.Finding{
-			Code: "machine_out_of_range", Severity: collections.SeverityWarning, Machine: s.ID, Action: "edit_network",
-			Message: name + " is outside its network's range or port, so no scan checks it.",
-			Remedy:  "Edit its network, or add one that holds it. If it is gone for good, delete it.",
-		})
+	if m.OutOfRange && m.Cluster == "" && m.Lifecycle != collections.Unknown {
+		findings = append(findings, collections.FindingMachineOutOfRange.New(m.ID,
+			name+" is outside its network's range or port, so no scan checks it."))
 	}
-	if s.Mismatch {
-		findings = append(findings, collections.Finding{
-			Code: "serial_mismatch", Severity: collections.SeverityWarning, Machine: s.ID, Action: "edit_labels",
-			Message: name + " reports another serial than the imported one, so its notes and labels may be another machine's.",
-			Remedy:  "Check them, then correct or remove its label `serial`.",
-		})
+	if m.Mismatch {
+		findings = append(findings, collections.FindingSerialMismatch.New(m.ID,
+			name+" reports another serial than the imported one, so its notes and labels may be another machine's."))
 	}
 	return findings
 }

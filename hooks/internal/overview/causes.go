@@ -1,15 +1,15 @@
 package overview
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
+
+	"talos-manager/collections"
 )
 
 // maxPerCause bounds the findings that one cause lists.
 const maxPerCause = 20
 
-// cause is one row of what needs attention: a lone concern, or a heading for those of one kind in one place.
+// cause is one row of the attention list: a single finding, or a heading for those with one code in one cluster or network.
 type cause struct {
 	concern
 	// Count is how many findings it stands for. If that is more than one, Findings has the first of them.
@@ -17,48 +17,51 @@ type cause struct {
 	Findings []concern `json:"findings"`
 }
 
-// headings word several findings of one code.
-var headings = map[string]struct{ message, remedy string }{
-	"node_unreachable":     {"%d members do not answer.", "Check their power and network."},
-	"node_not_ready":       {"%d members are not ready.", "Read their conditions and logs."},
-	"node_unchecked":       {"%d members are not known to be ready.", "Sync the cluster."},
-	"node_reset":           {"%d members are in maintenance mode.", "Sync the cluster to see what is left of them."},
-	"node_cordoned":        {"%d members are cordoned.", "Once the work on them is done, uncordon them."},
-	"node_unread":          {"%d members did not tell all that was asked.", "Sync again, and check the talosconfig's role."},
-	"config_staged":        {"%d members have a staged config that awaits a reboot.", "Reboot them at a time of your choice."},
-	"static_pod_not_ready": {"%d control planes have a static pod that is not ready.", "Read the pods' logs."},
-	"api_server_not_ready": {"%d API servers do not serve.", "Read their logs, and check etcd."},
-	"endpoint_dead":        {"%d endpoints do not answer as members.", "Bring them back, or edit the cluster's endpoints."},
-	"machine_missing":      {"%d of its machines are no longer members.", "Release those that have left for good."},
-	"machine_unreachable":  {"%d machines no longer answer.", "Check their power and network."},
-	"machine_out_of_range": {"%d machines are outside their network's range or port, so no scan checks them.", "Edit the network, or add one that holds them."},
-	"serial_mismatch":      {"%d machines report another serial than the imported one.", "Check their notes and labels."},
-	"duplicate_uuid":       {"%d machines share a UUID with another.", "Give each its own."},
+// headings holds the message and remedy for several findings with one code.
+var headings = map[collections.FindingCode]struct{ message, remedy string }{
+	collections.FindingNodeUnreachable:    {"%d members do not answer.", "Check their power and network."},
+	collections.FindingNodeNotReady:       {"%d members are not ready.", "Read their conditions and logs."},
+	collections.FindingNodeUnchecked:      {"%d members are not known to be ready.", "Sync the cluster."},
+	collections.FindingNodeReset:          {"%d members are in maintenance mode.", "Sync the cluster to see whether Kubernetes or etcd still lists them."},
+	collections.FindingNodeCordoned:       {"%d members are cordoned.", "Once the work on them is done, uncordon them."},
+	collections.FindingNodeUnread:         {"%d members could not be read in full.", "Sync again, and check the talosconfig's role."},
+	collections.FindingConfigStaged:       {"%d members have a staged config that awaits a reboot.", "Reboot them at a time of your choice."},
+	collections.FindingStaticPodNotReady:  {"%d control planes have a static pod that is not ready.", "Read the pods' logs."},
+	collections.FindingAPIServerNotReady:  {"%d API servers are not ready.", "Read their logs, and check etcd."},
+	collections.FindingEndpointDead:       {"%d endpoints do not answer as members.", "Bring them back, or edit the cluster's endpoints."},
+	collections.FindingMachineMissing:     {"%d of its machines are no longer members.", "Release those that have left for good."},
+	collections.FindingMachineUnreachable: {"%d machines no longer answer.", "Check their power and network."},
+	collections.FindingMachineOutOfRange:  {"%d machines are outside their network's range or port, so no scan checks them.", "Edit the network, or add one that holds them."},
+	collections.FindingSerialMismatch:     {"%d machines report another serial than the imported one.", "Check their notes and labels."},
+	collections.FindingDuplicateUUID:      {"%d machines share a UUID with another.", "Give each its own."},
 }
 
-// sharedActions serve all the findings of a cause at once.
-var sharedActions = []string{"sync", "uncordon", "edit_cluster", "edit_network"}
+// oneActionForAll lists the codes of findings about a machine whose action remedies all of a cause at once.
+var oneActionForAll = []collections.FindingCode{
+	collections.FindingNodeReset, collections.FindingNodeUnchecked, collections.FindingNodeUnread,
+	collections.FindingNodeCordoned, collections.FindingMachineOutOfRange,
+}
 
-// causesOf folds concerns, which come worst first, so that one outage is one row and not one for each node.
+// causesOf groups concerns, which come worst first, so that one outage is one row and not one for each node.
 func causesOf(concerns []concern) []cause {
 	type key struct{ cluster, network, code, intent string }
 
-	cutOff := map[string]bool{}
+	unreachable := map[string]bool{}
 	for _, c := range concerns {
-		if c.Code == codeConnectionError {
-			cutOff[c.Cluster] = true
+		if c.Is(collections.FindingConnectionError) {
+			unreachable[c.Cluster] = true
 		}
 	}
 
-	causes, places := []cause{}, map[key]int{}
+	causes, indexes := []cause{}, map[key]int{}
 	for _, c := range concerns {
 		k := key{c.Cluster, c.Network, c.Code, c.Intent}
-		if cutOff[c.Cluster] && (c.Code == "node_unreachable" || c.Code == "endpoint_dead") {
-			k.code = codeConnectionError // which precedes them
+		if unreachable[c.Cluster] && c.Is(collections.FindingNodeUnreachable, collections.FindingEndpointDead) {
+			k.code = string(collections.FindingConnectionError) // which is listed before them
 		}
-		i, known := places[k]
+		i, known := indexes[k]
 		if !known {
-			i, places[k] = len(causes), len(causes)
+			i, indexes[k] = len(causes), len(causes)
 			causes = append(causes, cause{concern: c})
 		}
 		if causes[i].Count++; causes[i].Count <= maxPerCause {
@@ -66,28 +69,26 @@ func causesOf(concerns []concern) []cause {
 		}
 	}
 	for i := range causes {
-		causes[i].head()
+		causes[i].makeHeading()
 	}
 	return causes
 }
 
-// head turns the first finding into a heading for them all.
-func (c *cause) head() {
+// makeHeading turns the first finding into a heading for them all.
+func (c *cause) makeHeading() {
 	if c.Count == 1 {
 		c.Findings = []concern{}
 		return
 	}
-	if c.Code == codeConnectionError {
+	if c.Is(collections.FindingConnectionError) {
 		return
 	}
-	heading, worded := headings[c.Code]
-	if worded {
-		c.Message = fmt.Sprintf(heading.message, c.Count)
+	if heading, ok := headings[collections.FindingCode(c.Code)]; ok {
+		c.Message, c.Remedy = fmt.Sprintf(heading.message, c.Count), heading.remedy
 	} else {
 		c.Message = fmt.Sprintf("%s (And %d more of this kind.)", c.Message, c.Count-1)
 	}
-	c.Remedy = cmp.Or(heading.remedy, c.Remedy)
-	if c.Machine != "" && !slices.Contains(sharedActions, c.Action) {
+	if c.Machine != "" && !c.Is(oneActionForAll...) {
 		c.Action = ""
 	}
 	c.Machine = ""

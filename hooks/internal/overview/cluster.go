@@ -19,13 +19,14 @@ const maxReason = 300
 
 var kindWords = strings.NewReplacer("_", " ", "talosconfig", "talosconfig", "talos", "Talos", "kubernetes", "Kubernetes")
 
-// halted is an intent that is paused, has failed, or is running with no runner.
-type halted struct {
+// haltedIntent is an intent that is paused, has failed, or is running with no runner.
+type haltedIntent struct {
 	ID, Cluster, Kind, Reason string
 	State                     intent.State
 }
 
-// Bind completes a cluster's findings when its record is read, so that its page and `check` have what the overview has.
+// Bind adds an overdue sync and halted intents to a cluster's findings whenever its record is read,
+// so that its page and `check` show what the overview shows.
 func Bind(app core.App, service *jobs.Service) {
 	app.OnRecordEnrich(collections.Clusters).BindFunc(func(e *core.RecordEnrichEvent) error {
 		cluster := collections.AsCluster(e.Record)
@@ -45,13 +46,13 @@ func Bind(app core.App, service *jobs.Service) {
 }
 
 // clusterFindings adds to a cluster's stored findings those that no sync writes.
-func clusterFindings(stored, overdue []collections.Finding, intents []halted) []collections.Finding {
+func clusterFindings(stored, overdue []collections.Finding, intents []haltedIntent) []collections.Finding {
 	all, more := slices.Clone(stored), slices.Clone(overdue)
 	for _, h := range intents {
 		more = append(more, h.finding())
 	}
 	for _, finding := range more {
-		if !slices.Contains(all, finding) { // one record can be read twice
+		if !slices.Contains(all, finding) { // the hook can run twice on one record
 			all = append(all, finding)
 		}
 	}
@@ -59,7 +60,7 @@ func clusterFindings(stored, overdue []collections.Finding, intents []halted) []
 	return all
 }
 
-func loadHalted(app core.App, conditions ...dbx.Expression) (intents []halted, err error) {
+func loadHalted(app core.App, conditions ...dbx.Expression) (intents []haltedIntent, err error) {
 	reason := fmt.Sprintf("substr([[%s]], 1, %d) AS reason", collections.FieldError, maxReason+1)
 	err = app.DB().Select(collections.FieldID, collections.FieldCluster, collections.FieldKind, collections.FieldState, reason).
 		From(collections.Intents).
@@ -68,30 +69,24 @@ func loadHalted(app core.App, conditions ...dbx.Expression) (intents []halted, e
 	if err != nil {
 		return nil, fmt.Errorf("load the paused and failed intents: %w", err)
 	}
-	return slices.DeleteFunc(intents, func(h halted) bool { return h.State == intent.Running && runners.In(app).AtWork(h.Cluster) }), nil
+	return slices.DeleteFunc(intents, func(h haltedIntent) bool { return h.State == intent.Running && runners.In(app).AtWork(h.Cluster) }), nil
 }
 
-func (h halted) finding() collections.Finding {
-	finding := collections.Finding{Action: "open_intent", Intent: h.ID}
-	what := fmt.Sprintf("The intent “%s”", kindWords.Replace(h.Kind))
+func (h haltedIntent) finding() collections.Finding {
+	code, state := collections.FindingIntentPaused, "is paused"
 	switch h.State {
 	case intent.Running:
-		finding.Code, finding.Severity, what = "intent_abandoned", collections.SeverityError, what+" has lost its runner"
-		finding.Remedy = "Open the intent, and start a runner as it shows. A node may be cordoned or half done."
+		code, state = collections.FindingIntentAbandoned, "has lost its runner"
 	case intent.Failed:
-		finding.Code, finding.Severity, what = "intent_failed", collections.SeverityError, what+" has failed"
-		finding.Remedy = "Open the intent, and retry or cancel it. Other changes may be waiting for it."
-	default:
-		finding.Code, finding.Severity, what = "intent_paused", collections.SeverityWarning, what+" is paused"
-		finding.Remedy = "Open the intent, and continue or cancel it. Until then only repairs run in this cluster."
+		code, state = collections.FindingIntentFailed, "has failed"
 	}
-	switch reason := []rune(h.Reason); {
-	case len(reason) == 0:
-		finding.Message = what + "."
-	case len(reason) > maxReason:
-		finding.Message = what + ": " + string(reason[:maxReason]) + "…"
-	default:
-		finding.Message = what + ": " + h.Reason
+	ending := ": " + h.Reason
+	if reason := []rune(h.Reason); len(reason) == 0 {
+		ending = "."
+	} else if len(reason) > maxReason {
+		ending = ": " + string(reason[:maxReason]) + "…"
 	}
+	finding := code.New("", fmt.Sprintf("The intent “%s” %s%s", kindWords.Replace(h.Kind), state, ending))
+	finding.Intent = h.ID
 	return finding
 }

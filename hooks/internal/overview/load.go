@@ -17,13 +17,13 @@ type fleet struct {
 	networks []network
 	clusters []cluster
 	groups   []group
-	strays   []stray
-	halted   []halted
+	flagged  []flaggedMachine
+	halted   []haltedIntent
 }
 
 type network struct {
 	ID, Name string
-	// Failure is why the last scan that ended failed, if it did.
+	// Failure is the error of the last finished scan, if it failed.
 	Failure string
 }
 
@@ -36,18 +36,18 @@ type cluster struct {
 type group struct {
 	Cluster, Version string
 	Lifecycle        collections.Lifecycle
-	// Adrift machines are out of their network's range, so no scan checks them.
-	Adrift                bool
+	// OutOfRange machines lie outside their network's range, so no scan checks them.
+	OutOfRange            bool
 	Machines, Unknown     int
 	Threads, Memory, Disk float64
 }
 
-// stray is a machine that needs attention, and may have no cluster to report it.
-type stray struct {
-	ID, Network, Cluster, Hostname, Address string
-	Adrift, Mismatch                        bool
-	Lifecycle                               collections.Lifecycle
-	Duplicate                               bool
+// flaggedMachine is a machine that needs attention, and may have no cluster to report it.
+type flaggedMachine struct {
+	ID, Network, Cluster, Hostname, Address, UUID string
+	OutOfRange, Mismatch                          bool
+	Lifecycle                                     collections.Lifecycle
+	Duplicate                                     bool
 }
 
 // load takes five queries, however large the fleet.
@@ -71,19 +71,20 @@ func load(app core.App, user *core.Record) (*fleet, error) {
 	clusters := fmt.Sprintf("id, %s AS name, %s AS status, %s AS version, %s AS failure, %s AS findings",
 		collections.FieldName, collections.FieldStatus, collections.FieldKubernetesVersion, collections.FieldConnectionError, collections.FieldFindings)
 
-	groups := fmt.Sprintf(`%s AS cluster, %s AS lifecycle, %s AS version, %[7]s AS adrift, COUNT(*) AS machines,
+	groups := fmt.Sprintf(`%s AS cluster, %s AS lifecycle, %s AS version, %[7]s AS out_of_range, COUNT(*) AS machines,
 		SUM(%[4]s = 0 OR %[5]s = 0) AS unknown, TOTAL(%[4]s) AS threads, TOTAL(%[5]s) AS memory, TOTAL(%[6]s) AS disk`,
 		collections.FieldCluster, collections.FieldLifecycle, collections.FieldTalosVersion,
 		collections.FieldCPUThreads, collections.FieldMemorySize, collections.FieldDiskSize, collections.FieldOutOfRange)
 
-	strays := fmt.Sprintf("id, %s AS network, %s AS cluster, %s AS hostname, %s AS address, %s AS lifecycle, %s AS duplicate, %s AS adrift, %s AS mismatch",
+	flagged := fmt.Sprintf(`id, %s AS network, %s AS cluster, %s AS hostname, %s AS address, %s AS lifecycle,
+		%s AS uuid, %s AS duplicate, %s AS out_of_range, %s AS mismatch`,
 		collections.FieldNetwork, collections.FieldCluster, collections.FieldHostname, collections.FieldAddress, collections.FieldLifecycle,
-		collections.FieldDuplicateUUID, collections.FieldOutOfRange, collections.FieldSerialMismatch)
-	troubled := fmt.Sprintf("AND (%s = '%s' OR %s OR %s = '' AND (%s OR %s)) ORDER BY %s DESC, id",
+		collections.FieldUUID, collections.FieldDuplicateUUID, collections.FieldOutOfRange, collections.FieldSerialMismatch)
+	onlyFlagged := fmt.Sprintf("AND (%s = '%s' OR %s OR %s = '' AND (%s OR %s)) ORDER BY %s DESC, id",
 		collections.FieldLifecycle, collections.Unreachable, collections.FieldSerialMismatch,
 		collections.FieldCluster, collections.FieldDuplicateUUID, collections.FieldOutOfRange, collections.FieldLastSeen)
 
-	// Whoever sees a cluster sees its intents, and those of other clusters are never looked up.
+	// Intents need no access check: only those of the clusters that the user may see are ever used.
 	var err error
 	f.halted, err = loadHalted(app)
 
@@ -92,7 +93,7 @@ func load(app core.App, user *core.Record) (*fleet, error) {
 		read(collections.Networks, &f.networks, networks, byName),
 		read(collections.Clusters, &f.clusters, clusters, byName),
 		read(collections.Machines, &f.groups, groups, "GROUP BY 1, 2, 3, 4"),
-		read(collections.Machines, &f.strays, strays, troubled),
+		read(collections.Machines, &f.flagged, flagged, onlyFlagged),
 	)
 }
 

@@ -1,5 +1,5 @@
-// Package overview sums up the fleet as one person may see it, and adds to a
-// cluster's findings those that no sync writes.
+// Package overview serves the home page's summary of the fleet, as one user may see it. It also adds
+// the findings that no sync stores, such as an overdue sync, to cluster records. It runs in the server.
 package overview
 
 import (
@@ -96,7 +96,7 @@ func (f *fleet) summarise() overview {
 			}
 		case g.Cluster != "": // its figures were read with the certificate of a cluster that the caller cannot see
 			result.Capacity.Assigned.add(group{Machines: g.Machines, Unknown: g.Machines})
-		case g.Lifecycle == collections.Maintenance && !g.Adrift:
+		case g.Lifecycle == collections.Maintenance && !g.OutOfRange:
 			result.Capacity.Blank.add(g)
 		}
 	}

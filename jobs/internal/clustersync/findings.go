@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"talos-manager/collections"
-	"talos-manager/collections/intent"
 )
 
 // credentialNotice is how long before its end a certificate is reported.
@@ -15,39 +14,27 @@ const credentialNotice = 30 * 24 * time.Hour
 // findings collects what deserves attention.
 type findings []collections.Finding
 
-// The actions that carry out a remedy, besides requesting an intent, which goes by its kind.
-const (
-	actionSync               = "sync"
-	actionLogs               = "logs"
-	actionRelease            = "release"
-	actionEditCluster        = "edit_cluster"
-	actionReplaceTalosconfig = "replace_talosconfig"
-)
-
-// add is for a finding whose remedy lies outside Talos Manager.
-func (f *findings) add(code string, severity collections.Severity, machine, message, remedy string) {
-	f.offer("", code, severity, machine, message, remedy)
+func (f *findings) add(code collections.FindingCode, machine, message string) {
+	*f = append(*f, code.New(machine, message))
 }
 
-func (f *findings) offer(action intent.Kind, code string, severity collections.Severity, machine, message, remedy string) {
-	*f = append(*f, collections.Finding{Code: code, Severity: severity, Machine: machine, Message: message, Remedy: remedy, Action: string(action)})
+// addManual adds a finding to which the code's usual action and remedy do not apply.
+func (f *findings) addManual(code collections.FindingCode, machine, message, remedy string) {
+	finding := code.New(machine, message)
+	finding.Action, finding.Remedy = "", remedy
+	*f = append(*f, finding)
 }
 
-// Unverified reports whether a finding's code means that something could not be read, so that other findings may be missing.
-func Unverified(code string) bool {
-	return slices.Contains([]string{
-		"kubernetes_denied", "kubernetes_unreachable", "etcd_unreadable", "discovery_unreadable",
-		"members_incomplete", "node_unreachable", "node_unread", "node_unchecked", "versions_unknown",
-	}, code)
-}
+// Unverified reports whether a finding's code means that something could not be read.
+func Unverified(code string) bool { return collections.Finding{Code: code}.Unverified() }
 
 // findings lists what the sync found amiss, the most severe first.
-func (d *decision) findings() []collections.Finding {
+func (d *decision) findings(now time.Time) []collections.Finding {
 	var f findings
 
 	d.checkSources(&f)
 	d.checkEndpoints(&f)
-	d.checkCredential(&f, time.Now())
+	d.checkCredential(&f, now)
 	d.checkEtcd(&f)
 	d.checkVersions(&f)
 	d.checkUUIDs(&f)
@@ -65,9 +52,8 @@ func (d *decision) findings() []collections.Finding {
 	}
 
 	for _, machine := range d.missing {
-		f.offer(actionRelease, "machine_missing", collections.SeverityWarning, machine.ID,
-			machine.Label()+" is assigned to this cluster, but is no longer one of its members.",
-			"If it has left for good, release it. Otherwise find out why it does not rejoin.")
+		f.add(collections.FindingMachineMissing, machine.ID,
+			machine.Label()+" is assigned to this cluster, but is no longer one of its members.")
 	}
 
 	slices.SortStableFunc(f, collections.WorstFirst)
@@ -81,34 +67,28 @@ func (d *decision) checkSources(f *findings) {
 
 	switch {
 	case seen.KubernetesDenied:
-		f.offer(actionReplaceTalosconfig, "kubernetes_denied", collections.SeverityWarning, "",
-			"The talosconfig's role cannot fetch a kubeconfig, so Kubernetes nodes, conditions and versions are unavailable. Readiness comes from Talos's own machine status.",
-			"Provide a talosconfig with the os:admin role to see them.")
+		f.add(collections.FindingKubernetesDenied, "",
+			"The talosconfig's role cannot fetch a kubeconfig, so Kubernetes nodes, conditions and versions are unavailable. Readiness comes from Talos's own machine status.")
 	case !seen.Kubernetes.Read:
-		f.offer(actionEditCluster, "kubernetes_unreachable", collections.SeverityError, "",
-			"The Kubernetes API could not be read, so readiness comes from Talos's own machine status: "+seen.Kubernetes.Error,
-			"Check that the Kubernetes endpoint, or port 6443 of a control plane, can be reached from here.")
+		f.add(collections.FindingKubernetesUnreachable, "",
+			"The Kubernetes API could not be read, so readiness comes from Talos's own machine status: "+seen.Kubernetes.Error)
 	}
 
 	if !seen.Etcd.Read {
-		f.add("etcd_unreadable", collections.SeverityError, "",
-			"etcd's member list could not be read: "+cmp.Or(seen.Etcd.Error, "no control plane answered"),
-			"If the cluster is new, bootstrap one control plane. Otherwise read the etcd service's log on the control planes.")
+		f.add(collections.FindingEtcdUnreadable, "",
+			"etcd's member list could not be read: "+cmp.Or(seen.Etcd.Error, "no control plane answered"))
 	}
 
 	switch {
 	case !seen.Discovery.Read:
-		f.offer(actionSync, "discovery_unreadable", collections.SeverityWarning, "",
-			"Talos's list of members could not be read: "+seen.Discovery.Error, "Sync again, and check the talosconfig's role.")
+		f.add(collections.FindingDiscoveryUnreadable, "", "Talos's list of members could not be read: "+seen.Discovery.Error)
 	case len(seen.Discovery.Items) == 0:
-		f.add("discovery_off", collections.SeverityInfo, "",
-			"Cluster discovery is off, so Talos itself lists no members.", "Set cluster.discovery.enabled, unless it is off on purpose.")
+		f.add(collections.FindingDiscoveryOff, "", "Cluster discovery is off, so Talos itself lists no members.")
 	}
 
 	if !seen.Kubernetes.Read && len(seen.Discovery.Items) < len(d.members) {
-		f.offer(actionEditCluster, "members_incomplete", collections.SeverityWarning, "",
-			"The list of members may be incomplete: neither discovery nor Kubernetes lists them all.",
-			"Edit the cluster, and add the workers' addresses to its nodes.")
+		f.add(collections.FindingMembersIncomplete, "",
+			"The list of members may be incomplete: neither discovery nor Kubernetes lists them all.")
 	}
 }
 
@@ -121,22 +101,18 @@ func (d *decision) checkEndpoints(f *findings) {
 
 		switch {
 		case slices.Contains(d.vips, answer.address()):
-			f.offer(actionEditCluster, "endpoint_is_vip", collections.SeverityWarning, "",
-				"The endpoint "+answer.Target+" is a VIP. It depends on etcd, so it is gone just when the cluster needs repair.",
-				"Edit the cluster, and replace it with the control planes' own addresses.")
+			f.add(collections.FindingEndpointIsVIP, "",
+				"The endpoint "+answer.Target+" is a VIP. It depends on etcd, so it is gone just when the cluster needs repair.")
 		case answer.Node == nil:
-			f.offer(actionEditCluster, "endpoint_dead", collections.SeverityWarning, "",
-				"The endpoint "+answer.Target+" does not answer as a member: "+answer.Error,
-				"Bring it back, or edit the cluster and remove it from the endpoints.")
+			f.add(collections.FindingEndpointDead, "", "The endpoint "+answer.Target+" does not answer as a member: "+answer.Error)
 		}
 	}
 }
 
 func (d *decision) checkCredential(f *findings, now time.Time) {
 	if expires := d.Cluster.CredentialExpires; !expires.IsZero() && expires.Sub(now) < credentialNotice {
-		f.offer(intent.RenewTalosconfig, "credential_expiring", collections.SeverityWarning, "",
-			"The talosconfig's certificate expires on "+expires.UTC().Format(time.DateOnly)+".",
-			"Renew the talosconfig while it still works (a renew_talosconfig intent), or replace it with a newer one.")
+		f.add(collections.FindingCredentialExpiring, "",
+			"The talosconfig's certificate expires on "+expires.UTC().Format(time.DateOnly)+".")
 	}
 }
 

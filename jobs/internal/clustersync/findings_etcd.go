@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"talos-manager/collections"
-	"talos-manager/collections/intent"
 	"talos-manager/talosx"
 )
 
@@ -37,9 +36,8 @@ func (d *decision) checkEtcd(f *findings) {
 	}
 
 	if len(leaderless) > 0 {
-		f.add("etcd_no_leader", collections.SeverityError, "",
-			"etcd has no leader, as seen from "+someOf(leaderless)+", so it accepts no writes there.",
-			"Bring a majority of the control planes back, and check that they reach each other on port 2380. If they are lost, recover etcd from a snapshot.")
+		f.add(collections.FindingEtcdNoLeader, "",
+			"etcd has no leader, as seen from "+someOf(leaderless)+", so it accepts no writes there.")
 	}
 
 	for _, alarm := range alarms {
@@ -59,9 +57,9 @@ func (m *member) checkFormerSelves(f *findings, view *talosx.Etcd) {
 }
 
 func (f *findings) addStaleEtcdMember(m *member, id string) {
-	action, remedy := m.removal("`talosctl etcd remove-member " + id + "` on a healthy control plane")
-	f.offer(action, "etcd_stale_member", collections.SeverityWarning, m.machineID(),
-		fmt.Sprintf("etcd still has the member %s (%s), which no control plane runs. It counts against the quorum.", id, m.label()), remedy)
+	f.addLeftover(collections.FindingEtcdStaleMember, m,
+		fmt.Sprintf("etcd still has the member %s (%s), which no control plane runs. It counts against the quorum.", id, m.label()),
+		"`talosctl etcd remove-member "+id+"` on a healthy control plane")
 }
 
 func (d *decision) addAlarm(f *findings, alarm talosx.EtcdAlarm) {
@@ -70,12 +68,13 @@ func (d *decision) addAlarm(f *findings, alarm talosx.EtcdAlarm) {
 		where, machine = d.members[i].label(), d.members[i].machineID()
 	}
 
-	action, remedy := intent.EtcdSnapshot, "Snapshot etcd (an etcd_snapshot intent), unassign this member and assign it again, then run `talosctl etcd alarm disarm`."
+	message := "etcd has the alarm " + alarm.Alarm + " on " + where + "."
 	if alarm.Alarm == "NOSPACE" {
-		action, remedy = "", "Run `talosctl etcd defrag` on one control plane at a time, or raise etcd's quota, then `talosctl etcd alarm disarm`."
+		f.addManual(collections.FindingEtcdAlarm, machine, message,
+			"Run `talosctl etcd defrag` on one control plane at a time, or raise etcd's quota, then `talosctl etcd alarm disarm`.")
+	} else {
+		f.add(collections.FindingEtcdAlarm, machine, message)
 	}
-
-	f.offer(action, "etcd_alarm", collections.SeverityError, machine, "etcd has the alarm "+alarm.Alarm+" on "+where+".", remedy)
 }
 
 func (d *decision) checkEtcdSize(f *findings) {
@@ -88,9 +87,8 @@ func (d *decision) checkEtcdSize(f *findings) {
 	}
 
 	if n := len(voters); n > 0 && n%2 == 0 {
-		f.add("etcd_even_size", collections.SeverityWarning, "",
-			fmt.Sprintf("etcd has %d voting members. An even number survives no more failures than %d would.", n, n-1),
-			"Assign a blank machine as a control plane, or unassign one.")
+		f.add(collections.FindingEtcdEvenSize, "",
+			fmt.Sprintf("etcd has %d voting members. An even number survives no more failures than %d would.", n, n-1))
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"talos-manager/collections"
-	"talos-manager/collections/intent"
 )
 
 // checkHealth reports what keeps a member that answers from being ready, in one finding for each place to look.
@@ -23,15 +22,15 @@ func (m *member) checkHealth(f *findings) {
 		}
 	}
 
-	add := func(action intent.Kind, code string, texts []string, remedy string) {
+	add := func(code collections.FindingCode, texts []string) {
 		if len(texts) > 0 {
-			f.offer(action, code, collections.SeverityError, m.machineID(), m.label()+" "+strings.Join(texts[:min(len(texts), maxNamedAilments)], "; it ")+".", remedy)
+			f.add(code, m.machineID(), m.label()+" "+strings.Join(texts[:min(len(texts), maxNamedAilments)], "; it ")+".")
 		}
 	}
 
-	add(actionLogs, "node_not_ready", node, "Read its conditions, and the log of the kubelet or of the service that is named.")
-	add(intent.ApplyConfig, "static_pod_not_ready", pods, "Read the pod's log with `talosctl logs -k`. If a config change broke it, correct that and apply it with accept cluster_unwell.")
-	add(actionLogs, "api_server_not_ready", api, "Read its log with `talosctl logs -k`, and the etcd log of that node.")
+	add(collections.FindingNodeNotReady, node)
+	add(collections.FindingStaticPodNotReady, pods)
+	add(collections.FindingAPIServerNotReady, api)
 }
 
 // maxNamedAilments bounds a finding's message, whatever a node claims.
@@ -48,7 +47,6 @@ func (d *decision) checkAPIServerAsked(f *findings, m *member) {
 		reason = m.plane.APIDetail
 	}
 
-	f.add("api_server_unasked", collections.SeverityInfo, m.machineID(),
-		"The API server of "+m.label()+" could not be asked at its own address, so only Talos's word on it is known: "+reason,
-		"Unless that is meant, let this machine reach the API server's port on each control plane.")
+	f.add(collections.FindingAPIServerUnasked, m.machineID(),
+		"The API server of "+m.label()+" could not be asked at its own address, so only Talos's word on it is known: "+reason)
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"talos-manager/collections"
-	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/versions"
 	"talos-manager/talosx"
 )
@@ -16,35 +15,29 @@ const stagedConfigSince = "v1.10.0"
 func (d *decision) checkOutcome(f *findings, m *member) {
 	switch {
 	case m.outcome == collections.OutcomeElsewhere:
-		f.add("member_elsewhere", collections.SeverityWarning, "",
-			m.label()+" is a member, but its machine is recorded in another cluster or is someone else's.",
-			"Have it released from the other cluster, or have its network shared with this cluster's owner, and sync again.")
+		f.add(collections.FindingMemberElsewhere, "",
+			m.label()+" is a member, but its machine is recorded in another cluster or is someone else's.")
 	case m.outcome == collections.OutcomeStale:
 		// What Kubernetes and etcd keep of it has findings of its own.
 		if m.kubernetes == nil && m.etcd == nil {
-			f.add("member_stale", collections.SeverityWarning, m.machineID(),
-				m.label()+" is still listed by discovery, but has been reset, removed or replaced.", "Wait: discovery forgets it within 30 minutes.")
+			f.add(collections.FindingMemberStale, m.machineID(),
+				m.label()+" is still listed by discovery, but has been reset, removed or replaced.")
 		}
 	case m.node == nil:
-		f.addUnreachable(m.machineID(), m.label()+" does not answer: "+m.silence)
+		f.add(collections.FindingNodeUnreachable, m.machineID(), m.label()+" does not answer: "+m.silence)
 	default:
 		m.checkHealth(f)
 	}
 }
 
-func (f *findings) addUnreachable(machine, message string) {
-	f.offer(intent.RemoveNode, "node_unreachable", collections.SeverityError, machine, message,
-		"Check its power and network. If it is gone for good, unassign it as dead (a remove_node intent).")
-}
-
-// removal words how to clear away what is left of a member. Only a silent machine of this cluster
-// can be removed as dead: for the old name of a living node, or one with no record, there is only command.
-func (m *member) removal(command string) (action intent.Kind, remedy string) {
+// addLeftover reports a Node or etcd member that outlives its node. A remove_node intent clears that away only for an
+// unreachable machine of this cluster. For the old name of a live node, or a node with no record, the remedy is command.
+func (f *findings) addLeftover(code collections.FindingCode, m *member, message, command string) {
 	if m.node == nil && m.machine != nil {
-		return intent.RemoveNode, "Unless it is coming back, unassign it as dead (a remove_node intent). That deletes its Node and any etcd member."
+		f.add(code, m.machineID(), message)
+	} else {
+		f.addManual(code, m.machineID(), message, "Unless it is coming back, run "+command+".")
 	}
-
-	return "", "Unless it is coming back, run " + command + "."
 }
 
 // checkAgreement says where the sources disagree about a member that answers.
@@ -53,24 +46,20 @@ func (d *decision) checkAgreement(f *findings, m *member) {
 	controlPlane := m.role() == collections.ControlPlane
 
 	if m.discovery == nil && len(seen.Discovery.Items) > 0 {
-		f.add("not_in_discovery", collections.SeverityWarning, m.machineID(),
-			m.label()+" answers as a member, but discovery does not list it.", "Check that it can reach the discovery service.")
+		f.add(collections.FindingNotInDiscovery, m.machineID(), m.label()+" answers as a member, but discovery does not list it.")
 	}
 
 	if m.kubernetes == nil && seen.Kubernetes.Read {
-		f.offer(actionLogs, "not_in_kubernetes", collections.SeverityWarning, m.machineID(),
-			m.label()+" answers as a member, but Kubernetes has no Node for it.", "Read the kubelet's log to see why it does not register.")
+		f.add(collections.FindingNotInKubernetes, m.machineID(), m.label()+" answers as a member, but Kubernetes has no Node for it.")
 	}
 
 	if m.etcd == nil && controlPlane && seen.Etcd.Read {
-		f.offer(actionLogs, "not_in_etcd", collections.SeverityWarning, m.machineID(),
-			m.label()+" is a control plane, but no member of etcd.", "Read its etcd log to see why it does not join.")
+		f.add(collections.FindingNotInEtcd, m.machineID(), m.label()+" is a control plane, but no member of etcd.")
 	}
 
 	if m.kubernetes != nil && m.kubernetes.ControlPlane != controlPlane && (!controlPlane || !d.isJoining(m)) {
-		f.add("role_mismatch", collections.SeverityWarning, m.machineID(),
-			fmt.Sprintf("Talos reports %s as a %s, but its Node's control-plane label says otherwise.", m.label(), m.role()),
-			"Correct the node-role.kubernetes.io/control-plane label.")
+		f.add(collections.FindingRoleMismatch, m.machineID(),
+			fmt.Sprintf("Talos reports %s as a %s, but its Node's control-plane label says otherwise.", m.label(), m.role()))
 	}
 }
 
@@ -88,9 +77,9 @@ func (d *decision) checkRemains(f *findings, m *member) {
 	forgotten := m.node == nil && m.discovery == nil && d.discoveryWorks()
 
 	if m.kubernetes != nil && (reset || forgotten && !m.kubernetes.Ready) {
-		action, remedy := m.removal("`kubectl delete node` on it")
-		f.offer(action, "node_leftover", collections.SeverityWarning, m.machineID(),
-			"Kubernetes still has the Node "+m.kubernetes.Name+", whose machine has been reset, renamed or gone for a while.", remedy)
+		f.addLeftover(collections.FindingNodeLeftover, m,
+			"Kubernetes still has the Node "+m.kubernetes.Name+", whose machine has been reset, renamed or gone for a while.",
+			"`kubectl delete node` on it")
 	}
 
 	onlyInEtcd := m.node == nil && m.discovery == nil && m.kubernetes == nil && d.observation.Kubernetes.Read
@@ -112,13 +101,11 @@ func (d *decision) discoveryWorks() bool {
 // checkPending reports work on a node that was begun and not finished.
 func (m *member) checkPending(f *findings) {
 	if m.kubernetes != nil && m.kubernetes.Cordoned {
-		f.offer(intent.Uncordon, "node_cordoned", collections.SeverityWarning, m.machineID(),
-			m.label()+" is cordoned, so it takes no new pods.", "Once the work on it is done, uncordon it (an uncordon intent).")
+		f.add(collections.FindingNodeCordoned, m.machineID(), m.label()+" is cordoned, so it takes no new pods.")
 	}
 
 	if status := m.sections().Status.Data; status != nil && status.ConfigStaged != nil && *status.ConfigStaged {
-		f.offer(intent.Reboot, "config_staged", collections.SeverityWarning, m.machineID(),
-			m.label()+" has a staged config that awaits a reboot.", "Reboot it (a reboot intent) at a time of your choice, before an outage applies the config for you.")
+		f.add(collections.FindingConfigStaged, m.machineID(), m.label()+" has a staged config that awaits a reboot.")
 	}
 }
 
@@ -155,9 +142,7 @@ func (d *decision) checkUnread(f *findings, m *member) {
 	}
 
 	if len(unread) > 0 {
-		f.offer(actionSync, "node_unread", collections.SeverityWarning, m.machineID(),
-			m.label()+" answers, but did not tell "+strings.Join(unread, ", nor ")+".",
-			"Sync again. If it stays so, check the talosconfig's role and read the node's logs.")
+		f.add(collections.FindingNodeUnread, m.machineID(), m.label()+" answers, but did not tell "+strings.Join(unread, ", nor ")+".")
 	}
 }
 
@@ -177,9 +162,7 @@ func (d *decision) checkUUIDs(f *findings) {
 
 	for _, m := range d.members {
 		if uuid := m.uuid(); holders[uuid] > 1 && talosx.UsableUUID(uuid) {
-			f.add("duplicate_uuid", collections.SeverityWarning, m.machineID(),
-				m.label()+" has the UUID "+uuid+", and so has another machine.",
-				"Give each its own, in the firmware, the hypervisor or Talos's META key 0x0f. If one record is of hardware that is gone, delete it.")
+			*f = append(*f, collections.DuplicateUUIDFinding(m.machineID(), m.label(), uuid))
 		}
 	}
 }

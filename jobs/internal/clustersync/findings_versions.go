@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"talos-manager/collections"
-	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/versions"
 )
 
@@ -75,17 +74,15 @@ func (d *decision) checkVersions(f *findings) {
 	}
 
 	if len(talos) > 1 {
-		f.offer(intent.UpgradeTalos, "talos_versions_mixed", collections.SeverityWarning, "",
-			"The nodes run different versions of Talos: "+talos.String()+".", "Upgrade Talos to the newest of them (an upgrade_talos intent).")
+		f.add(collections.FindingTalosVersionsMixed, "", "The nodes run different versions of Talos: "+talos.String()+".")
 	}
 
 	if len(kubernetes) > 1 {
-		f.offer(intent.UpgradeKubernetes, "kubernetes_versions_mixed", collections.SeverityWarning, "",
-			"The cluster runs different versions of Kubernetes: "+kubernetes.String()+".", "Upgrade Kubernetes to the newest of them (an upgrade_kubernetes intent).")
+		f.add(collections.FindingKubernetesVersionsMixed, "", "The cluster runs different versions of Kubernetes: "+kubernetes.String()+".")
 	}
 
 	if server == "" && d.observation.Kubernetes.Read {
-		f.offer(actionSync, "versions_unknown", collections.SeverityInfo, "", "The Kubernetes API server did not tell its version.", "Sync again.")
+		f.add(collections.FindingVersionsUnknown, "", "The Kubernetes API server did not tell its version.")
 	}
 
 	for _, version := range slices.Sorted(maps.Keys(kubernetesOn)) {
@@ -99,11 +96,10 @@ func checkPairs(f *findings, talos string, kubernetes byVersion) {
 
 		switch versions.KubernetesOn(talos, version) {
 		case versions.Unsupported:
-			f.offer(intent.UpgradeTalos, "versions_unsupported", collections.SeverityError, "",
-				fmt.Sprintf("Talos %s does not support Kubernetes %s, on %s.", talos, version, nodes),
-				"Upgrade whichever is behind, one minor version at a time, until the pair is in Talos's support matrix.")
+			f.add(collections.FindingVersionsUnsupported, "",
+				fmt.Sprintf("Talos %s does not support Kubernetes %s, on %s.", talos, version, nodes))
 		case versions.Unknown:
-			f.add("versions_unknown", collections.SeverityInfo, "",
+			f.addManual(collections.FindingVersionsUnknown, "",
 				fmt.Sprintf("It is not known whether Talos %s supports Kubernetes %s, on %s.", talos, version, nodes),
 				"Look the pair up in Talos's support matrix, and update Talos Manager.")
 		case versions.Supported:

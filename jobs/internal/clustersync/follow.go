@@ -30,13 +30,13 @@ func BindReadiness(app core.App) {
 	f := &follower{app: app}
 
 	app.OnRecordCreateExecute(collections.Machines).BindFunc(func(e *core.RecordEvent) error {
-		collections.AsMachine(e.Record).SettleReadiness()
+		collections.AsMachine(e.Record).MarkNotReadyIfDown()
 
 		return e.Next()
 	})
 
 	app.OnRecordUpdateExecute(collections.Machines).BindFunc(func(e *core.RecordEvent) error {
-		collections.AsMachine(e.Record).SettleReadiness()
+		collections.AsMachine(e.Record).MarkNotReadyIfDown()
 
 		before := e.Record.Original()
 		if err := e.Next(); err != nil {

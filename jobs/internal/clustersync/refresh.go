@@ -77,17 +77,17 @@ func (m *member) restate(record *collections.Cluster, observation Observation) {
 		m.checkHealth(&own)
 
 		if observation.Kubernetes.Read {
-			own = own.without("node_cordoned")
+			own = own.without(collections.FindingNodeCordoned)
 		}
 
 		if status := m.sections().Status.Data; status != nil && status.ConfigStaged != nil {
-			own = own.without("config_staged")
+			own = own.without(collections.FindingConfigStaged)
 		}
 
 		m.checkPending(&own)
 	case row.Outcome != collections.OutcomeMissing && row.Outcome != collections.OutcomeStale:
 		own = own.without(unreadyCodes...)
-		own.addUnreachable(m.machine.ID, m.machine.Label()+" does not answer: "+m.silence)
+		own.add(collections.FindingNodeUnreachable, m.machine.ID, m.machine.Label()+" does not answer: "+m.silence)
 	}
 
 	s.findings = s.findings.replaced(map[string]findings{m.machine.ID: own})

@@ -8,8 +8,9 @@ import (
 )
 
 // unreadyCodes are those of the findings that say why a listed member is not ready.
-var unreadyCodes = []string{
-	"node_unreachable", "node_not_ready", "static_pod_not_ready", "api_server_not_ready", "node_reset", "node_unchecked",
+var unreadyCodes = []collections.FindingCode{
+	collections.FindingNodeUnreachable, collections.FindingNodeNotReady, collections.FindingStaticPodNotReady,
+	collections.FindingAPIServerNotReady, collections.FindingNodeReset, collections.FindingNodeUnchecked,
 }
 
 // summary is what a cluster's record says of its members.
@@ -110,31 +111,29 @@ func (row matrixRow) following(m standing, f findings) (matrixRow, findings) {
 
 		row.Answered, row.Ready = true, true
 
-		return row, f.without(unreadyCodes...).without("machine_missing", "member_stale")
+		return row, f.without(unreadyCodes...).without(collections.FindingMachineMissing, collections.FindingMemberStale)
 	case gone:
 		row.Ready = false // its findings say why already
 	case m.Lifecycle == collections.Unreachable:
 		row.Answered, row.Ready = false, false
 
-		if !f.has("node_unreachable") {
+		if !f.has(collections.FindingNodeUnreachable) {
 			f = f.without(unreadyCodes...)
-			f.addUnreachable(m.ID, m.label()+" has stopped answering.")
+			f.add(collections.FindingNodeUnreachable, m.ID, m.label()+" has stopped answering.")
 		}
 	case m.Lifecycle == collections.Maintenance:
 		row.Answered, row.Ready = false, false
 
-		if !f.has("node_reset") {
+		if !f.has(collections.FindingNodeReset) {
 			f = f.without(unreadyCodes...)
-			f.offer(actionSync, "node_reset", collections.SeverityError, m.ID,
-				m.label()+" is in maintenance mode, so it is no working member.", "Sync the cluster to see what is left of it.")
+			f.add(collections.FindingNodeReset, m.ID, m.label()+" is in maintenance mode, so it is no working member.")
 		}
 	case m.Status == collections.NotReady || !row.Answered:
-		f = f.without("node_unreachable", "node_reset")
+		f = f.without(collections.FindingNodeUnreachable, collections.FindingNodeReset)
 
 		// A node that did not tell its status is not ready for that reason.
-		if !f.has(unreadyCodes...) && (row.Ready || !row.Answered || !f.has("node_unread")) {
-			f.offer(actionSync, "node_unchecked", collections.SeverityWarning, m.ID,
-				m.label()+" is not known to be ready: it has changed since it was last checked.", "Sync the cluster.")
+		if !f.has(unreadyCodes...) && (row.Ready || !row.Answered || !f.has(collections.FindingNodeUnread)) {
+			f.add(collections.FindingNodeUnchecked, m.ID, m.label()+" is not known to be ready: it has changed since it was last checked.")
 		}
 
 		row.Answered, row.Ready = true, false
@@ -143,19 +142,20 @@ func (row matrixRow) following(m standing, f findings) (matrixRow, findings) {
 	return row, f
 }
 
-func (f findings) has(codes ...string) bool {
-	return slices.ContainsFunc(f, func(finding collections.Finding) bool { return slices.Contains(codes, finding.Code) })
+func (f findings) has(codes ...collections.FindingCode) bool {
+	return slices.ContainsFunc(f, func(finding collections.Finding) bool { return finding.Is(codes...) })
 }
 
-func (f findings) without(codes ...string) findings {
-	return slices.DeleteFunc(slices.Clone(f), func(finding collections.Finding) bool { return slices.Contains(codes, finding.Code) })
+func (f findings) without(codes ...collections.FindingCode) findings {
+	return slices.DeleteFunc(slices.Clone(f), func(finding collections.Finding) bool { return finding.Is(codes...) })
 }
 
 // detached are the same findings, once their machine has no record in the cluster.
 func (f findings) detached() findings {
 	f = slices.Clone(f)
 	for i := range f {
-		f[i].Machine, f[i].Action, f[i].Remedy = "", actionSync, "Its machine has been released or deleted. Sync the cluster to see whether it is still a member."
+		f[i].Machine, f[i].Action = "", string(collections.KindSync)
+		f[i].Remedy = "Its machine has been released or deleted. Sync the cluster to see whether it is still a member."
 	}
 
 	return f

@@ -11,11 +11,11 @@ import (
 	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
 	"github.com/pocketbase/pocketbase/tools/types"
-	"golang.org/x/mod/semver"
 
 	"talos-manager/collections"
 	"talos-manager/jobs/internal/inventory"
 	"talos-manager/jobs/internal/runs"
+	"talos-manager/jobs/internal/versions"
 )
 
 // Source is the way to a cluster.
@@ -157,7 +157,7 @@ func (s *Syncer) apply(ctx context.Context, record *collections.Cluster, sequenc
 
 	return d.results, s.updateCluster(record.Id, func(record *collections.Cluster) {
 		inventory.Attribute(record.Record, inventory.Poster(ctx))
-		d.summarise(record)
+		d.summarise(record, types.NowDateTime())
 	})
 }
 
@@ -236,12 +236,12 @@ func (s *Syncer) loadNetworks(record *collections.Cluster, addresses []string) (
 }
 
 // summarise writes what the sync concluded about the cluster as a whole.
-func (d *decision) summarise(record *collections.Cluster) {
-	record.SetFindings(d.findings())
+func (d *decision) summarise(record *collections.Cluster, now types.DateTime) {
+	record.SetFindings(d.findings(now.Time()))
 	record.Set(collections.FieldMembers, d.matrix())
 	record.SetVIPs(d.vips)
 	record.Set(collections.FieldConnectionError, "")
-	record.Set(collections.FieldLastSynced, types.NowDateTime())
+	record.Set(collections.FieldLastSynced, now)
 
 	for field, value := range map[string]string{
 		collections.FieldTalosVersion:      d.oldestTalosVersion(),
@@ -262,7 +262,7 @@ func (d *decision) oldestTalosVersion() string {
 	var oldest string
 
 	for _, m := range d.members {
-		if m.node != nil && m.node.Version != "" && (oldest == "" || semver.Compare(m.node.Version, oldest) < 0) {
+		if m.node != nil && m.node.Version != "" && (oldest == "" || versions.Compare(m.node.Version, oldest) < 0) {
 			oldest = m.node.Version
 		}
 	}
