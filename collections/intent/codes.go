@@ -1,10 +1,6 @@
 package intent
 
-import (
-	"encoding/json"
-	"errors"
-	"slices"
-)
+import "slices"
 
 // Code says what a blocker or a warning is about. Programs decide on it, never on the message.
 type Code string
@@ -93,26 +89,3 @@ func (c Code) Acceptable() bool { return slices.Contains(acceptable, c) }
 
 // AcceptableCodes lists what params.accept may name.
 func AcceptableCodes() []Code { return slices.Clone(acceptable) }
-
-// AcceptParam is the one parameter that every kind of intent has: a list of codes.
-const AcceptParam = "accept"
-
-var errAcceptForm = errors.New(`accept must be a list of codes, such as ["cluster_unwell"]`)
-
-// SplitParams separates the codes that params accept from the kind's own parameters.
-// Params that are no JSON object come back as they are, for the kind to refuse.
-func SplitParams(params []byte) (accept []Code, own []byte, err error) {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(params, &fields) != nil || fields[AcceptParam] == nil {
-		return nil, params, nil
-	}
-
-	if err := json.Unmarshal(fields[AcceptParam], &accept); err != nil {
-		return nil, nil, errAcceptForm
-	}
-
-	delete(fields, AcceptParam)
-	own, err = json.Marshal(fields)
-
-	return accept, own, err
-}

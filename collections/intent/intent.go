@@ -1,23 +1,13 @@
-// Package intent holds what the server and its runners say to each other about
-// an intent: its record, its plan and the runner's calls, as they are in JSON.
+// Package intent is what the server, the runners and the commands share about intents: the table of
+// kinds, each kind's params and their validation, and the JSON of a record, a plan and a runner's calls.
+//
+// A new kind needs its constant and its row in kinds.go, and a params type with a Validate method.
 package intent
 
 import (
 	"encoding/json"
 	"net/netip"
 	"slices"
-)
-
-// Kind is what an intent asks for.
-type Kind string
-
-// The kinds of intent.
-const (
-	AddNode        Kind = "add_node"
-	RemoveNode     Kind = "remove_node"
-	ApplyConfig    Kind = "apply_config"
-	CreateCluster  Kind = "create_cluster"
-	DestroyCluster Kind = "destroy_cluster"
 )
 
 // State is where an intent, or one of its steps, stands. A step is only ever

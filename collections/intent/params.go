@@ -1,54 +1,126 @@
 package intent
 
-// NewNode is what a blank machine is to become. It is the params of add_node.
-type NewNode struct {
-	Role        string `json:"role"`
-	InstallDisk string `json:"install_disk,omitempty"`
-	Hostname    string `json:"hostname,omitempty"`
-	Schematic   string `json:"schematic,omitempty"`
-	// Like is the id, hostname or address of the member whose config is the pattern.
-	Like string `json:"like,omitempty"`
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// AcceptParam is the one parameter that every kind of intent has: a list of codes.
+const AcceptParam = "accept"
+
+// Params are a kind's own parameters, which leaves out AcceptParam.
+type Params interface {
+	// Validate refuses what is wrong for any cluster. Whether this cluster can take it is for the plan to say.
+	Validate() error
 }
 
-// RemoveNodeParams are the params of remove_node.
-type RemoveNodeParams struct {
-	// Dead removes a machine that does not answer, without touching it.
-	Dead bool `json:"dead,omitempty"`
-	// EvictBarePods lets the drain delete pods that no controller will replace.
-	EvictBarePods bool `json:"evict_bare_pods,omitempty"`
-	// DrainTimeout is a duration such as "10m".
-	DrainTimeout string `json:"drain_timeout,omitempty"`
+// NewParams returns a pointer to empty params of the kind's type, or nil for an unknown kind.
+func (k Kind) NewParams() Params {
+	if !k.Known() {
+		return nil
+	}
+
+	return reflect.New(reflect.TypeOf(kinds[k].params)).Interface().(Params)
 }
 
-// ApplyConfigParams are the params of apply_config. With the intent's machine
-// set, only that node is configured.
-type ApplyConfigParams struct {
-	// Reboot restarts the nodes whose change needs it, one at a time. Otherwise that change is staged.
-	Reboot bool `json:"reboot,omitempty"`
-	// TryTimeout is how long a node runs a change to its network before it goes back, unless the change is kept.
-	TryTimeout string `json:"try_timeout,omitempty"`
-	Timeouts
+// ParseParams decodes and validates the params of a request. It returns a pointer
+// to the kind's params type, and the accepted codes, sorted and without repeats.
+func (k Kind) ParseParams(params []byte) (Params, []Code, error) {
+	own := k.NewParams()
+	if own == nil {
+		return nil, nil, fmt.Errorf("kind must be one of %q, not %.60q", Kinds(), k)
+	}
+
+	accept, _, err := SplitParams(params)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	for _, code := range accept {
+		if !code.Acceptable() {
+			return nil, nil, fmt.Errorf("accept names %.60q, but only these can be accepted: %q", code, acceptable)
+		}
+	}
+
+	if err := DecodeParams(params, own); err != nil {
+		return nil, nil, err
+	}
+
+	slices.Sort(accept)
+
+	return own, slices.Compact(accept), own.Validate()
 }
 
-// CreateClusterParams are the params of create_cluster.
-type CreateClusterParams struct {
-	Machines []NewMember `json:"machines"`
-	// KubernetesEndpoint defaults to the cluster's, and then to port 6443 of the first control plane.
-	KubernetesEndpoint string `json:"kubernetes_endpoint,omitempty"`
-	// KubernetesVersion defaults to the newest that this program knows and the machines support.
-	KubernetesVersion string `json:"kubernetes_version,omitempty"`
-	// TalosVersion is the one to install. It defaults to the one that the machines have booted.
-	TalosVersion string `json:"talos_version,omitempty"`
+// DecodeParams reads a kind's own params into a pointer to their type, and does not validate them.
+// It refuses a parameter that the type lacks, since a mistyped one would silently have no effect.
+func DecodeParams(params []byte, into any) error {
+	_, own, err := SplitParams(params)
+	if err != nil || len(own) == 0 {
+		return err
+	}
+
+	decoder := json.NewDecoder(bytes.NewReader(own))
+	decoder.DisallowUnknownFields()
+
+	err = decoder.Decode(into)
+
+	switch mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err); {
+	case err == nil:
+		return nil
+	case !isMismatch:
+		return errors.New(strings.Replace(err.Error(), "json: unknown field", "this kind of intent has no parameter", 1))
+	case mismatch.Field == "":
+		return errors.New("params must be a JSON object")
+	default:
+		return fmt.Errorf("%s cannot be a JSON %s", jsonPath(mismatch.Field), mismatch.Value)
+	}
 }
 
-// NewMember is one machine of a new cluster.
-type NewMember struct {
-	Machine string `json:"machine"`
-	NewNode
+// jsonPath drops the names of embedded Go types, which are capitalised, from a decoder's path to a field.
+func jsonPath(path string) string {
+	isType := func(name string) bool { return strings.IndexFunc(name, unicode.IsUpper) == 0 }
+
+	return strings.Join(slices.DeleteFunc(strings.Split(path, "."), isType), ".")
 }
 
-// DestroyClusterParams are the params of destroy_cluster.
-type DestroyClusterParams struct {
-	// Confirm is the cluster's name, typed.
-	Confirm string `json:"confirm"`
+// SplitParams separates the codes that params accept from the kind's own parameters.
+// Params that are not a JSON object come back as they are, for DecodeParams to refuse.
+func SplitParams(params []byte) (accept []Code, own []byte, err error) {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(params, &fields) != nil || fields[AcceptParam] == nil {
+		return nil, params, nil
+	}
+
+	if err := json.Unmarshal(fields[AcceptParam], &accept); err != nil {
+		return nil, nil, errors.New(`accept must be a list of codes, such as ["cluster_unwell"]`)
+	}
+
+	delete(fields, AcceptParam)
+	own, err = json.Marshal(fields)
+
+	return accept, own, err
+}
+
+// ParamError says which parameter is invalid, so that a form can show the problem at its field.
+type ParamError struct {
+	Param string
+	// Machine is set where the params have a part for each machine.
+	Machine string
+	// Problem completes the parameter's name or a field's label, as in "must be a version".
+	Problem string
+
+	// subject starts the message. It is empty if Problem is a whole sentence.
+	subject string
+}
+
+func (e *ParamError) Error() string { return strings.TrimSpace(e.subject + " " + e.Problem) }
+
+func invalid(param, format string, args ...any) *ParamError {
+	return &ParamError{Param: param, subject: param, Problem: fmt.Sprintf(format, args...)}
 }

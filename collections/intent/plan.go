@@ -63,6 +63,16 @@ func (n Node) Label() string {
 	return n.Address.String()
 }
 
+// The actions of steps, and the notes, that the server reads too. All others are the runner's alone.
+const (
+	// ActionGate checks the cluster's health just before the step that follows it.
+	ActionGate = "gate"
+	// ActionVerify is, in a Talos upgrade, the step that confirms a node's new version.
+	ActionVerify = "verify"
+	// NoteAddress, followed by a machine's id, is the note of the address at which the runner last found it.
+	NoteAddress = "address:"
+)
+
 // Step is one thing that the runner does. Doing it twice changes nothing twice.
 type Step struct {
 	// ID is unique in the plan.
