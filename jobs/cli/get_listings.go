@@ -12,6 +12,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/cli/internal/client"
+	"talos-manager/jobs/cli/internal/output"
 )
 
 // listing describes how `get` selects and shows the records of one collection.
@@ -236,5 +237,5 @@ func intentDetail(row client.Row) string {
 			return client.Row(earlier).Text(collections.FieldID)
 		}), ", ")
 	}
-	return oneLine(withWaitingReason(row))
+	return output.OneLine(withWaitingReason(row))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/jobs/cli/internal/client"
+	"talos-manager/jobs/cli/internal/output"
 )
 
 // maxSheetSize is the server's limit. Holding to it here spares the upload.
@@ -121,7 +122,7 @@ func (o *importOptions) conclude(cmd *cobra.Command, report importReport) error 
 	if len(report.Errors) > 0 {
 		first := report.Errors[0]
 		return fmt.Errorf("nothing would be imported, since the file has %s, starting with row %d: %s",
-			count(report.ErrorCount, "error"), first.Row, oneLine(first.Message))
+			count(report.ErrorCount, "error"), first.Row, output.OneLine(first.Message))
 	}
 	counts := report.Counts
 	if hidden := counts.Created + counts.Updated - len(report.Rows); hidden > 0 {
@@ -147,7 +148,7 @@ func (r importReport) print(w io.Writer) error {
 		}
 		columns = append(columns, fmt.Sprintf("%s (%s)", column.Header, meaning))
 	}
-	if _, err := fmt.Fprintln(w, "Columns:", oneLine(strings.Join(columns, ", "))); err != nil {
+	if _, err := fmt.Fprintln(w, "Columns:", output.OneLine(strings.Join(columns, ", "))); err != nil {
 		return err
 	}
 

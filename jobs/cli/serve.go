@@ -110,7 +110,6 @@ func (o *serveOptions) run(cmd *cobra.Command, register registerFunc) error {
 		return err
 	}
 	return serve(cmd.Context(), app, listener, o.web, func() error {
-		settle()
 		cmd.Printf("Talos Manager is serving at %s\n", o.url())
 		return nil
 	})

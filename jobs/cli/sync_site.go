@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/jobs/cli/internal/client"
+	"talos-manager/jobs/cli/internal/output"
 	"talos-manager/talosx"
 )
 
@@ -86,7 +87,7 @@ func readCredentials(warnings io.Writer, path, only string) ([]*talosx.Credentia
 	if only != "" {
 		names = []string{only}
 	}
-	printNotices(warnings, file, names)
+	output.PrintNotices(warnings, file, names)
 	var credentials []*talosx.Credential
 	var failures []error
 	for _, name := range names {

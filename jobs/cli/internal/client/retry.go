@@ -11,6 +11,9 @@ import (
 )
 
 const (
+	// DefaultRetry outlasts the two minutes for which the run of a killed command blocks its network or cluster.
+	DefaultRetry = 3 * time.Minute
+
 	firstRetry   = 250 * time.Millisecond
 	slowestRetry = 15 * time.Second
 )
