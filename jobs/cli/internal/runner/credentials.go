@@ -53,7 +53,7 @@ func (r *Runner) Serve(ctx context.Context, clusters []string) error {
 			return err
 		}
 
-		r.presence.meet(picked.ID, picked.CAFingerprint)
+		r.status.setCA(picked.ID, picked.CAFingerprint)
 
 		if _, err := r.findCredential(picked.ID, picked.CAFingerprint, true); err != nil {
 			return fmt.Errorf("cluster %q: %w", picked.Name, err)
@@ -87,8 +87,8 @@ func (r *Runner) serves(clusterID string) bool {
 	return named || r.served == nil
 }
 
-// folderIn goes by id, since an editor can give a cluster any free name.
-func folderIn(dir, clusterID string, below ...string) (string, error) {
+// clusterFolder goes by id, since an editor can give a cluster any free name.
+func clusterFolder(dir, clusterID string, below ...string) (string, error) {
 	if dir == "" {
 		return "", nil
 	}
@@ -170,7 +170,7 @@ func checkAdmin(credential *talosx.Credential) error {
 
 // createdTalosconfig reads the one that create_cluster left in the cluster's folder, if any.
 func (r *Runner) createdTalosconfig(clusterID string) (*talosx.Talosconfig, error) {
-	folder, err := folderIn(r.SecretsDir, clusterID)
+	folder, err := clusterFolder(r.SecretsDir, clusterID)
 	if folder == "" {
 		return nil, err
 	}

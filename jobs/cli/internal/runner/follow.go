@@ -71,7 +71,7 @@ func (r *Runner) Follow(ctx context.Context) error {
 			return err
 		}
 
-		f.tell(ctx, "server", err)
+		f.warnOnce(ctx, "server", err)
 		f.plan(ctx, open)
 		f.run(ctx, open)
 
@@ -113,8 +113,8 @@ func (f *follower) start(key string, task func()) {
 	})
 }
 
-// tell warns once of a trouble that lasts.
-func (f *follower) tell(ctx context.Context, subject string, err error) {
+// callWithLease warns once of a trouble that lasts.
+func (f *follower) warnOnce(ctx context.Context, subject string, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 
@@ -142,7 +142,7 @@ func (f *follower) plan(ctx context.Context, open []OpenIntent) {
 
 			// A conflict means that it was started or cancelled meanwhile.
 			if _, err := f.Plan(ctx, candidate.ID); statusOf(err) != http.StatusConflict {
-				f.tell(ctx, "planning intent "+candidate.ID, err)
+				f.warnOnce(ctx, "planning intent "+candidate.ID, err)
 			}
 		})
 	}
@@ -162,7 +162,7 @@ func (f *follower) run(ctx context.Context, open []OpenIntent) {
 		f.start("run "+clusterID, func() {
 			for _, id := range queue {
 				_, err := f.Run(ctx, id)
-				f.tell(ctx, "intent "+id, err)
+				f.warnOnce(ctx, "intent "+id, err)
 			}
 		})
 	}

@@ -43,7 +43,7 @@ func (r *Runner) withLease(ctx context.Context, intentID string, work func(conte
 
 	asked := time.Now()
 
-	err := r.Server.Do(ctx, http.MethodPost, path(intentID, "lease"), intent.Call{Runner: r.Name}, &lease)
+	err := r.Server.Do(ctx, http.MethodPost, callPath(intentID, "lease"), intent.Call{Runner: r.Name}, &lease)
 	if statusOf(err) == http.StatusConflict {
 		return fmt.Errorf("%w: %w", ErrBusy, err)
 	} else if err != nil {
@@ -53,29 +53,29 @@ func (r *Runner) withLease(ctx context.Context, intentID string, work func(conte
 	leased, lose := context.WithCancelCause(ctx)
 	s := &session{Runner: r, intentID: intentID, lease: lease.ID, lose: lose}
 
-	var keeper sync.WaitGroup
+	var renewer sync.WaitGroup
 
-	keeper.Go(func() { s.keep(leased, asked, time.Duration(lease.Seconds*float64(time.Second))) })
+	renewer.Go(func() { s.renew(leased, asked, time.Duration(lease.Seconds*float64(time.Second))) })
 
 	if err = work(leased, s); err != nil && leased.Err() != nil {
 		err = context.Cause(leased)
 	}
 
 	lose(nil)
-	keeper.Wait()
+	renewer.Wait()
 
 	// Unreleased, it runs out by itself.
 	releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
 
-	_ = r.Server.Do(releasing, http.MethodPost, path(intentID, "release"), intent.Call{Lease: lease.ID}, nil)
+	_ = r.Server.Do(releasing, http.MethodPost, callPath(intentID, "release"), intent.Call{Lease: lease.ID}, nil)
 
 	return err
 }
 
-// keep renews the lease. Its time is counted from before each request, so this
+// renew renews the lease. Its time is counted from before each request, so this
 // runner stops before the server could give the cluster to another.
-func (s *session) keep(ctx context.Context, asked time.Time, length time.Duration) {
+func (s *session) renew(ctx context.Context, asked time.Time, length time.Duration) {
 	interval := max(length/renewalsPerLease, time.Millisecond)
 
 	expiry := time.AfterFunc(length-interval-time.Since(asked), func() { s.lose(ErrLeaseLost) })
@@ -90,12 +90,12 @@ func (s *session) keep(ctx context.Context, asked time.Time, length time.Duratio
 
 		asked = time.Now()
 
-		err := s.Server.Do(ctx, http.MethodPost, path(s.intentID, "lease"), intent.Call{Runner: s.Name, Lease: s.lease}, nil)
+		err := s.Server.Do(ctx, http.MethodPost, callPath(s.intentID, "lease"), intent.Call{Runner: s.Name, Lease: s.lease}, nil)
 
 		switch {
-		case err == nil || s.finishing.Load() && isFinal(err):
+		case err == nil || s.finishing.Load() && isRefusal(err):
 			expiry.Reset(length - interval - time.Since(asked))
-		case isFinal(err):
+		case isRefusal(err):
 			s.lose(fmt.Errorf("%w: %w", ErrLeaseLost, err))
 		default:
 			s.complain(ctx, err)
@@ -103,15 +103,15 @@ func (s *session) keep(ctx context.Context, asked time.Time, length time.Duratio
 	}
 }
 
-// isFinal tells the server's refusal from an outage.
-func isFinal(err error) bool {
+// isRefusal tells the server's refusal from an outage.
+func isRefusal(err error) bool {
 	status := statusOf(err)
 
 	return errors.Is(err, client.ErrBadToken) || status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusTooManyRequests
 }
 
-// tell makes a call under the lease, and repeats it through an outage for as long as the lease lasts.
-func (s *session) tell(ctx context.Context, name string, body intent.Call) (intent.Record, error) {
+// callWithLease makes a call under the lease, and repeats it through an outage for as long as the lease lasts.
+func (s *session) callWithLease(ctx context.Context, name string, body intent.Call) (intent.Record, error) {
 	body.Lease = s.lease
 
 	for {
@@ -120,7 +120,7 @@ func (s *session) tell(ctx context.Context, name string, body intent.Call) (inte
 			s.lose(fmt.Errorf("%w: %w", ErrLeaseLost, err))
 		}
 
-		if err == nil || isFinal(err) {
+		if err == nil || isRefusal(err) {
 			s.complaint.Store("")
 
 			return record, err

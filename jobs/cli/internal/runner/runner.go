@@ -72,11 +72,11 @@ type Runner struct {
 	mu sync.Mutex
 	// served maps the ids of the only clusters served to their CAs. Nil means any cluster.
 	served map[string]string
-	// inHand has as keys the ids of the intents that it is running, until their result is synced.
-	inHand sync.Map
+	// running has as keys the ids of the intents that it is running, until their result is synced.
+	running sync.Map
 	// lastDone maps the id of each unfinished intent to that of the last step which this runner did.
 	lastDone sync.Map
-	presence presence
+	status   status
 }
 
 // New returns a runner for any intent that it is handed. Serve narrows that.
@@ -92,10 +92,10 @@ func New(cfg Config) *Runner {
 		Gate:   cmp.Or(cfg.Timing.Gate, defaults.Gate),
 	}
 
-	return &Runner{Config: cfg, presence: presence{news: make(chan struct{}, 1), cas: map[string]string{}}}
+	return &Runner{Config: cfg, status: status{changed: make(chan struct{}, 1), cas: map[string]string{}}}
 }
 
-func path(intentID, call string) string {
+func callPath(intentID, call string) string {
 	return "/api/talos/intents/" + url.PathEscape(intentID) + "/" + call
 }
 
@@ -103,7 +103,7 @@ func path(intentID, call string) string {
 func (r *Runner) Briefing(ctx context.Context, intentID string) (intent.Briefing, error) {
 	var briefing intent.Briefing
 
-	err := r.Server.Do(ctx, http.MethodGet, path(intentID, "briefing"), nil, &briefing)
+	err := r.Server.Do(ctx, http.MethodGet, callPath(intentID, "briefing"), nil, &briefing)
 
 	return briefing, err
 }
@@ -119,16 +119,16 @@ func (r *Runner) Draft(ctx context.Context, intentID string) (*intent.Plan, erro
 		return nil, fmt.Errorf("there is no plan yet, since %w", Waiting(briefing.Intent))
 	}
 
-	job, err := r.jobFor(briefing)
+	exec, err := r.newExecution(briefing)
 	if err != nil {
 		return nil, err
 	}
 
-	if job.Intent.Started != "" {
-		return job.Intent.Plan, nil
+	if exec.Intent.Started != "" {
+		return exec.Intent.Plan, nil
 	}
 
-	return runbooks.Plan(ctx, job)
+	return runbooks.Plan(ctx, exec)
 }
 
 // Plan plans an intent that has not started and does not wait, and posts the plan, if it is news.
@@ -144,21 +144,21 @@ func (r *Runner) Plan(ctx context.Context, intentID string) (intent.Record, erro
 		return record, nil
 	}
 
-	job, err := r.jobFor(briefing)
+	exec, err := r.newExecution(briefing)
 	if err != nil {
 		return intent.Record{}, err
 	}
 
-	if job.Intent.Started != "" {
-		return job.Intent, nil
+	if exec.Intent.Started != "" {
+		return exec.Intent, nil
 	}
 
-	plan, err := runbooks.Plan(ctx, job)
+	plan, err := runbooks.Plan(ctx, exec)
 	if err != nil {
-		return job.Intent, err
+		return exec.Intent, err
 	}
 
-	record, err := r.post(ctx, job.Intent, plan)
+	record, err := r.postPlan(ctx, exec.Intent, plan)
 	if err == nil {
 		r.syncAtSite(ctx, record)
 	}
@@ -182,7 +182,7 @@ func (r *Runner) warn(err error) {
 	}
 }
 
-func (r *Runner) post(ctx context.Context, record intent.Record, plan *intent.Plan) (intent.Record, error) {
+func (r *Runner) postPlan(ctx context.Context, record intent.Record, plan *intent.Plan) (intent.Record, error) {
 	// The wording counts too, so that people read this runner's words. Printed, a nil list is an empty one.
 	if record.Plan != nil && record.State != intent.Pending && fmt.Sprint(*record.Plan) == fmt.Sprint(*plan) {
 		return record, nil
@@ -194,7 +194,7 @@ func (r *Runner) post(ctx context.Context, record intent.Record, plan *intent.Pl
 func (r *Runner) call(ctx context.Context, intentID, name string, body any) (intent.Record, error) {
 	var record intent.Record
 
-	err := r.Server.Do(ctx, http.MethodPost, path(intentID, name), body, &record)
+	err := r.Server.Do(ctx, http.MethodPost, callPath(intentID, name), body, &record)
 	if err == nil && r.Changed != nil && (name == "plan" || name == "start" || name == "finish") {
 		r.Changed(record)
 	}
@@ -202,42 +202,42 @@ func (r *Runner) call(ctx context.Context, intentID, name string, body any) (int
 	return record, err
 }
 
-// job gathers what a runbook works with.
-func (r *Runner) job(ctx context.Context, intentID string) (*steps.Execution, error) {
+// exec gathers what a runbook works with.
+func (r *Runner) loadExecution(ctx context.Context, intentID string) (*steps.Execution, error) {
 	briefing, err := r.Briefing(ctx, intentID)
 	if err != nil {
 		return nil, err
 	}
 
-	return r.jobFor(briefing)
+	return r.newExecution(briefing)
 }
 
-func (r *Runner) jobFor(briefing intent.Briefing) (job *steps.Execution, err error) {
-	job = &steps.Execution{Briefing: briefing, Options: r.Options, Timing: r.Timing, KeepSnapshots: r.KeepSnapshots}
+func (r *Runner) newExecution(briefing intent.Briefing) (exec *steps.Execution, err error) {
+	exec = &steps.Execution{Briefing: briefing, Options: r.Options, Timing: r.Timing, KeepSnapshots: r.KeepSnapshots}
 
-	if job.SecretsDir, err = folderIn(r.SecretsDir, briefing.Cluster.ID); err != nil {
+	if exec.SecretsDir, err = clusterFolder(r.SecretsDir, briefing.Cluster.ID); err != nil {
 		return nil, err
 	}
 
-	if job.SnapshotDir, err = folderIn(cmp.Or(r.SnapshotDir, r.SecretsDir), briefing.Cluster.ID, snapshotsFolder); err != nil {
+	if exec.SnapshotDir, err = clusterFolder(cmp.Or(r.SnapshotDir, r.SecretsDir), briefing.Cluster.ID, snapshotsFolder); err != nil {
 		return nil, err
 	}
 
 	if r.serves(briefing.Cluster.ID) {
-		r.presence.meet(briefing.Cluster.ID, briefing.Cluster.CAFingerprint)
+		r.status.setCA(briefing.Cluster.ID, briefing.Cluster.CAFingerprint)
 	}
 
-	if job.Credential, err = r.credentialFor(briefing.Cluster.ID, briefing.Cluster.CAFingerprint); err != nil {
-		r.presence.wake()
+	if exec.Credential, err = r.credentialFor(briefing.Cluster.ID, briefing.Cluster.CAFingerprint); err != nil {
+		r.status.wake()
 
 		return nil, fmt.Errorf("cluster %q: %w", briefing.Cluster.Name, err)
 	}
 
-	if job.Credential == nil && briefing.Intent.Kind != intent.CreateCluster {
+	if exec.Credential == nil && briefing.Intent.Kind != intent.CreateCluster {
 		return nil, fmt.Errorf("cluster %q has never had a talosconfig, so its CA is unknown: provide one first", briefing.Cluster.Name)
 	}
 
-	return job, nil
+	return exec, nil
 }
 
 func statusOf(err error) int {

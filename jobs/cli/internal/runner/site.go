@@ -16,7 +16,7 @@ const syncRetry = 30 * time.Second
 
 // syncAtSite shows the server the result of an intent, where the server cannot look for itself.
 func (r *Runner) syncAtSite(ctx context.Context, record intent.Record) {
-	if !leavesNews(record) {
+	if !needsSync(record) {
 		return
 	}
 
@@ -25,8 +25,8 @@ func (r *Runner) syncAtSite(ctx context.Context, record intent.Record) {
 	}
 }
 
-// leavesNews reports whether the intent has stopped, and may have left its cluster otherwise than the records say.
-func leavesNews(record intent.Record) bool {
+// needsSync reports whether the intent has stopped, and may have left its cluster otherwise than the records say.
+func needsSync(record intent.Record) bool {
 	switch record.State {
 	case intent.Done:
 		return record.Kind != intent.DestroyCluster

@@ -27,7 +27,7 @@ func Waiting(record intent.Record) error {
 // mustWait also waits for this runner's own sync of a cluster at a site, of which the server knows nothing.
 func (r *Runner) mustWait(candidate OpenIntent) bool {
 	return candidate.Waiting || candidate.State == intent.Pending && slices.ContainsFunc(candidate.After, func(id string) bool {
-		_, busy := r.inHand.Load(id)
+		_, busy := r.running.Load(id)
 
 		return busy
 	})

@@ -27,8 +27,8 @@ var (
 	components = []component{apiServer, controllerManager, scheduler, proxy, kubelet}
 )
 
-// ownArgs are those that Talos sets itself. With one of them in extraArgs it does not render the component.
-var ownArgs = map[component][]string{
+// reservedArgs are those that Talos sets itself. With one of them in extraArgs it does not render the component.
+var reservedArgs = map[component][]string{
 	kubelet: {"bootstrap-kubeconfig", "kubeconfig", "container-runtime", "container-runtime-endpoint", "config", "cert-dir"},
 	apiServer: {
 		"etcd-servers", "client-ca-file", "requestheader-client-ca-file", "proxy-client-cert-file", "proxy-client-key-file",
@@ -81,24 +81,24 @@ func (k component) runsWith(c config) bool {
 	return c.isControlPlane() && !disabled
 }
 
-// judgeComponents objects to settings that pass validation, and with which a component never starts.
-func judgeComponents(s *subject, _ cluster) []concern {
-	return s.introduced(func(c config) []concern {
-		var concerns []concern
+// checkComponents objects to settings that pass validation, and with which a component never starts.
+func checkComponents(s *parsedNode, _ cluster) []issue {
+	return s.introduced(func(c config) []issue {
+		var issues []issue
 
 		for _, k := range components {
 			for _, name := range k.args(c) {
 				switch {
 				case !k.runsWith(c):
-				case slices.Contains(ownArgs[k], name):
-					concerns = append(concerns, block(intent.FailsAtBoot, "the extraArgs of %s have %s, which Talos sets itself, so it would not start %[1]s.", k.name, name))
+				case slices.Contains(reservedArgs[k], name):
+					issues = append(issues, block(intent.FailsAtBoot, "the extraArgs of %s have %s, which Talos sets itself, so it would not start %[1]s.", k.name, name))
 				case strings.HasPrefix(name, "-"):
-					concerns = append(concerns, block(intent.FailsAtBoot, "the extraArgs of %s have %s. Talos adds the dashes itself, so %[1]s would refuse it.", k.name, name))
+					issues = append(issues, block(intent.FailsAtBoot, "the extraArgs of %s have %s. Talos adds the dashes itself, so %[1]s would refuse it.", k.name, name))
 				}
 			}
 		}
 
-		return slices.Concat(concerns, s.judgeKubeletSettings(c), judgeKubeletLabels(c),
-			s.judgeSubnets(c, intent.FailsAtBoot, "the kubelet", "machine.kubelet.nodeIP.validSubnets", "KubeNodeConfig:nodeIP.validSubnets"))
+		return slices.Concat(issues, s.checkKubeletSettings(c), checkKubeletLabels(c),
+			s.checkSubnets(c, intent.FailsAtBoot, "the kubelet", "machine.kubelet.nodeIP.validSubnets", "KubeNodeConfig:nodeIP.validSubnets"))
 	})
 }

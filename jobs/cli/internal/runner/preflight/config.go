@@ -176,5 +176,5 @@ func isTrue(scalar string) bool {
 	return slices.Contains([]string{"true", "yes", "on", "y"}, strings.ToLower(scalar))
 }
 
-// place spells a path for people.
-func place(path string) string { return strings.Replace(path, ":", ".", 1) }
+// displayPath spells a path for people.
+func displayPath(path string) string { return strings.Replace(path, ":", ".", 1) }

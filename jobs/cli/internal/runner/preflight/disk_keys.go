@@ -69,8 +69,8 @@ func keysOf(encryption value) []diskKey {
 	return keys
 }
 
-func judgeDiskKeys(s *subject, _ cluster) []concern {
-	var concerns []concern
+func checkDiskKeys(s *parsedNode, _ cluster) []issue {
+	var issues []issue
 
 	running, next := encryptions(s.running), encryptions(s.next)
 
@@ -81,19 +81,19 @@ func judgeDiskKeys(s *subject, _ cluster) []concern {
 
 		switch {
 		case open && volume.Encrypted != (len(after) > 0) && (changes || s.Change.Reboots):
-			concerns = append(concerns, encryptionChanged(volume))
+			issues = append(issues, encryptionChanged(volume))
 		case open && volume.Encrypted && len(before) > 0:
-			concerns = append(concerns, s.judgeKeyChange(volume, before, after)...)
+			issues = append(issues, s.checkKeyChange(volume, before, after)...)
 		}
 
-		concerns = append(concerns, s.judgeTPM(id, before, next[id])...)
+		issues = append(issues, s.checkTPM(id, before, next[id])...)
 	}
 
-	return concerns
+	return issues
 }
 
 // openVolume finds a volume that is in use. One that failed to open has nothing more to lose, and a new key may be its repair.
-func (s *subject) openVolume(id string, configuredEncrypted bool) (talosx.Volume, bool) {
+func (s *parsedNode) openVolume(id string, configuredEncrypted bool) (talosx.Volume, bool) {
 	if s.joins() {
 		return talosx.Volume{}, false
 	}
@@ -111,7 +111,7 @@ func (s *subject) openVolume(id string, configuredEncrypted bool) (talosx.Volume
 	return talosx.Volume{ID: id, Encrypted: configuredEncrypted}, described
 }
 
-func encryptionChanged(volume talosx.Volume) concern {
+func encryptionChanged(volume talosx.Volume) issue {
 	is, wanted := "is not encrypted", "encrypts it"
 	if volume.Encrypted {
 		is, wanted = "is encrypted", "has no encryption for it"
@@ -121,23 +121,23 @@ func encryptionChanged(volume talosx.Volume) concern {
 		"To change this, remove the node and add it again.", volume.ID, is, wanted)
 }
 
-// judgeKeyChange follows how Talos changes keys: at boot it opens the volume with a configured key, and only then writes the others.
-func (s *subject) judgeKeyChange(volume talosx.Volume, before, after []diskKey) []concern {
+// checkKeyChange follows how Talos changes keys: at boot it opens the volume with a configured key, and only then writes the others.
+func (s *parsedNode) checkKeyChange(volume talosx.Volume, before, after []diskKey) []issue {
 	kept := slices.DeleteFunc(slices.Clone(before), func(key diskKey) bool { return !slices.Contains(after, key) })
 
 	switch {
 	case len(kept) == len(before), slices.ContainsFunc(kept, func(key diskKey) bool { return s.isOnDisk(volume, key) }):
 		return nil
 	case len(kept) == 0:
-		return []concern{block(intent.DiskKeyLost, "no key of the volume %s stays as it is, so the volume would be locked at the next boot. "+
+		return []issue{block(intent.DiskKeyLost, "no key of the volume %s stays as it is, so the volume would be locked at the next boot. "+
 			"Add the new key in another slot, reboot, and only then remove the old one.", volume.ID)}
 	default:
-		return []concern{block(intent.DiskKeyLost, "the keys that stay for the volume %s may not be on the disk yet, so it could be locked at the next boot. "+
+		return []issue{block(intent.DiskKeyLost, "the keys that stay for the volume %s may not be on the disk yet, so it could be locked at the next boot. "+
 			"Talos writes a new key when it boots: reboot with the old and the new key, and then remove the old one.", volume.ID)}
 	}
 }
 
-func (s *subject) isOnDisk(volume talosx.Volume, key diskKey) bool {
+func (s *parsedNode) isOnDisk(volume talosx.Volume, key diskKey) bool {
 	if volume.KeySlot != nil && *volume.KeySlot == key.slot {
 		return true
 	}
@@ -145,8 +145,8 @@ func (s *subject) isOnDisk(volume talosx.Volume, key diskKey) bool {
 	return s.Unread == "" && !s.Makeup.Reconfigured && !slices.Contains(s.Makeup.UnsyncedSlots[volume.ID], key.slot)
 }
 
-// judgeTPM objects to a TPM key that is new, or whose node is given an image that cannot use it.
-func (s *subject) judgeTPM(id string, before []diskKey, encryption value) []concern {
+// checkTPM objects to a TPM key that is new, or whose node is given an image that cannot use it.
+func (s *parsedNode) checkTPM(id string, before []diskKey, encryption value) []issue {
 	keys := keysOf(encryption)
 	isTPM := func(key diskKey) bool { return key.kind == tpmKey }
 	isNew := slices.ContainsFunc(keys, func(key diskKey) bool { return isTPM(key) && !slices.Contains(before, key) })
@@ -167,9 +167,9 @@ func (s *subject) judgeTPM(id string, before []diskKey, encryption value) []conc
 	}
 
 	if slices.ContainsFunc(keys, func(key diskKey) bool { return !isTPM(key) }) {
-		return []concern{warn(intent.ConfigWarning, "the tpm key of the volume %s cannot work, since %s. Only its other keys will open it.", id, obstacle)}
+		return []issue{warn(intent.ConfigWarning, "the tpm key of the volume %s cannot work, since %s. Only its other keys will open it.", id, obstacle)}
 	}
 
-	return []concern{block(intent.DiskKeyLost, "the volume %s has only a tpm key, which cannot work, since %s. "+
+	return []issue{block(intent.DiskKeyLost, "the volume %s has only a tpm key, which cannot work, since %s. "+
 		"Use a Secure Boot image, or give the volume another key.", id, obstacle)}
 }

@@ -14,31 +14,31 @@ import (
 	"talos-manager/talosx/machineconfig"
 )
 
-// judgeDisks holds machine.disks and the selectors of volumes against the node's real disks.
-func judgeDisks(s *subject, _ cluster) []concern {
+// checkDisks holds machine.disks and the selectors of volumes against the node's real disks.
+func checkDisks(s *parsedNode, _ cluster) []issue {
 	disks := s.writableDisks()
 	if len(disks) == 0 {
 		return nil
 	}
 
-	return s.introduced(func(c config) []concern {
-		var concerns []concern
+	return s.introduced(func(c config) []issue {
+		var issues []issue
 
 		for _, entry := range c.all("machine.disks") {
-			concerns = append(concerns, s.judgeUserDisk(entry, disks)...)
+			issues = append(issues, s.checkUserDisk(entry, disks)...)
 		}
 
 		for _, doc := range c {
 			if prefix, isVolume := volumePrefixes[doc.kind()]; isVolume && doc.has("provisioning") {
-				concerns = append(concerns, s.judgeVolume(prefix+doc.text("name"), doc, disks)...)
+				issues = append(issues, s.checkVolume(prefix+doc.text("name"), doc, disks)...)
 			}
 		}
 
-		return concerns
+		return issues
 	})
 }
 
-func (s *subject) writableDisks() []*blockpb.DiskSpec {
+func (s *parsedNode) writableDisks() []*blockpb.DiskSpec {
 	var disks []*blockpb.DiskSpec
 
 	for _, name := range slices.Sorted(maps.Keys(s.Makeup.Disks)) {
@@ -54,8 +54,8 @@ func isNamed(disk *blockpb.DiskSpec, name string) bool {
 	return disk.GetDevPath() == name || slices.Contains(disk.GetSymlinks(), name)
 }
 
-// judgeUserDisk judges an entry of machine.disks, for whose partitions the boot waits.
-func (s *subject) judgeUserDisk(entry value, disks []*blockpb.DiskSpec) []concern {
+// checkUserDisk judges an entry of machine.disks, for whose partitions the boot waits.
+func (s *parsedNode) checkUserDisk(entry value, disks []*blockpb.DiskSpec) []issue {
 	device := entry.text("device")
 
 	var needed uint64
@@ -69,27 +69,27 @@ func (s *subject) judgeUserDisk(entry value, disks []*blockpb.DiskSpec) []concer
 
 	switch {
 	case i < 0 && !tellsLinks && path.Dir(device) != "/dev":
-		return []concern{warn(intent.NotChecked, "whether it has %s was not checked. machine.disks needs it, or the boot stops.", device)}
+		return []issue{warn(intent.NotChecked, "whether it has %s was not checked. machine.disks needs it, or the boot stops.", device)}
 	case i < 0:
-		return []concern{block(intent.FailsAtBoot, "machine.disks names %s, which the machine does not have, so the boot would stop.", device)}
+		return []issue{block(intent.FailsAtBoot, "machine.disks names %s, which the machine does not have, so the boot would stop.", device)}
 	case isNamed(disks[i], s.Disk):
-		return []concern{block(intent.FailsAtBoot, "machine.disks names %s, which holds Talos itself, so the boot would stop.", device)}
+		return []issue{block(intent.FailsAtBoot, "machine.disks names %s, which holds Talos itself, so the boot would stop.", device)}
 	case needed > disks[i].GetSize():
-		return []concern{block(intent.FailsAtBoot, "machine.disks wants %s of %s, which is smaller, so the boot would stop.", humanize.Bytes(needed), device)}
+		return []issue{block(intent.FailsAtBoot, "machine.disks wants %s of %s, which is smaller, so the boot would stop.", humanize.Bytes(needed), device)}
 	default:
 		return nil
 	}
 }
 
-// judgeVolume judges a volume that Talos has yet to make. The boot waits for EPHEMERAL, and for no volume of a user.
-func (s *subject) judgeVolume(id string, doc value, disks []*blockpb.DiskSpec) []concern {
+// checkVolume judges a volume that Talos has yet to make. The boot waits for EPHEMERAL, and for no volume of a user.
+func (s *parsedNode) checkVolume(id string, doc value, disks []*blockpb.DiskSpec) []issue {
 	if _, exists := s.openVolume(id, false); exists && (id == ephemeralVolume || s.hasVolume(id)) {
 		return nil
 	}
 
 	selects, err := machineconfig.DiskMatcher(cmp.Or(doc.text("provisioning.diskSelector.match"), "system_disk"))
 	if err != nil {
-		return []concern{warn(intent.NotChecked, "whether a disk fits the volume %s was not checked: it %s.", doc.text("name"), unreadableSelector)}
+		return []issue{warn(intent.NotChecked, "whether a disk fits the volume %s was not checked: it %s.", doc.text("name"), unreadableSelector)}
 	}
 
 	problem, least := "matches none of its disks", bytesIn(doc.text("provisioning.minSize"))
@@ -115,13 +115,13 @@ func (s *subject) judgeVolume(id string, doc value, disks []*blockpb.DiskSpec) [
 	}
 
 	if id == ephemeralVolume {
-		return []concern{block(intent.FailsAtBoot, "the selector of the volume %s %s, so the boot would stop.", id, problem)}
+		return []issue{block(intent.FailsAtBoot, "the selector of the volume %s %s, so the boot would stop.", id, problem)}
 	}
 
-	return []concern{warn(intent.ConfigWarning, "the selector of the volume %s %s, so Talos will not make it.", doc.text("name"), problem)}
+	return []issue{warn(intent.ConfigWarning, "the selector of the volume %s %s, so Talos will not make it.", doc.text("name"), problem)}
 }
 
-func (s *subject) hasVolume(id string) bool {
+func (s *parsedNode) hasVolume(id string) bool {
 	return slices.ContainsFunc(valueOf(s.snapshot().Disks.Data).Volumes, func(volume talosx.Volume) bool { return volume.ID == id })
 }
 

@@ -51,15 +51,15 @@ func (c cluster) etcdVersion() (version string, certain bool) {
 	return semver.MajorMinor(version), certain
 }
 
-// judgeEtcdVersion follows etcd's own rule: a member starts only at the cluster's minor version, or at the next.
-func judgeEtcdVersion(s *subject, all cluster) []concern {
+// checkEtcdVersion follows etcd's own rule: a member starts only at the cluster's minor version, or at the next.
+func checkEtcdVersion(s *parsedNode, all cluster) []issue {
 	if !s.isControlPlane() {
 		return nil
 	}
 
 	pinned := s.next.text(etcdImagePath) != ""
 	if s.Change.RollsBack && !pinned {
-		return s.judgeEtcdRollback(all)
+		return s.checkEtcdRollback(all)
 	}
 
 	shared, _ := all.etcdVersion()
@@ -72,21 +72,21 @@ func judgeEtcdVersion(s *subject, all cluster) []concern {
 	case after == "" || shared == "" || !s.joins() && after == before && !waiting:
 		return nil
 	case isOlder(after, shared):
-		return []concern{block(intent.EtcdDowngrade, "its etcd would be %s, which refuses to start in a cluster at %s. "+
+		return []issue{block(intent.EtcdDowngrade, "its etcd would be %s, which refuses to start in a cluster at %s. "+
 			"Have %s name a release of %[2]s.", after, shared, etcdImagePath)}
 	case versions.Minor(after) > versions.Minor(shared)+1:
-		return []concern{block(intent.QuorumLost, "its etcd would be %s, which skips a minor version after the cluster's %s and so cannot join it. "+
+		return []issue{block(intent.QuorumLost, "its etcd would be %s, which skips a minor version after the cluster's %s and so cannot join it. "+
 			"Raise %s one minor version at a time.", after, shared, etcdImagePath)}
 	case !s.joins() && versions.Minor(after) == versions.Minor(before) && isOlder(after, before):
-		return []concern{block(intent.VersionDowngrade, "etcd would go down from %s to %s. Take %s out of the patch that names it.", before, after, etcdImagePath)}
+		return []issue{block(intent.VersionDowngrade, "etcd would go down from %s to %s. Take %s out of the patch that names it.", before, after, etcdImagePath)}
 	default:
 		return nil
 	}
 }
 
-// judgeEtcdRollback cannot know what the other boot entry holds. It refuses where the minor version before is
+// checkEtcdRollback cannot know what the other boot entry holds. It refuses where the minor version before is
 // likely, or would cost the quorum, and otherwise leaves it to a person who knows.
-func (s *subject) judgeEtcdRollback(all cluster) []concern {
+func (s *parsedNode) checkEtcdRollback(all cluster) []issue {
 	minor := versions.Minor(s.TalosVersion)
 	earlier := defaultEtcd[minor-1]
 
@@ -98,18 +98,18 @@ func (s *subject) judgeEtcdRollback(all cluster) []concern {
 	installed := versions.Minor(machineconfig.ImageVersion(s.running.text("machine.install.image", "UnattendedInstallConfig:installer.image")))
 	release, _, _ := strings.Cut(versions.Normal(s.TalosVersion), "-")
 	likely := strings.HasSuffix(release, ".0") || installed == minor-1
-	voters := slices.DeleteFunc(all.controlPlanes(), (*subject).joins)
+	voters := slices.DeleteFunc(all.controlPlanes(), (*parsedNode).joins)
 
 	const (
 		danger = "its other boot entry may hold Talos 1.%d, whose etcd %s refuses to start in a cluster at %s. " +
 			"First set %s to the etcd that it runs now, which makes a rollback safe."
-		fewestThatSpareOne = 3
+		minFaultTolerant = 3
 	)
 
-	if certain && (likely || len(voters) < fewestThatSpareOne) {
-		return []concern{block(intent.EtcdDowngrade, danger, minor-1, earlier, shared, etcdImagePath)}
+	if certain && (likely || len(voters) < minFaultTolerant) {
+		return []issue{block(intent.EtcdDowngrade, danger, minor-1, earlier, shared, etcdImagePath)}
 	}
 
-	return []concern{block(intent.VersionDowngrade, danger+" Accept this only if you know that the entry holds Talos 1.%d, or that etcd never started on it.",
+	return []issue{block(intent.VersionDowngrade, danger+" Accept this only if you know that the entry holds Talos 1.%d, or that etcd never started on it.",
 		minor-1, earlier, shared, etcdImagePath, minor)}
 }

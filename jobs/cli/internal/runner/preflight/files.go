@@ -17,9 +17,9 @@ const (
 )
 
 // FilesNeeded lists the files that the node must have for its next config to boot, and that its running config does not prove it has.
-func FilesNeeded(node *Node) []string { return newSubject(node).filesNeeded() }
+func FilesNeeded(node *Node) []string { return parseNode(node).filesNeeded() }
 
-func (s *subject) filesNeeded() []string {
+func (s *parsedNode) filesNeeded() []string {
 	var needed []string
 
 	written := append(s.running.texts(filesPath+".path"), criPatchFile)
@@ -36,30 +36,30 @@ func (s *subject) filesNeeded() []string {
 	return needed
 }
 
-// judgeFiles applies the rules of Talos's boot task, which its validation does not know. A node that breaks one never starts its services.
-func judgeFiles(s *subject, all cluster) []concern {
-	concerns := s.metAtBoot(fileFaults)
+// checkFiles applies the rules of Talos's boot task, which its validation does not know. A node that breaks one never starts its services.
+func checkFiles(s *parsedNode, all cluster) []issue {
+	issues := s.triggeredByBoot(fileFaults)
 
 	for _, name := range s.filesNeeded() {
 		exists, known := s.Files[name]
 
 		switch {
 		case known && !exists && !s.joins(), s.joins() && isInVar(name):
-			concerns = append(concerns, block(intent.FailsAtBoot, "%s overwrites or appends to %s, which does not exist, so the boot would stop. "+
+			issues = append(issues, block(intent.FailsAtBoot, "%s overwrites or appends to %s, which does not exist, so the boot would stop. "+
 				"A new file needs op: create, and a path under /var.", filesPath, name))
 		// A machine that joins has another root file system than it will have, so the members are the better evidence.
-		case exists, slices.ContainsFunc(all, func(other *subject) bool { return slices.Contains(other.running.texts(filesPath+".path"), name) }):
+		case exists, slices.ContainsFunc(all, func(other *parsedNode) bool { return slices.Contains(other.running.texts(filesPath+".path"), name) }):
 		default:
-			concerns = append(concerns, warn(intent.NotChecked, "whether it has %s was not checked. %s needs it, or the boot stops.", name, filesPath))
+			issues = append(issues, warn(intent.NotChecked, "whether it has %s was not checked. %s needs it, or the boot stops.", name, filesPath))
 		}
 	}
 
-	return concerns
+	return issues
 }
 
-func fileFaults(c config) []concern {
+func fileFaults(c config) []issue {
 	var (
-		concerns   []concern
+		issues     []issue
 		criPatches int
 	)
 
@@ -68,17 +68,17 @@ func fileFaults(c config) []concern {
 
 		switch {
 		case !slices.Contains([]string{"create", "overwrite", "append"}, op):
-			concerns = append(concerns, block(intent.FailsAtBoot, "the op of %s in %s must be create, overwrite or append, or the boot stops.", name, filesPath))
+			issues = append(issues, block(intent.FailsAtBoot, "the op of %s in %s must be create, overwrite or append, or the boot stops.", name, filesPath))
 		case name == criPatchFile:
 			if criPatches++; criPatches > 1 {
-				concerns = append(concerns, block(intent.FailsAtBoot, "%s has %s twice, so the boot would stop. Join them into one.", filesPath, name))
+				issues = append(issues, block(intent.FailsAtBoot, "%s has %s twice, so the boot would stop. Join them into one.", filesPath, name))
 			}
 		case op == "create" && !isInVar(name) && path.Dir(name) != constants.ManifestsDirectory:
-			concerns = append(concerns, block(intent.FailsAtBoot, "%s creates %s, and Talos creates files only under /var, so the boot would stop.", filesPath, name))
+			issues = append(issues, block(intent.FailsAtBoot, "%s creates %s, and Talos creates files only under /var, so the boot would stop.", filesPath, name))
 		}
 	}
 
-	return concerns
+	return issues
 }
 
 func isInVar(name string) bool {

@@ -11,53 +11,53 @@ import (
 	"talos-manager/collections/intent"
 )
 
-// judgeFirewall objects to rules that shut the Talos API to everyone, or etcd to another member.
+// checkFirewall objects to rules that shut the Talos API to everyone, or etcd to another member.
 // Open connections outlive a new rule, so neither would show at once.
-func judgeFirewall(s *subject, all cluster) []concern {
-	return append(s.judgePeersFirewalls(all), s.introduced(func(c config) []concern {
-		var concerns []concern
+func checkFirewall(s *parsedNode, all cluster) []issue {
+	return append(s.checkPeersFirewalls(all), s.introduced(func(c config) []issue {
+		var issues []issue
 
 		// The firewall lets through whatever comes by KubeSpan or SideroLink.
 		if blocksByDefault(c) && len(rulesFor(c, constants.ApidPort)) == 0 && len(c.all("SideroLinkConfig:")) == 0 {
-			concerns = append(concerns, block(intent.NoAddress, "the firewall would block by default, and no NetworkRuleConfig opens TCP port %d, "+
+			issues = append(issues, block(intent.NoAddress, "the firewall would block by default, and no NetworkRuleConfig opens TCP port %d, "+
 				"so nothing could reach the Talos API.", constants.ApidPort))
 		}
 
 		if !s.isControlPlane() || c.hasKubeSpan() {
-			return concerns
+			return issues
 		}
 
-		shutOut := slices.DeleteFunc(all.controlPlanes().without(s), func(peer *subject) bool { return peer.reachesEtcdOf(c) })
+		shutOut := slices.DeleteFunc(all.controlPlanes().without(s), func(peer *parsedNode) bool { return peer.reachesEtcdOf(c) })
 		if len(shutOut) > 0 {
-			concerns = append(concerns, block(intent.QuorumLost, "the firewall would shut etcd's port %d to %s. "+
+			issues = append(issues, block(intent.QuorumLost, "the firewall would shut etcd's port %d to %s. "+
 				"Open it to the control planes with a NetworkRuleConfig.", constants.EtcdPeerPort, labels(shutOut)))
 		}
 
-		return concerns
+		return issues
 	})...)
 }
 
-// judgePeersFirewalls objects to a new control plane that the members' rules do not know.
-func (s *subject) judgePeersFirewalls(all cluster) []concern {
+// checkPeersFirewalls objects to a new control plane that the members' rules do not know.
+func (s *parsedNode) checkPeersFirewalls(all cluster) []issue {
 	if !s.joins() || !s.isControlPlane() || s.next.hasKubeSpan() {
 		return nil
 	}
 
-	closed := slices.DeleteFunc(all.controlPlanes(), func(peer *subject) bool { return peer.Change != nil || s.reachesEtcdOf(peer.running) })
+	closed := slices.DeleteFunc(all.controlPlanes(), func(peer *parsedNode) bool { return peer.Change != nil || s.reachesEtcdOf(peer.running) })
 	if len(closed) == 0 {
 		return nil
 	}
 
-	return []concern{block(intent.QuorumLost, "the firewall of %s shuts etcd's port %d to it. Open that to its address first.",
+	return []issue{block(intent.QuorumLost, "the firewall of %s shuts etcd's port %d to it. Open that to its address first.",
 		labels(closed), constants.EtcdPeerPort)}
 }
 
-func (s *subject) reachesEtcdOf(peer config) bool {
-	return slices.ContainsFunc(s.possibleAddresses(), func(from netip.Addr) bool { return letsIn(peer, constants.EtcdPeerPort, from) })
+func (s *parsedNode) reachesEtcdOf(peer config) bool {
+	return slices.ContainsFunc(s.possibleAddresses(), func(from netip.Addr) bool { return allowsTraffic(peer, constants.EtcdPeerPort, from) })
 }
 
 // possibleAddresses are those that the node has, or is given. An invalid one stands for any, where DHCP has yet to tell.
-func (s *subject) possibleAddresses() []netip.Addr {
+func (s *parsedNode) possibleAddresses() []netip.Addr {
 	found := append([]netip.Addr{s.Address}, s.Addresses...)
 
 	for _, link := range configuredLinks(s.next) {
@@ -87,8 +87,8 @@ func rulesFor(c config, port int) []value {
 	})
 }
 
-// letsIn follows Talos: where the default is to block, one rule must admit the source, and otherwise every rule for the port must.
-func letsIn(c config, port int, from netip.Addr) bool {
+// allowsTraffic follows Talos: where the default is to block, one rule must admit the source, and otherwise every rule for the port must.
+func allowsTraffic(c config, port int, from netip.Addr) bool {
 	covers := func(subnets []string) bool {
 		return slices.ContainsFunc(prefixes(subnets), func(subnet netip.Prefix) bool { return subnet.Contains(from) })
 	}

@@ -257,9 +257,9 @@ func judge(t *testing.T, scenarios []scenario) {
 			s.arrange(f)
 
 			codes, said := map[bool]map[intent.Code]bool{false: {}, true: {}}, ""
-			for _, objection := range preflight.Judge(f.nodes(), f.inUse) {
-				codes[objection.Warning][objection.Code] = true
-				said += objection.Message + "\n"
+			for _, result := range preflight.Check(f.nodes(), f.inUse) {
+				codes[result.Warning][result.Code] = true
+				said += result.Message + "\n"
 			}
 
 			assert.Equal(t, only(s.blocks), codes[false], "blockers of:\n%s", said)

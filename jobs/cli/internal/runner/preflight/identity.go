@@ -16,12 +16,12 @@ const (
 	addressClaim = "address"
 )
 
-// possession is something that must be one node's own.
-type possession struct{ kind, value string }
+// uniqueValue is something that must be one node's own.
+type uniqueValue struct{ kind, value string }
 
 // claim is a node's hold on a possession.
 type claim struct {
-	possession
+	uniqueValue
 	// path is where the config makes it. It is empty for what the node is merely seen to have.
 	path string
 	// vip marks an address that nodes share by design. secret marks a value that no message shows.
@@ -30,8 +30,8 @@ type claim struct {
 	isNew bool
 }
 
-// ownSettings are the settings, other than names and addresses, that differ from node to node.
-var ownSettings = []struct {
+// uniqueSettings are the settings, other than names and addresses, that differ from node to node.
+var uniqueSettings = []struct {
 	kind   string
 	secret bool
 	paths  []string
@@ -48,8 +48,8 @@ var ownSettings = []struct {
 	{"BGP router ID", false, []string{"BGPInstanceConfig:routerID"}},
 }
 
-// ownAddressPaths name an address, or a URL with one, at which a program of the node listens or is to be found.
-var ownAddressPaths = slices.Concat(
+// uniqueAddressPaths name an address, or a URL with one, at which a program of the node listens or is to be found.
+var uniqueAddressPaths = slices.Concat(
 	kubelet.argPaths("node-ip", "address"),
 	apiServer.argPaths("advertise-address", "bind-address"),
 	controllerManager.argPaths("bind-address"),
@@ -60,17 +60,17 @@ var ownAddressPaths = slices.Concat(
 	},
 )
 
-func judgeIdentity(s *subject, all cluster) []concern {
-	var concerns []concern
+func checkIdentity(s *parsedNode, all cluster) []issue {
+	var issues []issue
 
 	for i, own := range s.claims {
-		if !own.isNew || slices.ContainsFunc(s.claims[:i], func(earlier claim) bool { return earlier.possession == own.possession }) {
+		if !own.isNew || slices.ContainsFunc(s.claims[:i], func(earlier claim) bool { return earlier.uniqueValue == own.uniqueValue }) {
 			continue
 		}
 
-		holders := slices.DeleteFunc(slices.Clone(all), func(other *subject) bool {
+		holders := slices.DeleteFunc(slices.Clone(all), func(other *parsedNode) bool {
 			return other != s && !slices.ContainsFunc(other.claims, func(theirs claim) bool {
-				return theirs.possession == own.possession && (!theirs.vip || !own.vip)
+				return theirs.uniqueValue == own.uniqueValue && (!theirs.vip || !own.vip)
 			})
 		})
 		if len(holders) == 1 {
@@ -82,31 +82,31 @@ func judgeIdentity(s *subject, all cluster) []concern {
 			what = own.kind
 		}
 
-		concerns = append(concerns, block(intent.SharedIdentity, "the %s in %s must be one node's own, and %s would share it. "+
-			"Set it in a patch for one machine, with a value of its own.", what, place(own.path), labels(holders)))
+		issues = append(issues, block(intent.SharedIdentity, "the %s in %s must be one node's own, and %s would share it. "+
+			"Set it in a patch for one machine, with a value of its own.", what, displayPath(own.path), labels(holders)))
 	}
 
-	return concerns
+	return issues
 }
 
 // claimsOf lists what the node would hold: what its next config sets, and what it has now by other means than its config.
-func claimsOf(s *subject) []claim {
+func claimsOf(s *parsedNode) []claim {
 	before, claims := claimsIn(s.running), claimsIn(s.next)
 
 	var seen []claim
 
 	for _, address := range append([]netip.Addr{s.Address}, s.Addresses...) {
 		if address.IsValid() {
-			seen = append(seen, claim{possession: possession{addressClaim, address.String()}})
+			seen = append(seen, claim{uniqueValue: uniqueValue{addressClaim, address.String()}})
 		}
 	}
 
 	if name := cmp.Or(s.KubernetesName, ShortName(s.Hostname)); name != "" && !s.joins() {
-		seen = append(seen, claim{possession: possession{nameClaim, strings.ToLower(name)}})
+		seen = append(seen, claim{uniqueValue: uniqueValue{nameClaim, strings.ToLower(name)}})
 	}
 
 	holds := func(list []claim, wanted claim) bool {
-		return slices.ContainsFunc(list, func(c claim) bool { return c.possession == wanted.possession && c.vip == wanted.vip })
+		return slices.ContainsFunc(list, func(c claim) bool { return c.uniqueValue == wanted.uniqueValue && c.vip == wanted.vip })
 	}
 
 	for i, c := range claims {
@@ -128,14 +128,14 @@ func claimsOf(s *subject) []claim {
 func claimsIn(c config) []claim {
 	claims := slices.Concat(nameClaims(c), addressClaims(c))
 
-	for _, setting := range ownSettings {
+	for _, setting := range uniqueSettings {
 		for _, path := range setting.paths {
 			for _, text := range c.texts(path) {
 				if !setting.secret {
 					text = strings.ToLower(text)
 				}
 
-				claims = append(claims, claim{possession: possession{setting.kind, text}, path: path, secret: setting.secret})
+				claims = append(claims, claim{uniqueValue: uniqueValue{setting.kind, text}, path: path, secret: setting.secret})
 			}
 		}
 	}
@@ -149,7 +149,7 @@ func nameClaims(c config) []claim {
 
 	add := func(path, name string) {
 		if name != "" {
-			claims = append(claims, claim{possession: possession{nameClaim, strings.ToLower(name)}, path: path})
+			claims = append(claims, claim{uniqueValue: uniqueValue{nameClaim, strings.ToLower(name)}, path: path})
 		}
 	}
 
@@ -190,7 +190,7 @@ func addressClaims(c config) []claim {
 
 	add := func(path string, address netip.Addr, vip bool) {
 		if address.IsValid() && !address.IsUnspecified() && !address.IsLinkLocalUnicast() && !isLocalhost(address) {
-			claims = append(claims, claim{possession: possession{addressClaim, address.String()}, path: path, vip: vip})
+			claims = append(claims, claim{uniqueValue: uniqueValue{addressClaim, address.String()}, path: path, vip: vip})
 		}
 	}
 
@@ -213,7 +213,7 @@ func addressClaims(c config) []claim {
 		add(kernelArgsPath, setting.address, false)
 	}
 
-	for _, path := range ownAddressPaths {
+	for _, path := range uniqueAddressPaths {
 		for text := range strings.SplitSeq(strings.Join(c.texts(path), ","), ",") {
 			if address := addressIn(text); !slices.Contains(shared, address) {
 				add(path, address, false)

@@ -29,15 +29,15 @@ func isUnsigned(installer string) bool {
 	return machineconfig.IsStockInstaller(installer) || registry != "" && !strings.Contains(installer, secureBootName)
 }
 
-// judgeSigningKeys objects to an image that the firmware may refuse. Each Image Factory signs with keys of its own.
-func judgeSigningKeys(s *subject, _ cluster) []concern {
+// checkSigningKeys objects to an image that the firmware may refuse. Each Image Factory signs with keys of its own.
+func checkSigningKeys(s *parsedNode, _ cluster) []issue {
 	installer := s.installer()
 	if installer == "" || !s.secureBoot() {
 		return nil
 	}
 
 	if isUnsigned(installer) {
-		return []concern{block(intent.SigningKeysChange, "it has Secure Boot on, and %s is not a Secure Boot image, so the firmware would refuse the disk.", installer)}
+		return []issue{block(intent.SigningKeysChange, "it has Secure Boot on, and %s is not a Secure Boot image, so the firmware would refuse the disk.", installer)}
 	}
 
 	registry, _ := machineconfig.FactoryOf(installer)
@@ -60,24 +60,24 @@ func judgeSigningKeys(s *subject, _ cluster) []concern {
 		origin = "nothing tells where its image was made"
 	}
 
-	return []concern{block(intent.SigningKeysChange, "it has Secure Boot on, %s, and the new one comes from %s. If that is signed with other keys, "+
+	return []issue{block(intent.SigningKeysChange, "it has Secure Boot on, %s, and the new one comes from %s. If that is signed with other keys, "+
 		"the firmware refuses the disk, and a tpm key no longer opens its volume.", origin, registry)}
 }
 
-func judgeExtensions(s *subject, all cluster) []concern {
+func checkExtensions(s *parsedNode, all cluster) []issue {
 	next := s.nextExtensions(all)
-	concerns := servicesWithoutConfig(s.next, next)
+	issues := servicesWithoutConfig(s.next, next)
 
 	if s.joins() {
-		return concerns
+		return issues
 	}
 
 	own := extensionNames(s.image())
 	known := servicesWithoutConfig(s.running, own)
-	concerns = slices.DeleteFunc(concerns, func(c concern) bool { return slices.Contains(known, c) })
+	issues = slices.DeleteFunc(issues, func(c issue) bool { return slices.Contains(known, c) })
 
 	if s.Change.Installer == "" || len(own) == 0 {
-		return concerns
+		return issues
 	}
 
 	_, schematic := machineconfig.FactoryOf(s.Change.Installer)
@@ -86,28 +86,28 @@ func judgeExtensions(s *subject, all cluster) []concern {
 
 	switch {
 	case installsListed:
-		return concerns
+		return issues
 	case hasNoExtensions(s.Change.Installer):
-		return append(concerns, block(intent.ExtensionsLost, "the new image has no extensions, so it would lose %s. Name a schematic that has them.", listed(own)))
+		return append(issues, block(intent.ExtensionsLost, "the new image has no extensions, so it would lose %s. Name a schematic that has them.", listed(own)))
 	case listsSome && versions.Minor(s.TalosVersion) <= lastWithInstallExtensions && schematic == s.image().Schematic:
-		return append(concerns, block(intent.ExtensionsLost, "Talos ignores machine.install.extensions from 1.10 on, so it would lose what that lists. "+
+		return append(issues, block(intent.ExtensionsLost, "Talos ignores machine.install.extensions from 1.10 on, so it would lose what that lists. "+
 			"Name a schematic that has them."))
 	default:
-		return concerns
+		return issues
 	}
 }
 
-func servicesWithoutConfig(c config, extensions []string) []concern {
-	var concerns []concern
+func servicesWithoutConfig(c config, extensions []string) []issue {
+	var issues []issue
 
 	for _, extension := range extensions {
 		if service := servicesThatWait[extension]; service != "" && !slices.Contains(c.texts("ExtensionServiceConfig:name"), service) {
-			concerns = append(concerns, block(intent.FailsAtBoot, "the extension %s waits for an ExtensionServiceConfig named %s, and the config has none, "+
+			issues = append(issues, block(intent.FailsAtBoot, "the extension %s waits for an ExtensionServiceConfig named %s, and the config has none, "+
 				"so the node would never finish booting.", extension, service))
 		}
 	}
 
-	return concerns
+	return issues
 }
 
 func hasNoExtensions(installer string) bool {
@@ -117,7 +117,7 @@ func hasNoExtensions(installer string) bool {
 }
 
 // nextExtensions knows a schematic's extensions only from a node that runs it.
-func (s *subject) nextExtensions(all cluster) []string {
+func (s *parsedNode) nextExtensions(all cluster) []string {
 	installer := s.installer()
 	if installer == "" {
 		return extensionNames(s.image())

@@ -30,15 +30,15 @@ func (c config) kernelArgs() []string {
 	return strings.Fields(strings.Join(c.texts(kernelArgsPath), " "))
 }
 
-// judgeKernelArgs objects to an upgrade after which the kernel would lack an argument that it has now.
+// checkKernelArgs objects to an upgrade after which the kernel would lack an argument that it has now.
 // It names arguments without their values, some of which are tokens.
-func judgeKernelArgs(s *subject, _ cluster) []concern {
+func checkKernelArgs(s *parsedNode, _ cluster) []issue {
 	if s.joins() || s.Change.Installer == "" {
 		return nil
 	}
 
 	var (
-		concerns   []concern
+		issues     []issue
 		configured = s.next.kernelArgs()
 		booted     = s.Kernel.Args
 		// A UKI brings its own command line.
@@ -50,7 +50,7 @@ func judgeKernelArgs(s *subject, _ cluster) []concern {
 			return !slices.Contains(carriedOver, name) && (len(booted) == 0 || slices.Contains(booted, arg))
 		})
 		if len(lost) > 0 {
-			concerns = append(concerns, block(intent.KernelArgsLost, "this upgrade does not pass %s to the installer, so the kernel would lose %s. "+
+			issues = append(issues, block(intent.KernelArgsLost, "this upgrade does not pass %s to the installer, so the kernel would lose %s. "+
 				"Put them into the schematic.", kernelArgsPath, listed(lost)))
 		}
 	}
@@ -58,7 +58,7 @@ func judgeKernelArgs(s *subject, _ cluster) []concern {
 	// What the config does not account for comes from the image, and stays for as long as the schematic does.
 	_, schematic := machineconfig.FactoryOf(s.Change.Installer)
 	if schematic == s.image().Schematic && schematic != "" && schematic != machineconfig.PlainSchematic {
-		return concerns
+		return issues
 	}
 
 	lost := argNames(booted, func(name, arg string) bool {
@@ -67,11 +67,11 @@ func judgeKernelArgs(s *subject, _ cluster) []concern {
 		return slices.Contains(networkArgs, name) && arg != "ip=dhcp" && !stays
 	})
 	if len(lost) > 0 {
-		concerns = append(concerns, block(intent.KernelArgsLost, "its network is set up by the kernel's %s, which the config does not pass on "+
+		issues = append(issues, block(intent.KernelArgsLost, "its network is set up by the kernel's %s, which the config does not pass on "+
 			"and the new image may lack. Put them into the schematic, or the network into the config.", listed(lost)))
 	}
 
-	return concerns
+	return issues
 }
 
 func argNames(args []string, wanted func(name, arg string) bool) []string {

@@ -34,8 +34,8 @@ var kubeletSettings = strings.Fields(`
 	topologyManagerScope tracing userNamespaces volumePluginDir volumeStatsAggPeriod
 `)
 
-// ownLabels are the labels under kubernetes.io and k8s.io that a kubelet may give its node, apart from two whole namespaces.
-var ownLabels = []string{
+// allowedLabels are the labels under kubernetes.io and k8s.io that a kubelet may give its node, apart from two whole namespaces.
+var allowedLabels = []string{
 	"kubernetes.io/hostname", "kubernetes.io/os", "kubernetes.io/arch", "topology.kubernetes.io/zone", "topology.kubernetes.io/region",
 	"beta.kubernetes.io/os", "beta.kubernetes.io/arch", "beta.kubernetes.io/instance-type",
 	"failure-domain.beta.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/region",
@@ -45,9 +45,9 @@ func kubeletConfig(c config) value {
 	return first(c.all("machine.kubelet.extraConfig", "KubeletConfig:config"))
 }
 
-// judgeKubeletSettings objects to a field that the kubelet does not have. Talos finds out only when it writes the kubelet's config.
-func (s *subject) judgeKubeletSettings(c config) []concern {
-	var concerns []concern
+// checkKubeletSettings objects to a field that the kubelet does not have. Talos finds out only when it writes the kubelet's config.
+func (s *parsedNode) checkKubeletSettings(c config) []issue {
+	var issues []issue
 
 	for _, name := range kubeletConfig(c).names() {
 		if slices.Contains(kubeletSettings, name) || versions.Minor(s.nextTalos()) > newestKnownTalos {
@@ -59,23 +59,23 @@ func (s *subject) judgeKubeletSettings(c config) []concern {
 			hint = " Write " + kubeletSettings[i] + "."
 		}
 
-		concerns = append(concerns, block(intent.FailsAtBoot, "the kubelet has no setting %s, so Talos would not start it.%s", name, hint))
+		issues = append(issues, block(intent.FailsAtBoot, "the kubelet has no setting %s, so Talos would not start it.%s", name, hint))
 	}
 
-	return concerns
+	return issues
 }
 
-func judgeKubeletLabels(c config) []concern {
-	var concerns []concern
+func checkKubeletLabels(c config) []issue {
+	var issues []issue
 
 	for _, label := range kubelet.listArg(c, "node-labels") {
 		namespace, _, hasNamespace := strings.Cut(label, "/")
 		under := func(domain string) bool { return hasNamespace && strings.HasSuffix("."+namespace, "."+domain) }
 
-		if (under("kubernetes.io") || under("k8s.io")) && !under("kubelet.kubernetes.io") && !under("node.kubernetes.io") && !slices.Contains(ownLabels, label) {
-			concerns = append(concerns, block(intent.FailsAtBoot, "the kubelet's node-labels have %s, which a kubelet may not set, so it would not start.", label))
+		if (under("kubernetes.io") || under("k8s.io")) && !under("kubelet.kubernetes.io") && !under("node.kubernetes.io") && !slices.Contains(allowedLabels, label) {
+			issues = append(issues, block(intent.FailsAtBoot, "the kubelet's node-labels have %s, which a kubelet may not set, so it would not start.", label))
 		}
 	}
 
-	return concerns
+	return issues
 }

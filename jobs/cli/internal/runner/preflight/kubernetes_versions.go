@@ -21,7 +21,7 @@ var defaultKubernetes = map[int]string{8: "v1.31", 9: "v1.32", 10: "v1.33", 11: 
 // A component that does not run, or whose image has no such tag, has none.
 type componentVersions struct{ before, after map[component]string }
 
-func versionsOf(s *subject) componentVersions {
+func versionsOf(s *parsedNode) componentVersions {
 	v := componentVersions{before: versionsIn(s.running, s.TalosVersion), after: versionsIn(s.next, s.nextTalos())}
 
 	if s.Change != nil && s.Change.Kubernetes != "" {
@@ -68,13 +68,13 @@ func isOlder(a, b string) bool {
 	return versions.Compare(a, b) < 0
 }
 
-// judgeKubernetesVersions judges versions that a config changes. An upgrade of Kubernetes keeps to the rules by its own order.
-func judgeKubernetesVersions(s *subject, all cluster) []concern {
+// checkKubernetesVersions judges versions that a config changes. An upgrade of Kubernetes keeps to the rules by its own order.
+func checkKubernetesVersions(s *parsedNode, all cluster) []issue {
 	if s.Change.Kubernetes != "" {
 		return nil
 	}
 
-	var concerns []concern
+	var issues []issue
 
 	for _, k := range components {
 		before, after := s.versions.before[k], s.versions.after[k]
@@ -87,15 +87,15 @@ func judgeKubernetesVersions(s *subject, all cluster) []concern {
 		}
 
 		if isOlder(after, before) {
-			concerns = append(concerns, block(intent.VersionDowngrade, "%s would go down from %s to %s. Patches are laid again at every change, "+
+			issues = append(issues, block(intent.VersionDowngrade, "%s would go down from %s to %s. Patches are laid again at every change, "+
 				"so take its image out of the patch that names it, and use upgrade_kubernetes for versions.", k.name, before, after))
 		} else if skew := s.skewOf(k, all); skew != "" && versions.Minor(after) != versions.Minor(before) {
-			concerns = append(concerns, block(intent.VersionSkew, "%s would run %s, %s. Name the image that it runs now, and use upgrade_kubernetes for versions.",
+			issues = append(issues, block(intent.VersionSkew, "%s would run %s, %s. Name the image that it runs now, and use upgrade_kubernetes for versions.",
 				k.name, after, skew))
 		}
 	}
 
-	return concerns
+	return issues
 }
 
 // oldestMinor is the oldest minor version of a component that a member runs now.
@@ -112,7 +112,7 @@ func (c cluster) oldestMinor(k component) string {
 }
 
 // skewOf says which rule the component's next version breaks, or is empty.
-func (s *subject) skewOf(k component, all cluster) string {
+func (s *parsedNode) skewOf(k component, all cluster) string {
 	version := s.versions.after[k]
 	minor := versions.Minor(version)
 

@@ -34,7 +34,7 @@ type plannedLink struct {
 	configured, enslaved, preset bool
 }
 
-func (s *subject) layoutOf(c config) *layout {
+func (s *parsedNode) layoutOf(c config) *layout {
 	l := &layout{real: s.realLinks(), links: map[string]*plannedLink{}}
 	l.cardOf, l.skipped = l.real.aliases(c)
 

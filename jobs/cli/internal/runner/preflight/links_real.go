@@ -20,7 +20,7 @@ type realLinks map[string]*networkpb.LinkStatusSpec
 // segment is a way out of a node: a network card, and the VLANs that the traffic is tagged with.
 type segment struct{ card, vlan string }
 
-func (s *subject) realLinks() realLinks {
+func (s *parsedNode) realLinks() realLinks {
 	links := realLinks{}
 
 	for name, encoded := range s.Makeup.Links {

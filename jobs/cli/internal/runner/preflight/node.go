@@ -45,18 +45,18 @@ type Change struct {
 	RegistryNamed bool
 }
 
-// subject is a node with its configs parsed. Each is nil if there is none, or it is unknown.
-type subject struct {
+// parsedNode is a node with its configs parsed. Each is nil if there is none, or it is unknown.
+type parsedNode struct {
 	*Node
 	running, next config
 	claims        []claim
 	versions      componentVersions
 }
 
-type cluster []*subject
+type cluster []*parsedNode
 
-func newSubject(node *Node) *subject {
-	s := &subject{Node: node, running: parseConfig(node.Running)}
+func parseNode(node *Node) *parsedNode {
+	s := &parsedNode{Node: node, running: parseConfig(node.Running)}
 
 	switch {
 	case node.Change != nil && node.Change.Config != nil:
@@ -75,23 +75,23 @@ func newSubject(node *Node) *subject {
 func newCluster(nodes []*Node) cluster {
 	all := make(cluster, len(nodes))
 	for i, node := range nodes {
-		all[i] = newSubject(node)
+		all[i] = parseNode(node)
 	}
 
 	return all
 }
 
-func (c cluster) without(node *subject) cluster {
-	return slices.DeleteFunc(slices.Clone(c), func(other *subject) bool { return other == node })
+func (c cluster) without(node *parsedNode) cluster {
+	return slices.DeleteFunc(slices.Clone(c), func(other *parsedNode) bool { return other == node })
 }
 
 func (c cluster) controlPlanes() cluster {
-	return slices.DeleteFunc(slices.Clone(c), func(node *subject) bool { return !node.isControlPlane() })
+	return slices.DeleteFunc(slices.Clone(c), func(node *parsedNode) bool { return !node.isControlPlane() })
 }
 
-func (s *subject) joins() bool { return s.Change != nil && s.Change.Joins }
+func (s *parsedNode) joins() bool { return s.Change != nil && s.Change.Joins }
 
-func (s *subject) isControlPlane() bool {
+func (s *parsedNode) isControlPlane() bool {
 	if s.running == nil && s.next == nil {
 		return s.Role == string(talosx.ControlPlane)
 	}
@@ -99,7 +99,7 @@ func (s *subject) isControlPlane() bool {
 	return s.running.isControlPlane() || s.running == nil && s.next.isControlPlane()
 }
 
-func (s *subject) nextTalos() string {
+func (s *parsedNode) nextTalos() string {
 	if s.Change == nil {
 		return s.TalosVersion
 	}
@@ -108,7 +108,7 @@ func (s *subject) nextTalos() string {
 }
 
 // installer is the image that the node is installed from next. It is empty if the change installs nothing.
-func (s *subject) installer() string {
+func (s *parsedNode) installer() string {
 	if s.Change.Joins {
 		return cmp.Or(s.Change.Installer, s.next.text("machine.install.image", "UnattendedInstallConfig:installer.image"))
 	}
@@ -116,13 +116,13 @@ func (s *subject) installer() string {
 	return s.Change.Installer
 }
 
-func (s *subject) snapshot() talosx.Snapshot { return valueOf(s.Snapshot) }
+func (s *parsedNode) snapshot() talosx.Snapshot { return valueOf(s.Snapshot) }
 
-func (s *subject) secureBoot() bool { return valueOf(s.snapshot().Status.Data).SecureBoot }
+func (s *parsedNode) secureBoot() bool { return valueOf(s.snapshot().Status.Data).SecureBoot }
 
-func (s *subject) image() talosx.Extensions { return valueOf(s.snapshot().Extensions.Data) }
+func (s *parsedNode) image() talosx.Extensions { return valueOf(s.snapshot().Extensions.Data) }
 
-func (s *subject) heldLinks() []talosx.Link { return valueOf(s.snapshot().Network.Data).Links }
+func (s *parsedNode) heldLinks() []talosx.Link { return valueOf(s.snapshot().Network.Data).Links }
 
 func valueOf[T any](pointer *T) (value T) {
 	if pointer != nil {

@@ -39,8 +39,8 @@ var (
 
 type placeholder struct{ path, form, text string }
 
-// judgePlaceholders names where a placeholder is and its form. The text around it may be a secret.
-func judgePlaceholders(s *subject, all cluster) []concern {
+// checkPlaceholders names where a placeholder is and its form. The text around it may be a secret.
+func checkPlaceholders(s *parsedNode, all cluster) []issue {
 	found := placeholdersIn(s.next)
 	if len(found) == 0 {
 		return nil
@@ -54,16 +54,16 @@ func judgePlaceholders(s *subject, all cluster) []concern {
 		}
 	}
 
-	var concerns []concern
+	var issues []issue
 
 	for _, p := range found {
 		if !slices.Contains(known, p) {
-			concerns = append(concerns, block(intent.UnfilledPlaceholder, "%s holds %s, which nothing has filled in, so the node would take it as it is. "+
-				"Write the value, or ${secret:NAME} for a file of the runner's.", place(p.path), p.form))
+			issues = append(issues, block(intent.UnfilledPlaceholder, "%s holds %s, which nothing has filled in, so the node would take it as it is. "+
+				"Write the value, or ${secret:NAME} for a file of the runner's.", displayPath(p.path), p.form))
 		}
 	}
 
-	return concerns
+	return issues
 }
 
 func placeholdersIn(c config) []placeholder {

@@ -12,43 +12,43 @@ import (
 	"talos-manager/collections/intent"
 )
 
-// Objection is a blocker, or a warning.
-type Objection struct {
+// Result is a blocker, or a warning.
+type Result struct {
 	intent.Blocker
 	Warning bool
 }
 
-// concern is an objection before it is put to a node. Its text does not name the node, so that equal ones make one objection.
-type concern struct {
+// issue is an objection before it is put to a node. Its text does not name the node, so that equal ones make one objection.
+type issue struct {
 	code    intent.Code
 	text    string
 	warning bool
 }
 
-func block(code intent.Code, format string, args ...any) concern {
-	return concern{code: code, text: fmt.Sprintf(format, args...)}
+func block(code intent.Code, format string, args ...any) issue {
+	return issue{code: code, text: fmt.Sprintf(format, args...)}
 }
 
-func warn(code intent.Code, format string, args ...any) concern {
-	return concern{code: code, text: fmt.Sprintf(format, args...), warning: true}
+func warn(code intent.Code, format string, args ...any) issue {
+	return issue{code: code, text: fmt.Sprintf(format, args...), warning: true}
 }
 
 // rules each judge one node that changes.
-var rules = []func(*subject, cluster) []concern{
-	judgeDiskKeys, judgeSecrets, judgeQuorum, judgeEtcdVersion, judgeIdentity, judgeAddress, judgeFirewall, judgeKubernetesVersions,
-	judgePlaceholders, judgeFiles, judgeComponents, judgeDisks, judgeKernelArgs, judgeExtensions, judgeSigningKeys, judgeRemovedFlags,
+var rules = []func(*parsedNode, cluster) []issue{
+	checkDiskKeys, checkSecrets, checkQuorum, checkEtcdVersion, checkIdentity, checkAddress, checkFirewall, checkKubernetesVersions,
+	checkPlaceholders, checkFiles, checkComponents, checkDisks, checkKernelArgs, checkExtensions, checkSigningKeys, checkRemovedFlags,
 }
 
-// Judge takes every node of the cluster, with those that join it. inUse are those of RemovedAPIs that still have objects.
-func Judge(nodes []*Node, inUse []API) []Objection {
+// Check takes every node of the cluster, with those that join it. inUse are those of RemovedAPIs that still have objects.
+func Check(nodes []*Node, inUse []API) []Result {
 	var (
 		all   = newCluster(nodes)
-		order []concern
-		of    = map[concern][]*subject{}
+		order []issue
+		of    = map[issue][]*parsedNode{}
 	)
 
 	for _, node := range all {
-		for _, c := range concernsOf(node, all) {
+		for _, c := range issuesOf(node, all) {
 			if of[c] == nil {
 				order = append(order, c)
 			}
@@ -59,55 +59,55 @@ func Judge(nodes []*Node, inUse []API) []Objection {
 		}
 	}
 
-	var objections []Objection
+	var results []Result
 
 	for _, c := range order {
-		objection := Objection{Blocker: intent.Blocker{Code: c.code, Message: labels(of[c]) + ": " + c.text}, Warning: c.warning}
+		result := Result{Blocker: intent.Blocker{Code: c.code, Message: labels(of[c]) + ": " + c.text}, Warning: c.warning}
 		if len(of[c]) == 1 {
-			objection.Machine = of[c][0].Machine
+			result.Machine = of[c][0].Machine
 		}
 
-		objections = append(objections, objection)
+		results = append(results, result)
 	}
 
-	return append(objections, judgeRemovedAPIs(inUse)...)
+	return append(results, checkRemovedAPIs(inUse)...)
 }
 
-func concernsOf(node *subject, all cluster) []concern {
-	var concerns []concern
+func issuesOf(node *parsedNode, all cluster) []issue {
+	var issues []issue
 
 	switch {
 	case node.Change == nil && node.Unread != "":
-		return []concern{warn(intent.NotChecked, "its config was not compared with the new ones: %s.", node.Unread)}
+		return []issue{warn(intent.NotChecked, "its config was not compared with the new ones: %s.", node.Unread)}
 	case node.Change == nil:
 		return nil
 	case node.next == nil || node.running == nil && !node.Change.Joins:
-		return []concern{block(intent.InvalidConfig, "its config is not YAML that can be checked.")}
+		return []issue{block(intent.InvalidConfig, "its config is not YAML that can be checked.")}
 	case node.Unread != "":
-		concerns = append(concerns, warn(intent.NotChecked, "the config was not held against its links, disks and kernel: %s.", node.Unread))
+		issues = append(issues, warn(intent.NotChecked, "the config was not held against its links, disks and kernel: %s.", node.Unread))
 	}
 
 	for _, rule := range rules {
-		concerns = append(concerns, rule(node, all)...)
+		issues = append(issues, rule(node, all)...)
 	}
 
-	return concerns
+	return issues
 }
 
 // introduced returns what rule finds in the node's next config and not in its running one.
-func (s *subject) introduced(rule func(config) []concern) []concern {
+func (s *parsedNode) introduced(rule func(config) []issue) []issue {
 	if s.running == nil {
 		return rule(s.next)
 	}
 
 	known := rule(s.running)
 
-	return slices.DeleteFunc(rule(s.next), func(c concern) bool { return slices.Contains(known, c) })
+	return slices.DeleteFunc(rule(s.next), func(c issue) bool { return slices.Contains(known, c) })
 }
 
-// metAtBoot is introduced for faults that no boot survives. A node that runs with one has
+// triggeredByBoot is introduced for faults that no boot survives. A node that runs with one has
 // taken it since it booted, so a restart sets it off.
-func (s *subject) metAtBoot(rule func(config) []concern) []concern {
+func (s *parsedNode) triggeredByBoot(rule func(config) []issue) []issue {
 	if s.Change.Reboots {
 		return rule(s.next)
 	}
@@ -115,7 +115,7 @@ func (s *subject) metAtBoot(rule func(config) []concern) []concern {
 	return s.introduced(rule)
 }
 
-func labels(nodes []*subject) string {
+func labels(nodes []*parsedNode) string {
 	names := make([]string, len(nodes))
 	for i, node := range nodes {
 		names[i] = node.Label()

@@ -97,12 +97,12 @@ func TestEqualObjectionsAreOneThatNamesTheNodes(t *testing.T) {
 	f.members().get(`machine: {token: ~}`)
 	f.worker().gets(`{kind: LinkConfig, name: lo}`)
 
-	objections := preflight.Judge(f.nodes(), nil)
+	results := preflight.Check(f.nodes(), nil)
 
-	require.Len(t, objections, 2)
-	assert.Contains(t, objections[0].Message, "cp-1, cp-2, cp-3 and w-2: machine.token")
-	assert.Empty(t, objections[0].Machine)
-	assert.Equal(t, "id-w-1", objections[1].Machine)
+	require.Len(t, results, 2)
+	assert.Contains(t, results[0].Message, "cp-1, cp-2, cp-3 and w-2: machine.token")
+	assert.Empty(t, results[0].Machine)
+	assert.Equal(t, "id-w-1", results[1].Machine)
 }
 
 func TestOnlyTalosBeforeOneEightIsTooOld(t *testing.T) {

@@ -15,9 +15,9 @@ type API struct {
 	removedIn         int
 }
 
-// judgeRemovedFlags objects to what a component takes now and refuses at its next version, for every minor on the way.
-func judgeRemovedFlags(s *subject, _ cluster) []concern {
-	var concerns []concern
+// checkRemovedFlags objects to what a component takes now and refuses at its next version, for every minor on the way.
+func checkRemovedFlags(s *parsedNode, _ cluster) []issue {
+	var issues []issue
 
 	for _, k := range components {
 		from, to := versions.Minor(s.versions.before[k]), versions.Minor(s.versions.after[k])
@@ -35,14 +35,14 @@ func judgeRemovedFlags(s *subject, _ cluster) []concern {
 
 			for _, what := range removed.usedIn(s.next, k) {
 				if !slices.Contains(known, what) {
-					concerns = append(concerns, block(intent.RemovedFlag, "Kubernetes 1.%d removes %s, so %s would not start. Take it out of the config first.",
+					issues = append(issues, block(intent.RemovedFlag, "Kubernetes 1.%d removes %s, so %s would not start. Take it out of the config first.",
 						removed.minor, what, k.name))
 				}
 			}
 		}
 	}
 
-	return concerns
+	return issues
 }
 
 func (r removal) usedIn(c config, k component) []string {
@@ -82,7 +82,7 @@ func RemovedAPIs(nodes []*Node) []API {
 			continue
 		}
 
-		runs := newSubject(node).versions
+		runs := parseNode(node).versions
 		from, to := versions.Minor(runs.before[apiServer]), versions.Minor(runs.after[apiServer])
 
 		for _, removed := range removals {
@@ -97,14 +97,14 @@ func RemovedAPIs(nodes []*Node) []API {
 	return apis
 }
 
-func judgeRemovedAPIs(inUse []API) []Objection {
-	var objections []Objection
+func checkRemovedAPIs(inUse []API) []Result {
+	var results []Result
 
 	for _, api := range inUse {
-		objections = append(objections, Objection{Blocker: intent.Blocker{Code: intent.RemovedAPI, Message: fmt.Sprintf(
+		results = append(results, Result{Blocker: intent.Blocker{Code: intent.RemovedAPI, Message: fmt.Sprintf(
 			"Kubernetes 1.%d removes %s of %s, and the cluster still has some. Delete them first: afterwards nothing can read them.",
 			api.removedIn, api.Resource, api.Version)}})
 	}
 
-	return objections
+	return results
 }

@@ -62,39 +62,39 @@ func (s secret) in(c config) []string {
 	return values
 }
 
-func (s secret) placeIn(configs ...config) string {
+func (s secret) pathIn(configs ...config) string {
 	for _, c := range configs {
 		if i := slices.IndexFunc(s.paths, func(path string) bool { return c.text(path) != "" }); i >= 0 {
-			return place(s.paths[i])
+			return displayPath(s.paths[i])
 		}
 	}
 
-	return place(s.paths[0])
+	return displayPath(s.paths[0])
 }
 
-func judgeSecrets(s *subject, all cluster) []concern {
-	var concerns []concern
+func checkSecrets(s *parsedNode, all cluster) []issue {
+	var issues []issue
 
 	for _, secret := range clusterSecrets {
 		switch {
 		case !secret.controlPlaneOnly:
-			concerns = append(concerns, secret.judge(s, all)...)
+			issues = append(issues, secret.check(s, all)...)
 		case s.isControlPlane():
-			concerns = append(concerns, secret.judge(s, all.controlPlanes())...)
+			issues = append(issues, secret.check(s, all.controlPlanes())...)
 		}
 	}
 
-	return concerns
+	return issues
 }
 
-func (s secret) judge(node *subject, holders cluster) []concern {
+func (s secret) check(node *parsedNode, holders cluster) []issue {
 	before, after := s.in(node.running), s.in(node.next)
 	if !node.joins() && slices.Equal(before, after) {
 		return nil
 	}
 
 	var (
-		where                  = s.placeIn(node.next, node.running)
+		where                  = s.pathIn(node.next, node.running)
 		lost                   = !containsAll(after, before)
 		disagree               cluster
 		someAgree, someRunWith bool
@@ -113,14 +113,14 @@ func (s secret) judge(node *subject, holders cluster) []concern {
 
 	switch {
 	case lost && s.encrypts:
-		return []concern{block(intent.SecretsChanged, "%s would be removed or replaced. It is the key to every Secret that Kubernetes has stored. "+
+		return []issue{block(intent.SecretsChanged, "%s would be removed or replaced. It is the key to every Secret that Kubernetes has stored. "+
 			"Take it out of the patch.", where)}
 	// Taking on what the others already have is a repair.
 	case lost && (!someRunWith || len(disagree) > 0):
-		return []concern{block(intent.SecretsChanged, "%s would be removed or replaced, and the cluster's nodes and clients rely on it. "+
+		return []issue{block(intent.SecretsChanged, "%s would be removed or replaced, and the cluster's nodes and clients rely on it. "+
 			"Take it out of the patch. A CA is changed with talosctl rotate-ca.", where)}
 	case len(disagree) > 0 && !someAgree && (len(after) > 0 || s.encrypts):
-		return []concern{block(intent.SecretsChanged, "%s would not be the same as on %s. It belongs to the whole cluster.", where, labels(disagree))}
+		return []issue{block(intent.SecretsChanged, "%s would not be the same as on %s. It belongs to the whole cluster.", where, labels(disagree))}
 	default:
 		return nil
 	}

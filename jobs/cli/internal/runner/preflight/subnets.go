@@ -8,9 +8,9 @@ import (
 	"talos-manager/collections/intent"
 )
 
-// judgeSubnets objects to a list of subnets that has none of the addresses that the node would have.
-func (s *subject) judgeSubnets(c config, code intent.Code, program string, paths ...string) []concern {
-	var concerns []concern
+// checkSubnets objects to a list of subnets that has none of the addresses that the node would have.
+func (s *parsedNode) checkSubnets(c config, code intent.Code, program string, paths ...string) []issue {
+	var issues []issue
 
 	for _, path := range paths {
 		if len(c.texts(path)) == 0 {
@@ -18,15 +18,15 @@ func (s *subject) judgeSubnets(c config, code intent.Code, program string, paths
 		}
 
 		if own, known := s.addressesWith(c); known && !slices.ContainsFunc(own, func(address netip.Addr) bool { return admits(c.texts(path), address) }) {
-			concerns = append(concerns, block(code, "none of its addresses is in %s, so %s would not start.", place(path), program))
+			issues = append(issues, block(code, "none of its addresses is in %s, so %s would not start.", displayPath(path), program))
 		}
 	}
 
-	return concerns
+	return issues
 }
 
 // addressesWith is not known if a link that has no address now would ask for one, or a tunnel may bring one.
-func (s *subject) addressesWith(c config) (own []netip.Addr, known bool) {
+func (s *parsedNode) addressesWith(c config) (own []netip.Addr, known bool) {
 	var (
 		before, after = s.layoutOf(s.running), s.layoutOf(c)
 		addressed     []segment

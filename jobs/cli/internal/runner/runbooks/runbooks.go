@@ -43,21 +43,21 @@ func of(kind intent.Kind) (steps.Runbook, error) {
 
 // Plan works out the job's plan with reads only. What keeps it from being made
 // becomes a blocker, so that the person who waits for the plan learns why.
-func Plan(ctx context.Context, job *steps.Execution) (*intent.Plan, error) {
-	runbook, err := of(job.Intent.Kind)
+func Plan(ctx context.Context, exec *steps.Execution) (*intent.Plan, error) {
+	runbook, err := of(exec.Intent.Kind)
 	if err != nil {
 		return nil, err
 	}
 
-	plan := &intent.Plan{Accept: job.Accepted()}
-	if err := runbook.Plan(ctx, job, plan); ctx.Err() != nil {
+	plan := &intent.Plan{Accept: exec.Accepted()}
+	if err := runbook.Plan(ctx, exec, plan); ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err != nil {
-		plan.Block("%s", job.Mask(err.Error()))
+		plan.Block("%s", exec.Mask(err.Error()))
 	}
 
 	if len(plan.Steps) > 0 {
-		job.WarnOfExpiry(plan)
+		exec.WarnOfExpiry(plan)
 	}
 
 	plan.Hash = plan.Sum()
@@ -66,26 +66,26 @@ func Plan(ctx context.Context, job *steps.Execution) (*intent.Plan, error) {
 }
 
 // Perform carries out one step of the job's approved plan.
-func Perform(ctx context.Context, job *steps.Execution, step intent.Step) error {
-	runbook, err := of(job.Intent.Kind)
+func Perform(ctx context.Context, exec *steps.Execution, step intent.Step) error {
+	runbook, err := of(exec.Intent.Kind)
 	if err != nil {
 		return err
 	}
 
 	action := runbook.Actions[step.Action]
 	if action == nil {
-		return fmt.Errorf("%s has no step %q", job.Intent.Kind, step.Action)
+		return fmt.Errorf("%s has no step %q", exec.Intent.Kind, step.Action)
 	}
 
 	if step.Machine == "" {
-		return job.BlameExpiry(action(ctx, job, step, intent.Node{}))
+		return exec.ExplainExpiry(action(ctx, exec, step, intent.Node{}))
 	}
 
 	// The plan came by way of the server, so it may name only what the intent itself could.
-	i := slices.IndexFunc(job.Plan.Nodes, func(node intent.Node) bool { return node.Machine == step.Machine })
-	if i < 0 || !job.MayTouch(job.Plan.Nodes[i]) {
-		return steps.Void("the step %q is for a machine that this intent does not cover", step.Title)
+	i := slices.IndexFunc(exec.Plan.Nodes, func(node intent.Node) bool { return node.Machine == step.Machine })
+	if i < 0 || !exec.MayTouch(exec.Plan.Nodes[i]) {
+		return steps.PlanOutdated("the step %q is for a machine that this intent does not cover", step.Title)
 	}
 
-	return job.BlameExpiry(action(ctx, job, step, job.Plan.Nodes[i]))
+	return exec.ExplainExpiry(action(ctx, exec, step, exec.Plan.Nodes[i]))
 }

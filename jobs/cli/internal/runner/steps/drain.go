@@ -21,12 +21,12 @@ func cordonKey(node intent.Node) string { return "cordon:" + node.Machine }
 
 // ForecastDrains warns of each budget and pod that would hold up the draining
 // of the nodes. These are no blockers, since pods move before their node's turn.
-func (j *Execution) ForecastDrains(ctx context.Context, plan *intent.Plan, nodes ...intent.Node) error {
-	return j.forecastDrains(ctx, plan, false, nodes)
+func (e *Execution) ForecastDrains(ctx context.Context, plan *intent.Plan, nodes ...intent.Node) error {
+	return e.forecastDrains(ctx, plan, false, nodes)
 }
 
-func (j *Execution) forecastDrains(ctx context.Context, plan *intent.Plan, evictBarePods bool, nodes []intent.Node) error {
-	client, err := j.Kubernetes(ctx)
+func (e *Execution) forecastDrains(ctx context.Context, plan *intent.Plan, evictBarePods bool, nodes []intent.Node) error {
+	client, err := e.Kubernetes(ctx)
 	if err != nil {
 		return err
 	}
@@ -52,47 +52,47 @@ func (j *Execution) forecastDrains(ctx context.Context, plan *intent.Plan, evict
 
 // Drain cordons and drains node. If that fails it lifts this intent's cordon,
 // and nobody else's, and returns an ErrDrain.
-func (j *Execution) Drain(ctx context.Context, node intent.Node, evictBarePods bool) error {
-	return j.WithKubernetes(ctx, func(client *kubeops.Client) error {
-		if err := j.Remember(ctx, cordonKey(node), node.KubernetesName); err != nil {
+func (e *Execution) Drain(ctx context.Context, node intent.Node, evictBarePods bool) error {
+	return e.WithKubernetes(ctx, func(client *kubeops.Client) error {
+		if err := e.SetNote(ctx, cordonKey(node), node.KubernetesName); err != nil {
 			return err
 		}
 
-		if err := client.Cordon(ctx, node.KubernetesName, j.Intent.ID); err != nil {
+		if err := client.Cordon(ctx, node.KubernetesName, e.Intent.ID); err != nil {
 			return fmt.Errorf("cordon %s: %w", node.Label(), err)
 		}
 
 		err := client.Drain(ctx, node.KubernetesName, kubeops.DrainOptions{
-			Timeout: j.Timing.Drain, EvictBarePods: evictBarePods, Progress: func(message string) { j.Say(ctx, "%s", message) },
+			Timeout: e.Timing.Drain, EvictBarePods: evictBarePods, Progress: func(message string) { e.Say(ctx, "%s", message) },
 		})
 		if err == nil {
 			return nil
 		}
 
-		return j.lift(ctx, node, fmt.Errorf("%w on %s: %w", ErrDrain, node.Label(), err))
+		return e.undoCordon(ctx, node, fmt.Errorf("%w on %s: %w", ErrDrain, node.Label(), err))
 	})
 }
 
-func (j *Execution) drainAsAsked(ctx context.Context, node intent.Node) error {
-	params, err := j.rolloutParams()
+func (e *Execution) drainWithParams(ctx context.Context, node intent.Node) error {
+	params, err := e.rolloutParams()
 	if err != nil {
 		return err
 	}
 
-	return j.Drain(ctx, node, params.EvictBarePods)
+	return e.Drain(ctx, node, params.EvictBarePods)
 }
 
-// liftAfter lifts the cordon of a node whose step has failed, also if another runner set it.
-func (j *Execution) liftAfter(ctx context.Context, node intent.Node, failure error) error {
-	if failure == nil || errors.Is(failure, ErrDrain) || j.Note(cordonKey(node)) == "" {
+// uncordonOnFailure lifts the cordon of a node whose step has failed, also if another runner set it.
+func (e *Execution) uncordonOnFailure(ctx context.Context, node intent.Node, failure error) error {
+	if failure == nil || errors.Is(failure, ErrDrain) || e.Note(cordonKey(node)) == "" {
 		return failure
 	}
 
-	return j.lift(ctx, node, failure)
+	return e.undoCordon(ctx, node, failure)
 }
 
-// lift lifts this intent's cordon of node, and adds to failure how that went.
-func (j *Execution) lift(ctx context.Context, node intent.Node, failure error) error {
+// undoCordon lifts this intent's cordon of node, and adds to failure how that went.
+func (e *Execution) undoCordon(ctx context.Context, node intent.Node, failure error) error {
 	if ctx.Err() != nil {
 		// A runner that is stopping leaves the cordon to the one that continues.
 		return context.Cause(ctx)
@@ -101,11 +101,11 @@ func (j *Execution) lift(ctx context.Context, node intent.Node, failure error) e
 	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
 	defer cancel()
 
-	client, err := j.kubernetesToCleanUp(ctx)
+	client, err := e.kubernetesToCleanUp(ctx)
 	if err == nil {
 		defer client.Close()
 
-		err = client.Uncordon(ctx, node.KubernetesName, j.Intent.ID)
+		err = client.Uncordon(ctx, node.KubernetesName, e.Intent.ID)
 	}
 
 	if err != nil {
@@ -116,12 +116,12 @@ func (j *Execution) lift(ctx context.Context, node intent.Node, failure error) e
 }
 
 // Uncordon lifts this intent's cordon of node, and nobody else's.
-func (j *Execution) Uncordon(ctx context.Context, node intent.Node) error {
-	return j.WithKubernetes(ctx, func(client *kubeops.Client) error {
-		if err := j.Remember(ctx, cordonKey(node), ""); err != nil {
+func (e *Execution) Uncordon(ctx context.Context, node intent.Node) error {
+	return e.WithKubernetes(ctx, func(client *kubeops.Client) error {
+		if err := e.SetNote(ctx, cordonKey(node), ""); err != nil {
 			return err
 		}
 
-		return client.Uncordon(ctx, node.KubernetesName, j.Intent.ID)
+		return client.Uncordon(ctx, node.KubernetesName, e.Intent.ID)
 	})
 }

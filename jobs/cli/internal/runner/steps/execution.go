@@ -23,7 +23,7 @@ import (
 type Runbook struct {
 	// Plan fills plan in with reads only. It is called only before the start.
 	// An error becomes a blocker.
-	Plan func(ctx context.Context, job *Execution, plan *intent.Plan) error
+	Plan func(ctx context.Context, exec *Execution, plan *intent.Plan) error
 	// Actions holds what each Step.Action does.
 	Actions map[string]Action
 }
@@ -31,7 +31,7 @@ type Runbook struct {
 // Action carries out a step on node, which is zero for a step that names none.
 // It may have been begun before, so it looks at the real state and then decides.
 // It works out what to send from the intent and the cluster, and holds that to the plan.
-type Action func(ctx context.Context, job *Execution, step intent.Step, node intent.Node) error
+type Action func(ctx context.Context, exec *Execution, step intent.Step, node intent.Node) error
 
 // Execution is one intent in the hands of a runner.
 type Execution struct {
@@ -53,8 +53,8 @@ type Execution struct {
 	// TakenOver means that this runner did not itself do the step before this one.
 	TakenOver bool
 
-	// reserve is kept for lifting a cordon after the certificate has expired.
-	reserve *kubeops.Client
+	// spareKubernetes is kept for lifting a cordon after the certificate has expired.
+	spareKubernetes *kubeops.Client
 
 	mu      sync.Mutex
 	secrets []string
@@ -72,9 +72,9 @@ type Timing struct {
 type Journal interface {
 	// Say shows what the step is doing or found. The last message stays with the step.
 	Say(ctx context.Context, message string)
-	// Remember stores a note, or removes it if value is empty. It fails once the
+	// SetNote stores a note, or removes it if value is empty. It fails once the
 	// lease is lost, so a step calls it just before each change.
-	Remember(ctx context.Context, key, value string) error
+	SetNote(ctx context.Context, key, value string) error
 	// StoreTalosconfig gives the server a talosconfig for the cluster.
 	StoreTalosconfig(ctx context.Context, talosconfig []byte) error
 }
@@ -87,21 +87,21 @@ type Pause string
 
 func (p Pause) Error() string { return string(p) }
 
-// ErrVoid means that what is there is not what was approved.
-var ErrVoid = errors.New("the approved plan no longer holds")
+// ErrPlanOutdated means that what is there is not what was approved.
+var ErrPlanOutdated = errors.New("the approved plan no longer holds")
 
-// Void returns an ErrVoid with its reason.
-func Void(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", ErrVoid, fmt.Sprintf(format, args...))
+// PlanOutdated returns an ErrPlanOutdated with its reason.
+func PlanOutdated(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrPlanOutdated, fmt.Sprintf(format, args...))
 }
 
 // Params decodes the intent's params. One that this runner does not know is an error.
-func (j *Execution) Params(into any) error {
-	if len(j.Intent.Params) == 0 {
+func (e *Execution) Params(into any) error {
+	if len(e.Intent.Params) == 0 {
 		return nil
 	}
 
-	_, own, err := intent.SplitParams(j.Intent.Params)
+	_, own, err := intent.SplitParams(e.Intent.Params)
 	if err != nil {
 		return fmt.Errorf("the intent's params: %w", err)
 	}
@@ -117,92 +117,92 @@ func (j *Execution) Params(into any) error {
 }
 
 // Accepted lists the codes of the dangers that the request accepts.
-func (j *Execution) Accepted() []intent.Code {
-	codes, _, _ := intent.SplitParams(j.Intent.Params) // Params reports a malformed list
+func (e *Execution) Accepted() []intent.Code {
+	codes, _, _ := intent.SplitParams(e.Intent.Params) // Params reports a malformed list
 
 	return codes
 }
 
 // Machine finds one of the cluster's machines by id.
-func (j *Execution) Machine(id string) (intent.Machine, bool) {
-	i := slices.IndexFunc(j.Machines, func(machine intent.Machine) bool { return machine.ID == id })
+func (e *Execution) Machine(id string) (intent.Machine, bool) {
+	i := slices.IndexFunc(e.Machines, func(machine intent.Machine) bool { return machine.ID == id })
 	if i < 0 {
 		return intent.Machine{}, false
 	}
 
-	return j.Machines[i], true
+	return e.Machines[i], true
 }
 
 // MayTouch reports whether node is a machine of the cluster that the intent covers.
-func (j *Execution) MayTouch(node intent.Node) bool {
-	machine, found := j.Machine(node.Machine)
+func (e *Execution) MayTouch(node intent.Node) bool {
+	machine, found := e.Machine(node.Machine)
 	recorded := inventory.Hardware{UUID: machine.UUID, MACs: machine.MACs}
 
-	return found && (j.Intent.Machine == "" || j.Intent.Machine == node.Machine) && !recorded.Compare(hardwareOf(node)).Conflicts()
+	return found && (e.Intent.Machine == "" || e.Intent.Machine == node.Machine) && !recorded.Compare(hardwareOf(node)).Conflicts()
 }
 
 // Say shows a message with the current step.
-func (j *Execution) Say(ctx context.Context, format string, args ...any) {
-	if j.Journal != nil {
-		j.Journal.Say(ctx, j.Mask(fmt.Sprintf(format, args...)))
+func (e *Execution) Say(ctx context.Context, format string, args ...any) {
+	if e.Journal != nil {
+		e.Journal.Say(ctx, e.Mask(fmt.Sprintf(format, args...)))
 	}
 }
 
 // Note returns what an earlier step, or an earlier try, remembered.
-func (j *Execution) Note(key string) string {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+func (e *Execution) Note(key string) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 
-	return j.Intent.Notes[key]
+	return e.Intent.Notes[key]
 }
 
-// Remember stores a note on the server, and so also proves that this runner still holds the lease.
-func (j *Execution) Remember(ctx context.Context, key, value string) error {
-	if err := j.Journal.Remember(ctx, key, value); err != nil {
+// SetNote stores a note on the server, and so also proves that this runner still holds the lease.
+func (e *Execution) SetNote(ctx context.Context, key, value string) error {
+	if err := e.Journal.SetNote(ctx, key, value); err != nil {
 		return err
 	}
 
-	j.mu.Lock()
-	defer j.mu.Unlock()
+	e.mu.Lock()
+	defer e.mu.Unlock()
 
-	if j.Intent.Notes == nil {
-		j.Intent.Notes = map[string]string{}
+	if e.Intent.Notes == nil {
+		e.Intent.Notes = map[string]string{}
 	}
 
-	j.Intent.Notes[key] = value
+	e.Intent.Notes[key] = value
 
 	return nil
 }
 
-// Conceal names values that no message or error of this job may show.
-func (j *Execution) Conceal(secrets ...string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+// AddSecrets names values that no message or error of this job may show.
+func (e *Execution) AddSecrets(secrets ...string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 
 	for _, secret := range secrets {
-		if secret != "" && !slices.Contains(j.secrets, secret) {
-			j.secrets = append(j.secrets, secret)
+		if secret != "" && !slices.Contains(e.secrets, secret) {
+			e.secrets = append(e.secrets, secret)
 		}
 	}
 
 	// The longest first, or masking a part would leave the rest of the whole.
-	slices.SortFunc(j.secrets, func(a, b string) int { return len(b) - len(a) })
+	slices.SortFunc(e.secrets, func(a, b string) int { return len(b) - len(a) })
 }
 
 // Concealed lists the values that Conceal was given.
-func (j *Execution) Concealed() []string {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+func (e *Execution) Concealed() []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 
-	return slices.Clone(j.secrets)
+	return slices.Clone(e.secrets)
 }
 
 // Mask removes the concealed values from text.
-func (j *Execution) Mask(text string) string {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+func (e *Execution) Mask(text string) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 
-	for _, secret := range j.secrets {
+	for _, secret := range e.secrets {
 		text = strings.ReplaceAll(text, secret, "******")
 	}
 

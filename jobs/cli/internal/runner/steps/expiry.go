@@ -22,30 +22,30 @@ func (e expiredError) Error() string {
 
 func expiryDate(at time.Time) string { return at.UTC().Format("2006-01-02 15:04 UTC") }
 
-func (j *Execution) expiresWithin(span time.Duration) bool {
-	return j.Credential != nil && time.Until(j.Credential.NotAfter) < span
+func (e *Execution) expiresWithin(span time.Duration) bool {
+	return e.Credential != nil && time.Until(e.Credential.NotAfter) < span
 }
 
 // checkExpiry fails once the runner's certificate has expired.
-func (j *Execution) checkExpiry() error {
-	if j.expiresWithin(0) {
-		return expiredError{j.Credential.NotAfter}
+func (e *Execution) checkExpiry() error {
+	if e.expiresWithin(0) {
+		return expiredError{e.Credential.NotAfter}
 	}
 
 	return nil
 }
 
 // WarnOfExpiry warns if the runner's certificate may not last until the intent is done.
-func (j *Execution) WarnOfExpiry(plan *intent.Plan) {
-	if j.expiresWithin(expiryNotice) {
+func (e *Execution) WarnOfExpiry(plan *intent.Plan) {
+	if e.expiresWithin(expiryNotice) {
 		plan.WarnAs(intent.CertificateExpiring, "The runner's certificate expires on %s. If the intent is not done by then, it fails where it is. "+
-			"Restart the runner with a new talosconfig first.", expiryDate(j.Credential.NotAfter))
+			"Restart the runner with a new talosconfig first.", expiryDate(e.Credential.NotAfter))
 	}
 }
 
-// BlameExpiry puts an expired certificate ahead of a step's failure, of which it is the likely cause.
-func (j *Execution) BlameExpiry(failure error) error {
-	expired := j.checkExpiry()
+// ExplainExpiry puts an expired certificate ahead of a step's failure, of which it is the likely cause.
+func (e *Execution) ExplainExpiry(failure error) error {
+	expired := e.checkExpiry()
 	if _, named := errors.AsType[expiredError](failure); failure == nil || expired == nil || named {
 		return failure
 	}
@@ -53,32 +53,32 @@ func (j *Execution) BlameExpiry(failure error) error {
 	return fmt.Errorf("%w. It showed as: %w", expired, failure)
 }
 
-// reserveKubernetes connects ahead of a step that the certificate may not outlast. The Kubernetes credential
+// connectSpareKubernetes connects ahead of a step that the certificate may not outlast. The Kubernetes credential
 // is fetched through Talos, so afterwards there would be none with which to lift the node's cordon.
-func (j *Execution) reserveKubernetes(ctx context.Context, step intent.Step, node intent.Node) (release func()) {
-	cordons := step.Action == ActionDrain || j.Note(cordonKey(node)) != ""
-	if !cordons || !j.expiresWithin(2*(j.Timing.Reboot+j.Timing.Gate+j.Timing.Drain)) {
+func (e *Execution) connectSpareKubernetes(ctx context.Context, step intent.Step, node intent.Node) (release func()) {
+	cordons := step.Action == ActionDrain || e.Note(cordonKey(node)) != ""
+	if !cordons || !e.expiresWithin(2*(e.Timing.Reboot+e.Timing.Gate+e.Timing.Drain)) {
 		return func() {}
 	}
 
-	j.reserve, _ = j.Kubernetes(ctx) // without it, the failure says that the cordon is left
+	e.spareKubernetes, _ = e.Kubernetes(ctx) // without it, the failure says that the cordon is left
 
 	return func() {
-		if j.reserve != nil {
-			j.reserve.Close()
+		if e.spareKubernetes != nil {
+			e.spareKubernetes.Close()
 		}
 
-		j.reserve = nil
+		e.spareKubernetes = nil
 	}
 }
 
 // kubernetesToCleanUp is Kubernetes, or the reserve once that cannot work. The caller closes it.
-func (j *Execution) kubernetesToCleanUp(ctx context.Context) (*kubeops.Client, error) {
-	if client := j.reserve; client != nil && j.checkExpiry() != nil {
-		j.reserve = nil
+func (e *Execution) kubernetesToCleanUp(ctx context.Context) (*kubeops.Client, error) {
+	if client := e.spareKubernetes; client != nil && e.checkExpiry() != nil {
+		e.spareKubernetes = nil
 
 		return client, nil
 	}
 
-	return j.Kubernetes(ctx)
+	return e.Kubernetes(ctx)
 }

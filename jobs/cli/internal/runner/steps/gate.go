@@ -28,11 +28,11 @@ type gateSpec struct {
 	talosVersion string
 }
 
-// Repaired is the id of the machine that this intent repairs, and is empty if it is no repair.
+// RepairTarget is the id of the machine that this intent repairs, and is empty if it is no repair.
 // That machine is exempt from the health gate, though never from the quorum check.
-func (j *Execution) Repaired() string {
-	if j.Intent.Kind == intent.Rollback || j.Intent.Kind == intent.Reboot {
-		return j.Intent.Machine
+func (e *Execution) RepairTarget() string {
+	if e.Intent.Kind == intent.Rollback || e.Intent.Kind == intent.Reboot {
+		return e.Intent.Machine
 	}
 
 	return ""
@@ -57,43 +57,43 @@ func LiveGateStep(node intent.Node) intent.Step {
 
 // Gate waits until the cluster is healthy, but for the machine whose id is exempt, and its own
 // gates hold. It returns the survey that showed it. At its timeout it pauses the intent.
-func (j *Execution) Gate(ctx context.Context, exempt string) (*Survey, error) {
-	return j.gate(ctx, gateSpec{exempt: exempt, next: exempt})
+func (e *Execution) Gate(ctx context.Context, exempt string) (*Survey, error) {
+	return e.gate(ctx, gateSpec{exempt: exempt, next: exempt})
 }
 
 // LiveGate is what a LiveGateStep does.
-func (j *Execution) LiveGate(ctx context.Context, node intent.Node) (*Survey, error) {
-	return j.gate(ctx, gateSpec{next: node.Machine, ignored: clustersync.Cordoned})
+func (e *Execution) LiveGate(ctx context.Context, node intent.Node) (*Survey, error) {
+	return e.gate(ctx, gateSpec{next: node.Machine, ignored: clustersync.Cordoned})
 }
 
 // GateWithoutCNI is the gate for a new cluster whose nodes can register, but not get Ready.
-func (j *Execution) GateWithoutCNI(ctx context.Context) error {
-	_, err := j.gate(ctx, gateSpec{ignored: clustersync.NotReady})
+func (e *Execution) GateWithoutCNI(ctx context.Context) error {
+	_, err := e.gate(ctx, gateSpec{ignored: clustersync.NotReady})
 
 	return err
 }
 
 // RemovalGate is the gate before node leaves the cluster. It passes cordons, since people often cordon all that are to go.
-func (j *Execution) RemovalGate(ctx context.Context, node intent.Node) (*Survey, error) {
-	return j.gate(ctx, removalGate(node))
+func (e *Execution) RemovalGate(ctx context.Context, node intent.Node) (*Survey, error) {
+	return e.gate(ctx, removalGate(node))
 }
 
 func removalGate(node intent.Node) gateSpec {
 	return gateSpec{exempt: node.Machine, next: node.Machine, ignored: clustersync.Cordoned}
 }
 
-func (j *Execution) gate(ctx context.Context, spec gateSpec) (passed *Survey, err error) {
-	if err = j.NoteStart(ctx); err == nil {
-		err = j.awaitSurvey(ctx, j.Timing.Gate, func(survey *Survey) (string, error) {
+func (e *Execution) gate(ctx context.Context, spec gateSpec) (passed *Survey, err error) {
+	if err = e.RecordBaseline(ctx); err == nil {
+		err = e.AwaitSurvey(ctx, e.Timing.Gate, func(survey *Survey) (string, error) {
 			passed = survey
 
 			// No wait mends this.
-			if behind := j.rolledBack(survey, spec); len(behind) > 0 {
+			if behind := e.rolledBack(survey, spec); len(behind) > 0 {
 				return "", Pause(strings.Join(behind, "; ") + ", so it has been rolled back.")
 			}
 
 			return strings.Join(slices.Concat(
-				survey.unexcused(j.gateProblems(ctx, survey, spec)), survey.lastAPIServer(spec.next), j.plannedProblems(survey, spec),
+				survey.beyondBaseline(e.gateProblems(ctx, survey, spec)), survey.lastAPIServer(spec.next), e.plannedProblems(survey, spec),
 			), "; "), nil
 		})
 	}
@@ -104,45 +104,45 @@ func (j *Execution) gate(ctx context.Context, spec gateSpec) (passed *Survey, er
 		return nil, err
 	}
 
-	return passed, j.narrowExcuses(ctx, passed)
+	return passed, e.narrowBaseline(ctx, passed)
 }
 
-func (j *Execution) gateProblems(ctx context.Context, survey *Survey, spec gateSpec) []problem {
+func (e *Execution) gateProblems(ctx context.Context, survey *Survey, spec gateSpec) []problem {
 	problems := slices.DeleteFunc(survey.problems(spec.exempt), func(p problem) bool { return p.Kind == spec.ignored })
-	if j.skipsOwnGates(survey, spec.exempt) {
+	if e.skipsClusterGates(survey, spec.exempt) {
 		return problems
 	}
 
-	return append(problems, j.ownGateProblems(ctx, survey)...)
+	return append(problems, e.clusterGateProblems(ctx, survey)...)
 }
 
 // PlanGates warns of what would hold up the first gate now.
-func (j *Execution) PlanGates(ctx context.Context, survey *Survey, plan *intent.Plan) {
-	j.planGates(ctx, survey, plan, gateSpec{exempt: j.Repaired()})
+func (e *Execution) PlanGates(ctx context.Context, survey *Survey, plan *intent.Plan) {
+	e.planGates(ctx, survey, plan, gateSpec{exempt: e.RepairTarget()})
 }
 
 // PlanLiveGates is PlanGates for a plan whose gates are LiveGateSteps.
-func (j *Execution) PlanLiveGates(ctx context.Context, survey *Survey, plan *intent.Plan) {
-	j.planGates(ctx, survey, plan, gateSpec{ignored: clustersync.Cordoned})
+func (e *Execution) PlanLiveGates(ctx context.Context, survey *Survey, plan *intent.Plan) {
+	e.planGates(ctx, survey, plan, gateSpec{ignored: clustersync.Cordoned})
 }
 
 // PlanRemovalGate is PlanGates for RemovalGate.
-func (j *Execution) PlanRemovalGate(ctx context.Context, survey *Survey, plan *intent.Plan, node intent.Node) {
-	j.planGates(ctx, survey, plan, removalGate(node))
+func (e *Execution) PlanRemovalGate(ctx context.Context, survey *Survey, plan *intent.Plan, node intent.Node) {
+	e.planGates(ctx, survey, plan, removalGate(node))
 }
 
-func (j *Execution) planGates(ctx context.Context, survey *Survey, plan *intent.Plan, spec gateSpec) {
-	problems := j.gateProblems(ctx, survey, spec)
+func (e *Execution) planGates(ctx context.Context, survey *Survey, plan *intent.Plan, spec gateSpec) {
+	problems := e.gateProblems(ctx, survey, spec)
 
 	for _, p := range problems {
-		if j.acceptsUnwell() {
+		if e.acceptsUnwell() {
 			plan.WarnAs(intent.ClusterUnwell, "The health gate will pass that %s.", p.Text)
 		} else {
 			plan.WarnAs(intent.ClusterUnwell, "The health gate would wait, since %s.", p.Text)
 		}
 	}
 
-	if len(problems) > 0 && !j.acceptsUnwell() {
+	if len(problems) > 0 && !e.acceptsUnwell() {
 		plan.WarnAs(intent.ClusterUnwell, `To go on all the same, as for a repair, request this with "accept": [%q]. `+
 			"The gate then passes what is wrong already, and stops at anything that gets worse.", intent.ClusterUnwell)
 	}
@@ -153,16 +153,16 @@ func (j *Execution) planGates(ctx context.Context, survey *Survey, plan *intent.
 		}
 	}
 
-	if len(j.Cluster.Gates) > 0 && j.skipsOwnGates(survey, spec.exempt) {
+	if len(e.Cluster.Gates) > 0 && e.skipsClusterGates(survey, spec.exempt) {
 		plan.WarnAs(intent.GatesSkipped, "The cluster's own gates are skipped, since they may be failing because of the node that this repairs.")
 	}
 }
 
 // plannedProblems names the planned nodes that no source lists.
-func (j *Execution) plannedProblems(survey *Survey, spec gateSpec) []string {
+func (e *Execution) plannedProblems(survey *Survey, spec gateSpec) []string {
 	var problems []string
 
-	for _, node := range j.Plan.Nodes {
+	for _, node := range e.Plan.Nodes {
 		if node.Machine != spec.exempt && survey.Of(node.Machine) == nil {
 			problems = append(problems, node.Label()+" is not among the members")
 		}
@@ -172,13 +172,13 @@ func (j *Execution) plannedProblems(survey *Survey, spec gateSpec) []string {
 }
 
 // rolledBack names the nodes that were upgraded, and now run another version than wanted.
-func (j *Execution) rolledBack(survey *Survey, spec gateSpec) []string {
+func (e *Execution) rolledBack(survey *Survey, spec gateSpec) []string {
 	var behind []string
 
-	for _, node := range j.Plan.Nodes {
+	for _, node := range e.Plan.Nodes {
 		switch member := survey.Of(node.Machine); {
 		case spec.talosVersion == "", node.Machine == spec.exempt, member == nil, member.Node == nil:
-		case member.Node.Version != spec.talosVersion && j.hasRestarted(node.Machine):
+		case member.Node.Version != spec.talosVersion && e.hasRestarted(node.Machine):
 			behind = append(behind, fmt.Sprintf("%s runs Talos %s, not %s", node.Label(), member.Node.Version, spec.talosVersion))
 		}
 	}
@@ -186,21 +186,21 @@ func (j *Execution) rolledBack(survey *Survey, spec gateSpec) []string {
 	return behind
 }
 
-// skipsOwnGates keeps a broken node from barring its own repair. One that is rolled back may be broken and yet Ready.
-func (j *Execution) skipsOwnGates(survey *Survey, exempt string) bool {
+// skipsClusterGates keeps a broken node from barring its own repair. One that is rolled back may be broken and yet Ready.
+func (e *Execution) skipsClusterGates(survey *Survey, exempt string) bool {
 	member := survey.Of(exempt)
 
-	return j.Intent.Kind == intent.Rollback || member != nil && (member.isUnwell() || !survey.Kubernetes.Read)
+	return e.Intent.Kind == intent.Rollback || member != nil && (member.isUnwell() || !survey.Kubernetes.Read)
 }
 
-// ownGateProblems says which of the cluster's own gates do not hold. One that cannot be checked does not.
-func (j *Execution) ownGateProblems(ctx context.Context, survey *Survey) []problem {
+// clusterGateProblems says which of the cluster's own gates do not hold. One that cannot be checked does not.
+func (e *Execution) clusterGateProblems(ctx context.Context, survey *Survey) []problem {
 	// A new cluster has nothing yet for them to read, and an API that cannot be read is a problem already.
-	if len(j.Cluster.Gates) == 0 || j.Intent.Kind == intent.CreateCluster || !survey.Kubernetes.Read {
+	if len(e.Cluster.Gates) == 0 || e.Intent.Kind == intent.CreateCluster || !survey.Kubernetes.Read {
 		return nil
 	}
 
-	client, err := j.Kubernetes(ctx)
+	client, err := e.Kubernetes(ctx)
 	if err != nil {
 		return []problem{clusterProblem(kubernetesUnread, "", "the cluster's own gates cannot be checked: "+err.Error())}
 	}
@@ -208,9 +208,9 @@ func (j *Execution) ownGateProblems(ctx context.Context, survey *Survey) []probl
 
 	var problems []problem
 
-	for _, spec := range j.Cluster.Gates {
+	for _, spec := range e.Cluster.Gates {
 		if err := checkGate(ctx, client, spec); err != nil {
-			problems = append(problems, clusterProblem(ownGate, spec.Name, err.Error()))
+			problems = append(problems, clusterProblem(clusterGate, spec.Name, err.Error()))
 		}
 	}
 
@@ -234,8 +234,8 @@ func checkGate(ctx context.Context, client *kubeops.Client, spec intent.Gate) er
 }
 
 // specOf is what a gate step asks for.
-func (j *Execution) specOf(step intent.Step) gateSpec {
-	spec := gateSpec{exempt: j.Repaired(), next: step.Machine, talosVersion: step.Args[argTalosVersion]}
+func (e *Execution) specOf(step intent.Step) gateSpec {
+	spec := gateSpec{exempt: e.RepairTarget(), next: step.Machine, talosVersion: step.Args[argTalosVersion]}
 	if step.Args[argLive] != "" {
 		spec.ignored = clustersync.Cordoned
 	}
@@ -243,8 +243,8 @@ func (j *Execution) specOf(step intent.Step) gateSpec {
 	return spec
 }
 
-func awaitGate(ctx context.Context, job *Execution, step intent.Step, node intent.Node) error {
-	survey, err := job.gate(ctx, job.specOf(step))
+func awaitGate(ctx context.Context, exec *Execution, step intent.Step, node intent.Node) error {
+	survey, err := exec.gate(ctx, exec.specOf(step))
 	if err != nil || node.Machine == "" || step.Args[argLive] != "" {
 		return err
 	}

@@ -15,17 +15,17 @@ import (
 // problem is an ailment of a member or of the whole cluster. Its Text is a whole clause.
 type problem struct {
 	clustersync.Ailment
-	who string
+	subject string
 }
 
 func clusterProblem(kind clustersync.AilmentKind, part, text string) problem {
-	return problem{Ailment: clustersync.Ailment{Kind: kind, Part: part, Text: text}, who: wholeCluster}
+	return problem{Ailment: clustersync.Ailment{Kind: kind, Part: part, Text: text}, subject: wholeCluster}
 }
 
 func (m *Member) is(machineID string) bool { return m.Machine != nil && m.Machine.ID == machineID }
 
-// who tells the member from the others for as long as an intent lasts.
-func (m *Member) who() string {
+// subject tells the member from the others for as long as an intent lasts.
+func (m *Member) subject() string {
 	if m.Machine != nil {
 		return m.Machine.ID
 	}
@@ -70,7 +70,7 @@ func (m *Member) problems() []problem {
 	problems := make([]problem, len(m.Ailments))
 	for i, ailment := range m.Ailments {
 		ailment.Text = m.Label() + " " + ailment.Text
-		problems[i] = problem{Ailment: ailment, who: m.who()}
+		problems[i] = problem{Ailment: ailment, subject: m.subject()}
 	}
 
 	return problems
@@ -79,7 +79,7 @@ func (m *Member) problems() []problem {
 // Problems lists what keeps the cluster from sparing the machine whose id is exempt, or with none, from being healthy.
 // Nothing that is wrong with that machine counts, nor what the intent has accepted.
 func (s *Survey) Problems(exempt string) []string {
-	return append(s.unexcused(s.problems(exempt)), s.lastAPIServer(exempt)...)
+	return append(s.beyondBaseline(s.problems(exempt)), s.lastAPIServer(exempt)...)
 }
 
 func (s *Survey) problems(exempt string) []problem {
@@ -129,9 +129,9 @@ func (s *Survey) kubernetesProblems() []problem {
 	return []problem{clusterProblem(kubernetesUnread, "", "the Kubernetes API cannot be read: "+s.Kubernetes.Error)}
 }
 
-func (s *Survey) unexcused(problems []problem) (texts []string) {
+func (s *Survey) beyondBaseline(problems []problem) (texts []string) {
 	for _, p := range problems {
-		if !s.excuses.cover(p) {
+		if !s.baseline.covers(p) {
 			texts = append(texts, p.Text)
 		}
 	}
@@ -139,8 +139,8 @@ func (s *Survey) unexcused(problems []problem) (texts []string) {
 	return texts
 }
 
-// troublesOf lists the ailments of one node that count, and that the intent has not accepted.
-func (s *Survey) troublesOf(node intent.Node, counts func(clustersync.Ailment) bool) []string {
+// nodeProblems lists the ailments of one node that count, and that the intent has not accepted.
+func (s *Survey) nodeProblems(node intent.Node, counts func(clustersync.Ailment) bool) []string {
 	member := s.Of(node.Machine)
 	if member == nil || member.Node == nil {
 		return []string{node.Label() + " does not answer as a member"}
@@ -148,7 +148,7 @@ func (s *Survey) troublesOf(node intent.Node, counts func(clustersync.Ailment) b
 
 	own := slices.DeleteFunc(member.problems(), func(p problem) bool { return !counts(p.Ailment) })
 
-	return s.unexcused(append(own, s.kubernetesProblems()...))
+	return s.beyondBaseline(append(own, s.kubernetesProblems()...))
 }
 
 // lastAPIServer objects if the machine has the only API server of several that serves. No request can accept that.
@@ -174,14 +174,14 @@ func (s *Survey) isOnlyControlPlane(machineID string) bool {
 		!slices.ContainsFunc(s.Members, func(m *Member) bool { return m.Role == collections.ControlPlane && !m.is(machineID) })
 }
 
-// awaitSurvey is Until with a new survey for each look. One that fails is something to wait for.
-func (j *Execution) awaitSurvey(ctx context.Context, timeout time.Duration, look func(*Survey) (waiting string, err error)) error {
-	return j.Until(ctx, timeout, func() (string, error) {
-		survey, err := j.Survey(ctx)
+// AwaitSurvey is Until with a new survey for each look. One that fails is something to wait for.
+func (e *Execution) AwaitSurvey(ctx context.Context, timeout time.Duration, check func(*Survey) (waiting string, err error)) error {
+	return e.WaitUntil(ctx, timeout, func() (string, error) {
+		survey, err := e.Survey(ctx)
 		if err != nil {
 			return err.Error(), nil
 		}
 
-		return look(survey)
+		return check(survey)
 	})
 }

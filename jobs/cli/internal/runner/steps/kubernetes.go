@@ -16,14 +16,14 @@ import (
 
 // Kubernetes connects to the cluster's API with a credential that is fetched
 // through Talos and lives as long as the client. The caller closes it.
-func (j *Execution) Kubernetes(ctx context.Context) (*kubeops.Client, error) {
-	if j.Credential == nil {
+func (e *Execution) Kubernetes(ctx context.Context) (*kubeops.Client, error) {
+	if e.Credential == nil {
 		return nil, errNoCredential
 	}
 
 	var credential *kubex.Credential
 
-	err := clustersync.WithEndpoint(ctx, j.Options, j.Credential, j.endpoints(), func(client *talosx.Client, _ *talosx.Node) error {
+	err := clustersync.WithEndpoint(ctx, e.Options, e.Credential, e.endpoints(), func(client *talosx.Client, _ *talosx.Node) error {
 		kubeconfig, err := client.Kubeconfig(ctx)
 		if err != nil {
 			return err
@@ -44,8 +44,8 @@ func (j *Execution) Kubernetes(ctx context.Context) (*kubeops.Client, error) {
 		unready *kubeops.Client
 	)
 
-	for _, server := range j.kubernetesServers(credential) {
-		client, err := kubeops.Connect(kubex.Options{Dial: j.Options.Dial, Timeout: j.Options.CallTimeout}, credential, server)
+	for _, server := range e.kubernetesServers(credential) {
+		client, err := kubeops.Connect(kubex.Options{Dial: e.Options.Dial, Timeout: e.Options.CallTimeout}, credential, server)
 		if err == nil {
 			if _, err = client.Reader().Version(ctx); err == nil && !errors.Is(client.Reader().Ready(ctx), kubex.ErrNotReady) {
 				if unready != nil {
@@ -76,11 +76,11 @@ func (j *Execution) Kubernetes(ctx context.Context) (*kubeops.Client, error) {
 	return nil, fmt.Errorf("the Kubernetes API does not answer: %w", failure)
 }
 
-func (j *Execution) kubernetesServers(credential *kubex.Credential) []string {
-	servers := []string{cmp.Or(j.Cluster.KubernetesEndpoint, credential.Server)}
+func (e *Execution) kubernetesServers(credential *kubex.Credential) []string {
+	servers := []string{cmp.Or(e.Cluster.KubernetesEndpoint, credential.Server)}
 
-	for _, machine := range j.Machines {
-		if address := j.addressOf(machine.ID, machine.Address); machine.Role == collections.ControlPlane && address.IsValid() {
+	for _, machine := range e.Machines {
+		if address := e.addressOf(machine.ID, machine.Address); machine.Role == collections.ControlPlane && address.IsValid() {
 			servers = append(servers, "https://"+net.JoinHostPort(address.String(), "6443"))
 		}
 	}
@@ -89,11 +89,11 @@ func (j *Execution) kubernetesServers(credential *kubex.Credential) []string {
 }
 
 // WithKubernetes calls use with a client. It waits for the API, which goes away for a moment when a control plane does.
-func (j *Execution) WithKubernetes(ctx context.Context, use func(*kubeops.Client) error) error {
+func (e *Execution) WithKubernetes(ctx context.Context, use func(*kubeops.Client) error) error {
 	var client *kubeops.Client
 
-	err := j.Until(ctx, j.Timing.Gate, func() (waiting string, err error) {
-		if client, err = j.Kubernetes(ctx); err != nil {
+	err := e.WaitUntil(ctx, e.Timing.Gate, func() (waiting string, err error) {
+		if client, err = e.Kubernetes(ctx); err != nil {
 			return err.Error(), nil
 		}
 

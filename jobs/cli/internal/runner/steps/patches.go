@@ -18,8 +18,8 @@ import (
 const patchSecretsFolder = "secrets"
 
 // patchesOf returns the patches for node as they are stored: the cluster's, then its role's, then its own, each group by name.
-func (j *Execution) patchesOf(node intent.Node) []intent.Patch {
-	patches := slices.DeleteFunc(slices.Clone(j.Patches), func(patch intent.Patch) bool {
+func (e *Execution) patchesOf(node intent.Node) []intent.Patch {
+	patches := slices.DeleteFunc(slices.Clone(e.Patches), func(patch intent.Patch) bool {
 		return patch.Machine != "" && patch.Machine != node.Machine || patch.Role != "" && patch.Role != node.Role
 	})
 
@@ -32,12 +32,12 @@ func (j *Execution) patchesOf(node intent.Node) []intent.Patch {
 }
 
 // PatchesFor returns the patches for node in their order, with their secrets filled in and concealed.
-func (j *Execution) PatchesFor(node intent.Node) ([]string, error) {
-	patches := j.patchesOf(node)
+func (e *Execution) PatchesFor(node intent.Node) ([]string, error) {
+	patches := e.patchesOf(node)
 	bodies := make([]string, 0, len(patches))
 
 	for _, patch := range patches {
-		body, err := j.fillPatch(patch.Body)
+		body, err := e.fillPatch(patch.Body)
 		if err != nil {
 			return nil, fmt.Errorf("patch %q: %w", patch.Name, err)
 		}
@@ -49,17 +49,17 @@ func (j *Execution) PatchesFor(node intent.Node) ([]string, error) {
 }
 
 // Patched lays the patches for node over base, and conceals the secrets of both configs. Its error names the patch at fault.
-func (j *Execution) Patched(node intent.Node, base []byte) ([]byte, error) {
-	j.Conceal(machineconfig.Secrets(base)...)
+func (e *Execution) Patched(node intent.Node, base []byte) ([]byte, error) {
+	e.AddSecrets(machineconfig.Secrets(base)...)
 
-	bodies, err := j.PatchesFor(node)
+	bodies, err := e.PatchesFor(node)
 	if err != nil {
 		return nil, err
 	}
 
 	config, err := machineconfig.Patch(base, bodies...)
 	if err == nil {
-		j.Conceal(machineconfig.Secrets(config)...)
+		e.AddSecrets(machineconfig.Secrets(config)...)
 
 		return config, nil
 	}
@@ -68,7 +68,7 @@ func (j *Execution) Patched(node intent.Node, base []byte) ([]byte, error) {
 		return nil, unreadable
 	}
 
-	for i, patch := range j.patchesOf(node) {
+	for i, patch := range e.patchesOf(node) {
 		if _, alone := machineconfig.Patch(base, bodies[i]); alone != nil {
 			return nil, fmt.Errorf("patch %q: %w", patch.Name, alone)
 		}
@@ -79,24 +79,24 @@ func (j *Execution) Patched(node intent.Node, base []byte) ([]byte, error) {
 
 // Diff compares two configs of node for a plan. It shows what the node's patches hold in the clear, and masks
 // secrets, those that any patch fills in, and alsoSecret.
-func (j *Execution) Diff(node intent.Node, before, after []byte, alsoSecret ...string) (string, error) {
+func (e *Execution) Diff(node intent.Node, before, after []byte, alsoSecret ...string) (string, error) {
 	var stored []string
-	for _, patch := range j.patchesOf(node) {
+	for _, patch := range e.patchesOf(node) {
 		stored = append(stored, patch.Body)
 	}
 
-	return machineconfig.DiffPatched(before, after, stored, slices.Concat(j.patchSecrets(), alsoSecret)...)
+	return machineconfig.DiffPatched(before, after, stored, slices.Concat(e.patchSecrets(), alsoSecret)...)
 }
 
-// BlamePatch adds to a complaint about the config of node the patches that set what it names.
-func (j *Execution) BlamePatch(node intent.Node, err error) error {
+// NamePatches adds to a complaint about the config of node the patches that set what it names.
+func (e *Execution) NamePatches(node intent.Node, err error) error {
 	if err == nil {
 		return nil
 	}
 
 	var names []string
 
-	for _, patch := range j.patchesOf(node) {
+	for _, patch := range e.patchesOf(node) {
 		if machineconfig.Concerns(err.Error(), patch.Body) {
 			names = append(names, fmt.Sprintf("patch %q", patch.Name))
 		}
@@ -110,11 +110,11 @@ func (j *Execution) BlamePatch(node intent.Node, err error) error {
 }
 
 // patchSecrets reads the secrets of every patch, since a new node is compared with another node's config.
-func (j *Execution) patchSecrets() (secrets []string) {
-	for _, patch := range j.Patches {
+func (e *Execution) patchSecrets() (secrets []string) {
+	for _, patch := range e.Patches {
 		// A faulty patch, or a missing secret, is reported for the nodes that need it.
 		_, _ = machineconfig.FillSecrets(patch.Body, func(name string) (string, error) {
-			secret, _ := j.patchSecret(name)
+			secret, _ := e.patchSecret(name)
 			if secret != "" {
 				secrets = append(secrets, secret)
 			}
@@ -127,20 +127,20 @@ func (j *Execution) patchSecrets() (secrets []string) {
 }
 
 // fillPatch checks one patch, and fills in and conceals its secrets.
-func (j *Execution) fillPatch(body string) (string, error) {
+func (e *Execution) fillPatch(body string) (string, error) {
 	if err := machineconfig.CheckPatch(body); err != nil {
 		return "", err
 	}
 
-	return machineconfig.FillSecrets(body, j.patchSecret)
+	return machineconfig.FillSecrets(body, e.patchSecret)
 }
 
-func (j *Execution) patchSecret(name string) (string, error) {
-	if j.SecretsDir == "" {
+func (e *Execution) patchSecret(name string) (string, error) {
+	if e.SecretsDir == "" {
 		return "", errors.New("this runner has no secrets folder: start it with --secrets-dir")
 	}
 
-	folder := filepath.Join(j.SecretsDir, patchSecretsFolder)
+	folder := filepath.Join(e.SecretsDir, patchSecretsFolder)
 
 	// A root also refuses a link that leads out of the folder.
 	root, err := os.OpenRoot(folder)
@@ -170,7 +170,7 @@ func (j *Execution) patchSecret(name string) (string, error) {
 		return "", fmt.Errorf("%s is empty", filepath.Join(folder, name))
 	}
 
-	j.Conceal(secret, strings.TrimSpace(secret))
+	e.AddSecrets(secret, strings.TrimSpace(secret))
 
 	return secret, nil
 }

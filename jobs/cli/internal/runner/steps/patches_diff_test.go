@@ -16,12 +16,12 @@ import (
 func jobWithPatches(t *testing.T, secret string, patches ...intent.Patch) *steps.Execution {
 	t.Helper()
 
-	job := &steps.Execution{SecretsDir: t.TempDir(), Briefing: intent.Briefing{Patches: patches}}
+	exec := &steps.Execution{SecretsDir: t.TempDir(), Briefing: intent.Briefing{Patches: patches}}
 
-	require.NoError(t, os.Mkdir(filepath.Join(job.SecretsDir, "secrets"), 0o700))
-	require.NoError(t, os.WriteFile(filepath.Join(job.SecretsDir, "secrets", "key"), []byte(secret), 0o600))
+	require.NoError(t, os.Mkdir(filepath.Join(exec.SecretsDir, "secrets"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(exec.SecretsDir, "secrets", "key"), []byte(secret), 0o600))
 
-	return job
+	return exec
 }
 
 func TestADiffShowsThePatchAndNeitherOfItsSecrets(t *testing.T) {
@@ -32,18 +32,18 @@ func TestADiffShowsThePatchAndNeitherOfItsSecrets(t *testing.T) {
 	configs := [][]byte{[]byte("machine: {type: worker}\n")}
 
 	for i, secret := range []string{"hunter2-old", "hunter2-next"} {
-		job := jobWithPatches(t, secret, patch)
+		exec := jobWithPatches(t, secret, patch)
 
-		after, err := job.Patched(intent.Node{}, configs[i])
+		after, err := exec.Patched(intent.Node{}, configs[i])
 		require.NoError(t, err)
 
-		text, err := job.Diff(intent.Node{}, configs[i], after)
+		text, err := exec.Diff(intent.Node{}, configs[i], after)
 		require.NoError(t, err)
 
 		assert.NotContains(t, text, "hunter2")
 		assert.Contains(t, text, "TS_AUTHKEY=****** (new value)\n")
 		assert.Contains(t, text, "TS_HOSTNAME=worker-1\n")
-		assert.Equal(t, "worker-1 has ******", job.Mask("worker-1 has "+secret))
+		assert.Equal(t, "worker-1 has ******", exec.Mask("worker-1 has "+secret))
 
 		configs = append(configs, after)
 	}
@@ -54,9 +54,9 @@ func TestADiffShowsThePatchAndNeitherOfItsSecrets(t *testing.T) {
 func TestADiffHidesTheSecretsOfAnotherMachinesPatch(t *testing.T) {
 	t.Parallel()
 
-	job := jobWithPatches(t, "hunter2", intent.Patch{Machine: "pattern", Body: "machine: {nodeLabels: {a: '${secret:absent}', b: '${secret:key}'}}"})
+	exec := jobWithPatches(t, "hunter2", intent.Patch{Machine: "pattern", Body: "machine: {nodeLabels: {a: '${secret:absent}', b: '${secret:key}'}}"})
 
-	text, err := job.Diff(intent.Node{Machine: "new"}, []byte("machine: {nodeLabels: {b: hunter2}}"), []byte("machine: {}"))
+	text, err := exec.Diff(intent.Node{Machine: "new"}, []byte("machine: {nodeLabels: {b: hunter2}}"), []byte("machine: {}"))
 	require.NoError(t, err)
 	assert.Contains(t, text, "b: ******\n")
 }
@@ -64,7 +64,7 @@ func TestADiffHidesTheSecretsOfAnotherMachinesPatch(t *testing.T) {
 func TestAnErrorNamesThePatch(t *testing.T) {
 	t.Parallel()
 
-	job := jobWithPatches(t, "hunter2 is no base64",
+	exec := jobWithPatches(t, "hunter2 is no base64",
 		intent.Patch{Name: "labels", Body: "machine: {nodeLabels: {rack: a b, example.com/bad name: a}}"},
 		intent.Patch{Name: "rows", Body: "machine: {nodeLabels: {rack-row: a}}"},
 		intent.Patch{Name: "elsewhere", Machine: "other", Body: "machine: {nodeLabels: {rack: a}}"},
@@ -78,14 +78,14 @@ func TestAnErrorNamesThePatch(t *testing.T) {
 		"connection refused":                                     "",
 	} {
 		cause := errors.New(complaint)
-		err := job.BlamePatch(intent.Node{}, cause)
+		err := exec.NamePatches(intent.Node{}, cause)
 
 		require.EqualError(t, err, complaint+blame)
 		require.ErrorIs(t, err, cause)
 	}
 
-	require.NoError(t, job.BlamePatch(intent.Node{}, nil))
+	require.NoError(t, exec.NamePatches(intent.Node{}, nil))
 
-	_, err := job.Patched(intent.Node{}, []byte("machine: {}"))
+	_, err := exec.Patched(intent.Node{}, []byte("machine: {}"))
 	assert.EqualError(t, err, `patch "ca": machine.ca.crt has a value of the wrong type or form`)
 }

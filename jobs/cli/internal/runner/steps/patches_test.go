@@ -15,7 +15,7 @@ import (
 func TestPatchesGoFromClusterToRoleToMachine(t *testing.T) {
 	t.Parallel()
 
-	job := &steps.Execution{Briefing: intent.Briefing{Patches: []intent.Patch{
+	exec := &steps.Execution{Briefing: intent.Briefing{Patches: []intent.Patch{
 		{Name: "a", Machine: "m1", Body: "# machine"},
 		{Name: "b", Machine: "m2", Body: "# another machine"},
 		{Name: "c", Role: "worker", Body: "# role"},
@@ -24,7 +24,7 @@ func TestPatchesGoFromClusterToRoleToMachine(t *testing.T) {
 		{Name: "e", Body: "# first"},
 	}}}
 
-	patches, err := job.PatchesFor(intent.Node{Machine: "m1", Role: "worker"})
+	patches, err := exec.PatchesFor(intent.Node{Machine: "m1", Role: "worker"})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"# first", "# second", "# role", "# machine"}, patches)
 }
@@ -32,25 +32,25 @@ func TestPatchesGoFromClusterToRoleToMachine(t *testing.T) {
 func TestPatchSecretsComeOnlyFromTheClustersFolder(t *testing.T) {
 	t.Parallel()
 
-	job := &steps.Execution{SecretsDir: t.TempDir()}
-	folder := filepath.Join(job.SecretsDir, "secrets")
+	exec := &steps.Execution{SecretsDir: t.TempDir()}
+	folder := filepath.Join(exec.SecretsDir, "secrets")
 
 	require.NoError(t, os.Mkdir(folder, 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "proxy"), []byte("hunter2\n"), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "blank"), []byte("\n"), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(job.SecretsDir, "outside"), []byte("private"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(exec.SecretsDir, "outside"), []byte("private"), 0o600))
 	require.NoError(t, os.Symlink("../outside", filepath.Join(folder, "link")))
 
 	fill := func(name string) ([]string, error) {
-		job.Patches = []intent.Patch{{Name: "env", Body: "machine: {env: {A: '${secret:" + name + "}'}}"}}
+		exec.Patches = []intent.Patch{{Name: "env", Body: "machine: {env: {A: '${secret:" + name + "}'}}"}}
 
-		return job.PatchesFor(intent.Node{})
+		return exec.PatchesFor(intent.Node{})
 	}
 
 	patches, err := fill("proxy")
 	require.NoError(t, err)
 	assert.Contains(t, patches[0], `A: "hunter2"`)
-	assert.Equal(t, "a ******", job.Mask("a hunter2"))
+	assert.Equal(t, "a ******", exec.Mask("a hunter2"))
 
 	for name, want := range map[string]string{"../outside": "NAME has only", "link": "escapes", "absent": "has no file", "blank": "is empty"} {
 		_, err := fill(name)
@@ -58,7 +58,7 @@ func TestPatchSecretsComeOnlyFromTheClustersFolder(t *testing.T) {
 		assert.ErrorContains(t, err, `patch "env"`)
 	}
 
-	job.SecretsDir = ""
+	exec.SecretsDir = ""
 	_, err = fill("proxy")
 	assert.ErrorContains(t, err, "--secrets-dir")
 }

@@ -42,7 +42,7 @@ type Outcome struct {
 
 // Preflight judges what the nodes would end with, beside all the other members, and adds its
 // objections to plan. It only reads. survey is nil for a cluster that does not exist yet.
-func (j *Execution) Preflight(ctx context.Context, survey *Survey, plan *intent.Plan, outcomes ...Outcome) error {
+func (e *Execution) Preflight(ctx context.Context, survey *Survey, plan *intent.Plan, outcomes ...Outcome) error {
 	if len(outcomes) == 0 {
 		return nil
 	}
@@ -56,16 +56,16 @@ func (j *Execution) Preflight(ctx context.Context, survey *Survey, plan *intent.
 		return nil
 	}
 
-	nodes, err := j.observeForPreflight(ctx, survey, outcomes)
+	nodes, err := e.observeForPreflight(ctx, survey, outcomes)
 	if err != nil {
-		return errors.New(j.Mask(err.Error()))
+		return errors.New(e.Mask(err.Error()))
 	}
 
-	for _, objection := range preflight.Judge(nodes, j.askForRemovedAPIs(ctx, plan, nodes)) {
-		if objection.Message = j.Mask(objection.Message); objection.Warning {
-			plan.WarnAs(objection.Code, "%s", objection.Message)
+	for _, result := range preflight.Check(nodes, e.askForRemovedAPIs(ctx, plan, nodes)) {
+		if result.Message = e.Mask(result.Message); result.Warning {
+			plan.WarnAs(result.Code, "%s", result.Message)
 		} else {
-			plan.Raise(objection.Blocker)
+			plan.Raise(result.Blocker)
 		}
 	}
 
@@ -73,7 +73,7 @@ func (j *Execution) Preflight(ctx context.Context, survey *Survey, plan *intent.
 }
 
 // observeForPreflight fails only for a node that changes. Of any other, it notes why it could not be read.
-func (j *Execution) observeForPreflight(ctx context.Context, survey *Survey, outcomes []Outcome) ([]*preflight.Node, error) {
+func (e *Execution) observeForPreflight(ctx context.Context, survey *Survey, outcomes []Outcome) ([]*preflight.Node, error) {
 	var (
 		nodes   []*preflight.Node
 		members []*Member
@@ -99,7 +99,7 @@ func (j *Execution) observeForPreflight(ctx context.Context, survey *Survey, out
 		}
 
 		readers.Go(func() error {
-			if err := j.readForPreflight(ctx, node); err != nil {
+			if err := e.readForPreflight(ctx, node); err != nil {
 				return fmt.Errorf("check what %s would end with: %w", node.Label(), err)
 			}
 
@@ -123,7 +123,7 @@ func (j *Execution) observeForPreflight(ctx context.Context, survey *Survey, out
 		}
 
 		readers.Go(func() error {
-			if err := j.readForPreflight(ctx, node); err != nil {
+			if err := e.readForPreflight(ctx, node); err != nil {
 				node.Unread = err.Error()
 			}
 
@@ -146,7 +146,7 @@ func (o Outcome) isOf(member *Member) bool {
 	return member.Machine != nil && member.Machine.ID == o.Node.Machine || member.Node != nil && IsNode(o.Node, member.Node)
 }
 
-func (j *Execution) readForPreflight(ctx context.Context, node *preflight.Node) error {
+func (e *Execution) readForPreflight(ctx context.Context, node *preflight.Node) error {
 	var (
 		client *talosops.Client
 		err    error
@@ -154,9 +154,9 @@ func (j *Execution) readForPreflight(ctx context.Context, node *preflight.Node) 
 
 	joins := node.Change != nil && node.Change.Joins
 	if joins {
-		client, _, err = j.OpenBlank(ctx, node.Node)
+		client, _, err = e.OpenBlank(ctx, node.Node)
 	} else {
-		client, _, err = j.Open(ctx, node.Node)
+		client, _, err = e.Open(ctx, node.Node)
 	}
 
 	if err != nil {
@@ -165,7 +165,7 @@ func (j *Execution) readForPreflight(ctx context.Context, node *preflight.Node) 
 	defer client.Close()
 
 	if !joins {
-		if err := j.readMemberForPreflight(ctx, client, node); err != nil {
+		if err := e.readMemberForPreflight(ctx, client, node); err != nil {
 			return err
 		}
 	}
@@ -174,7 +174,7 @@ func (j *Execution) readForPreflight(ctx context.Context, node *preflight.Node) 
 		return nil
 	}
 
-	j.Conceal(machineconfig.Secrets(node.Change.Config)...)
+	e.AddSecrets(machineconfig.Secrets(node.Change.Config)...)
 
 	makeup, err := client.Makeup(ctx)
 	if err != nil {
@@ -192,7 +192,7 @@ func (j *Execution) readForPreflight(ctx context.Context, node *preflight.Node) 
 	node.Files = map[string]bool{}
 
 	for _, path := range preflight.FilesNeeded(node) {
-		// Judge says that a file with no answer was not checked.
+		// Check says that a file with no answer was not checked.
 		if exists, err := client.HasFile(ctx, path); err == nil {
 			node.Files[path] = exists
 		}
@@ -201,14 +201,14 @@ func (j *Execution) readForPreflight(ctx context.Context, node *preflight.Node) 
 	return nil
 }
 
-func (j *Execution) readMemberForPreflight(ctx context.Context, client *talosops.Client, node *preflight.Node) error {
+func (e *Execution) readMemberForPreflight(ctx context.Context, client *talosops.Client, node *preflight.Node) error {
 	configs, err := client.Config(ctx)
 	if err != nil {
 		return err
 	}
 
 	node.Running, node.Staged = configs.Running, configs.Staged
-	j.Conceal(slices.Concat(machineconfig.Secrets(configs.Running), machineconfig.Secrets(configs.Staged))...)
+	e.AddSecrets(slices.Concat(machineconfig.Secrets(configs.Running), machineconfig.Secrets(configs.Staged))...)
 
 	// A call to an etcd that is down would hang, and the version then stays unknown.
 	if node.Role == collections.ControlPlane && node.Snapshot != nil && node.Snapshot.Etcd.Data != nil {

@@ -9,17 +9,17 @@ import (
 )
 
 // askForRemovedAPIs returns those of the APIs that the change removes which still have objects.
-func (j *Execution) askForRemovedAPIs(ctx context.Context, plan *intent.Plan, nodes []*preflight.Node) []preflight.API {
+func (e *Execution) askForRemovedAPIs(ctx context.Context, plan *intent.Plan, nodes []*preflight.Node) []preflight.API {
 	removed := preflight.RemovedAPIs(nodes)
 	if len(removed) == 0 {
 		return nil
 	}
 
 	unchecked := func(err error) {
-		plan.WarnAs(intent.NotChecked, "Whether the APIs that the new Kubernetes removes still have objects was not checked: %s", j.Mask(err.Error()))
+		plan.WarnAs(intent.NotChecked, "Whether the APIs that the new Kubernetes removes still have objects was not checked: %s", e.Mask(err.Error()))
 	}
 
-	client, err := j.Kubernetes(ctx)
+	client, err := e.Kubernetes(ctx)
 	if err != nil {
 		unchecked(err)
 

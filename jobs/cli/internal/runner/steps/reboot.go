@@ -16,38 +16,38 @@ import (
 // Restart has node restart once, however often the step is tried, and waits
 // until it runs again with a new boot id. trigger sends whatever restarts it.
 // key tells one restart of a node from another within the intent.
-func (j *Execution) Restart(ctx context.Context, node intent.Node, key string, trigger func(*talosops.Client) error) error {
+func (e *Execution) Restart(ctx context.Context, node intent.Node, key string, trigger func(*talosops.Client) error) error {
 	key = BootNote(key, node.Machine)
 
-	restarted, err := j.awaitBoot(ctx, node, key, func(stage string) bool {
+	restarted, err := e.awaitBoot(ctx, node, key, func(stage string) bool {
 		// A node that is stuck booting is one to restart, and so is one that a repair finds stuck on its way down.
-		return stage == "running" || stage == "booting" || stage == "rebooting" && j.Repaired() != "" && j.Note(key) == ""
+		return stage == "running" || stage == "booting" || stage == "rebooting" && e.RepairTarget() != "" && e.Note(key) == ""
 	})
 	if err != nil || restarted {
 		return err
 	}
 
 	// An earlier try may have lifted the cordon, and pods may have come back. Or the drain was only said to be done.
-	if j.plansDrain(node) {
-		if err := j.drainAsAsked(ctx, node); err != nil {
+	if e.plansDrain(node) {
+		if err := e.drainWithParams(ctx, node); err != nil {
 			return err
 		}
 	}
 
-	if err := j.triggerRestart(ctx, node, key, trigger); err != nil {
+	if err := e.triggerRestart(ctx, node, key, trigger); err != nil {
 		return err
 	}
 
-	_, err = j.awaitBoot(ctx, node, key, func(string) bool { return false })
+	_, err = e.awaitBoot(ctx, node, key, func(string) bool { return false })
 
 	return err
 }
 
 // awaitBoot waits until node runs with another boot id than the one noted
 // under key, or has not restarted and is at a stage that suffices.
-func (j *Execution) awaitBoot(ctx context.Context, node intent.Node, key string, suffices func(stage string) bool) (restarted bool, err error) {
-	err = j.Until(ctx, j.Timing.Reboot, func() (string, error) {
-		client, host, err := j.Open(ctx, node)
+func (e *Execution) awaitBoot(ctx context.Context, node intent.Node, key string, suffices func(stage string) bool) (restarted bool, err error) {
+	err = e.WaitUntil(ctx, e.Timing.Reboot, func() (string, error) {
+		client, host, err := e.Open(ctx, node)
 		if errors.Is(err, ErrWrongHost) {
 			return "", err
 		} else if err != nil {
@@ -62,12 +62,12 @@ func (j *Execution) awaitBoot(ctx context.Context, node intent.Node, key string,
 			return node.Label() + " does not tell its boot id", nil
 		}
 
-		restarted = j.Note(key) != "" && j.Note(key) != boot
+		restarted = e.Note(key) != "" && e.Note(key) != boot
 
 		switch {
 		case !restarted && suffices(host.Stage):
 			return "", nil
-		case restarted && host.Stage == "booting" && j.excuses().has(node.Machine, clustersync.Stage, host.Stage):
+		case restarted && host.Stage == "booting" && e.baseline().has(node.Machine, clustersync.Stage, host.Stage):
 			return "", nil
 		case host.Stage != "running":
 			return node.Label() + " is " + host.Stage, nil
@@ -81,8 +81,8 @@ func (j *Execution) awaitBoot(ctx context.Context, node intent.Node, key string,
 	return restarted, err
 }
 
-func (j *Execution) triggerRestart(ctx context.Context, node intent.Node, key string, trigger func(*talosops.Client) error) error {
-	client, _, err := j.Open(ctx, node)
+func (e *Execution) triggerRestart(ctx context.Context, node intent.Node, key string, trigger func(*talosops.Client) error) error {
+	client, _, err := e.Open(ctx, node)
 	if err != nil {
 		return fmt.Errorf("%s: %w", node.Label(), err)
 	}
@@ -93,11 +93,11 @@ func (j *Execution) triggerRestart(ctx context.Context, node intent.Node, key st
 		return fmt.Errorf("%s: %w", node.Label(), err)
 	}
 
-	if before := j.Note(key); before != "" && before != boot {
+	if before := e.Note(key); before != "" && before != boot {
 		return nil // an earlier try's request took effect meanwhile
 	}
 
-	if err := j.Remember(ctx, key, boot); err != nil {
+	if err := e.SetNote(ctx, key, boot); err != nil {
 		return err
 	}
 
@@ -110,9 +110,9 @@ func (j *Execution) triggerRestart(ctx context.Context, node intent.Node, key st
 }
 
 // Reboot restarts node unless etcd needs it, and waits until it is ready.
-func (j *Execution) Reboot(ctx context.Context, node intent.Node, powercycle bool) error {
-	err := j.Restart(ctx, node, ActionReboot, func(client *talosops.Client) error {
-		if err := j.CheckQuorumWithout(ctx, node); err != nil {
+func (e *Execution) Reboot(ctx context.Context, node intent.Node, powercycle bool) error {
+	err := e.Restart(ctx, node, ActionReboot, func(client *talosops.Client) error {
+		if err := e.CheckQuorumWithout(ctx, node); err != nil {
 			return Pause("Not restarted: " + err.Error())
 		}
 
@@ -122,23 +122,23 @@ func (j *Execution) Reboot(ctx context.Context, node intent.Node, powercycle boo
 		return err
 	}
 
-	return j.AwaitReady(ctx, node)
+	return e.AwaitReady(ctx, node)
 }
 
 // AwaitReady waits until node is ready by Kubernetes and by Talos, and as a control plane, runs its
 // static pods and serves. If the intent accepts an unwell cluster, it need be no better than it was.
-func (j *Execution) AwaitReady(ctx context.Context, node intent.Node) error {
-	if err := j.NoteStart(ctx); err != nil {
+func (e *Execution) AwaitReady(ctx context.Context, node intent.Node) error {
+	if err := e.RecordBaseline(ctx); err != nil {
 		return err
 	}
 
-	return j.awaitSurvey(ctx, j.Timing.Reboot, func(survey *Survey) (string, error) {
-		if troubles := survey.troublesOf(node, clustersync.Ailment.Unready); len(troubles) > 0 {
-			return strings.Join(troubles, "; "), nil
+	return e.AwaitSurvey(ctx, e.Timing.Reboot, func(survey *Survey) (string, error) {
+		if problems := survey.nodeProblems(node, clustersync.Ailment.Unready); len(problems) > 0 {
+			return strings.Join(problems, "; "), nil
 		}
 
 		member := survey.Of(node.Machine)
-		if j.Intent.Kind == intent.AddNode && member.Role == collections.ControlPlane && member.Kubernetes != nil && !member.Kubernetes.ControlPlane {
+		if e.Intent.Kind == intent.AddNode && member.Role == collections.ControlPlane && member.Kubernetes != nil && !member.Kubernetes.ControlPlane {
 			return "Talos has yet to label the Node of " + node.Label() + " as a control plane", nil
 		}
 

@@ -9,37 +9,37 @@ import (
 )
 
 // restartedBy says what a change to these components restarts on a node of the role. kube-proxy follows only its manifest.
-func restartedBy(role string, changed []machineconfig.Component) (surely, perhaps []machineconfig.Component) {
+func restartedBy(role string, changed []machineconfig.Component) (certain, possible []machineconfig.Component) {
 	kubelet := slices.Contains(changed, machineconfig.Kubelet)
 	if kubelet {
-		surely = append(surely, machineconfig.Kubelet)
+		certain = append(certain, machineconfig.Kubelet)
 	}
 
 	if role != collections.ControlPlane {
-		return surely, nil
+		return certain, nil
 	}
 
 	for _, pod := range []machineconfig.Component{machineconfig.APIServer, machineconfig.ControllerManager, machineconfig.Scheduler} {
 		switch {
 		// The API server's pod has an annotation that counts the versions of the scheduler's config too.
 		case slices.Contains(changed, pod), pod == machineconfig.APIServer && slices.Contains(changed, machineconfig.Scheduler):
-			surely = append(surely, pod)
+			certain = append(certain, pod)
 		case kubelet: // a kubelet of a new minor version replaces them all
-			perhaps = append(perhaps, pod)
+			possible = append(possible, pod)
 		}
 	}
 
-	return surely, perhaps
+	return certain, possible
 }
 
 // DescribeRestarts names what a change to these components restarts on a node of the role, or is empty if that is nothing.
 func DescribeRestarts(role string, components ...machineconfig.Component) string {
-	surely, perhaps := restartedBy(role, components)
-	if len(perhaps) == 0 {
-		return listed(surely)
+	certain, possible := restartedBy(role, components)
+	if len(possible) == 0 {
+		return listed(certain)
 	}
 
-	return listed(surely) + ", and perhaps " + listed(perhaps)
+	return listed(certain) + ", and perhaps " + listed(possible)
 }
 
 // listed joins names as in "a, b and c".

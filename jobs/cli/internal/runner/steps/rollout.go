@@ -103,14 +103,14 @@ func (m *Member) isCalled(name string) bool {
 // PlanRollout appends each node's steps (gate, drain, the rollout's own, uncordon, hook) and a last gate.
 // It blocks what would cost etcd its quorum, and warns of downtime and of drains that would stall.
 // The caller fills in plan.Nodes.
-func (j *Execution) PlanRollout(ctx context.Context, survey *Survey, plan *intent.Plan, rollout Rollout) error {
+func (e *Execution) PlanRollout(ctx context.Context, survey *Survey, plan *intent.Plan, rollout Rollout) error {
 	if len(rollout.Nodes) == 0 {
 		return nil
 	}
 
-	j.PlanGates(ctx, survey, plan)
+	e.PlanGates(ctx, survey, plan)
 
-	drained, err := j.planDrains(ctx, survey, plan, rollout)
+	drained, err := e.planDrains(ctx, survey, plan, rollout)
 	if err != nil {
 		return err
 	}
@@ -118,8 +118,8 @@ func (j *Execution) PlanRollout(ctx context.Context, survey *Survey, plan *inten
 	pause := rollout.PauseAfterFirstWorker
 
 	for _, node := range rollout.Nodes {
-		plan.Steps = append(plan.Steps, j.stepsFor(node, rollout, Includes(drained, node))...)
-		j.planHook(survey, plan, node)
+		plan.Steps = append(plan.Steps, e.stepsFor(node, rollout, Includes(drained, node))...)
+		e.planHook(survey, plan, node)
 
 		if pause && node.Role == collections.Worker {
 			plan.Steps, pause = append(plan.Steps, PauseStep(node)), false
@@ -127,7 +127,7 @@ func (j *Execution) PlanRollout(ctx context.Context, survey *Survey, plan *inten
 	}
 
 	// A repair is done when its own node is, whatever else is still wrong.
-	if j.Repaired() == "" {
+	if e.RepairTarget() == "" {
 		plan.Steps = append(plan.Steps, rollout.gateStep(intent.Node{}))
 	}
 
@@ -140,15 +140,15 @@ func Includes(nodes []intent.Node, node intent.Node) bool {
 }
 
 // CanDrain is false for a node that is not known to be Ready, in an intent whose gate may pass it so.
-func (j *Execution) CanDrain(survey *Survey, node intent.Node) bool {
+func (e *Execution) CanDrain(survey *Survey, node intent.Node) bool {
 	member := survey.Of(node.Machine)
 
-	return j.Repaired() == "" && !j.acceptsUnwell() || member != nil && member.Kubernetes != nil && member.Kubernetes.Ready
+	return e.RepairTarget() == "" && !e.acceptsUnwell() || member != nil && member.Kubernetes != nil && member.Kubernetes.Ready
 }
 
 // planDrains returns the nodes that are to be drained.
-func (j *Execution) planDrains(ctx context.Context, survey *Survey, plan *intent.Plan, rollout Rollout) ([]intent.Node, error) {
-	spared, err := survey.ResolveNodes("no_drain", rollout.NoDrain...)
+func (e *Execution) planDrains(ctx context.Context, survey *Survey, plan *intent.Plan, rollout Rollout) ([]intent.Node, error) {
+	undrained, err := survey.ResolveNodes("no_drain", rollout.NoDrain...)
 	if err != nil || !PlanDowntime(survey, plan, rollout.Nodes...) {
 		return nil, err
 	}
@@ -157,9 +157,9 @@ func (j *Execution) planDrains(ctx context.Context, survey *Survey, plan *intent
 
 	for _, node := range rollout.Nodes {
 		switch {
-		case Includes(spared, node):
+		case Includes(undrained, node):
 			plan.WarnAs(intent.NotDrained, "%s is not drained, as no_drain asks: its pods stop with it, whatever their disruption budgets.", node.Label())
-		case !j.CanDrain(survey, node):
+		case !e.CanDrain(survey, node):
 			plan.WarnAs(intent.NotDrained, "%s is not known to be Ready, so it is not drained: its pods could not be seen to stop.", node.Label())
 		default:
 			drained = append(drained, node)
@@ -170,10 +170,10 @@ func (j *Execution) planDrains(ctx context.Context, survey *Survey, plan *intent
 		return nil, nil
 	}
 
-	return drained, j.forecastDrains(ctx, plan, rollout.EvictBarePods, drained)
+	return drained, e.forecastDrains(ctx, plan, rollout.EvictBarePods, drained)
 }
 
-func (j *Execution) stepsFor(node intent.Node, rollout Rollout, drained bool) []intent.Step {
+func (e *Execution) stepsFor(node intent.Node, rollout Rollout, drained bool) []intent.Step {
 	steps := []intent.Step{rollout.gateStep(node)}
 
 	if rollout.BeforeDrain != nil {
@@ -194,13 +194,13 @@ func (j *Execution) stepsFor(node intent.Node, rollout Rollout, drained bool) []
 }
 
 // planHook leaves the hook out where its Job might never run, and so would bar the repair of the other nodes.
-func (j *Execution) planHook(survey *Survey, plan *intent.Plan, node intent.Node) {
+func (e *Execution) planHook(survey *Survey, plan *intent.Plan, node intent.Node) {
 	switch {
-	case j.Cluster.AfterNodeHook == "":
-	case j.acceptsUnwell() && !j.CanDrain(survey, node):
+	case e.Cluster.AfterNodeHook == "":
+	case e.acceptsUnwell() && !e.CanDrain(survey, node):
 		plan.WarnAs(intent.ClusterUnwell, "The after-node hook is not run for %s, which is not known to be Ready. A run_hook intent runs it later.", node.Label())
 	default:
-		plan.Steps = append(plan.Steps, j.HookStep(node))
+		plan.Steps = append(plan.Steps, e.HookStep(node))
 	}
 }
 
@@ -213,9 +213,9 @@ func (r Rollout) gateStep(node intent.Node) intent.Step {
 	return step
 }
 
-// NoteReminder adds to an upgrade's plan the warning that other tools hold the old version.
+// WarnOfOtherTools adds to an upgrade's plan the warning that other tools hold the old version.
 // product is "Talos" or "Kubernetes".
-func NoteReminder(plan *intent.Plan, product, version string) {
+func WarnOfOtherTools(plan *intent.Plan, product, version string) {
 	plan.WarnAs(intent.OtherTools, "%s, raise its %s version to %s there before its next apply, which could otherwise undo this upgrade.", Reminder, product, version)
 }
 

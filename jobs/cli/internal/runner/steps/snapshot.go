@@ -26,8 +26,8 @@ const (
 
 // Files that people put beside the snapshots match neither of these, and so are never deleted.
 var (
-	snapshotName  = regexp.MustCompile(`^etcd-\d{8}T[\d.]{10}Z-\w+\.snapshot$`)
-	snapshotDraft = regexp.MustCompile(`^\.etcd-\d{8}T[\d.]{10}Z-\w+\.snapshot\.\d+$`)
+	snapshotName     = regexp.MustCompile(`^etcd-\d{8}T[\d.]{10}Z-\w+\.snapshot$`)
+	snapshotTempName = regexp.MustCompile(`^\.etcd-\d{8}T[\d.]{10}Z-\w+\.snapshot\.\d+$`)
 )
 
 // DefaultKeepSnapshots is how many etcd snapshots of a cluster a runner keeps unless it is told.
@@ -41,75 +41,75 @@ func SnapshotStep() intent.Step {
 }
 
 // PlanSnapshot appends SnapshotStep, and blocks the plan if this runner could not keep the snapshot.
-func (j *Execution) PlanSnapshot(plan *intent.Plan) {
-	if j.SnapshotDir == "" {
+func (e *Execution) PlanSnapshot(plan *intent.Plan) {
+	if e.SnapshotDir == "" {
 		plan.Block("%s", errNoSnapshotDir)
 	}
 
 	plan.Steps = append(plan.Steps, SnapshotStep())
 }
 
-func snapshot(ctx context.Context, job *Execution, _ intent.Step, _ intent.Node) error {
-	return job.TakeSnapshot(ctx)
+func snapshot(ctx context.Context, exec *Execution, _ intent.Step, _ intent.Node) error {
+	return exec.TakeSnapshot(ctx)
 }
 
 // TakeSnapshot saves one verified etcd snapshot for this intent, and only then deletes the oldest beyond KeepSnapshots.
-func (j *Execution) TakeSnapshot(ctx context.Context) error {
-	if j.SnapshotDir == "" {
+func (e *Execution) TakeSnapshot(ctx context.Context) error {
+	if e.SnapshotDir == "" {
 		return errNoSnapshotDir
 	}
 
-	names, err := tidySnapshots(j.SnapshotDir)
+	names, err := cleanAndListSnapshots(e.SnapshotDir)
 	if err != nil {
 		return err
 	}
 
-	ending := "-" + j.Intent.ID + snapshotSuffix
+	ending := "-" + e.Intent.ID + snapshotSuffix
 	name := snapshotPrefix + time.Now().UTC().Format(snapshotTime) + ending
 
 	if i := slices.IndexFunc(names, func(name string) bool { return strings.HasSuffix(name, ending) }); i >= 0 {
 		name = names[i]
 		names = slices.Delete(names, i, i+1)
-	} else if err := j.saveSnapshot(ctx, name); err != nil {
+	} else if err := e.saveSnapshot(ctx, name); err != nil {
 		return fmt.Errorf("no snapshot was kept: %w", err)
 	}
 
-	for _, old := range names[:max(0, len(names)+1-cmp.Or(j.KeepSnapshots, DefaultKeepSnapshots))] {
-		if err := os.Remove(filepath.Join(j.SnapshotDir, old)); err != nil {
+	for _, old := range names[:max(0, len(names)+1-cmp.Or(e.KeepSnapshots, DefaultKeepSnapshots))] {
+		if err := os.Remove(filepath.Join(e.SnapshotDir, old)); err != nil {
 			return err
 		}
 	}
 
-	j.Say(ctx, "Verified, and kept by the runner as %s", filepath.Join(j.SnapshotDir, name))
+	e.Say(ctx, "Verified, and kept by the runner as %s", filepath.Join(e.SnapshotDir, name))
 
 	return nil
 }
 
-func (j *Execution) saveSnapshot(ctx context.Context, name string) error {
+func (e *Execution) saveSnapshot(ctx context.Context, name string) error {
 	if filepath.Base(name) != name {
-		return fmt.Errorf("%q is no intent id", j.Intent.ID)
+		return fmt.Errorf("%q is no intent id", e.Intent.ID)
 	}
 
-	survey, err := j.Survey(ctx)
+	survey, err := e.Survey(ctx)
 	if err != nil {
 		return err
 	}
 
-	client, _, err := j.OpenControlPlane(ctx, survey, "")
+	client, _, err := e.OpenControlPlane(ctx, survey, "")
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 
-	return streamDurably(j.SnapshotDir, name, func(w io.Writer) error {
+	return streamDurably(e.SnapshotDir, name, func(w io.Writer) error {
 		_, err := client.EtcdSnapshot(ctx, w)
 
 		return err
 	})
 }
 
-// tidySnapshots deletes what a killed runner left half written, and lists the snapshots, oldest first.
-func tidySnapshots(folder string) ([]string, error) {
+// cleanAndListSnapshots deletes what a killed runner left half written, and lists the snapshots, oldest first.
+func cleanAndListSnapshots(folder string) ([]string, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -121,7 +121,7 @@ func tidySnapshots(folder string) ([]string, error) {
 		switch name := entry.Name(); {
 		case snapshotName.MatchString(name):
 			names = append(names, name)
-		case snapshotDraft.MatchString(name):
+		case snapshotTempName.MatchString(name):
 			if err := os.Remove(filepath.Join(folder, name)); err != nil {
 				return nil, err
 			}

@@ -26,7 +26,7 @@ type Survey struct {
 	Members []*Member
 
 	recordedControlPlanes []string
-	excuses               excuses
+	baseline              baseline
 }
 
 // Member is a node of the cluster, with the server's record of it.
@@ -37,18 +37,18 @@ type Member struct {
 }
 
 // Survey looks at the whole cluster as a sync does, asking each node at its own address.
-func (j *Execution) Survey(ctx context.Context) (*Survey, error) {
-	if j.Credential == nil {
+func (e *Execution) Survey(ctx context.Context) (*Survey, error) {
+	if e.Credential == nil {
 		return nil, errNoCredential
 	}
 
 	request := clustersync.Request{
-		Credential: j.Credential, Options: j.Options, Endpoints: j.endpoints(), Nodes: j.Cluster.Nodes,
-		KubernetesEndpoint: j.Cluster.KubernetesEndpoint, VIPs: j.Cluster.VIPs,
+		Credential: e.Credential, Options: e.Options, Endpoints: e.endpoints(), Nodes: e.Cluster.Nodes,
+		KubernetesEndpoint: e.Cluster.KubernetesEndpoint, VIPs: e.Cluster.VIPs,
 	}
 
-	for _, machine := range j.Machines {
-		if address := j.addressOf(machine.ID, machine.Address); address.IsValid() {
+	for _, machine := range e.Machines {
+		if address := e.addressOf(machine.ID, machine.Address); address.IsValid() {
 			request.Recorded = append(request.Recorded, address)
 		}
 	}
@@ -58,14 +58,14 @@ func (j *Execution) Survey(ctx context.Context) (*Survey, error) {
 		return nil, err
 	}
 
-	survey := &Survey{Observation: observation, excuses: j.excuses()}
-	for _, member := range clustersync.Members(observation, j.Cluster.VIPs) {
+	survey := &Survey{Observation: observation, baseline: e.baseline()}
+	for _, member := range clustersync.Members(observation, e.Cluster.VIPs) {
 		survey.Members = append(survey.Members, &Member{Member: member})
 	}
 
-	survey.match(j.Machines)
+	survey.match(e.Machines)
 
-	for _, machine := range j.Machines {
+	for _, machine := range e.Machines {
 		if machine.Role == collections.ControlPlane && machine.Status != string(collections.Pending) {
 			survey.recordedControlPlanes = append(survey.recordedControlPlanes, machine.ID)
 		}
@@ -75,16 +75,16 @@ func (j *Execution) Survey(ctx context.Context) (*Survey, error) {
 }
 
 // endpoints are the control planes' own addresses, and then the cluster's endpoints.
-func (j *Execution) endpoints() []string {
+func (e *Execution) endpoints() []string {
 	var endpoints []string
 
-	for _, machine := range j.Machines {
-		if address := j.addressOf(machine.ID, machine.Address); machine.Role == collections.ControlPlane && address.IsValid() {
-			endpoints = append(endpoints, j.addrPort(machine.ID, address).String())
+	for _, machine := range e.Machines {
+		if address := e.addressOf(machine.ID, machine.Address); machine.Role == collections.ControlPlane && address.IsValid() {
+			endpoints = append(endpoints, e.addrPort(machine.ID, address).String())
 		}
 	}
 
-	return append(endpoints, j.Cluster.Endpoints...)
+	return append(endpoints, e.Cluster.Endpoints...)
 }
 
 // match pairs members with machines: by hardware, and then the silent by name or address.
@@ -186,9 +186,9 @@ func RecordedNode(machine intent.Machine) intent.Node {
 	}
 }
 
-// Everyone is for runbooks that cover the whole cluster. It returns the members
+// AllNodes is for runbooks that cover the whole cluster. It returns the members
 // as a plan's nodes, control planes first, and blocks the plan unless all answer and are recorded.
-func (s *Survey) Everyone(plan *intent.Plan) []intent.Node {
+func (s *Survey) AllNodes(plan *intent.Plan) []intent.Node {
 	var nodes []intent.Node
 
 	for _, member := range s.Members {
@@ -208,11 +208,11 @@ func (s *Survey) Everyone(plan *intent.Plan) []intent.Node {
 	return nodes
 }
 
-// CheckNoNewcomer voids a plan for the whole cluster once that has a member which the plan does not.
-func (s *Survey) CheckNoNewcomer(plan *intent.Plan) error {
+// CheckNoNewMember voids a plan for the whole cluster once that has a member which the plan does not.
+func (s *Survey) CheckNoNewMember(plan *intent.Plan) error {
 	for _, member := range s.Answering("") {
 		if !slices.ContainsFunc(plan.Nodes, func(node intent.Node) bool { return IsNode(node, member.Node) }) {
-			return Void("%s has joined the cluster since", member.Label())
+			return PlanOutdated("%s has joined the cluster since", member.Label())
 		}
 	}
 

@@ -7,14 +7,14 @@ import (
 	"talos-manager/collections/intent"
 )
 
-// Doubts reports whether the checks before a step on a machine must be repeated. Anyone with a runner's token
+// MustRecheck reports whether the checks before a step on a machine must be repeated. Anyone with a runner's token
 // can report a step as done, so another's word counts only if the node shows that work on it is under way.
-func (j *Execution) Doubts(ctx context.Context, machineID string) bool {
-	if !j.TakenOver {
+func (e *Execution) MustRecheck(ctx context.Context, machineID string) bool {
+	if !e.TakenOver {
 		return false
 	}
 
-	survey, err := j.Survey(ctx)
+	survey, err := e.Survey(ctx)
 	if err != nil {
 		return false // as while a lone control plane restarts
 	}
@@ -25,8 +25,8 @@ func (j *Execution) Doubts(ctx context.Context, machineID string) bool {
 }
 
 // plansDrain reports whether the approved plan drains node.
-func (j *Execution) plansDrain(node intent.Node) bool {
-	return j.Plan != nil && slices.ContainsFunc(j.Plan.Steps, func(step intent.Step) bool {
+func (e *Execution) plansDrain(node intent.Node) bool {
+	return e.Plan != nil && slices.ContainsFunc(e.Plan.Steps, func(step intent.Step) bool {
 		return step.Action == ActionDrain && step.Machine == node.Machine
 	})
 }

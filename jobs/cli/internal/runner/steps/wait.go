@@ -16,37 +16,37 @@ const Waiting = "Waiting: "
 // ErrTimeout means that a wait ran out.
 var ErrTimeout = errors.New("gave up")
 
-// Until calls look until it returns neither anything to wait for nor an error.
+// WaitUntil calls look until it returns neither anything to wait for nor an error.
 // What it waits for is shown in short meanwhile, and whole if the time runs out.
-func (j *Execution) Until(ctx context.Context, timeout time.Duration, look func() (waiting string, err error)) error {
+func (e *Execution) WaitUntil(ctx context.Context, timeout time.Duration, check func() (waiting string, err error)) error {
 	deadline := time.Now().Add(timeout)
 
 	for {
-		waiting, err := look()
+		waiting, err := check()
 
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case err != nil, waiting == "":
 			return err
-		case j.checkExpiry() != nil:
-			return j.checkExpiry()
+		case e.checkExpiry() != nil:
+			return e.checkExpiry()
 		case time.Now().After(deadline):
 			return fmt.Errorf("%w after %s: %s", ErrTimeout, timeout, waiting)
 		}
 
-		j.Say(ctx, "%s%s", Waiting, inShort(j.Mask(waiting))) // masked first, since a cut could halve a secret
+		e.Say(ctx, "%s%s", Waiting, shorten(e.Mask(waiting))) // masked first, since a cut could halve a secret
 
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(j.Timing.Poll):
+		case <-time.After(e.Timing.Poll):
 		}
 	}
 }
 
-// inShort keeps the first reasons of a list. A real cluster that is starting has dozens, which change at every look.
-func inShort(waiting string) string {
+// shorten keeps the first reasons of a list. A real cluster that is starting has dozens, which change at every look.
+func shorten(waiting string) string {
 	const separator, shown = "; ", 3
 
 	reasons := strings.Split(waiting, separator)
@@ -74,10 +74,10 @@ func SetTimeout(timeout *time.Duration, name, text string) error {
 }
 
 // UseTimeouts lets an intent's params replace the runner's timings.
-func (j *Execution) UseTimeouts(timeouts intent.Timeouts) error {
+func (e *Execution) UseTimeouts(timeouts intent.Timeouts) error {
 	return errors.Join(
-		SetTimeout(&j.Timing.Gate, "gate_timeout", timeouts.Gate),
-		SetTimeout(&j.Timing.Drain, "drain_timeout", timeouts.Drain),
-		SetTimeout(&j.Timing.Reboot, "reboot_timeout", timeouts.Reboot),
+		SetTimeout(&e.Timing.Gate, "gate_timeout", timeouts.Gate),
+		SetTimeout(&e.Timing.Drain, "drain_timeout", timeouts.Drain),
+		SetTimeout(&e.Timing.Reboot, "reboot_timeout", timeouts.Reboot),
 	)
 }

@@ -23,9 +23,9 @@ func TestAWaitShowsItsFirstReasonsAndEndsWithAll(t *testing.T) {
 
 	for reasons, shown := range map[string]string{"a; b; c; d": "a; b; c; d", "a; b; c; d; e": "a; b; c; and 2 more"} {
 		journal := &lastMessage{}
-		job := &steps.Execution{Journal: journal, Timing: steps.Timing{Poll: time.Millisecond}}
+		exec := &steps.Execution{Journal: journal, Timing: steps.Timing{Poll: time.Millisecond}}
 
-		require.NoError(t, job.Until(t.Context(), time.Minute, func() (string, error) {
+		require.NoError(t, exec.WaitUntil(t.Context(), time.Minute, func() (string, error) {
 			if journal.text != "" {
 				return "", nil
 			}
@@ -33,6 +33,6 @@ func TestAWaitShowsItsFirstReasonsAndEndsWithAll(t *testing.T) {
 			return reasons, nil
 		}))
 		assert.Equal(t, steps.Waiting+shown, journal.text)
-		assert.ErrorContains(t, job.Until(t.Context(), 0, func() (string, error) { return reasons, nil }), reasons)
+		assert.ErrorContains(t, exec.WaitUntil(t.Context(), 0, func() (string, error) { return reasons, nil }), reasons)
 	}
 }

@@ -53,16 +53,16 @@ func (s *service) activity(ctx context.Context, args converter.EncodedValues) (p
 		return at, err
 	}
 
-	var heart sync.WaitGroup
-	defer heart.Wait()
+	var heartbeats sync.WaitGroup
+	defer heartbeats.Wait()
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	heart.Go(func() {
+	heartbeats.Go(func() {
 		defer cancel()
 
-		beat(ctx)
+		sendHeartbeats(ctx)
 	})
 
 	next, err := s.move(ctx, at)
@@ -82,8 +82,8 @@ func (s *service) activity(ctx context.Context, args converter.EncodedValues) (p
 	}
 }
 
-// beat tells Temporal that the activity lives, until it ends or the worker stops.
-func beat(ctx context.Context) {
+// sendHeartbeats tells Temporal that the activity lives, until it ends or the worker stops.
+func sendHeartbeats(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -105,7 +105,7 @@ func (s *service) move(ctx context.Context, at position) (next position, err err
 	}()
 
 	// An earlier attempt, or another runner, may have made the move already.
-	if next, err = s.look(ctx, at.Intent); err != nil || next != at {
+	if next, err = s.readPosition(ctx, at.Intent); err != nil || next != at {
 		return next, err
 	}
 
@@ -119,7 +119,7 @@ func (s *service) move(ctx context.Context, at position) (next position, err err
 	}
 }
 
-func (s *service) look(ctx context.Context, intentID string) (position, error) {
+func (s *service) readPosition(ctx context.Context, intentID string) (position, error) {
 	briefing, err := s.runner.Briefing(ctx, intentID)
 	if errors.Is(err, client.ErrNotFound) || err == nil && taskQueue(briefing.Cluster.ID) != activity.GetInfo(ctx).TaskQueue {
 		return position{}, errGone
@@ -151,8 +151,8 @@ func (s *service) await(ctx context.Context, at position) (position, error) {
 
 		next, err := at, error(nil)
 
-		if s.lastSeen(at.Intent) != at.State {
-			next, err = s.look(ctx, at.Intent)
+		if s.lastState(at.Intent) != at.State {
+			next, err = s.readPosition(ctx, at.Intent)
 		} else if at.State == intent.Planned && time.Since(planned) > runner.ReplanInterval {
 			next, err = s.plan(ctx, at.Intent)
 			planned = time.Now()
@@ -180,7 +180,7 @@ func (s *service) advance(ctx context.Context, at position) (position, error) {
 			return at, ctx.Err()
 		}
 
-		if next, err := s.look(ctx, at.Intent); err != nil || next != at {
+		if next, err := s.readPosition(ctx, at.Intent); err != nil || next != at {
 			return next, err
 		}
 	}

@@ -51,7 +51,7 @@ func Work(ctx context.Context, r *runner.Runner, connection Connection, ready fu
 
 	var err error
 	if s.temporal, err = connection.dial(ctx, r.Name, s.warn); err != nil {
-		s.noteTemporal(ctx, err)
+		s.reportTemporal(ctx, err)
 
 		return err
 	}
@@ -88,7 +88,7 @@ func (s *service) newWorker(clusterID string, fail func(error)) worker.Worker {
 	w := worker.New(s.temporal, taskQueue(clusterID), worker.Options{
 		WorkerStopTimeout: stopTimeout, MaxHeartbeatThrottleInterval: heartbeatInterval, OnFatalError: fail,
 	})
-	w.RegisterWorkflowWithOptions(carryOut, workflow.RegisterOptions{Name: workflowName})
+	w.RegisterWorkflowWithOptions(intentWorkflow, workflow.RegisterOptions{Name: workflowName})
 	w.RegisterDynamicActivity(s.activity, activity.DynamicRegisterOptions{})
 
 	return w
@@ -105,9 +105,9 @@ func (s *service) dispatch(ctx context.Context) error {
 		}
 
 		if err == nil {
-			s.see(open)
+			s.setStates(open)
 			started, err = s.startWorkflows(ctx, open, started)
-			s.noteTemporal(ctx, err)
+			s.reportTemporal(ctx, err)
 		}
 
 		if err == nil {
@@ -151,8 +151,8 @@ func (s *service) startWorkflows(ctx context.Context, open []runner.OpenIntent, 
 	return started, failure
 }
 
-// noteTemporal has the server told whether Temporal takes this worker's calls.
-func (s *service) noteTemporal(ctx context.Context, err error) {
+// reportTemporal has the server told whether Temporal takes this worker's calls.
+func (s *service) reportTemporal(ctx context.Context, err error) {
 	if err == nil {
 		s.runner.SetTrouble("")
 	} else if ctx.Err() == nil {
@@ -160,7 +160,7 @@ func (s *service) noteTemporal(ctx context.Context, err error) {
 	}
 }
 
-func (s *service) see(open []runner.OpenIntent) {
+func (s *service) setStates(open []runner.OpenIntent) {
 	states := map[string]intent.State{}
 	for _, candidate := range open {
 		states[candidate.ID] = candidate.State
@@ -172,8 +172,8 @@ func (s *service) see(open []runner.OpenIntent) {
 	s.states = states
 }
 
-// lastSeen is empty for an intent that was not open.
-func (s *service) lastSeen(intentID string) intent.State {
+// lastState is empty for an intent that was not open.
+func (s *service) lastState(intentID string) intent.State {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 

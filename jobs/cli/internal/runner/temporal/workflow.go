@@ -33,8 +33,8 @@ const (
 	// stepLimit is a last resort: each step has the runner's own, shorter timeouts.
 	stepLimit   = 24 * time.Hour
 	maxAttempts = 8
-	// restAfterFailure is the pause once an activity has used up its attempts.
-	restAfterFailure = time.Minute
+	// pauseAfterFailure is the pause once an activity has used up its attempts.
+	pauseAfterFailure = time.Minute
 	// maxHistory is the number of events after which a workflow continues as new.
 	maxHistory = 1000
 )
@@ -48,9 +48,9 @@ type position struct {
 	Step string `json:"step,omitempty"`
 }
 
-// carryOut makes one move after another until the intent is done or cancelled.
+// intentWorkflow makes one move after another until the intent is done or cancelled.
 // The server's record decides each move, so the workflow knows no kind of intent.
-func carryOut(ctx workflow.Context, intentID string) (intent.State, error) {
+func intentWorkflow(ctx workflow.Context, intentID string) (intent.State, error) {
 	at := position{Intent: intentID, Move: moveLook}
 
 	for at.State.Open() {
@@ -67,7 +67,7 @@ func carryOut(ctx workflow.Context, intentID string) (intent.State, error) {
 
 		if err != nil {
 			// The intent is still open, so its workflow must not end, unless that is what someone asked for.
-			if err := workflow.Sleep(ctx, restAfterFailure); err != nil {
+			if err := workflow.Sleep(ctx, pauseAfterFailure); err != nil {
 				return "", err
 			}
 

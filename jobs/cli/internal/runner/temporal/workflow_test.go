@@ -43,13 +43,13 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 	require.NotEmpty(t, files)
 
 	changed := func(ctx workflow.Context, intentID string) (intent.State, error) {
-		_ = workflow.Sleep(ctx, restAfterFailure)
+		_ = workflow.Sleep(ctx, pauseAfterFailure)
 
-		return carryOut(ctx, intentID)
+		return intentWorkflow(ctx, intentID)
 	}
 
 	for _, file := range files {
-		assert.NoError(t, replay(t, carryOut, file), file)
+		assert.NoError(t, replay(t, intentWorkflow, file), file)
 		assert.Error(t, replay(t, changed, file), "the replay of %s misses a change to the workflow", file)
 	}
 }
@@ -62,7 +62,7 @@ func newEnvironment(every activityFunc) *testsuite.TestWorkflowEnvironment {
 
 	suite.SetLogger(silent)
 	env := suite.NewTestWorkflowEnvironment()
-	env.RegisterWorkflowWithOptions(carryOut, workflow.RegisterOptions{Name: workflowName})
+	env.RegisterWorkflowWithOptions(intentWorkflow, workflow.RegisterOptions{Name: workflowName})
 	env.RegisterDynamicActivity(every, activity.DynamicRegisterOptions{})
 
 	return env

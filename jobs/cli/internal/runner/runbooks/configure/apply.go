@@ -15,15 +15,15 @@ import (
 )
 
 // apply gives node its config, and sees that it works. It never lets the node restart by itself.
-func apply(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
-	i := slices.IndexFunc(job.Plan.Diffs, func(diff intent.Diff) bool { return diff.Machine == node.Machine })
+func apply(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
+	i := slices.IndexFunc(exec.Plan.Diffs, func(diff intent.Diff) bool { return diff.Machine == node.Machine })
 	if i < 0 {
-		return steps.Void("it has no diff for %s", node.Label())
+		return steps.PlanOutdated("it has no diff for %s", node.Label())
 	}
 
-	w := &write{job: job, node: node, digest: job.Plan.Diffs[i].Digest, staged: isStaged(job.Plan.Diffs[i])}
+	w := &configWrite{exec: exec, node: node, digest: exec.Plan.Diffs[i].Digest, staged: isStaged(exec.Plan.Diffs[i])}
 	if !w.staged {
-		if err := job.BeforeChange(ctx, node, actionApply); err != nil {
+		if err := exec.BeforeChange(ctx, node, actionApply); err != nil {
 			return err
 		}
 	}
@@ -34,7 +34,7 @@ func apply(ctx context.Context, job *steps.Execution, step intent.Step, node int
 		}
 	}
 
-	err := job.Until(ctx, job.Timing.Reboot, func() (string, error) { return w.look(ctx) })
+	err := exec.WaitUntil(ctx, exec.Timing.Reboot, func() (string, error) { return w.poll(ctx) })
 	if err != nil || w.staged {
 		return err
 	}
@@ -44,7 +44,7 @@ func apply(ctx context.Context, job *steps.Execution, step intent.Step, node int
 		changed = append(changed, machineconfig.Component(name))
 	}
 
-	if err := job.AfterChange(ctx, node, actionApply, changed...); err != nil {
+	if err := exec.AfterChange(ctx, node, actionApply, changed...); err != nil {
 		return fmt.Errorf("%w. %s keeps the new config, and no further node gets it. To take it back, cancel this intent, "+
 			"correct the patch, and request apply_config with %q in accept", err, node.Label(), intent.ClusterUnwell)
 	}
@@ -52,9 +52,9 @@ func apply(ctx context.Context, job *steps.Execution, step intent.Step, node int
 	return nil
 }
 
-// write is one node's way to the planned config.
-type write struct {
-	job    *steps.Execution
+// configWrite is one node's way to the planned config.
+type configWrite struct {
+	exec   *steps.Execution
 	node   intent.Node
 	digest string
 	staged bool
@@ -65,13 +65,13 @@ type write struct {
 	static []netip.Addr
 }
 
-func (w *write) key() string { return "config:" + w.node.Machine }
+func (w *configWrite) key() string { return "config:" + w.node.Machine }
 
-// look sends the config unless the node has saved it.
-func (w *write) look(ctx context.Context) (waiting string, err error) {
-	client, _, err := w.job.Open(ctx, w.node)
+// poll sends the config unless the node has saved it.
+func (w *configWrite) poll(ctx context.Context) (waiting string, err error) {
+	client, _, err := w.exec.Open(ctx, w.node)
 	if err != nil {
-		return w.search(ctx, err)
+		return w.relocate(ctx, err)
 	}
 	defer client.Close()
 
@@ -82,7 +82,7 @@ func (w *write) look(ctx context.Context) (waiting string, err error) {
 		return w.node.Label() + " does not tell its config", nil
 	case err != nil:
 		return "", err
-	case w.isOn(configs):
+	case w.isApplied(configs):
 		return "", nil
 	case w.accepted:
 		return w.node.Label() + " does not show the new config yet", nil
@@ -95,7 +95,7 @@ func (w *write) look(ctx context.Context) (waiting string, err error) {
 		return "", err
 	}
 
-	if err := w.job.Remember(ctx, w.key(), w.digest); err != nil {
+	if err := w.exec.SetNote(ctx, w.key(), w.digest); err != nil {
 		return "", err
 	}
 
@@ -113,27 +113,27 @@ func (w *write) look(ctx context.Context) (waiting string, err error) {
 
 	w.accepted = true
 
-	return w.look(ctx)
+	return w.poll(ctx)
 }
 
-// isOn reports whether the node has the planned config for good.
-func (w *write) isOn(configs talosops.Configs) bool {
-	running := has(configs.Running, w.digest)
+// isApplied reports whether the node has the planned config for good.
+func (w *configWrite) isApplied(configs talosops.Configs) bool {
+	running := hasDigest(configs.Running, w.digest)
 	if configs.Saved != nil {
-		return has(configs.Saved, w.digest) && (running || w.staged)
+		return hasDigest(configs.Saved, w.digest) && (running || w.staged)
 	}
 
 	// Talos 1.8 and 1.9 do not show what they have saved, so their reply must do.
-	return w.accepted || running && w.job.Note(w.trialKey()) == ""
+	return w.accepted || running && w.exec.Note(w.trialKey()) == ""
 }
 
 // wanted works the config out anew, and holds it to the plan.
-func (w *write) wanted(configs talosops.Configs) ([]byte, error) {
+func (w *configWrite) wanted(configs talosops.Configs) ([]byte, error) {
 	base := baseOf(configs)
 
 	if configs.Trial {
-		if w.job.Note(w.trialKey()) == "" {
-			return nil, steps.Void("%s is trying another config", w.node.Label())
+		if w.exec.Note(w.trialKey()) == "" {
+			return nil, steps.PlanOutdated("%s is trying another config", w.node.Label())
 		}
 
 		// The trial is this step's own, and hides a config that was staged before it.
@@ -142,13 +142,13 @@ func (w *write) wanted(configs talosops.Configs) ([]byte, error) {
 		}
 	}
 
-	wanted, err := w.job.Patched(w.node, base)
+	wanted, err := w.exec.Patched(w.node, base)
 	if err != nil {
 		return nil, err
 	}
 
-	if !has(wanted, w.digest) {
-		return nil, steps.Void("the patches, their secrets or the config of %s have changed", w.node.Label())
+	if !hasDigest(wanted, w.digest) {
+		return nil, steps.PlanOutdated("the patches, their secrets or the config of %s have changed", w.node.Label())
 	}
 
 	if facts, err := machineconfig.Read(wanted); err == nil {
@@ -158,10 +158,12 @@ func (w *write) wanted(configs talosops.Configs) ([]byte, error) {
 	return wanted, nil
 }
 
-func (w *write) hasBegun() bool { return w.job.Note(w.key()) != "" || w.job.Note(w.trialKey()) != "" }
+func (w *configWrite) hasBegun() bool {
+	return w.exec.Note(w.key()) != "" || w.exec.Note(w.trialKey()) != ""
+}
 
-// search follows a node whose new config, or the end of its trial, may have changed its address.
-func (w *write) search(ctx context.Context, cause error) (waiting string, err error) {
+// relocate follows a node whose new config, or the end of its trial, may have changed its address.
+func (w *configWrite) relocate(ctx context.Context, cause error) (waiting string, err error) {
 	if !w.hasBegun() {
 		if errors.Is(cause, steps.ErrWrongHost) {
 			return "", cause
@@ -170,7 +172,7 @@ func (w *write) search(ctx context.Context, cause error) (waiting string, err er
 		return "", fmt.Errorf("%s does not answer: %w", w.node.Label(), cause)
 	}
 
-	_, err = w.job.Locate(ctx, w.node, append(slices.Clone(w.static), w.node.Address)...)
+	_, err = w.exec.Locate(ctx, w.node, append(slices.Clone(w.static), w.node.Address)...)
 
 	return w.node.Label() + " does not answer since its config changed", err
 }

@@ -35,6 +35,6 @@ func baseOf(configs talosops.Configs) []byte {
 	return configs.Running
 }
 
-func has(config []byte, digest string) bool {
+func hasDigest(config []byte, digest string) bool {
 	return config != nil && machineconfig.Digest(config) == digest
 }

@@ -24,18 +24,18 @@ type change struct {
 // isStaged reports whether the node takes the change only at its next boot.
 func isStaged(diff intent.Diff) bool { return diff.Reboot == string(talosops.RebootYes) }
 
-func planConfig(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
+func planConfig(ctx context.Context, exec *steps.Execution, plan *intent.Plan) error {
 	var params intent.ApplyConfigParams
-	if err := job.Params(&params); err != nil {
+	if err := exec.Params(&params); err != nil {
 		return err
 	}
 
-	survey, err := job.Survey(ctx)
+	survey, err := exec.Survey(ctx)
 	if err != nil {
 		return err
 	}
 
-	nodes, err := targets(job, survey, plan)
+	nodes, err := targets(exec, survey, plan)
 	if err != nil {
 		return err
 	}
@@ -47,9 +47,9 @@ func planConfig(ctx context.Context, job *steps.Execution, plan *intent.Plan) er
 	)
 
 	for _, node := range nodes {
-		c, err := planNode(ctx, job, plan, node, params.Reboot)
+		c, err := planNode(ctx, exec, plan, node, params.Reboot)
 		if err != nil {
-			plan.Raise(intent.Blocker{Code: intent.InvalidConfig, Machine: node.Machine, Message: node.Label() + ": " + job.Mask(err.Error())})
+			plan.Raise(intent.Blocker{Code: intent.InvalidConfig, Machine: node.Machine, Message: node.Label() + ": " + exec.Mask(err.Error())})
 		} else if c != nil {
 			plan.Nodes, plan.Diffs = append(plan.Nodes, node), append(plan.Diffs, c.diff)
 			changes, outcomes = append(changes, *c), append(outcomes, steps.Outcome{Node: node, Config: c.wanted, Reboots: c.restartsNode})
@@ -60,7 +60,7 @@ func planConfig(ctx context.Context, job *steps.Execution, plan *intent.Plan) er
 		}
 	}
 
-	plan.Summary = fmt.Sprintf("Change the config of %d of %d nodes of %s, restarting %d", len(changes), len(nodes), job.Cluster.Name, restarting)
+	plan.Summary = fmt.Sprintf("Change the config of %d of %d nodes of %s, restarting %d", len(changes), len(nodes), exec.Cluster.Name, restarting)
 	if len(changes) == 0 {
 		if len(plan.Blockers) == 0 {
 			plan.Summary = "Nothing to change: every node has what its patches ask for"
@@ -69,21 +69,21 @@ func planConfig(ctx context.Context, job *steps.Execution, plan *intent.Plan) er
 		return nil
 	}
 
-	if err := job.Preflight(ctx, survey, plan, outcomes...); err != nil {
+	if err := exec.Preflight(ctx, survey, plan, outcomes...); err != nil {
 		return err
 	}
 
 	warnOfEffects(survey, plan, changes)
 
-	return planSteps(ctx, job, survey, plan, changes)
+	return planSteps(ctx, exec, survey, plan, changes)
 }
 
-func targets(job *steps.Execution, survey *steps.Survey, plan *intent.Plan) ([]intent.Node, error) {
-	if job.Intent.Machine == "" {
-		return survey.RolloutOrder(survey.Everyone(plan)), nil
+func targets(exec *steps.Execution, survey *steps.Survey, plan *intent.Plan) ([]intent.Node, error) {
+	if exec.Intent.Machine == "" {
+		return survey.RolloutOrder(survey.AllNodes(plan)), nil
 	}
 
-	member := survey.Of(job.Intent.Machine)
+	member := survey.Of(exec.Intent.Machine)
 	if member == nil || member.Node == nil {
 		return nil, errors.New("the machine does not answer as a member of the cluster")
 	}
@@ -92,8 +92,8 @@ func targets(job *steps.Execution, survey *steps.Survey, plan *intent.Plan) ([]i
 }
 
 // planNode returns nil if there is nothing to do on node.
-func planNode(ctx context.Context, job *steps.Execution, plan *intent.Plan, node intent.Node, mayReboot bool) (*change, error) {
-	client, _, err := job.Open(ctx, node)
+func planNode(ctx context.Context, exec *steps.Execution, plan *intent.Plan, node intent.Node, mayReboot bool) (*change, error) {
+	client, _, err := exec.Open(ctx, node)
 	if err != nil {
 		return nil, err
 	}
@@ -110,15 +110,15 @@ func planNode(ctx context.Context, job *steps.Execution, plan *intent.Plan, node
 		return nil, nil
 	}
 
-	wanted, err := job.Patched(node, baseOf(configs))
+	wanted, err := exec.Patched(node, baseOf(configs))
 	if err != nil {
 		return nil, err
 	}
 
 	digest := machineconfig.Digest(wanted)
 
-	switch staged := has(configs.Staged, digest); {
-	case has(configs.Running, digest) && (configs.Staged == nil || staged):
+	switch staged := hasDigest(configs.Staged, digest); {
+	case hasDigest(configs.Running, digest) && (configs.Staged == nil || staged):
 		return nil, nil
 	case staged && !mayReboot:
 		plan.WarnAs(intent.StagedConfig, "%s has its change staged already, and awaits a reboot.", node.Label())
@@ -131,7 +131,7 @@ func planNode(ctx context.Context, job *steps.Execution, plan *intent.Plan, node
 	// The node is the judge: it knows documents and rules that this program may not.
 	reboot, err := client.DryRun(ctx, wanted)
 	if err != nil {
-		return nil, job.BlamePatch(node, err)
+		return nil, exec.NamePatches(node, err)
 	}
 
 	c := &change{node: node, wanted: wanted, diff: intent.Diff{Machine: node.Machine, Against: "its running config", Digest: digest, Reboot: string(reboot)}}
@@ -140,7 +140,7 @@ func planNode(ctx context.Context, job *steps.Execution, plan *intent.Plan, node
 	}
 
 	c.restartsNode = mayReboot && (reboot != talosops.RebootNo || len(c.effects.AtBoot) > 0)
-	c.diff.Text, err = job.Diff(node, configs.Running, wanted)
+	c.diff.Text, err = exec.Diff(node, configs.Running, wanted)
 
 	return c, err
 }

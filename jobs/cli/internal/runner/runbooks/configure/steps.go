@@ -12,7 +12,7 @@ import (
 )
 
 // planSteps takes first the nodes that stay up, and then those that restart, each behind the gate.
-func planSteps(ctx context.Context, job *steps.Execution, survey *steps.Survey, plan *intent.Plan, changes []change) error {
+func planSteps(ctx context.Context, exec *steps.Execution, survey *steps.Survey, plan *intent.Plan, changes []change) error {
 	var (
 		restarting []intent.Node
 		writes     = map[string]intent.Step{}
@@ -31,11 +31,11 @@ func planSteps(ctx context.Context, job *steps.Execution, survey *steps.Survey, 
 	}
 
 	if gated && len(restarting) == 0 {
-		job.PlanLiveGates(ctx, survey, plan)
+		exec.PlanLiveGates(ctx, survey, plan)
 		plan.Steps = append(plan.Steps, steps.LiveGateStep(intent.Node{}))
 	}
 
-	return job.PlanRollout(ctx, survey, plan, steps.Rollout{
+	return exec.PlanRollout(ctx, survey, plan, steps.Rollout{
 		Nodes:       restarting,
 		BeforeDrain: func(node intent.Node) []intent.Step { return []intent.Step{writes[node.Machine]} },
 		Steps: func(node intent.Node) []intent.Step {
@@ -72,20 +72,20 @@ func (c change) step() intent.Step {
 	return step
 }
 
-// remark is a warning about a change, which several nodes may share.
-type remark struct {
+// warning is a warning about a change, which several nodes may share.
+type warning struct {
 	code intent.Code
 	text string
 }
 
 // warnOfEffects says what the changes restart, and what waits for later.
 func warnOfEffects(survey *steps.Survey, plan *intent.Plan, changes []change) {
-	var order []remark
+	var order []warning
 
-	nodes := map[remark][]string{}
+	nodes := map[warning][]string{}
 
 	for _, c := range changes {
-		for _, r := range c.remarks(survey) {
+		for _, r := range c.warnings(survey) {
 			if nodes[r] == nil {
 				order = append(order, r)
 			}
@@ -99,10 +99,10 @@ func warnOfEffects(survey *steps.Survey, plan *intent.Plan, changes []change) {
 	}
 }
 
-func (c change) remarks(survey *steps.Survey) (remarks []remark) {
+func (c change) warnings(survey *steps.Survey) (warnings []warning) {
 	add := func(code intent.Code, format, subject string) {
 		if subject != "" {
-			remarks = append(remarks, remark{code, fmt.Sprintf(format, subject)})
+			warnings = append(warnings, warning{code, fmt.Sprintf(format, subject)})
 		}
 	}
 
@@ -134,5 +134,5 @@ func (c change) remarks(survey *steps.Survey) (remarks []remark) {
 	add(intent.AtNextBoot, "the change to %s creates objects that are missing, but those that exist change only with the next upgrade_kubernetes.",
 		strings.Join(c.effects.AtManifests, " and "))
 
-	return remarks
+	return warnings
 }

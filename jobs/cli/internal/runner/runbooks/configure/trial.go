@@ -19,49 +19,49 @@ const trialPolls = 10
 
 // trial has a node run its new network in try mode, from which it goes back by itself if it is cut off.
 type trial struct {
-	*write
+	*configWrite
 	timeout time.Duration
 
 	sentAt, answersSince time.Time
 }
 
 // trialKey notes the digest of the config that is tried.
-func (w *write) trialKey() string  { return "trial:" + w.node.Machine }
-func (w *write) passedKey() string { return "trial_passed:" + w.node.Machine }
+func (w *configWrite) trialKey() string  { return "trial:" + w.node.Machine }
+func (w *configWrite) passedKey() string { return "trial_passed:" + w.node.Machine }
 
 // directKey notes that the node answered at its own address before.
-func (w *write) directKey() string { return "trial_direct:" + w.node.Machine }
+func (w *configWrite) directKey() string { return "trial_direct:" + w.node.Machine }
 
-func (w *write) isTrying(configs talosops.Configs) bool {
-	return has(configs.Running, w.job.Note(w.trialKey()))
+func (w *configWrite) isTrying(configs talosops.Configs) bool {
+	return hasDigest(configs.Running, w.exec.Note(w.trialKey()))
 }
 
 // tryNetwork returns once the node has been seen to answer with its new network.
-func (w *write) tryNetwork(ctx context.Context) error {
-	if w.job.Note(w.passedKey()) != "" {
+func (w *configWrite) tryNetwork(ctx context.Context) error {
+	if w.exec.Note(w.passedKey()) != "" {
 		return nil
 	}
 
 	var params intent.ApplyConfigParams
 
-	t := &trial{write: w, timeout: defaultTryTimeout}
-	if err := errors.Join(w.job.Params(&params), steps.SetTimeout(&t.timeout, "try_timeout", params.TryTimeout)); err != nil {
+	t := &trial{configWrite: w, timeout: defaultTryTimeout}
+	if err := errors.Join(w.exec.Params(&params), steps.SetTimeout(&t.timeout, "try_timeout", params.TryTimeout)); err != nil {
 		return err
 	}
 
-	if err := w.job.Until(ctx, t.timeout+w.job.Timing.Reboot, func() (string, error) { return t.look(ctx) }); err != nil {
+	if err := w.exec.WaitUntil(ctx, t.timeout+w.exec.Timing.Reboot, func() (string, error) { return t.poll(ctx) }); err != nil {
 		return err
 	}
 
-	return w.job.Remember(ctx, w.passedKey(), "yes")
+	return w.exec.SetNote(ctx, w.passedKey(), "yes")
 }
 
-func (t *trial) look(ctx context.Context) (waiting string, err error) {
-	client, configs, err := t.reach(ctx)
+func (t *trial) poll(ctx context.Context) (waiting string, err error) {
+	client, configs, err := t.reconnect(ctx)
 	if err != nil {
 		t.answersSince = time.Time{}
 
-		return t.search(ctx, err)
+		return t.relocate(ctx, err)
 	}
 	defer client.Close()
 
@@ -71,7 +71,7 @@ func (t *trial) look(ctx context.Context) (waiting string, err error) {
 			t.answersSince = time.Now()
 		}
 
-		if time.Since(t.answersSince) < min(trialPolls*t.job.Timing.Poll, t.timeout/4) {
+		if time.Since(t.answersSince) < min(trialPolls*t.exec.Timing.Poll, t.timeout/4) {
 			return t.node.Label() + " is trying its new network, and must go on answering", nil
 		}
 
@@ -86,9 +86,9 @@ func (t *trial) look(ctx context.Context) (waiting string, err error) {
 	}
 }
 
-// reach opens a new connection, since a firewall lets the old ones live. For the same reason an answer by way
+// reconnect opens a new connection, since a firewall lets the old ones live. For the same reason an answer by way
 // of a control plane does not count for a node that answered directly, unless the request accepts losing that.
-func (t *trial) reach(ctx context.Context) (*talosops.Client, talosops.Configs, error) {
+func (t *trial) reconnect(ctx context.Context) (*talosops.Client, talosops.Configs, error) {
 	if t.hasBegun() {
 		// Waiting out silence at the old address would use up the trial.
 		var cancel context.CancelFunc
@@ -97,13 +97,13 @@ func (t *trial) reach(ctx context.Context) (*talosops.Client, talosops.Configs, 
 		defer cancel()
 	}
 
-	if t.job.Note(t.directKey()) != "" {
+	if t.exec.Note(t.directKey()) != "" {
 		if err := t.probe(ctx); err != nil {
 			return nil, talosops.Configs{}, err
 		}
 	}
 
-	client, _, err := t.job.Open(ctx, t.node)
+	client, _, err := t.exec.Open(ctx, t.node)
 	if err != nil {
 		return nil, talosops.Configs{}, err
 	}
@@ -119,7 +119,7 @@ func (t *trial) reach(ctx context.Context) (*talosops.Client, talosops.Configs, 
 }
 
 func (t *trial) probe(ctx context.Context) error {
-	_, err := talosx.Probe(ctx, t.job.Options, t.job.Address(t.node))
+	_, err := talosx.Probe(ctx, t.exec.Options, t.exec.Address(t.node))
 
 	return err
 }
@@ -135,14 +135,14 @@ func (t *trial) send(ctx context.Context, client *talosops.Client, configs talos
 		return err
 	}
 
-	direct := !slices.Contains(t.job.Accepted(), intent.NoAddress) && t.probe(ctx) == nil
+	direct := !slices.Contains(t.exec.Accepted(), intent.NoAddress) && t.probe(ctx) == nil
 
-	if err := t.job.Remember(ctx, t.trialKey(), machineconfig.Digest(config)); err != nil {
+	if err := t.exec.SetNote(ctx, t.trialKey(), machineconfig.Digest(config)); err != nil {
 		return err
 	}
 
 	if direct {
-		if err := t.job.Remember(ctx, t.directKey(), "yes"); err != nil {
+		if err := t.exec.SetNote(ctx, t.directKey(), "yes"); err != nil {
 			return err
 		}
 	}

@@ -68,9 +68,9 @@ func checkEtcdCanLose(survey *steps.Survey, node intent.Node) error {
 	}
 }
 
-func leaveEtcd(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
-	return takeOutOfEtcd(ctx, job, step, node, func(survivor *talosops.Client, member *steps.Member) error {
-		client, _, err := job.Open(ctx, node)
+func leaveEtcd(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
+	return takeOutOfEtcd(ctx, exec, step, node, func(survivor *talosops.Client, member *steps.Member) error {
+		client, _, err := exec.Open(ctx, node)
 		if err != nil {
 			return err
 		}
@@ -91,10 +91,10 @@ func leaveEtcd(ctx context.Context, job *steps.Execution, step intent.Step, node
 	})
 }
 
-func removeDeadEtcdMember(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
-	return takeOutOfEtcd(ctx, job, step, node, func(survivor *talosops.Client, member *steps.Member) error {
+func removeDeadEtcdMember(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
+	return takeOutOfEtcd(ctx, exec, step, node, func(survivor *talosops.Client, member *steps.Member) error {
 		if member.Node != nil {
-			return steps.Void("%s answers again, so it is not dead", node.Label())
+			return steps.PlanOutdated("%s answers again, so it is not dead", node.Label())
 		}
 
 		return survivor.RemoveEtcdMember(ctx, member.Etcd.ID)
@@ -102,16 +102,16 @@ func removeDeadEtcdMember(ctx context.Context, job *steps.Execution, step intent
 }
 
 // takeOutOfEtcd counts the member as gone only once a survivor's list says so.
-func takeOutOfEtcd(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node, remove func(*talosops.Client, *steps.Member) error) error {
+func takeOutOfEtcd(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node, remove func(*talosops.Client, *steps.Member) error) error {
 	id, sent := step.Args[argEtcdMember], false
 
-	return job.Until(ctx, job.Timing.Gate, func() (string, error) {
-		survey, err := job.Survey(ctx)
+	return exec.WaitUntil(ctx, exec.Timing.Gate, func() (string, error) {
+		survey, err := exec.Survey(ctx)
 		if err != nil {
 			return err.Error(), nil
 		}
 
-		survivor, witness, err := job.OpenControlPlane(ctx, survey, node.Machine)
+		survivor, survivorMember, err := exec.OpenControlPlane(ctx, survey, node.Machine)
 		if err != nil {
 			return err.Error(), nil
 		}
@@ -119,7 +119,7 @@ func takeOutOfEtcd(ctx context.Context, job *steps.Execution, step intent.Step, 
 
 		members, err := survivor.Reader().EtcdMembers(ctx)
 		if err != nil {
-			return fmt.Sprintf("%s does not list etcd's members: %s", witness.Label(), err), nil
+			return fmt.Sprintf("%s does not list etcd's members: %s", survivorMember.Label(), err), nil
 		}
 
 		listed := func(id string) bool {
@@ -128,9 +128,9 @@ func takeOutOfEtcd(ctx context.Context, job *steps.Execution, step intent.Step, 
 
 		switch now := etcdMemberOf(survey, node); {
 		case now != id && (listed(now) || listed(id)):
-			return "", steps.Void("the etcd member of %s is not the planned %s", node.Label(), id)
+			return "", steps.PlanOutdated("the etcd member of %s is not the planned %s", node.Label(), id)
 		case !listed(id):
-			job.Say(ctx, "%s confirms that it is gone.", witness.Label())
+			exec.Say(ctx, "%s confirms that it is gone.", survivorMember.Label())
 
 			return "", nil
 		case !sent:
@@ -138,7 +138,7 @@ func takeOutOfEtcd(ctx context.Context, job *steps.Execution, step intent.Step, 
 				return "", err
 			}
 
-			if err := job.Remember(ctx, "etcd:"+node.Machine, id); err != nil {
+			if err := exec.SetNote(ctx, "etcd:"+node.Machine, id); err != nil {
 				return "", err
 			}
 
@@ -149,6 +149,6 @@ func takeOutOfEtcd(ctx context.Context, job *steps.Execution, step intent.Step, 
 			sent = true
 		}
 
-		return witness.Label() + " still lists it in etcd", nil
+		return survivorMember.Label() + " still lists it in etcd", nil
 	})
 }

@@ -33,54 +33,54 @@ const (
 func RemoveNode() steps.Runbook {
 	return steps.Runbook{Plan: planRemoval, Actions: map[string]steps.Action{
 		steps.ActionDrain: drain,
-		actionLeaveEtcd:   onceDrained(leaveEtcd),
+		actionLeaveEtcd:   withRecheck(leaveEtcd),
 		actionEvictEtcd:   removeDeadEtcdMember,
-		actionReset:       onceDrained(reset),
+		actionReset:       withRecheck(reset),
 		actionDeleteNode:  deleteNode,
-		actionFind:        onceDrained(find(deleteNode)),
+		actionFind:        withRecheck(find(deleteNode)),
 	}}
 }
 
-// onceDrained repeats the drain, with its gate, and the leaving of etcd, where the node belies another runner's word for them.
-func onceDrained(action steps.Action) steps.Action {
+// withRecheck repeats the drain, with its gate, and the leaving of etcd, where the node belies another runner's word for them.
+func withRecheck(action steps.Action) steps.Action {
 	again := map[string]steps.Action{steps.ActionDrain: drain, actionLeaveEtcd: leaveEtcd}
 
-	return func(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
-		doubted := job.Doubts(ctx, node.Machine)
+	return func(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
+		recheck := exec.MustRecheck(ctx, node.Machine)
 
-		for _, earlier := range job.Plan.Steps {
-			if repeat := again[earlier.Action]; doubted && repeat != nil && job.Intent.IsDone(earlier.ID) {
-				if err := repeat(ctx, job, earlier, node); err != nil {
+		for _, earlier := range exec.Plan.Steps {
+			if repeat := again[earlier.Action]; recheck && repeat != nil && exec.Intent.IsDone(earlier.ID) {
+				if err := repeat(ctx, exec, earlier, node); err != nil {
 					return err
 				}
 			}
 		}
 
-		return action(ctx, job, step, node)
+		return action(ctx, exec, step, node)
 	}
 }
 
-func removalParams(job *steps.Execution) (intent.RemoveNodeParams, error) {
+func removalParams(exec *steps.Execution) (intent.RemoveNodeParams, error) {
 	var params intent.RemoveNodeParams
-	if err := job.Params(&params); err != nil {
+	if err := exec.Params(&params); err != nil {
 		return params, err
 	}
 
-	return params, steps.SetTimeout(&job.Timing.Drain, "drain_timeout", params.DrainTimeout)
+	return params, steps.SetTimeout(&exec.Timing.Drain, "drain_timeout", params.DrainTimeout)
 }
 
-func planRemoval(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
-	params, err := removalParams(job)
+func planRemoval(ctx context.Context, exec *steps.Execution, plan *intent.Plan) error {
+	params, err := removalParams(exec)
 	if err != nil {
 		return err
 	}
 
-	machine, found := job.Machine(job.Intent.Machine)
+	machine, found := exec.Machine(exec.Intent.Machine)
 	if !found {
 		return errors.New("the machine is no longer in this cluster")
 	}
 
-	survey, err := job.Survey(ctx)
+	survey, err := exec.Survey(ctx)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func planRemoval(ctx context.Context, job *steps.Execution, plan *intent.Plan) e
 	}
 
 	plan.Nodes = []intent.Node{node}
-	plan.Summary = fmt.Sprintf("Remove %s from %s", node.Label(), job.Cluster.Name)
+	plan.Summary = fmt.Sprintf("Remove %s from %s", node.Label(), exec.Cluster.Name)
 
 	steps.RefuseOldTalos(plan, node)
 
@@ -100,15 +100,15 @@ func planRemoval(ctx context.Context, job *steps.Execution, plan *intent.Plan) e
 	}
 
 	if node.Role == collections.ControlPlane {
-		planControlPlaneLoss(job, survey, plan, node)
+		planControlPlaneLoss(exec, survey, plan, node)
 	}
 
 	switch answers := member != nil && member.Node != nil; {
 	case answers && params.Dead:
 		plan.Raise(deadQuestion(node.Label()+" answers, so it is not dead.", "false", "Drain and reset it"))
 	case answers:
-		job.PlanRemovalGate(ctx, survey, plan, node)
-		planLivingRemoval(ctx, job, plan, member)
+		exec.PlanRemovalGate(ctx, survey, plan, node)
+		planLiveRemoval(ctx, exec, plan, member)
 	case params.Dead:
 		planDeadRemoval(plan, member)
 	default:
@@ -122,7 +122,7 @@ func deadQuestion(message, value, label string) intent.Blocker {
 	return intent.Blocker{Code: intent.NeedsParam, Message: message, Param: "dead", Choices: []intent.Choice{{Value: value, Label: label}}}
 }
 
-func planControlPlaneLoss(job *steps.Execution, survey *steps.Survey, plan *intent.Plan, node intent.Node) {
+func planControlPlaneLoss(exec *steps.Execution, survey *steps.Survey, plan *intent.Plan, node intent.Node) {
 	if err := checkEtcdCanLose(survey, node); err != nil {
 		plan.BlockAs(intent.QuorumLost, "%s cannot be removed: %s.", node.Label(), err)
 
@@ -135,15 +135,15 @@ func planControlPlaneLoss(job *steps.Execution, survey *steps.Survey, plan *inte
 
 	if endpoint, err := url.Parse(survey.KubernetesEndpoint); err == nil && endpoint.Hostname() == node.Address.String() {
 		plan.WarnAs(intent.EndpointIsNode, "The Kubernetes endpoint of %s, %s, is this node's address. Change cluster.controlPlane.endpoint first, or new nodes will not find the cluster.",
-			job.Cluster.Name, survey.KubernetesEndpoint)
+			exec.Cluster.Name, survey.KubernetesEndpoint)
 	}
 }
 
-func planLivingRemoval(ctx context.Context, job *steps.Execution, plan *intent.Plan, member *steps.Member) {
+func planLiveRemoval(ctx context.Context, exec *steps.Execution, plan *intent.Plan, member *steps.Member) {
 	node := plan.Nodes[0]
 
 	if len(plan.Blockers) == 0 {
-		if err := job.ForecastDrains(ctx, plan, node); err != nil {
+		if err := exec.ForecastDrains(ctx, plan, node); err != nil {
 			plan.Block("%s", err)
 		}
 	}
@@ -180,17 +180,17 @@ func deleteNodeStep(node intent.Node) intent.Step {
 	return steps.NewStep(actionDeleteNode, node, "Delete the Kubernetes Node of %s", node.Label())
 }
 
-func drain(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
-	params, err := removalParams(job)
+func drain(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
+	params, err := removalParams(exec)
 	if err != nil {
 		return err
 	}
 
-	if err := job.CheckHost(ctx, node); err != nil {
+	if err := exec.CheckHost(ctx, node); err != nil {
 		return err
 	}
 
-	survey, err := job.RemovalGate(ctx, node)
+	survey, err := exec.RemovalGate(ctx, node)
 	if err != nil {
 		return err
 	}
@@ -204,12 +204,12 @@ func drain(ctx context.Context, job *steps.Execution, _ intent.Step, node intent
 	notReady := member != nil && member.Kubernetes != nil && !member.Kubernetes.Ready
 
 	if notReady {
-		job.Timing.Drain = min(job.Timing.Drain, notReadyDrain)
+		exec.Timing.Drain = min(exec.Timing.Drain, notReadyDrain)
 	}
 
-	err = job.Drain(ctx, node, params.EvictBarePods)
+	err = exec.Drain(ctx, node, params.EvictBarePods)
 	if notReady && errors.Is(err, steps.ErrDrain) {
-		job.Say(ctx, "Warning: going on, since the node is not Ready, although %s", err)
+		exec.Say(ctx, "Warning: going on, since the node is not Ready, although %s", err)
 
 		return nil
 	}
@@ -218,14 +218,14 @@ func drain(ctx context.Context, job *steps.Execution, _ intent.Step, node intent
 }
 
 // deleteNode comes after the reset, since a running kubelet would register anew.
-func deleteNode(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
+func deleteNode(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
 	if node.KubernetesName == "" {
-		job.Say(ctx, "Kubernetes has no Node for it.")
+		exec.Say(ctx, "Kubernetes has no Node for it.")
 
 		return nil
 	}
 
-	survey, err := awaitKubernetes(ctx, job)
+	survey, err := awaitKubernetes(ctx, exec)
 	if err != nil {
 		return err
 	}
@@ -235,13 +235,13 @@ func deleteNode(ctx context.Context, job *steps.Execution, _ intent.Step, node i
 	}
 
 	for _, member := range survey.Answering("") {
-		if member.Node.KubernetesName == node.KubernetesName && (!steps.IsNode(node, member.Node) || !wasReset(job, node)) {
-			return steps.Void("%s answers as the Node %s", steps.Describe(member.Node), node.KubernetesName)
+		if member.Node.KubernetesName == node.KubernetesName && (!steps.IsNode(node, member.Node) || !wasReset(exec, node)) {
+			return steps.PlanOutdated("%s answers as the Node %s", steps.Describe(member.Node), node.KubernetesName)
 		}
 	}
 
-	return job.WithKubernetes(ctx, func(client *kubeops.Client) error {
-		if err := job.Remember(ctx, "deleted:"+node.Machine, node.KubernetesName); err != nil {
+	return exec.WithKubernetes(ctx, func(client *kubeops.Client) error {
+		if err := exec.SetNote(ctx, "deleted:"+node.Machine, node.KubernetesName); err != nil {
 			return err
 		}
 
@@ -250,9 +250,9 @@ func deleteNode(ctx context.Context, job *steps.Execution, _ intent.Step, node i
 }
 
 // awaitKubernetes outlasts the moment in which a VIP leaves the removed node.
-func awaitKubernetes(ctx context.Context, job *steps.Execution) (survey *steps.Survey, err error) {
-	err = job.Until(ctx, job.Timing.Gate, func() (string, error) {
-		if survey, err = job.Survey(ctx); err != nil {
+func awaitKubernetes(ctx context.Context, exec *steps.Execution) (survey *steps.Survey, err error) {
+	err = exec.WaitUntil(ctx, exec.Timing.Gate, func() (string, error) {
+		if survey, err = exec.Survey(ctx); err != nil {
 			return err.Error(), nil
 		}
 

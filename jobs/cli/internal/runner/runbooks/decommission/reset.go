@@ -26,16 +26,16 @@ func findStep(node intent.Node) intent.Step {
 // The note holds the boot id at which the reset was sent.
 func resetKey(node intent.Node) string { return "reset:" + node.Machine }
 
-func wasReset(job *steps.Execution, node intent.Node) bool { return job.Note(resetKey(node)) != "" }
+func wasReset(exec *steps.Execution, node intent.Node) bool { return exec.Note(resetKey(node)) != "" }
 
 // reset sends the reset, and waits until the node no longer answers as a member.
-func reset(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
+func reset(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
 	sent := false
 
-	return job.Until(ctx, job.Timing.Reboot, func() (string, error) {
-		client, host, err := job.Open(ctx, node)
+	return exec.WaitUntil(ctx, exec.Timing.Reboot, func() (string, error) {
+		client, host, err := exec.Open(ctx, node)
 		if err != nil {
-			return whileAway(ctx, job, node, err)
+			return checkUnreachable(ctx, exec, node, err)
 		}
 		defer client.Close()
 
@@ -48,17 +48,17 @@ func reset(ctx context.Context, job *steps.Execution, _ intent.Step, node intent
 			return node.Label() + " does not tell its boot id", nil
 		}
 
-		if sent && boot != job.Note(resetKey(node)) {
-			return "", cameBack(ctx, job, node)
+		if sent && boot != exec.Note(resetKey(node)) {
+			return "", resetFailed(ctx, exec, node)
 		}
 
 		if !sent {
-			if err := job.Remember(ctx, resetKey(node), boot); err != nil {
+			if err := exec.SetNote(ctx, resetKey(node), boot); err != nil {
 				return "", err
 			}
 
 			if err := client.Reset(ctx); err != nil && !talosops.OutcomeUnknown(err) {
-				return "", errors.Join(err, job.Remember(ctx, resetKey(node), ""))
+				return "", errors.Join(err, exec.SetNote(ctx, resetKey(node), ""))
 			}
 
 			sent = true
@@ -68,19 +68,19 @@ func reset(ctx context.Context, job *steps.Execution, _ intent.Step, node intent
 	})
 }
 
-// whileAway judges a node that does not answer as the planned member.
-func whileAway(ctx context.Context, job *steps.Execution, node intent.Node, cause error) (waiting string, err error) {
+// checkUnreachable judges a node that does not answer as the planned member.
+func checkUnreachable(ctx context.Context, exec *steps.Execution, node intent.Node, cause error) (waiting string, err error) {
 	switch failure := talosx.FailureOf(cause); {
-	case wasReset(job, node):
+	case wasReset(exec, node):
 		return "", nil
 	case failure == talosx.InMaintenance:
 		// Someone else may have reset it, or this may be another machine.
-		client, _, err := job.OpenBlank(ctx, node)
+		client, _, err := exec.OpenBlank(ctx, node)
 		if err != nil {
 			return "", err
 		}
 
-		return "", errors.Join(client.Close(), job.Remember(ctx, resetKey(node), "by someone else"))
+		return "", errors.Join(client.Close(), exec.SetNote(ctx, resetKey(node), "by someone else"))
 	case errors.Is(cause, steps.ErrWrongHost), failure == talosx.WrongCA:
 		return "", cause
 	default:
@@ -88,20 +88,20 @@ func whileAway(ctx context.Context, job *steps.Execution, node intent.Node, caus
 	}
 }
 
-// cameBack forgets a reset that Talos gave up on, so that a retry sends another.
-func cameBack(ctx context.Context, job *steps.Execution, node intent.Node) error {
+// resetFailed forgets a reset that Talos gave up on, so that a retry sends another.
+func resetFailed(ctx context.Context, exec *steps.Execution, node intent.Node) error {
 	return errors.Join(
 		fmt.Errorf("%s came back with its config, so the reset failed; read its machined log, and retry", node.Label()),
-		job.Remember(ctx, resetKey(node), ""))
+		exec.SetNote(ctx, resetKey(node), ""))
 }
 
 // find looks for the machine in maintenance mode. On a retry after the reset
 // failed, it resets again and repeats the actions that followed.
 func find(afterReset ...steps.Action) steps.Action {
-	return func(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
-		if !wasReset(job, node) {
+	return func(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
+		if !wasReset(exec, node) {
 			for _, again := range append([]steps.Action{reset}, afterReset...) {
-				if err := again(ctx, job, step, node); err != nil {
+				if err := again(ctx, exec, step, node); err != nil {
 					return err
 				}
 			}
@@ -109,13 +109,13 @@ func find(afterReset ...steps.Action) steps.Action {
 
 		var mode talosx.Mode
 
-		err := job.Until(ctx, min(job.Timing.Reboot, searchTime), func() (waiting string, err error) {
-			if mode, err = job.Locate(ctx, node); err != nil || mode == talosx.Maintenance {
+		err := exec.WaitUntil(ctx, min(exec.Timing.Reboot, searchTime), func() (waiting string, err error) {
+			if mode, err = exec.Locate(ctx, node); err != nil || mode == talosx.Maintenance {
 				return "", err
 			}
 
-			if mode == talosx.Provisioned && isRunning(ctx, job, node) {
-				return "", cameBack(ctx, job, node)
+			if mode == talosx.Provisioned && isRunning(ctx, exec, node) {
+				return "", resetFailed(ctx, exec, node)
 			}
 
 			return node.Label() + " has not shown up in maintenance mode", nil
@@ -123,21 +123,21 @@ func find(afterReset ...steps.Action) steps.Action {
 
 		switch {
 		case err == nil:
-			job.Say(ctx, "It is in maintenance mode at %s.", job.Address(node).Addr())
+			exec.Say(ctx, "It is in maintenance mode at %s.", exec.Address(node).Addr())
 		case errors.Is(err, steps.ErrTimeout) && mode == "":
-			job.Say(ctx, "It was not found again. If its address was static, it now has one from DHCP or none: scan for it.")
+			exec.Say(ctx, "It was not found again. If its address was static, it now has one from DHCP or none: scan for it.")
 
 			return nil
 		case errors.Is(err, steps.ErrTimeout):
-			return cameBack(ctx, job, node)
+			return resetFailed(ctx, exec, node)
 		}
 
 		return err
 	}
 }
 
-func isRunning(ctx context.Context, job *steps.Execution, node intent.Node) bool {
-	client, host, err := job.Open(ctx, node)
+func isRunning(ctx context.Context, exec *steps.Execution, node intent.Node) bool {
+	client, host, err := exec.Open(ctx, node)
 	if err != nil {
 		return false
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // ownAPIServer connects to one control plane's API server, where the cluster's endpoint may lead to any. The caller closes it.
-func ownAPIServer(ctx context.Context, job *steps.Execution, client *talosops.Client, node intent.Node) (*kubeops.Client, error) {
+func ownAPIServer(ctx context.Context, exec *steps.Execution, client *talosops.Client, node intent.Node) (*kubeops.Client, error) {
 	kubeconfig, err := client.Reader().Kubeconfig(ctx)
 	if err != nil {
 		return nil, err
@@ -29,24 +29,24 @@ func ownAPIServer(ctx context.Context, job *steps.Execution, client *talosops.Cl
 		return nil, err
 	}
 
-	address := netip.AddrPortFrom(job.Address(node).Addr(), constants.DefaultControlPlanePort)
+	address := netip.AddrPortFrom(exec.Address(node).Addr(), constants.DefaultControlPlanePort)
 
-	return kubeops.Connect(kubex.Options{Dial: job.Options.Dial, Timeout: job.Options.CallTimeout}, credential, "https://"+address.String())
+	return kubeops.Connect(kubex.Options{Dial: exec.Options.Dial, Timeout: exec.Options.CallTimeout}, credential, "https://"+address.String())
 }
 
 // warnOfDeprecatedAPIs asks every API server, since each knows only the requests that it has served since it started.
-func warnOfDeprecatedAPIs(ctx context.Context, job *steps.Execution, plan *intent.Plan, target string) {
+func warnOfDeprecatedAPIs(ctx context.Context, exec *steps.Execution, plan *intent.Plan, target string) {
 	var (
 		inUse  []kubeops.DeprecatedAPI
 		missed bool
 	)
 
 	for _, node := range controlPlanes(plan.Nodes) {
-		apis, err := deprecatedAPIsOf(ctx, job, node)
+		apis, err := deprecatedAPIsOf(ctx, exec, node)
 		if err != nil {
 			missed = true
 
-			plan.WarnAs(intent.NotChecked, "The API server of %s cannot be asked which deprecated APIs are in use: %s", node.Label(), job.Mask(err.Error()))
+			plan.WarnAs(intent.NotChecked, "The API server of %s cannot be asked which deprecated APIs are in use: %s", node.Label(), exec.Mask(err.Error()))
 		}
 
 		inUse = append(inUse, apis...)
@@ -54,7 +54,7 @@ func warnOfDeprecatedAPIs(ctx context.Context, job *steps.Execution, plan *inten
 
 	// A runner may reach the cluster's endpoint and no control plane's own port.
 	if missed {
-		if api, err := job.Kubernetes(ctx); err == nil {
+		if api, err := exec.Kubernetes(ctx); err == nil {
 			apis, _ := api.DeprecatedAPIs(ctx) // the plan already says that the list may be short
 			inUse = append(inUse, apis...)
 
@@ -74,14 +74,14 @@ func warnOfDeprecatedAPIs(ctx context.Context, job *steps.Execution, plan *inten
 	}
 }
 
-func deprecatedAPIsOf(ctx context.Context, job *steps.Execution, node intent.Node) ([]kubeops.DeprecatedAPI, error) {
-	client, _, err := job.Open(ctx, node)
+func deprecatedAPIsOf(ctx context.Context, exec *steps.Execution, node intent.Node) ([]kubeops.DeprecatedAPI, error) {
+	client, _, err := exec.Open(ctx, node)
 	if err != nil {
 		return nil, err
 	}
 	defer client.Close()
 
-	api, err := ownAPIServer(ctx, job, client, node)
+	api, err := ownAPIServer(ctx, exec, client, node)
 	if err != nil {
 		return nil, err
 	}

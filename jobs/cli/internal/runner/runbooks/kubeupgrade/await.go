@@ -19,18 +19,18 @@ type check func(context.Context, *talosops.Client) (waiting string, err error)
 
 // await waits until the node runs the version that its config names, and all that the change restarts is back.
 func (c change) await(ctx context.Context) error {
-	checks := []check{c.lookAtConfig}
+	checks := []check{c.checkConfig}
 
 	if c.restartsPod() {
-		checks = append(checks, c.lookAtPod)
+		checks = append(checks, c.checkPod)
 	} else if c.component == machineconfig.Proxy && !c.disabled {
-		checks = append(checks, c.lookAtManifest)
+		checks = append(checks, c.checkManifest)
 	}
 
-	err := c.job.Until(ctx, c.job.Timing.Reboot, func() (string, error) { return c.look(ctx, checks...) })
+	err := c.exec.WaitUntil(ctx, c.exec.Timing.Reboot, func() (string, error) { return c.runChecks(ctx, checks...) })
 	if err == nil && c.component == machineconfig.Kubelet {
-		err = c.job.WithKubernetes(ctx, func(api *kubeops.Client) error {
-			return c.job.Until(ctx, c.job.Timing.Reboot, func() (string, error) { return c.lookAtKubelet(ctx, api), nil })
+		err = c.exec.WithKubernetes(ctx, func(api *kubeops.Client) error {
+			return c.exec.WaitUntil(ctx, c.exec.Timing.Reboot, func() (string, error) { return c.checkKubelet(ctx, api), nil })
 		})
 	}
 
@@ -39,15 +39,15 @@ func (c change) await(ctx context.Context) error {
 	}
 
 	if c.disabled || c.component == machineconfig.Proxy {
-		return c.job.AfterChange(ctx, c.node, c.key())
+		return c.exec.AfterChange(ctx, c.node, c.key())
 	}
 
-	return c.job.AfterChange(ctx, c.node, c.key(), c.component)
+	return c.exec.AfterChange(ctx, c.node, c.key(), c.component)
 }
 
-// look makes checks on one connection. A read that fails is something to wait for; only a different host is an error.
-func (c change) look(ctx context.Context, checks ...check) (waiting string, err error) {
-	client, _, err := c.job.Open(ctx, c.node)
+// runChecks makes checks on one connection. A read that fails is something to wait for; only a different host is an error.
+func (c change) runChecks(ctx context.Context, checks ...check) (waiting string, err error) {
+	client, _, err := c.exec.Open(ctx, c.node)
 	if errors.Is(err, steps.ErrWrongHost) {
 		return "", err
 	} else if err != nil {
@@ -77,7 +77,7 @@ func (c change) setting(ctx context.Context, client *talosops.Client) (machineco
 	return machineconfig.ReadComponent(configs.Running, c.component)
 }
 
-func (c change) lookAtConfig(ctx context.Context, client *talosops.Client) (string, error) {
+func (c change) checkConfig(ctx context.Context, client *talosops.Client) (string, error) {
 	setting, err := c.setting(ctx, client)
 	if setting.Image != c.image {
 		return "the config does not name the new image", err
@@ -86,18 +86,18 @@ func (c change) lookAtConfig(ctx context.Context, client *talosops.Client) (stri
 	return "", err
 }
 
-func (c change) lookAtPod(ctx context.Context, client *talosops.Client) (string, error) {
+func (c change) checkPod(ctx context.Context, client *talosops.Client) (string, error) {
 	pods, err := client.StaticPods(ctx)
 
-	version, trouble := describePod(pods, c.component, c.image)
-	if trouble == "" && version != c.release {
-		trouble = "it still runs " + pods[string(c.component)].Image
+	version, problem := describePod(pods, c.component, c.image)
+	if problem == "" && version != c.release {
+		problem = "it still runs " + pods[string(c.component)].Image
 	}
 
-	return trouble, err
+	return problem, err
 }
 
-func (c change) lookAtManifest(ctx context.Context, client *talosops.Client) (string, error) {
+func (c change) checkManifest(ctx context.Context, client *talosops.Client) (string, error) {
 	manifests, err := client.Manifests(ctx)
 	if proxyIn(manifests).image() != c.image {
 		return "the manifest does not name the new image", err
@@ -106,7 +106,7 @@ func (c change) lookAtManifest(ctx context.Context, client *talosops.Client) (st
 	return "", err
 }
 
-func (c change) lookAtKubelet(ctx context.Context, api *kubeops.Client) (waiting string) {
+func (c change) checkKubelet(ctx context.Context, api *kubeops.Client) (waiting string) {
 	switch node, err := c.kubernetesNode(ctx, api); {
 	case err != nil:
 		return err.Error()

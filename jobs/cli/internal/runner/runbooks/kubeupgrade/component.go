@@ -17,21 +17,21 @@ var errStaged = errors.New("it has a staged config, which this upgrade would dis
 
 // change takes one component of one node to a release.
 type change struct {
-	job            *steps.Execution
+	exec           *steps.Execution
 	node           intent.Node
 	component      machineconfig.Component
 	release, image string
 	disabled       bool
 }
 
-func (s stage) perform(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
+func (s stage) perform(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
 	c := change{
-		job: job, node: node, component: s.component,
+		exec: exec, node: node, component: s.component,
 		release: step.Args[argVersion], image: step.Args[argImage], disabled: step.Args[argDisabled] != "",
 	}
 
 	// What was sent already may be what keeps the cluster from passing the gate.
-	if waiting, err := c.look(ctx, c.lookAtConfig); errors.Is(err, steps.ErrWrongHost) {
+	if waiting, err := c.runChecks(ctx, c.checkConfig); errors.Is(err, steps.ErrWrongHost) {
 		return err
 	} else if waiting != "" {
 		if err := c.gate(ctx, step); err != nil {
@@ -49,7 +49,7 @@ func (s stage) perform(ctx context.Context, job *steps.Execution, step intent.St
 	}
 
 	if err == nil {
-		job.Say(ctx, "%s has %s", node.Label(), c.image)
+		exec.Say(ctx, "%s has %s", node.Label(), c.image)
 	}
 
 	return err
@@ -70,7 +70,7 @@ func (c change) checkStep(ctx context.Context, client *talosops.Client) error {
 	}
 
 	if versions.IsKubernetes(running) && (versions.Compare(running, c.release) > 0 || versions.MinorsApart(running, c.release) > 1) {
-		return steps.Void("%s now runs %s, from which it cannot go to %s", c.component, running, c.release)
+		return steps.PlanOutdated("%s now runs %s, from which it cannot go to %s", c.component, running, c.release)
 	}
 
 	return nil
@@ -84,7 +84,7 @@ func (c change) runningVersion(ctx context.Context, client *talosops.Client) (ve
 
 		return machineconfig.ImageVersion(pods[string(c.component)].Image), err
 	case c.component == machineconfig.Kubelet:
-		err = c.job.WithKubernetes(ctx, func(api *kubeops.Client) error {
+		err = c.exec.WithKubernetes(ctx, func(api *kubeops.Client) error {
 			node, err := c.kubernetesNode(ctx, api)
 			version = node.KubeletVersion
 
@@ -96,18 +96,18 @@ func (c change) runningVersion(ctx context.Context, client *talosops.Client) (ve
 }
 
 // checkRelease holds a step's release to the intent, and to the limits as they are now.
-func checkRelease(job *steps.Execution, release string, talos ...string) error {
-	params, err := useParams(job)
+func checkRelease(exec *steps.Execution, release string, talos ...string) error {
+	params, err := useParams(exec)
 	if err != nil {
 		return err
 	}
 
 	if versions.Compare(release, params.Version) > 0 {
-		return steps.Void("%s is beyond the version that was asked for", release)
+		return steps.PlanOutdated("%s is beyond the version that was asked for", release)
 	}
 
-	if err := versions.CheckKubernetesTarget(release, release, job.Cluster.MaxKubernetesVersion, talos...); err != nil {
-		return steps.Void("%s", err)
+	if err := versions.CheckKubernetesTarget(release, release, exec.Cluster.MaxKubernetesVersion, talos...); err != nil {
+		return steps.PlanOutdated("%s", err)
 	}
 
 	return nil
@@ -115,17 +115,17 @@ func checkRelease(job *steps.Execution, release string, talos ...string) error {
 
 // send changes the one image in the config that the node has now. A lost reply is no error: await looks.
 func (c change) send(ctx context.Context) error {
-	client, host, err := c.job.Open(ctx, c.node)
+	client, host, err := c.exec.Open(ctx, c.node)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 
-	if err := checkRelease(c.job, c.release, host.Version); err != nil {
+	if err := checkRelease(c.exec, c.release, host.Version); err != nil {
 		return err
 	}
 
-	configs, err := readConfigs(ctx, c.job, client)
+	configs, err := readConfigs(ctx, c.exec, client)
 	if err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func (c change) send(ctx context.Context) error {
 	case configs.Trial:
 		return steps.Pause("it is trying out a config, which this upgrade would make last: continue once that is kept or reverted")
 	case image != c.image:
-		return steps.Void("its config now leads to the image %s, and not %s", image, c.image)
+		return steps.PlanOutdated("its config now leads to the image %s, and not %s", image, c.image)
 	case configs.Staged != nil:
 		return steps.Pause(errStaged.Error())
 	}
@@ -147,12 +147,12 @@ func (c change) send(ctx context.Context) error {
 		return err
 	}
 
-	if err := c.job.BeforeChange(ctx, c.node, c.key()); err != nil {
+	if err := c.exec.BeforeChange(ctx, c.node, c.key()); err != nil {
 		return err
 	}
 
 	// A later try keeps the first note above, so this is what proves the lease.
-	if err := c.job.Remember(ctx, string(c.component)+":"+c.node.Machine, c.release); err != nil {
+	if err := c.exec.SetNote(ctx, string(c.component)+":"+c.node.Machine, c.release); err != nil {
 		return err
 	}
 

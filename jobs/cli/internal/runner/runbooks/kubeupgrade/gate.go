@@ -15,13 +15,13 @@ import (
 const gateLifetime = time.Minute
 
 // awaitHealth is the gate for a change that restarts no node, and holds the members to the plan.
-func awaitHealth(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
-	survey, err := job.LiveGate(ctx, node)
+func awaitHealth(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
+	survey, err := exec.LiveGate(ctx, node)
 	if err != nil {
 		return err
 	}
 
-	return survey.CheckNoNewcomer(job.Plan)
+	return survey.CheckNoNewMember(exec.Plan)
 }
 
 func gateID(change intent.Step) string { return steps.ActionGate + ":" + change.ID }
@@ -29,11 +29,11 @@ func gateID(change intent.Step) string { return steps.ActionGate + ":" + change.
 // gate repeats the step's own gate if a pause or a crash has made that old. A disabled component has
 // no gate of its own, but the API server may restart with the scheduler's settings whether that runs or not.
 func (c change) gate(ctx context.Context, step intent.Step) error {
-	if c.component == machineconfig.Proxy || justPassed(c.job.Intent, gateID(step)) {
+	if c.component == machineconfig.Proxy || justPassed(c.exec.Intent, gateID(step)) {
 		return nil
 	}
 
-	return awaitHealth(ctx, c.job, step, c.node)
+	return awaitHealth(ctx, c.exec, step, c.node)
 }
 
 // justPassed goes by the server's clock and the runner's. If those differ, the gate is only repeated.

@@ -20,26 +20,26 @@ import (
 type host struct {
 	intent.Node
 	talosops.Configs
-	parts     map[machineconfig.Component]*part
-	manifests []talosops.Manifest
+	components map[machineconfig.Component]*componentState
+	manifests  []talosops.Manifest
 }
 
-// part is one component on one node.
-type part struct {
+// componentState is one component on one node.
+type componentState struct {
 	machineconfig.ComponentSetting
 	// version is the one that runs. It is empty only if the component is disabled.
 	version string
-	// trouble says why a static pod is not ready.
-	trouble string
+	// problem says why a static pod is not ready.
+	problem string
 }
 
 // inspect reads each node's components. It fails unless it can tell the version of every one that should run.
-func inspect(ctx context.Context, job *steps.Execution, survey *steps.Survey, nodes []intent.Node) ([]*host, error) {
+func inspect(ctx context.Context, exec *steps.Execution, survey *steps.Survey, nodes []intent.Node) ([]*host, error) {
 	if !survey.Kubernetes.Read {
 		return nil, fmt.Errorf("the running Kubernetes version cannot be read: %s", survey.Kubernetes.Error)
 	}
 
-	api, err := job.Kubernetes(ctx)
+	api, err := exec.Kubernetes(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func inspect(ctx context.Context, job *steps.Execution, survey *steps.Survey, no
 	)
 
 	for _, node := range nodes {
-		h, err := inspectNode(ctx, job, survey.Of(node.Machine), node, proxy.image())
+		h, err := inspectNode(ctx, exec, survey.Of(node.Machine), node, proxy.image())
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", node.Label(), err))
 		}
@@ -67,19 +67,19 @@ func inspect(ctx context.Context, job *steps.Execution, survey *steps.Survey, no
 	return hosts, errors.Join(failures...)
 }
 
-func inspectNode(ctx context.Context, job *steps.Execution, member *steps.Member, node intent.Node, proxyImage string) (*host, error) {
+func inspectNode(ctx context.Context, exec *steps.Execution, member *steps.Member, node intent.Node, proxyImage string) (*host, error) {
 	if member == nil || member.Kubernetes == nil {
 		return nil, errors.New("the running version of its kubelet cannot be read: Kubernetes has no Node for it")
 	}
 
-	client, _, err := job.Open(ctx, node)
+	client, _, err := exec.Open(ctx, node)
 	if err != nil {
 		return nil, err
 	}
 	defer client.Close()
 
-	h := &host{Node: node, parts: map[machineconfig.Component]*part{}}
-	if h.Configs, err = readConfigs(ctx, job, client); err != nil {
+	h := &host{Node: node, components: map[machineconfig.Component]*componentState{}}
+	if h.Configs, err = readConfigs(ctx, exec, client); err != nil {
 		return nil, err
 	}
 
@@ -100,7 +100,7 @@ func inspectNode(ctx context.Context, job *steps.Execution, member *steps.Member
 			continue
 		}
 
-		p := &part{}
+		p := &componentState{}
 		if p.ComponentSetting, err = machineconfig.ReadComponent(h.Running, stage.component); err != nil {
 			return nil, err
 		}
@@ -112,25 +112,25 @@ func inspectNode(ctx context.Context, job *steps.Execution, member *steps.Member
 			rendered := proxyIn(h.manifests).image()
 			p.Disabled, p.version = p.Disabled || rendered == "", machineconfig.ImageVersion(cmp.Or(proxyImage, rendered))
 		default:
-			p.version, p.trouble = describePod(pods, stage.component, p.Image)
+			p.version, p.problem = describePod(pods, stage.component, p.Image)
 		}
 
-		if err := p.settleVersion(); err != nil {
+		if err := p.normalizeVersion(); err != nil {
 			return nil, fmt.Errorf("the running version of %s cannot be read: %w", stage.component, err)
 		}
 
-		h.parts[stage.component] = p
+		h.components[stage.component] = p
 	}
 
 	return h, nil
 }
 
-func (p *part) settleVersion() error {
+func (p *componentState) normalizeVersion() error {
 	switch {
 	case p.Disabled:
-		p.version, p.trouble = "", ""
+		p.version, p.problem = "", ""
 	case p.version == "":
-		return errors.New(cmp.Or(p.trouble, "its image has no tag"))
+		return errors.New(cmp.Or(p.problem, "its image has no tag"))
 	case !versions.IsKubernetes(p.version):
 		return fmt.Errorf("%q is not a version such as v1.35.2", p.version)
 	default:
@@ -141,32 +141,32 @@ func (p *part) settleVersion() error {
 }
 
 // describePod goes by the configured image where the runtime tells only a digest, and that image is pinned to it.
-func describePod(pods map[string]talosops.StaticPod, component machineconfig.Component, configured string) (version, trouble string) {
+func describePod(pods map[string]talosops.StaticPod, component machineconfig.Component, configured string) (version, problem string) {
 	pod, found := pods[string(component)]
 	if !found {
 		return "", "it does not run"
 	}
 
 	if !pod.Ready {
-		trouble = "it is not ready: " + cmp.Or(pod.Reason, "its checks fail")
+		problem = "it is not ready: " + cmp.Or(pod.Reason, "its checks fail")
 	}
 
 	if version = machineconfig.ImageVersion(pod.Image); version == "" && strings.Contains(configured, "@") {
 		version = machineconfig.ImageVersion(configured)
 	}
 
-	return version, trouble
+	return version, problem
 }
 
-func readConfigs(ctx context.Context, job *steps.Execution, client *talosops.Client) (talosops.Configs, error) {
+func readConfigs(ctx context.Context, exec *steps.Execution, client *talosops.Client) (talosops.Configs, error) {
 	configs, err := client.Config(ctx)
-	job.Conceal(machineconfig.Secrets(configs.Running)...)
+	exec.AddSecrets(machineconfig.Secrets(configs.Running)...)
 
 	return configs, err
 }
 
 // isBehind reports whether the part's config must change, or be waited for, to reach release. None is ever taken down.
-func (p *part) isBehind(release string) bool {
+func (p *componentState) isBehind(release string) bool {
 	configured := machineconfig.ImageVersion(p.Image)
 	if p.Disabled {
 		// Talos holds even an unused image to the versions that it supports.
@@ -179,34 +179,34 @@ func (p *part) isBehind(release string) bool {
 }
 
 // verify looks at every component once more, since one may have been put back while the others were upgraded.
-func verify(ctx context.Context, job *steps.Execution, _ intent.Step, _ intent.Node) error {
-	params, err := useParams(job)
+func verify(ctx context.Context, exec *steps.Execution, _ intent.Step, _ intent.Node) error {
+	params, err := useParams(exec)
 	if err != nil {
 		return err
 	}
 
 	target := versions.Normal(params.Version)
 
-	return job.Until(ctx, job.Timing.Gate, func() (string, error) {
-		survey, err := job.Survey(ctx)
+	return exec.WaitUntil(ctx, exec.Timing.Gate, func() (string, error) {
+		survey, err := exec.Survey(ctx)
 		if err != nil {
 			return err.Error(), nil
 		}
 
-		if err := survey.CheckNoNewcomer(job.Plan); err != nil {
+		if err := survey.CheckNoNewMember(exec.Plan); err != nil {
 			return "", err
 		}
 
-		hosts, err := inspect(ctx, job, survey, job.Plan.Nodes)
+		hosts, err := inspect(ctx, exec, survey, exec.Plan.Nodes)
 		if err != nil {
 			return err.Error(), nil
 		}
 
 		var problems []string
 
-		for h, component := range eachPart(hosts) {
-			if p := h.parts[component]; p.trouble != "" {
-				problems = append(problems, fmt.Sprintf("%s on %s: %s", component, h.Label(), p.trouble))
+		for h, component := range eachComponent(hosts) {
+			if p := h.components[component]; p.problem != "" {
+				problems = append(problems, fmt.Sprintf("%s on %s: %s", component, h.Label(), p.problem))
 			} else if !p.Disabled && (p.version != target || p.isBehind(target)) {
 				problems = append(problems, fmt.Sprintf("%s on %s runs %s, and its config names %q", component, h.Label(), p.version, p.Image))
 			}
@@ -216,12 +216,12 @@ func verify(ctx context.Context, job *steps.Execution, _ intent.Step, _ intent.N
 	})
 }
 
-// eachPart yields the components in the order of their upgrade, each with every node that has it.
-func eachPart(hosts []*host) iter.Seq2[*host, machineconfig.Component] {
+// eachComponent yields the components in the order of their upgrade, each with every node that has it.
+func eachComponent(hosts []*host) iter.Seq2[*host, machineconfig.Component] {
 	return func(yield func(*host, machineconfig.Component) bool) {
 		for _, stage := range stages {
 			for _, h := range hosts {
-				if h.parts[stage.component] != nil && !yield(h, stage.component) {
+				if h.components[stage.component] != nil && !yield(h, stage.component) {
 					return
 				}
 			}

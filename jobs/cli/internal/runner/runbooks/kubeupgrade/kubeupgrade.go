@@ -49,10 +49,10 @@ func Kubernetes() steps.Runbook {
 }
 
 // useParams reads the intent's params, and gives the job their timeouts.
-func useParams(job *steps.Execution) (params intent.UpgradeKubernetesParams, err error) {
-	if err := job.Params(&params); err != nil {
+func useParams(exec *steps.Execution) (params intent.UpgradeKubernetesParams, err error) {
+	if err := exec.Params(&params); err != nil {
 		return params, err
 	}
 
-	return params, job.UseTimeouts(params.Timeouts)
+	return params, exec.UseTimeouts(params.Timeouts)
 }

@@ -42,23 +42,23 @@ func objectsOf(manifests []talosops.Manifest) []map[string]any {
 }
 
 // applyManifests is all that updates kube-proxy, CoreDNS and Flannel. Applying twice changes nothing twice.
-func applyManifests(ctx context.Context, job *steps.Execution, step intent.Step, _ intent.Node) error {
-	if err := checkRelease(job, step.Args[argVersion]); err != nil {
+func applyManifests(ctx context.Context, exec *steps.Execution, step intent.Step, _ intent.Node) error {
+	if err := checkRelease(exec, step.Args[argVersion]); err != nil {
 		return err
 	}
 
-	manifests, err := plannedManifests(ctx, job, step)
+	manifests, err := plannedManifests(ctx, exec, step)
 	if err != nil {
 		return err
 	}
 
-	return job.WithKubernetes(ctx, func(api *kubeops.Client) error {
+	return exec.WithKubernetes(ctx, func(api *kubeops.Client) error {
 		objects, apply := objectsOf(manifests), api.Apply
-		if keepsInventory(job.Plan) {
+		if keepsInventory(exec.Plan) {
 			apply = api.ApplyBootstrap
 		}
 
-		stuck, err := noteStuck(ctx, job, api, step, objects)
+		stuck, err := noteStuck(ctx, exec, api, step, objects)
 		if err != nil {
 			return err
 		}
@@ -71,14 +71,14 @@ func applyManifests(ctx context.Context, job *steps.Execution, step intent.Step,
 		}
 
 		if err == nil {
-			err = awaitWorkloads(ctx, job, api, objects, stuck)
+			err = awaitWorkloads(ctx, exec, api, objects, stuck)
 		}
 
 		if err != nil {
 			return fmt.Errorf("%w. %s", err, summary)
 		}
 
-		job.Say(ctx, "%s", summary)
+		exec.Say(ctx, "%s", summary)
 
 		return nil
 	})
@@ -89,12 +89,12 @@ func keepsInventory(plan *intent.Plan) bool {
 }
 
 // checkOwners finds out before the first change what would make the last step refuse.
-func checkOwners(ctx context.Context, job *steps.Execution, plan *intent.Plan, manifests []talosops.Manifest) error {
+func checkOwners(ctx context.Context, exec *steps.Execution, plan *intent.Plan, manifests []talosops.Manifest) error {
 	if !keepsInventory(plan) {
 		return nil
 	}
 
-	api, err := job.Kubernetes(ctx)
+	api, err := exec.Kubernetes(ctx)
 	if err != nil {
 		return err
 	}
@@ -104,26 +104,26 @@ func checkOwners(ctx context.Context, job *steps.Execution, plan *intent.Plan, m
 }
 
 // plannedManifests reads them from the control plane whose manifests the plan listed.
-func plannedManifests(ctx context.Context, job *steps.Execution, step intent.Step) ([]talosops.Manifest, error) {
-	i := slices.IndexFunc(job.Plan.Nodes, func(node intent.Node) bool { return node.Machine == step.Args[argSource] })
-	if i < 0 || !job.MayTouch(job.Plan.Nodes[i]) {
-		return nil, steps.Void("the manifests are to come from a machine that this intent does not cover")
+func plannedManifests(ctx context.Context, exec *steps.Execution, step intent.Step) ([]talosops.Manifest, error) {
+	i := slices.IndexFunc(exec.Plan.Nodes, func(node intent.Node) bool { return node.Machine == step.Args[argSource] })
+	if i < 0 || !exec.MayTouch(exec.Plan.Nodes[i]) {
+		return nil, steps.PlanOutdated("the manifests are to come from a machine that this intent does not cover")
 	}
 
-	client, _, err := job.Open(ctx, job.Plan.Nodes[i])
+	client, _, err := exec.Open(ctx, exec.Plan.Nodes[i])
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", job.Plan.Nodes[i].Label(), err)
+		return nil, fmt.Errorf("%s: %w", exec.Plan.Nodes[i].Label(), err)
 	}
 	defer client.Close()
 
 	// The manifests hold secrets of the config, which an error must not show.
-	if _, err := readConfigs(ctx, job, client); err != nil {
+	if _, err := readConfigs(ctx, exec, client); err != nil {
 		return nil, err
 	}
 
 	manifests, err := client.Manifests(ctx)
 	if names := manifestNames(manifests); err == nil && names != step.Args[argManifests] {
-		return nil, steps.Void("the bootstrap manifests are now [%s]", names)
+		return nil, steps.PlanOutdated("the bootstrap manifests are now [%s]", names)
 	}
 
 	return manifests, err
@@ -135,8 +135,8 @@ func revisionOf(workload kubeops.Workload) string {
 
 // noteStuck lists the revisions that had not rolled out before the step's first try. A retry's apply
 // changes nothing, so only this tells what the step must wait for from what was broken already.
-func noteStuck(ctx context.Context, job *steps.Execution, api *kubeops.Client, step intent.Step, objects []map[string]any) ([]string, error) {
-	note := job.Note(step.ID)
+func noteStuck(ctx context.Context, exec *steps.Execution, api *kubeops.Client, step intent.Step, objects []map[string]any) ([]string, error) {
+	note := exec.Note(step.ID)
 
 	if note == "" {
 		workloads, err := api.Workloads(ctx, objects)
@@ -153,12 +153,12 @@ func noteStuck(ctx context.Context, job *steps.Execution, api *kubeops.Client, s
 		}
 	}
 
-	return strings.Split(note, "\n"), job.Remember(ctx, step.ID, note)
+	return strings.Split(note, "\n"), exec.SetNote(ctx, step.ID, note)
 }
 
 // awaitWorkloads waits until each has rolled out, but for those that were stuck and have not changed. kube-proxy always counts.
-func awaitWorkloads(ctx context.Context, job *steps.Execution, api *kubeops.Client, objects []map[string]any, stuck []string) error {
-	return job.Until(ctx, job.Timing.Reboot, func() (string, error) {
+func awaitWorkloads(ctx context.Context, exec *steps.Execution, api *kubeops.Client, objects []map[string]any, stuck []string) error {
+	return exec.WaitUntil(ctx, exec.Timing.Reboot, func() (string, error) {
 		workloads, err := api.Workloads(ctx, objects)
 		if err != nil {
 			return err.Error(), nil

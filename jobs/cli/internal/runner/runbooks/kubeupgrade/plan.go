@@ -14,20 +14,20 @@ import (
 	"talos-manager/talosx/machineconfig"
 )
 
-func planUpgrade(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
-	params, err := useParams(job)
+func planUpgrade(ctx context.Context, exec *steps.Execution, plan *intent.Plan) error {
+	params, err := useParams(exec)
 	if err != nil {
 		return err
 	}
 
-	plan.Summary = fmt.Sprintf("Upgrade Kubernetes on %s to %s", job.Cluster.Name, params.Version)
+	plan.Summary = fmt.Sprintf("Upgrade Kubernetes on %s to %s", exec.Cluster.Name, params.Version)
 
-	survey, err := job.Survey(ctx)
+	survey, err := exec.Survey(ctx)
 	if err != nil {
 		return err
 	}
 
-	plan.Nodes = survey.RolloutOrder(survey.Everyone(plan))
+	plan.Nodes = survey.RolloutOrder(survey.AllNodes(plan))
 	if steps.RefuseOldTalos(plan, plan.Nodes...); len(plan.Blockers) > 0 {
 		return nil
 	}
@@ -36,48 +36,48 @@ func planUpgrade(ctx context.Context, job *steps.Execution, plan *intent.Plan) e
 		return errors.New("the running Kubernetes version cannot be read: no control plane answers")
 	}
 
-	hosts, err := inspect(ctx, job, survey, plan.Nodes)
+	hosts, err := inspect(ctx, exec, survey, plan.Nodes)
 	if err != nil {
 		return err
 	}
 
 	running := runningVersions(hosts)
 
-	path, err := choosePath(job, params, running, plan)
+	path, err := choosePath(exec, params, running, plan)
 	if err != nil {
 		return err
 	}
 
 	target := path[len(path)-1]
 
-	plan.Summary = fmt.Sprintf("Upgrade Kubernetes on %s from %s to %s", job.Cluster.Name, running[0], strings.Join(path, ", then to "))
+	plan.Summary = fmt.Sprintf("Upgrade Kubernetes on %s from %s to %s", exec.Cluster.Name, running[0], strings.Join(path, ", then to "))
 	if running[0] == target {
-		plan.Summary = fmt.Sprintf("%s runs Kubernetes %s already: bring its configs and bootstrap manifests up to date", job.Cluster.Name, target)
+		plan.Summary = fmt.Sprintf("%s runs Kubernetes %s already: bring its configs and bootstrap manifests up to date", exec.Cluster.Name, target)
 	}
 
-	job.PlanLiveGates(ctx, survey, plan)
-	warnOfRisks(job, plan)
-	warnOfDeprecatedAPIs(ctx, job, plan, target)
-	steps.NoteReminder(plan, "Kubernetes", target)
+	exec.PlanLiveGates(ctx, survey, plan)
+	warnOfRisks(exec, plan)
+	warnOfDeprecatedAPIs(ctx, exec, plan, target)
+	steps.WarnOfOtherTools(plan, "Kubernetes", target)
 
 	outcomes := make([]steps.Outcome, len(plan.Nodes))
 	for i, node := range plan.Nodes {
 		outcomes[i] = steps.Outcome{Node: node, KubernetesVersion: target}
 	}
 
-	if err := job.Preflight(ctx, survey, plan, outcomes...); err != nil {
+	if err := exec.Preflight(ctx, survey, plan, outcomes...); err != nil {
 		return err
 	}
 
-	return planSteps(ctx, job, plan, hosts, path)
+	return planSteps(ctx, exec, plan, hosts, path)
 }
 
 // runningVersions lists, oldest first, the versions of all components. There are several after an upgrade that was given up.
 func runningVersions(hosts []*host) []string {
 	var running []string
 
-	for h, component := range eachPart(hosts) {
-		if p := h.parts[component]; !p.Disabled {
+	for h, component := range eachComponent(hosts) {
+		if p := h.components[component]; !p.Disabled {
 			running = append(running, p.version)
 		}
 	}
@@ -88,14 +88,14 @@ func runningVersions(hosts []*host) []string {
 }
 
 // choosePath returns one release for each minor version from the oldest that runs to the target.
-func choosePath(job *steps.Execution, params intent.UpgradeKubernetesParams, running []string, plan *intent.Plan) ([]string, error) {
+func choosePath(exec *steps.Execution, params intent.UpgradeKubernetesParams, running []string, plan *intent.Plan) ([]string, error) {
 	var talos []string
 	for _, node := range plan.Nodes {
 		talos = append(talos, node.TalosVersion)
 	}
 
 	for _, from := range []string{running[len(running)-1], running[0]} {
-		if err := versions.CheckKubernetesTarget(from, params.Version, job.Cluster.MaxKubernetesVersion, talos...); err != nil {
+		if err := versions.CheckKubernetesTarget(from, params.Version, exec.Cluster.MaxKubernetesVersion, talos...); err != nil {
 			return nil, err
 		}
 	}
@@ -120,13 +120,13 @@ func choosePath(job *steps.Execution, params intent.UpgradeKubernetesParams, run
 			continue
 		}
 
-		doubt := fmt.Sprintf("This program does not know which versions of Kubernetes Talos %s supports.", version)
+		message := fmt.Sprintf("This program does not know which versions of Kubernetes Talos %s supports.", version)
 		if params.AcknowledgeUnknown {
-			plan.WarnAs(intent.NotChecked, "%s", doubt)
+			plan.WarnAs(intent.NotChecked, "%s", message)
 		} else {
 			plan.Raise(intent.Blocker{
 				Code:    intent.NeedsParam,
-				Message: doubt + " Check its support matrix, then set acknowledge_unknown.", Param: "acknowledge_unknown",
+				Message: message + " Check its support matrix, then set acknowledge_unknown.", Param: "acknowledge_unknown",
 				Choices: []intent.Choice{{Value: "true", Label: "Upgrade anyway"}},
 			})
 		}
@@ -135,12 +135,12 @@ func choosePath(job *steps.Execution, params intent.UpgradeKubernetesParams, run
 	return path, nil
 }
 
-func warnOfRisks(job *steps.Execution, plan *intent.Plan) {
+func warnOfRisks(exec *steps.Execution, plan *intent.Plan) {
 	if planes := controlPlanes(plan.Nodes); len(planes) == 1 {
 		plan.WarnAs(intent.Downtime, "%s is the only control plane, so the Kubernetes API will be down while its API server restarts.", planes[0].Label())
 	}
 
-	for _, patch := range job.Patches {
+	for _, patch := range exec.Patches {
 		if machineconfig.SetsComponentImage(patch.Body) {
 			plan.WarnAs(intent.PatchSetsImage, "The patch %q names a Kubernetes image. Raise its version too, or the next apply_config will put the old one back.", patch.Name)
 		}

@@ -48,27 +48,27 @@ func planPulls(plan *intent.Plan, changes []intent.Step) {
 	}
 }
 
-func pull(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
-	client, _, err := job.Open(ctx, node)
+func pull(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
+	client, _, err := exec.Open(ctx, node)
 	if err != nil {
 		return fmt.Errorf("%s: %w", node.Label(), err)
 	}
 	defer client.Close()
 
-	for _, d := range downloadsOf(node, job.Plan.Steps) {
+	for _, d := range downloadsOf(node, exec.Plan.Steps) {
 		fetch := client.PullImage
 		if d.component == machineconfig.Kubelet {
 			fetch = client.PullKubelet
 		}
 
-		job.Say(ctx, "Pulling %s", d.image)
+		exec.Say(ctx, "Pulling %s", d.image)
 
 		if err := fetch(ctx, d.image); err != nil {
 			return fmt.Errorf("%s: %w. Nothing has been changed", node.Label(), err)
 		}
 	}
 
-	job.Say(ctx, "Pulled every image")
+	exec.Say(ctx, "Pulled every image")
 
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 	"talos-manager/talosx/talosops"
 )
 
-func planSteps(ctx context.Context, job *steps.Execution, plan *intent.Plan, hosts []*host, path []string) error {
+func planSteps(ctx context.Context, exec *steps.Execution, plan *intent.Plan, hosts []*host, path []string) error {
 	var (
 		changes []intent.Step
 		wanted  = map[string][]byte{}
@@ -28,14 +28,14 @@ func planSteps(ctx context.Context, job *steps.Execution, plan *intent.Plan, hos
 	names := manifestNames(source.manifests)
 	plan.WarnAs(intent.ManifestsReset, "Each object of these bootstrap manifests is set to what Talos has for it, which undoes changes made by hand or by Helm: %s.", names)
 
-	if err := checkOwners(ctx, job, plan, source.manifests); err != nil {
-		plan.Block("The bootstrap manifests cannot be applied: %s", job.Mask(err.Error()))
+	if err := checkOwners(ctx, exec, plan, source.manifests); err != nil {
+		plan.Block("The bootstrap manifests cannot be applied: %s", exec.Mask(err.Error()))
 	}
 
 	for _, release := range path {
 		for _, stage := range stages {
 			for _, h := range hosts {
-				p := h.parts[stage.component]
+				p := h.components[stage.component]
 				if p == nil || !p.isBehind(release) {
 					continue
 				}
@@ -57,13 +57,13 @@ func planSteps(ctx context.Context, job *steps.Execution, plan *intent.Plan, hos
 	}
 
 	for _, h := range hosts {
-		if err := planDiff(ctx, job, plan, h, wanted[h.Machine]); err != nil {
-			plan.BlockAs(intent.InvalidConfig, "%s: %s", h.Label(), job.Mask(err.Error()))
+		if err := planDiff(ctx, exec, plan, h, wanted[h.Machine]); err != nil {
+			plan.BlockAs(intent.InvalidConfig, "%s: %s", h.Label(), exec.Mask(err.Error()))
 		}
 	}
 
 	planPulls(plan, changes)
-	job.PlanSnapshot(plan)
+	exec.PlanSnapshot(plan)
 	plan.Steps = append(plan.Steps, changes...)
 	plan.Steps = append(plan.Steps, steps.LiveGateStep(intent.Node{}),
 		steps.AtBoundary(steps.NewStep(actionVerify, intent.Node{}, "Check that every component runs %s", path[len(path)-1])))
@@ -94,7 +94,7 @@ func (s stage) steps(node intent.Node, release, image string, disabled bool) []i
 }
 
 // planDiff shows a node's config as it will end, and has the node itself judge that.
-func planDiff(ctx context.Context, job *steps.Execution, plan *intent.Plan, h *host, wanted []byte) error {
+func planDiff(ctx context.Context, exec *steps.Execution, plan *intent.Plan, h *host, wanted []byte) error {
 	if bytes.Equal(h.Running, wanted) {
 		return nil
 	}
@@ -110,7 +110,7 @@ func planDiff(ctx context.Context, job *steps.Execution, plan *intent.Plan, h *h
 		return nil
 	}
 
-	client, _, err := job.Open(ctx, h.Node)
+	client, _, err := exec.Open(ctx, h.Node)
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func planDiff(ctx context.Context, job *steps.Execution, plan *intent.Plan, h *h
 		return err
 	}
 
-	text, err := job.Diff(h.Node, h.Running, wanted)
+	text, err := exec.Diff(h.Node, h.Running, wanted)
 	plan.Diffs = append(plan.Diffs, intent.Diff{
 		Machine: h.Machine, Against: "its running config", Text: text, Digest: machineconfig.Digest(wanted), Reboot: string(talosops.RebootNo),
 	})

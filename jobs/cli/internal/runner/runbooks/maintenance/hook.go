@@ -14,25 +14,25 @@ func RunHook() steps.Runbook {
 	return steps.Runbook{Plan: planHook, Actions: steps.WithRollingActions(nil)}
 }
 
-func planHook(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
-	if job.Cluster.AfterNodeHook == "" {
+func planHook(ctx context.Context, exec *steps.Execution, plan *intent.Plan) error {
+	if exec.Cluster.AfterNodeHook == "" {
 		return errors.New("the cluster has no after-node hook: its owner can set one")
 	}
 
-	survey, err := look(ctx, job, &intent.RunHookParams{})
+	survey, err := paramsAndSurvey(ctx, exec, &intent.RunHookParams{})
 	if err != nil {
 		return err
 	}
 
-	if plan.Nodes, err = targets(job, survey, plan); err != nil {
+	if plan.Nodes, err = targets(exec, survey, plan); err != nil {
 		return err
 	}
 
 	for _, node := range plan.Nodes {
-		plan.Steps = append(plan.Steps, steps.AtBoundary(job.HookStep(node)))
+		plan.Steps = append(plan.Steps, steps.AtBoundary(exec.HookStep(node)))
 	}
 
-	plan.Summary = "Run the after-node hook for " + describe(job, plan.Nodes)
+	plan.Summary = "Run the after-node hook for " + describe(exec, plan.Nodes)
 
 	return nil
 }

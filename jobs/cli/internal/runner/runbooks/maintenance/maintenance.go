@@ -11,22 +11,22 @@ import (
 	"talos-manager/jobs/cli/internal/runner/steps"
 )
 
-// look decodes the intent's params and surveys the cluster.
-func look(ctx context.Context, job *steps.Execution, params any) (*steps.Survey, error) {
-	if err := job.Params(params); err != nil {
+// paramsAndSurvey decodes the intent's params and surveys the cluster.
+func paramsAndSurvey(ctx context.Context, exec *steps.Execution, params any) (*steps.Survey, error) {
+	if err := exec.Params(params); err != nil {
 		return nil, err
 	}
 
-	return job.Survey(ctx)
+	return exec.Survey(ctx)
 }
 
 // targets are the intent's machine, or else all members in the order of a rollout.
-func targets(job *steps.Execution, survey *steps.Survey, plan *intent.Plan) ([]intent.Node, error) {
-	if job.Intent.Machine == "" {
-		return survey.RolloutOrder(survey.Everyone(plan)), nil
+func targets(exec *steps.Execution, survey *steps.Survey, plan *intent.Plan) ([]intent.Node, error) {
+	if exec.Intent.Machine == "" {
+		return survey.RolloutOrder(survey.AllNodes(plan)), nil
 	}
 
-	switch member := survey.Of(job.Intent.Machine); {
+	switch member := survey.Of(exec.Intent.Machine); {
 	case member == nil:
 		return nil, errors.New("the machine does not answer as a member of the cluster")
 	case member.Node == nil:
@@ -37,17 +37,17 @@ func targets(job *steps.Execution, survey *steps.Survey, plan *intent.Plan) ([]i
 }
 
 // describe names the one node, or counts several.
-func describe(job *steps.Execution, nodes []intent.Node) string {
+func describe(exec *steps.Execution, nodes []intent.Node) string {
 	if len(nodes) == 1 {
 		return nodes[0].Label()
 	}
 
-	return fmt.Sprintf("%d nodes of %s, one at a time", len(nodes), job.Cluster.Name)
+	return fmt.Sprintf("%d nodes of %s, one at a time", len(nodes), exec.Cluster.Name)
 }
 
 // planRestarts plans one step for each target, with the gates and drains around it.
-func planRestarts(ctx context.Context, job *steps.Execution, survey *steps.Survey, plan *intent.Plan, params intent.Rollout, step func(intent.Node) intent.Step) error {
-	nodes, err := targets(job, survey, plan)
+func planRestarts(ctx context.Context, exec *steps.Execution, survey *steps.Survey, plan *intent.Plan, params intent.Rollout, step func(intent.Node) intent.Step) error {
+	nodes, err := targets(exec, survey, plan)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func planRestarts(ctx context.Context, job *steps.Execution, survey *steps.Surve
 	plan.Nodes = nodes
 	steps.RefuseOldTalos(plan, nodes...)
 
-	if member := survey.Of(job.Intent.Machine); member != nil && member.Kubernetes != nil && member.Kubernetes.Cordoned {
+	if member := survey.Of(exec.Intent.Machine); member != nil && member.Kubernetes != nil && member.Kubernetes.Cordoned {
 		plan.WarnAs(intent.Cordoned, "%s is cordoned already, and stays so. An uncordon intent lifts that.", member.Label())
 	}
 
@@ -65,7 +65,7 @@ func planRestarts(ctx context.Context, job *steps.Execution, survey *steps.Surve
 		}
 	}
 
-	return job.PlanRollout(ctx, survey, plan, steps.Rollout{
+	return exec.PlanRollout(ctx, survey, plan, steps.Rollout{
 		Rollout: params, Nodes: nodes, Steps: func(node intent.Node) []intent.Step { return []intent.Step{step(node)} },
 	})
 }

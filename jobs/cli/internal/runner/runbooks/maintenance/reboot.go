@@ -14,10 +14,10 @@ func Reboot() steps.Runbook {
 	return steps.Runbook{Plan: planReboot, Actions: steps.WithRollingActions(map[string]steps.Action{steps.ActionReboot: reboot})}
 }
 
-func planReboot(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
+func planReboot(ctx context.Context, exec *steps.Execution, plan *intent.Plan) error {
 	var params intent.RebootParams
 
-	survey, err := look(ctx, job, &params)
+	survey, err := paramsAndSurvey(ctx, exec, &params)
 	if err != nil {
 		return err
 	}
@@ -27,19 +27,19 @@ func planReboot(ctx context.Context, job *steps.Execution, plan *intent.Plan) er
 		verb, args = "Power-cycle", map[string]string{argPowercycle: "yes"}
 	}
 
-	err = planRestarts(ctx, job, survey, plan, params.Rollout, func(node intent.Node) intent.Step {
+	err = planRestarts(ctx, exec, survey, plan, params.Rollout, func(node intent.Node) intent.Step {
 		step := steps.NewStep(steps.ActionReboot, node, "%s %s and wait until it is Ready", verb, node.Label())
 		step.Args = args
 
 		return step
 	})
 	if err == nil {
-		plan.Summary = verb + " " + describe(job, plan.Nodes)
+		plan.Summary = verb + " " + describe(exec, plan.Nodes)
 	}
 
 	return err
 }
 
-func reboot(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
-	return job.Reboot(ctx, node, step.Args[argPowercycle] != "")
+func reboot(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
+	return exec.Reboot(ctx, node, step.Args[argPowercycle] != "")
 }

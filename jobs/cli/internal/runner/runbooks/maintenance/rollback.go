@@ -18,8 +18,8 @@ const (
 	argDiscards = "discards"
 
 	// What is known of a request to roll back. Without a note, none was sent.
-	sentPerhaps = "perhaps"
-	sentSurely  = "yes"
+	sentUnconfirmed = "perhaps"
+	sentConfirmed   = "yes"
 
 	maxRounds = 5
 )
@@ -29,23 +29,23 @@ func Rollback() steps.Runbook {
 	return steps.Runbook{Plan: planRollback, Actions: steps.WithRollingActions(map[string]steps.Action{actionRollback: rollback})}
 }
 
-func planRollback(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
+func planRollback(ctx context.Context, exec *steps.Execution, plan *intent.Plan) error {
 	var params intent.Rollout
 
-	survey, err := look(ctx, job, &params)
+	survey, err := paramsAndSurvey(ctx, exec, &params)
 	if err != nil {
 		return err
 	}
 
-	if job.Intent.Machine == "" {
+	if exec.Intent.Machine == "" {
 		return errors.New("a rollback is of one machine, and the intent names none")
 	}
 
-	if _, err := targets(job, survey, plan); err != nil {
+	if _, err := targets(exec, survey, plan); err != nil {
 		return err
 	}
 
-	member := survey.Of(job.Intent.Machine)
+	member := survey.Of(exec.Intent.Machine)
 
 	from, err := systemOf(member)
 	if err != nil {
@@ -56,9 +56,9 @@ func planRollback(ctx context.Context, job *steps.Execution, plan *intent.Plan) 
 	title := "Boot %s from its other entry and wait until it is Ready"
 
 	// A broken node is what a rollback is for, so one whose log cannot be read is not refused.
-	installs, err := installsOn(ctx, job, node)
+	installs, err := installsOn(ctx, exec, node)
 	if err != nil {
-		plan.WarnAs(intent.NotChecked, "It is unknown whether %s has had an install since it booted: %s", node.Label(), job.Mask(err.Error()))
+		plan.WarnAs(intent.NotChecked, "It is unknown whether %s has had an install since it booted: %s", node.Label(), exec.Mask(err.Error()))
 	}
 
 	if installs.Running {
@@ -73,11 +73,11 @@ func planRollback(ctx context.Context, job *steps.Execution, plan *intent.Plan) 
 		warnOfOtherEntry(plan, installs)
 	}
 
-	if err := job.Preflight(ctx, survey, plan, steps.Outcome{Node: node, RollsBack: args[argDiscards] == ""}); err != nil {
+	if err := exec.Preflight(ctx, survey, plan, steps.Outcome{Node: node, RollsBack: args[argDiscards] == ""}); err != nil {
 		return err
 	}
 
-	return planRestarts(ctx, job, survey, plan, params, func(node intent.Node) intent.Step {
+	return planRestarts(ctx, exec, survey, plan, params, func(node intent.Node) intent.Step {
 		step := steps.NewStep(actionRollback, node, title, node.Label())
 		step.Args = args
 
@@ -96,8 +96,8 @@ func warnOfOtherEntry(plan *intent.Plan, installs talosops.Installs) {
 	plan.WarnAs(intent.OtherBootEntry, "The config stays as it is, machine.install.image and the Kubernetes version too: the earlier Talos must support them.")
 }
 
-func installsOn(ctx context.Context, job *steps.Execution, node intent.Node) (talosops.Installs, error) {
-	client, _, err := job.Open(ctx, node)
+func installsOn(ctx context.Context, exec *steps.Execution, node intent.Node) (talosops.Installs, error) {
+	client, _, err := exec.Open(ctx, node)
 	if err != nil {
 		return talosops.Installs{}, err
 	}
@@ -132,9 +132,9 @@ func systemOf(member *steps.Member) (string, error) {
 	return "Talos " + member.Node.Version, nil
 }
 
-func awaitSystem(ctx context.Context, job *steps.Execution, node intent.Node) (system string, err error) {
-	err = job.Until(ctx, job.Timing.Reboot, func() (string, error) {
-		survey, err := job.Survey(ctx)
+func awaitSystem(ctx context.Context, exec *steps.Execution, node intent.Node) (system string, err error) {
+	err = exec.WaitUntil(ctx, exec.Timing.Reboot, func() (string, error) {
+		survey, err := exec.Survey(ctx)
 		if err == nil {
 			system, err = systemOf(survey.Of(node.Machine))
 		}
@@ -151,18 +151,18 @@ func awaitSystem(ctx context.Context, job *steps.Execution, node intent.Node) (s
 
 // rollback sends a second request only once a boot has shown that the first never arrived,
 // since two would switch back. Each round is one boot, and those that are over are passed through.
-func rollback(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
+func rollback(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
 	from, discards := step.Args[argFrom], step.Args[argDiscards] != ""
 
 	for round := range maxRounds {
 		key := fmt.Sprintf("%s-%d", actionRollback, round+1)
 
-		err := job.Restart(ctx, node, key, func(client *talosops.Client) error { return switchOnce(ctx, job, client, node, key, step) })
+		err := exec.Restart(ctx, node, key, func(client *talosops.Client) error { return switchOnce(ctx, exec, client, node, key, step) })
 		if err != nil {
 			return err
 		}
 
-		now, err := awaitSystem(ctx, job, node)
+		now, err := awaitSystem(ctx, exec, node)
 		if err != nil {
 			return err
 		}
@@ -172,16 +172,16 @@ func rollback(ctx context.Context, job *steps.Execution, step intent.Step, node 
 		}
 
 		if discards || now != from {
-			if err := job.AwaitReady(ctx, node); err != nil {
+			if err := exec.AwaitReady(ctx, node); err != nil {
 				return fmt.Errorf("%s has rolled back to %s, but %w", node.Label(), now, err)
 			}
 
-			job.Say(ctx, "%s runs %s", node.Label(), now)
+			exec.Say(ctx, "%s runs %s", node.Label(), now)
 
 			return nil
 		}
 
-		if job.Note(key) == sentSurely {
+		if exec.Note(key) == sentConfirmed {
 			break
 		}
 	}
@@ -191,38 +191,38 @@ func rollback(ctx context.Context, job *steps.Execution, step intent.Step, node 
 }
 
 // switchOnce asks for the rollback, or for a plain reboot if an earlier try may have switched the entry.
-func switchOnce(ctx context.Context, job *steps.Execution, client *talosops.Client, node intent.Node, key string, step intent.Step) error {
+func switchOnce(ctx context.Context, exec *steps.Execution, client *talosops.Client, node intent.Node, key string, step intent.Step) error {
 	from := step.Args[argFrom]
 
-	if now, err := awaitSystem(ctx, job, node); err != nil {
+	if now, err := awaitSystem(ctx, exec, node); err != nil {
 		return err
 	} else if now != from {
-		return steps.Void("it runs %s by now, and not %s", now, from)
+		return steps.PlanOutdated("it runs %s by now, and not %s", now, from)
 	}
 
-	if err := job.CheckQuorumWithout(ctx, node); err != nil {
+	if err := exec.CheckQuorumWithout(ctx, node); err != nil {
 		return steps.Pause("Not rolled back: " + err.Error())
 	}
 
-	if job.Note(key) != "" {
+	if exec.Note(key) != "" {
 		return client.Reboot(ctx, false)
 	}
 
 	// An install, or a boot, since the plan changes where the rollback leads.
 	if installs, err := client.Installs(ctx); err == nil && (installs.Running || discardedBy(installs) != step.Args[argDiscards]) {
-		return steps.Void("what it has installed for its next boot has changed")
+		return steps.PlanOutdated("what it has installed for its next boot has changed")
 	}
 
-	if err := job.Remember(ctx, key, sentPerhaps); err != nil {
+	if err := exec.SetNote(ctx, key, sentUnconfirmed); err != nil {
 		return err
 	}
 
 	switch err := client.Rollback(ctx); {
 	case err == nil:
-		return job.Remember(ctx, key, sentSurely)
+		return exec.SetNote(ctx, key, sentConfirmed)
 	case talosops.OutcomeUnknown(err):
 		return err
 	default:
-		return errors.Join(fmt.Errorf("it did not roll back, as happens if it has never been upgraded: %w", err), job.Remember(ctx, key, ""))
+		return errors.Join(fmt.Errorf("it did not roll back, as happens if it has never been upgraded: %w", err), exec.SetNote(ctx, key, ""))
 	}
 }

@@ -13,22 +13,22 @@ func EtcdSnapshot() steps.Runbook {
 	return steps.Runbook{Plan: planSnapshot, Actions: map[string]steps.Action{steps.ActionSnapshot: snapshot}}
 }
 
-func planSnapshot(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
+func planSnapshot(ctx context.Context, exec *steps.Execution, plan *intent.Plan) error {
 	var params intent.EtcdSnapshotParams
 
-	survey, err := look(ctx, job, &params)
+	survey, err := paramsAndSurvey(ctx, exec, &params)
 	if err != nil {
 		return err
 	}
 
-	plan.Summary = "Take an etcd snapshot of " + job.Cluster.Name
-	job.PlanSnapshot(plan)
+	plan.Summary = "Take an etcd snapshot of " + exec.Cluster.Name
+	exec.PlanSnapshot(plan)
 
 	if params.Keep > 0 {
 		plan.WarnAs(intent.SnapshotsPruned, "The runner then deletes all but the newest %d of the cluster's snapshots.", params.Keep)
 	}
 
-	client, _, err := job.OpenControlPlane(ctx, survey, "")
+	client, _, err := exec.OpenControlPlane(ctx, survey, "")
 	if err != nil {
 		return err
 	}
@@ -36,13 +36,13 @@ func planSnapshot(ctx context.Context, job *steps.Execution, plan *intent.Plan) 
 	return client.Close()
 }
 
-func snapshot(ctx context.Context, job *steps.Execution, _ intent.Step, _ intent.Node) error {
+func snapshot(ctx context.Context, exec *steps.Execution, _ intent.Step, _ intent.Node) error {
 	var params intent.EtcdSnapshotParams
-	if err := job.Params(&params); err != nil {
+	if err := exec.Params(&params); err != nil {
 		return err
 	}
 
-	job.KeepSnapshots = cmp.Or(max(params.Keep, 0), job.KeepSnapshots)
+	exec.KeepSnapshots = cmp.Or(max(params.Keep, 0), exec.KeepSnapshots)
 
-	return job.TakeSnapshot(ctx)
+	return exec.TakeSnapshot(ctx)
 }

@@ -16,8 +16,8 @@ func Uncordon() steps.Runbook {
 	return steps.Runbook{Plan: planUncordon, Actions: map[string]steps.Action{steps.ActionUncordon: uncordon}}
 }
 
-func planUncordon(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
-	survey, err := look(ctx, job, &intent.UncordonParams{})
+func planUncordon(ctx context.Context, exec *steps.Execution, plan *intent.Plan) error {
+	survey, err := paramsAndSurvey(ctx, exec, &intent.UncordonParams{})
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func planUncordon(ctx context.Context, job *steps.Execution, plan *intent.Plan) 
 		return fmt.Errorf("the Kubernetes API cannot be read: %s", survey.Kubernetes.Error)
 	}
 
-	client, err := job.Kubernetes(ctx)
+	client, err := exec.Kubernetes(ctx)
 	if err != nil {
 		return err
 	}
@@ -37,24 +37,24 @@ func planUncordon(ctx context.Context, job *steps.Execution, plan *intent.Plan) 
 
 		switch {
 		case member.Kubernetes == nil || !member.Kubernetes.Cordoned:
-		case job.Intent.Machine != "" && job.Intent.Machine != node.Machine:
+		case exec.Intent.Machine != "" && exec.Intent.Machine != node.Machine:
 		case member.Machine == nil:
 			plan.WarnAs(intent.Cordoned, "%s stays cordoned, since the server does not have it in this cluster.", member.Label())
 		default:
-			if err := planLift(ctx, client, plan, node); err != nil {
+			if err := planUncordonNode(ctx, client, plan, node); err != nil {
 				return err
 			}
 		}
 	}
 
-	if plan.Summary = "Uncordon " + describe(job, plan.Nodes); len(plan.Nodes) == 0 {
+	if plan.Summary = "Uncordon " + describe(exec, plan.Nodes); len(plan.Nodes) == 0 {
 		plan.Summary = "Nothing to change: there is no cordon to lift"
 	}
 
 	return nil
 }
 
-func planLift(ctx context.Context, client *kubeops.Client, plan *intent.Plan, node intent.Node) error {
+func planUncordonNode(ctx context.Context, client *kubeops.Client, plan *intent.Plan, node intent.Node) error {
 	owner, _, err := client.CordonOwner(ctx, node.KubernetesName)
 	if err != nil {
 		return err
@@ -73,18 +73,18 @@ func planLift(ctx context.Context, client *kubeops.Client, plan *intent.Plan, no
 	return nil
 }
 
-func uncordon(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
-	return job.WithKubernetes(ctx, func(client *kubeops.Client) error {
+func uncordon(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
+	return exec.WithKubernetes(ctx, func(client *kubeops.Client) error {
 		owner, cordoned, err := client.CordonOwner(ctx, node.KubernetesName)
 		if err != nil || !cordoned {
 			return err
 		}
 
 		if owner != step.Args[argCordonedBy] {
-			return steps.Void("someone else has cordoned %s since", node.Label())
+			return steps.PlanOutdated("someone else has cordoned %s since", node.Label())
 		}
 
-		if err := job.Remember(ctx, step.ID, node.KubernetesName); err != nil {
+		if err := exec.SetNote(ctx, step.ID, node.KubernetesName); err != nil {
 			return err
 		}
 

@@ -25,23 +25,23 @@ const (
 
 // AddNode joins a blank machine to a running cluster.
 func AddNode() steps.Runbook {
-	compose := composer(composeAddition)
+	buildConfig := configBuilder(buildAddedNodeConfig)
 
 	return steps.Runbook{
 		Plan: planAddition,
 		Actions: map[string]steps.Action{
-			actionConfigure: compose.configure,
-			actionFind:      compose.find,
-			actionReady: func(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
-				return job.AwaitReady(ctx, node)
+			actionConfigure: buildConfig.configure,
+			actionFind:      buildConfig.find,
+			actionReady: func(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
+				return exec.AwaitReady(ctx, node)
 			},
-			actionVote: func(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
-				_, err := awaitMember(ctx, job, node, lacksVote)
+			actionVote: func(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
+				_, err := awaitMember(ctx, exec, node, voteProblem)
 
 				return err
 			},
-			actionHealth: func(ctx context.Context, job *steps.Execution, _ intent.Step, _ intent.Node) error {
-				_, err := job.LiveGate(ctx, intent.Node{})
+			actionHealth: func(ctx context.Context, exec *steps.Execution, _ intent.Step, _ intent.Node) error {
+				_, err := exec.LiveGate(ctx, intent.Node{})
 
 				return err
 			},
@@ -52,26 +52,26 @@ func AddNode() steps.Runbook {
 
 // addition is a recruit and the cluster that it is to join.
 type addition struct {
-	*recruit
-	job    *steps.Execution
+	*newNode
+	exec   *steps.Execution
 	survey *steps.Survey
 }
 
-func planAddition(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
-	var wish intent.NewNode
-	if err := job.Params(&wish); err != nil {
+func planAddition(ctx context.Context, exec *steps.Execution, plan *intent.Plan) error {
+	var params intent.NewNode
+	if err := exec.Params(&params); err != nil {
 		return err
 	}
 
-	r, err := inspect(ctx, job, job.Intent.Machine, wish)
+	n, err := inspect(ctx, exec, exec.Intent.Machine, params)
 	if err != nil {
 		return err
 	}
 
-	plan.Summary = fmt.Sprintf("Add %s to %s as a %s", r.node.Label(), job.Cluster.Name, roleName(r.Role))
-	hasDisk := r.chooseDisk(plan)
+	plan.Summary = fmt.Sprintf("Add %s to %s as a %s", n.node.Label(), exec.Cluster.Name, roleName(n.Role))
+	hasDisk := n.chooseDisk(plan)
 
-	a, err := admit(ctx, job, r)
+	a, err := newAddition(ctx, exec, n)
 	if err != nil || !hasDisk {
 		return err
 	}
@@ -81,7 +81,7 @@ func planAddition(ctx context.Context, job *steps.Execution, plan *intent.Plan) 
 		return err
 	}
 
-	return a.write(ctx, plan, chosen)
+	return a.fillPlan(ctx, plan, chosen)
 }
 
 func roleName(role string) string {
@@ -92,9 +92,9 @@ func roleName(role string) string {
 	return role
 }
 
-// admit surveys the cluster, and refuses the recruit if that cannot take it now.
-func admit(ctx context.Context, job *steps.Execution, r *recruit) (*addition, error) {
-	survey, err := job.Survey(ctx)
+// newAddition surveys the cluster, and refuses the recruit if that cannot take it now.
+func newAddition(ctx context.Context, exec *steps.Execution, n *newNode) (*addition, error) {
+	survey, err := exec.Survey(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func admit(ctx context.Context, job *steps.Execution, r *recruit) (*addition, er
 			cmp.Or(survey.Kubernetes.Error, "the API does not tell it"))
 	}
 
-	a := &addition{recruit: r, job: job, survey: survey}
+	a := &addition{newNode: n, exec: exec, survey: survey}
 
 	return a, a.checkEtcd()
 }
@@ -142,8 +142,8 @@ func (a *addition) checkEtcd() error {
 			continue
 		}
 
-		if lack := lacksVote(member); lack != "" {
-			problems = append(problems, member.Label()+" "+lack)
+		if problem := voteProblem(member); problem != "" {
+			problems = append(problems, member.Label()+" "+problem)
 		} else if alarms := member.EtcdStatus().Alarms; len(alarms) > 0 {
 			problems = append(problems, member.Label()+" reports the alarm "+alarms[0].Alarm)
 		}
@@ -160,8 +160,8 @@ func (a *addition) checkEtcd() error {
 	return nil
 }
 
-// write fills the plan in from the chosen draft.
-func (a *addition) write(ctx context.Context, plan *intent.Plan, chosen *draft) error {
+// fillPlan fills the plan in from the chosen draft.
+func (a *addition) fillPlan(ctx context.Context, plan *intent.Plan, chosen *draft) error {
 	a.node.TalosVersion = chosen.install.version
 
 	config, gaps, err := a.patched(chosen)
@@ -169,19 +169,19 @@ func (a *addition) write(ctx context.Context, plan *intent.Plan, chosen *draft) 
 		return err
 	}
 
-	pattern := chosen.member.Label()
-	a.planGaps(plan, pattern, gaps)
+	template := chosen.member.Label()
+	a.planGaps(plan, template, gaps)
 
-	if err := a.validate(plan, a.job, config); err != nil {
+	if err := a.validate(plan, a.exec, config); err != nil {
 		return err
 	}
 
-	text, err := a.job.Diff(a.node, chosen.live, config)
+	text, err := a.exec.Diff(a.node, chosen.live, config)
 	if err != nil {
 		return err
 	}
 
-	args, err := a.enter(plan, chosen.install, config, intent.Diff{Against: "the config of " + pattern, Text: text, Digest: machineconfig.Digest(config)})
+	args, err := a.addToPlan(plan, chosen.install, config, intent.Diff{Against: "the config of " + template, Text: text, Digest: machineconfig.Digest(config)})
 	if err != nil {
 		return err
 	}
@@ -190,7 +190,7 @@ func (a *addition) write(ctx context.Context, plan *intent.Plan, chosen *draft) 
 		return err
 	}
 
-	args[argLike] = pattern
+	args[argLike] = template
 	configure, find, verify := a.steps(args)
 
 	plan.Steps = []intent.Step{configure, find, steps.NewStep(actionReady, a.node, "Wait for %s to be Ready", a.node.Label())}
@@ -201,31 +201,31 @@ func (a *addition) write(ctx context.Context, plan *intent.Plan, chosen *draft) 
 	}
 
 	plan.Steps = append(plan.Steps, steps.NewStep(actionHealth, intent.Node{}, "Wait until the cluster is healthy"), verify)
-	a.job.PlanLiveGates(ctx, a.survey, plan)
+	a.exec.PlanLiveGates(ctx, a.survey, plan)
 
 	if chosen.member.Role != a.Role {
-		plan.WarnAs(intent.ConfigGenerated, "No %s answers that could be copied, so the config is generated with the secrets and settings of %s.", a.Role, pattern)
+		plan.WarnAs(intent.ConfigGenerated, "No %s answers that could be copied, so the config is generated with the secrets and settings of %s.", a.Role, template)
 	}
 
-	return a.job.Preflight(ctx, a.survey, plan, a.outcome(a.job, config))
+	return a.exec.Preflight(ctx, a.survey, plan, a.outcome(a.exec, config))
 }
 
-func composeAddition(ctx context.Context, job *steps.Execution, step intent.Step, r *recruit) ([]byte, error) {
-	if err := job.Params(&r.NewNode); err != nil {
+func buildAddedNodeConfig(ctx context.Context, exec *steps.Execution, step intent.Step, n *newNode) ([]byte, error) {
+	if err := exec.Params(&n.NewNode); err != nil {
 		return nil, err
 	}
 
-	a, err := admit(ctx, job, r)
+	a, err := newAddition(ctx, exec, n)
 	if err != nil {
 		return nil, err
 	}
 
-	pattern, err := a.named(step.Args[argLike])
+	template, err := a.named(step.Args[argLike])
 	if err != nil {
 		return nil, err
 	}
 
-	d, err := a.draftFrom(ctx, pattern)
+	d, err := a.draftFrom(ctx, template)
 	if err != nil {
 		return nil, err
 	}
@@ -235,5 +235,5 @@ func composeAddition(ctx context.Context, job *steps.Execution, step intent.Step
 		return nil, err
 	}
 
-	return config, errors.Join(a.checkHostname(), checkDigest(job, r.node, machineconfig.Digest(config)))
+	return config, errors.Join(a.checkHostname(), checkDigest(exec, n.node, machineconfig.Digest(config)))
 }

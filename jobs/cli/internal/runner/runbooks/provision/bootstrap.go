@@ -24,69 +24,69 @@ const (
 	// The states of the etcd service once there is a cluster, and while it waits for one.
 	etcdRunning   = "Running"
 	etcdPreparing = "Preparing"
-	// etcdGaveUp stands for a service that has failed, since it waited half an hour for a cluster in vain.
-	etcdGaveUp = "tired of waiting"
+	// etcdTimedOut stands for a service that has failed, since it waited half an hour for a cluster in vain.
+	etcdTimedOut = "tired of waiting"
 
 	// joinFailure is in the last event of such a service, and of none whose etcd has data. Talos has no code for it.
 	joinFailure = "failed to build initial etcd cluster"
 )
 
 // controlPlanesOf lists the planned ones. There are none while planning.
-func controlPlanesOf(job *steps.Execution) []intent.Node {
-	if job.Plan == nil {
+func controlPlanesOf(exec *steps.Execution) []intent.Node {
+	if exec.Plan == nil {
 		return nil
 	}
 
-	return slices.DeleteFunc(slices.Clone(job.Plan.Nodes), func(node intent.Node) bool { return node.Role != collections.ControlPlane })
+	return slices.DeleteFunc(slices.Clone(exec.Plan.Nodes), func(node intent.Node) bool { return node.Role != collections.ControlPlane })
 }
 
 // bootstrap starts etcd on one control plane, unless any has it. Talos would
 // let a second one be bootstrapped too, and that forks the cluster.
-func bootstrap(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
-	if cmp.Or(job.Note(chosenNote), node.Machine) != node.Machine {
-		return steps.Void("another control plane than %s was chosen for the bootstrap", node.Label())
+func bootstrap(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
+	if cmp.Or(exec.Note(chosenNote), node.Machine) != node.Machine {
+		return steps.PlanOutdated("another control plane than %s was chosen for the bootstrap", node.Label())
 	}
 
-	if err := job.Remember(ctx, chosenNote, node.Machine); err != nil {
+	if err := exec.SetNote(ctx, chosenNote, node.Machine); err != nil {
 		return err
 	}
 
 	lastSent := time.Now()
 
-	err := job.Until(ctx, job.Timing.Reboot, func() (string, error) {
-		running, waiting, err := lookForEtcd(ctx, job)
+	err := exec.WaitUntil(ctx, exec.Timing.Reboot, func() (string, error) {
+		running, waiting, err := lookForEtcd(ctx, exec)
 
-		switch sent := job.Note(bootstrapNote); {
+		switch sent := exec.Note(bootstrapNote); {
 		case running, err != nil:
 			return "", err
 		case waiting != "":
 			return waiting, nil
-		case sent == accepted, sent == sending && time.Since(lastSent) < settleTime(job):
+		case sent == accepted, sent == sending && time.Since(lastSent) < confirmTime(exec):
 			return "etcd has not started on " + node.Label(), nil
 		}
 
 		defer func() { lastSent = time.Now() }()
 
-		return sendBootstrap(ctx, job, node)
+		return sendBootstrap(ctx, exec, node)
 	})
 	if err != nil {
 		return err
 	}
 
-	return restartThoseThatGaveUp(ctx, job)
+	return restartTimedOutControlPlanes(ctx, exec)
 }
 
-// restartThoseThatGaveUp is for control planes that would look for etcd again only at their next boot. They hold no data yet.
-func restartThoseThatGaveUp(ctx context.Context, job *steps.Execution) error {
-	for _, node := range controlPlanesOf(job) {
+// restartTimedOutControlPlanes is for control planes that would look for etcd again only at their next boot. They hold no data yet.
+func restartTimedOutControlPlanes(ctx context.Context, exec *steps.Execution) error {
+	for _, node := range controlPlanesOf(exec) {
 		// The health gate reports one that cannot be asked.
-		if state, _ := etcdState(ctx, job, node); state != etcdGaveUp {
+		if state, _ := etcdState(ctx, exec, node); state != etcdTimedOut {
 			continue
 		}
 
-		job.Say(ctx, "%s has stopped waiting for etcd, and is restarted to join it.", node.Label())
+		exec.Say(ctx, "%s has stopped waiting for etcd, and is restarted to join it.", node.Label())
 
-		if err := job.Restart(ctx, node, actionBootstrap, func(client *talosops.Client) error { return client.Reboot(ctx, false) }); err != nil {
+		if err := exec.Restart(ctx, node, actionBootstrap, func(client *talosops.Client) error { return client.Reboot(ctx, false) }); err != nil {
 			return err
 		}
 	}
@@ -95,18 +95,18 @@ func restartThoseThatGaveUp(ctx context.Context, job *steps.Execution) error {
 }
 
 // lookForEtcd reports whether any control plane runs etcd. If none does, waiting is empty only when all say that they have none.
-func lookForEtcd(ctx context.Context, job *steps.Execution) (running bool, waiting string, err error) {
-	for _, node := range controlPlanesOf(job) {
-		switch state, err := etcdState(ctx, job, node); {
+func lookForEtcd(ctx context.Context, exec *steps.Execution) (running bool, waiting string, err error) {
+	for _, node := range controlPlanesOf(exec) {
+		switch state, err := etcdState(ctx, exec, node); {
 		case errors.Is(err, steps.ErrWrongHost):
 			return false, "", err
 		case err != nil:
 			waiting = fmt.Sprintf("%s does not tell whether it has etcd: %v", node.Label(), err)
 		case state == etcdRunning:
-			job.Say(ctx, "etcd runs on %s.", node.Label())
+			exec.Say(ctx, "etcd runs on %s.", node.Label())
 
 			return true, "", nil
-		case state != etcdPreparing && state != etcdGaveUp:
+		case state != etcdPreparing && state != etcdTimedOut:
 			waiting = fmt.Sprintf("etcd on %s is %s", node.Label(), state)
 		}
 	}
@@ -115,8 +115,8 @@ func lookForEtcd(ctx context.Context, job *steps.Execution) (running bool, waiti
 }
 
 // etcdState asks the service, since calls to an etcd that has no cluster hang.
-func etcdState(ctx context.Context, job *steps.Execution, node intent.Node) (string, error) {
-	client, _, err := job.Open(ctx, node)
+func etcdState(ctx context.Context, exec *steps.Execution, node intent.Node) (string, error) {
+	client, _, err := exec.Open(ctx, node)
 	if err != nil {
 		return "", err
 	}
@@ -137,21 +137,21 @@ func etcdStateAmong(services []talosx.Service) string {
 	case i < 0:
 		return "not set up yet"
 	case services[i].State == "Failed" && strings.Contains(services[i].Message, joinFailure):
-		return etcdGaveUp
+		return etcdTimedOut
 	default:
 		return services[i].State
 	}
 }
 
 // sendBootstrap returns what there is to wait for next.
-func sendBootstrap(ctx context.Context, job *steps.Execution, node intent.Node) (string, error) {
-	client, _, err := job.Open(ctx, node)
+func sendBootstrap(ctx context.Context, exec *steps.Execution, node intent.Node) (string, error) {
+	client, _, err := exec.Open(ctx, node)
 	if err != nil {
 		return "", err
 	}
 	defer client.Close()
 
-	if err := job.Remember(ctx, bootstrapNote, sending); err != nil {
+	if err := exec.SetNote(ctx, bootstrapNote, sending); err != nil {
 		return "", err
 	}
 
@@ -159,9 +159,9 @@ func sendBootstrap(ctx context.Context, job *steps.Execution, node intent.Node) 
 
 	switch err := client.Bootstrap(ctx); {
 	case err == nil, errors.Is(err, talosops.ErrAlreadyBootstrapped):
-		return starting, job.Remember(ctx, bootstrapNote, accepted)
+		return starting, exec.SetNote(ctx, bootstrapNote, accepted)
 	case errors.Is(err, talosops.ErrNotYet):
-		return err.Error(), job.Remember(ctx, bootstrapNote, "")
+		return err.Error(), exec.SetNote(ctx, bootstrapNote, "")
 	case talosops.OutcomeUnknown(err):
 		return starting, nil
 	default:
@@ -170,12 +170,12 @@ func sendBootstrap(ctx context.Context, job *steps.Execution, node intent.Node) 
 }
 
 // awaitHealth is the health gate. Without a CNI no node gets Ready, so then they need only register.
-func awaitHealth(ctx context.Context, job *steps.Execution, step intent.Step, _ intent.Node) error {
+func awaitHealth(ctx context.Context, exec *steps.Execution, step intent.Step, _ intent.Node) error {
 	if step.Args[argCNI] == noCNI {
-		return job.GateWithoutCNI(ctx)
+		return exec.GateWithoutCNI(ctx)
 	}
 
-	_, err := job.Gate(ctx, "")
+	_, err := exec.Gate(ctx, "")
 
 	return err
 }

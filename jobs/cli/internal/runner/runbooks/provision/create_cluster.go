@@ -33,19 +33,19 @@ const (
 
 // CreateCluster makes a cluster of blank machines.
 func CreateCluster() steps.Runbook {
-	compose := composer(composeFounder)
+	buildConfig := configBuilder(buildInitialNodeConfig)
 
 	return steps.Runbook{
 		Plan: planCreation,
 		Actions: map[string]steps.Action{
-			actionSecrets:   keepSecrets,
-			actionConfigure: compose.configure,
-			actionFind:      withCredential(compose.find),
+			actionSecrets:   ensureSecrets,
+			actionConfigure: buildConfig.configure,
+			actionFind:      withCredential(buildConfig.find),
 			actionBootstrap: withCredential(bootstrap),
 			actionHealth:    withCredential(awaitHealth),
 			actionStore:     storeTalosconfig,
 			actionVerify:    verify,
-			actionHandOver:  handOver,
+			actionHandOver:  writeKubeconfig,
 		},
 	}
 }
@@ -53,26 +53,26 @@ func CreateCluster() steps.Runbook {
 // creation is a cluster that is being planned.
 type creation struct {
 	intent.CreateClusterParams
-	job  *steps.Execution
+	exec *steps.Execution
 	plan *intent.Plan
-	// founders are the machines, control planes first.
-	founders []*recruit
+	// nodes are the machines, control planes first.
+	nodes    []*newNode
 	outcomes []steps.Outcome
 }
 
-func planCreation(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
-	c := &creation{job: job, plan: plan}
-	if err := job.Params(&c.CreateClusterParams); err != nil {
+func planCreation(ctx context.Context, exec *steps.Execution, plan *intent.Plan) error {
+	c := &creation{exec: exec, plan: plan}
+	if err := exec.Params(&c.CreateClusterParams); err != nil {
 		return err
 	}
 
-	plan.Summary = "Create the cluster " + job.Cluster.Name
+	plan.Summary = "Create the cluster " + exec.Cluster.Name
 
-	if _, err := existingSecrets(ctx, job); err != nil {
+	if _, err := existingSecrets(ctx, exec); err != nil {
 		return err
 	}
 
-	if err := errors.Join(c.checkEmpty(), c.gather(ctx)); err != nil {
+	if err := errors.Join(c.checkEmpty(), c.inspectMachines(ctx)); err != nil {
 		return err
 	}
 
@@ -88,16 +88,16 @@ func planCreation(ctx context.Context, job *steps.Execution, plan *intent.Plan) 
 		return err
 	}
 
-	if err := c.write(); err != nil {
+	if err := c.fillPlan(); err != nil {
 		return err
 	}
 
-	return job.Preflight(ctx, nil, plan, c.outcomes...)
+	return exec.Preflight(ctx, nil, plan, c.outcomes...)
 }
 
 // checkEmpty refuses a cluster that has members, which a bootstrap would fork.
 func (c *creation) checkEmpty() error {
-	for _, machine := range c.job.Machines {
+	for _, machine := range c.exec.Machines {
 		named := slices.ContainsFunc(c.Machines, func(member intent.NewMember) bool { return member.Machine == machine.ID })
 		if !named && machine.Lifecycle != string(collections.Maintenance) {
 			return fmt.Errorf("the cluster already has the member %s: assign machines to it instead", steps.RecordedNode(machine).Label())
@@ -107,29 +107,29 @@ func (c *creation) checkEmpty() error {
 	return nil
 }
 
-// gather inspects the machines and chooses their disks.
-func (c *creation) gather(ctx context.Context) error {
+// inspectMachines inspects the machines and chooses their disks.
+func (c *creation) inspectMachines(ctx context.Context) error {
 	for _, member := range c.Machines {
-		r, err := inspect(ctx, c.job, member.Machine, member.NewNode)
+		n, err := inspect(ctx, c.exec, member.Machine, member.NewNode)
 		if err != nil {
 			return err
 		}
 
 		if member.Like != "" {
-			return fmt.Errorf("%s cannot be like %s: a new cluster has no member to copy", r.node.Label(), member.Like)
+			return fmt.Errorf("%s cannot be like %s: a new cluster has no member to copy", n.node.Label(), member.Like)
 		}
 
-		if slices.ContainsFunc(c.founders, func(other *recruit) bool { return other.node.Machine == r.node.Machine }) {
-			return fmt.Errorf("%s is named twice", r.node.Label())
+		if slices.ContainsFunc(c.nodes, func(other *newNode) bool { return other.node.Machine == n.node.Machine }) {
+			return fmt.Errorf("%s is named twice", n.node.Label())
 		}
 
-		r.chooseDisk(c.plan)
-		c.founders = append(c.founders, r)
+		n.chooseDisk(c.plan)
+		c.nodes = append(c.nodes, n)
 	}
 
-	slices.SortStableFunc(c.founders, func(a, b *recruit) int { return strings.Compare(a.Role, b.Role) })
+	slices.SortStableFunc(c.nodes, func(a, b *newNode) int { return strings.Compare(a.Role, b.Role) })
 
-	if len(c.founders) == 0 || c.founders[0].Role != collections.ControlPlane {
+	if len(c.nodes) == 0 || c.nodes[0].Role != collections.ControlPlane {
 		return errors.New("a cluster needs at least one control plane")
 	}
 
@@ -139,8 +139,8 @@ func (c *creation) gather(ctx context.Context) error {
 // bootedVersions are the different ones that the machines tell, with "" for those that tell none.
 func (c *creation) bootedVersions() []string {
 	var booted []string
-	for _, r := range c.founders {
-		booted = append(booted, r.host.Node.Version)
+	for _, n := range c.nodes {
+		booted = append(booted, n.host.Node.Version)
 	}
 
 	slices.SortFunc(booted, versions.Compare)
@@ -163,9 +163,9 @@ func (c *creation) chooseTalos() {
 	default:
 		c.TalosVersion = versions.Normal(cmp.Or(c.TalosVersion, booted[0]))
 
-		for _, r := range c.founders {
-			r.node.TalosVersion = c.TalosVersion
-			steps.RefuseOldTalos(c.plan, r.node)
+		for _, n := range c.nodes {
+			n.node.TalosVersion = c.TalosVersion
+			steps.RefuseOldTalos(c.plan, n.node)
 		}
 
 		return
@@ -205,7 +205,7 @@ func endpointAt(address netip.Addr) string {
 
 // chooseEndpoint falls back on the first control plane, at the address that it will have.
 func (c *creation) chooseEndpoint() error {
-	if c.KubernetesEndpoint = cmp.Or(c.KubernetesEndpoint, c.job.Cluster.KubernetesEndpoint); c.KubernetesEndpoint != "" {
+	if c.KubernetesEndpoint = cmp.Or(c.KubernetesEndpoint, c.exec.Cluster.KubernetesEndpoint); c.KubernetesEndpoint != "" {
 		if endpoint, err := url.Parse(c.KubernetesEndpoint); err != nil || endpoint.Scheme != "https" || endpoint.Hostname() == "" {
 			return fmt.Errorf("the Kubernetes endpoint is %q, but must be like https://k8s.example.com:6443", c.KubernetesEndpoint)
 		}
@@ -213,15 +213,15 @@ func (c *creation) chooseEndpoint() error {
 		return nil
 	}
 
-	first := c.founders[0]
+	first := c.nodes[0]
 	c.KubernetesEndpoint = endpointAt(first.node.Address)
 
-	trial, err := c.rehearse(first)
+	preview, err := c.previewConfig(first)
 	if err != nil {
 		return err
 	}
 
-	if static := trial.facts.Addresses; len(static) > 0 && !slices.Contains(static, first.node.Address) {
+	if static := preview.facts.Addresses; len(static) > 0 && !slices.Contains(static, first.node.Address) {
 		c.KubernetesEndpoint = endpointAt(static[0])
 	}
 
@@ -231,34 +231,34 @@ func (c *creation) chooseEndpoint() error {
 	return nil
 }
 
-// write lays out the steps. All machines install side by side, and workers are awaited only once there is a cluster to join.
-func (c *creation) write() error {
+// fillPlan lays out the steps. All machines install side by side, and workers are awaited only once there is a cluster to join.
+func (c *creation) fillPlan() error {
 	var (
 		configures, finds, verifies []intent.Step
 		controlPlanes               int
 		first                       machineconfig.Facts
 	)
 
-	for i, r := range c.founders {
-		args, facts, err := c.enter(r)
+	for i, n := range c.nodes {
+		args, facts, err := c.addToPlan(n)
 		if err != nil {
 			return err
 		}
 
-		if name := preflight.ShortName(r.node.Hostname); name != "" &&
-			slices.ContainsFunc(c.founders[:i], func(other *recruit) bool { return preflight.ShortName(other.node.Hostname) == name }) {
-			return fmt.Errorf("the hostname %s is taken by two of the machines", r.node.Hostname)
+		if name := preflight.ShortName(n.node.Hostname); name != "" &&
+			slices.ContainsFunc(c.nodes[:i], func(other *newNode) bool { return preflight.ShortName(other.node.Hostname) == name }) {
+			return fmt.Errorf("the hostname %s is taken by two of the machines", n.node.Hostname)
 		}
 
 		if i == 0 {
 			first = facts
 		}
 
-		if r.Role == collections.ControlPlane {
+		if n.Role == collections.ControlPlane {
 			controlPlanes++
 		}
 
-		configure, find, verify := r.steps(args)
+		configure, find, verify := n.steps(args)
 		configures, finds, verifies = append(configures, configure), append(finds, find), append(verifies, verify)
 	}
 
@@ -273,7 +273,7 @@ func (c *creation) write() error {
 	c.plan.Steps = slices.Concat(
 		[]intent.Step{steps.AtBoundary(steps.NewStep(actionSecrets, cluster, "Make the cluster's secrets and write them to the runner's disk"))},
 		configures, finds[:controlPlanes],
-		[]intent.Step{steps.NewStep(actionBootstrap, c.founders[0].node, "Bootstrap etcd on %s", c.founders[0].node.Label())},
+		[]intent.Step{steps.NewStep(actionBootstrap, c.nodes[0].node, "Bootstrap etcd on %s", c.nodes[0].node.Label())},
 		finds[controlPlanes:],
 		[]intent.Step{health, steps.NewStep(actionStore, cluster, "Store the talosconfig in the server")},
 		verifies,

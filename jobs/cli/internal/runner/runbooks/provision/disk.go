@@ -34,8 +34,8 @@ func isUSB(disk talosx.Disk) bool { return strings.EqualFold(disk.Transport, "us
 
 func isUnwritable(disk talosx.Disk) bool { return disk.ReadOnly || disk.CDROM }
 
-// markOf tells a disk from others even if the kernel names it differently after a restart. It may be empty.
-func markOf(disk talosx.Disk) string { return cmp.Or(disk.WWID, disk.Serial) }
+// diskID tells a disk from others even if the kernel names it differently after a restart. It may be empty.
+func diskID(disk talosx.Disk) string { return cmp.Or(disk.WWID, disk.Serial) }
 
 func describeDisk(disk talosx.Disk) string {
 	facts := []string{cmp.Or(disk.Model, "unknown model"), humanize.Bytes(disk.Size), "serial " + cmp.Or(disk.Serial, "unknown")}
@@ -53,16 +53,16 @@ func describeDisk(disk talosx.Disk) string {
 }
 
 // disk is the one to install on, once that is chosen.
-func (r *recruit) disk() (talosx.Disk, bool) {
-	return findDisk(disksOf(r.host.Snapshot), func(disk talosx.Disk) bool { return disk.Path == r.node.Disk })
+func (n *newNode) disk() (talosx.Disk, bool) {
+	return findDisk(disksOf(n.host.Snapshot), func(disk talosx.Disk) bool { return disk.Path == n.node.Disk })
 }
 
 // chooseDisk sets the node's disk, or asks for one and returns false.
-func (r *recruit) chooseDisk(plan *intent.Plan) bool {
-	disks := disksOf(r.host.Snapshot)
+func (n *newNode) chooseDisk(plan *intent.Plan) bool {
+	disks := disksOf(n.host.Snapshot)
 	writable := slices.DeleteFunc(slices.Clone(disks), isUnwritable)
 	suitable := slices.DeleteFunc(slices.Clone(writable), isUSB)
-	paths, err := r.devices.DisksNamed(r.InstallDisk)
+	paths, err := n.devices.DisksNamed(n.InstallDisk)
 
 	// A selector may fit the disc that was booted too.
 	named := slices.DeleteFunc(slices.Clone(disks), func(disk talosx.Disk) bool { return !slices.Contains(paths, disk.Path) })
@@ -73,18 +73,18 @@ func (r *recruit) chooseDisk(plan *intent.Plan) bool {
 	switch {
 	case len(disks) == 0:
 		question = "reports no disk to install on."
-	case r.InstallDisk != "" && err != nil:
-		question = fmt.Sprintf("has no disk %s: %v. Choose the one to install on.", r.InstallDisk, err)
-	case r.InstallDisk != "" && len(named) == 0:
-		question = fmt.Sprintf("has no disk %s. Choose the one to install on.", r.InstallDisk)
-	case r.InstallDisk != "" && len(usable) == 0:
+	case n.InstallDisk != "" && err != nil:
+		question = fmt.Sprintf("has no disk %s: %v. Choose the one to install on.", n.InstallDisk, err)
+	case n.InstallDisk != "" && len(named) == 0:
+		question = fmt.Sprintf("has no disk %s. Choose the one to install on.", n.InstallDisk)
+	case n.InstallDisk != "" && len(usable) == 0:
 		question = fmt.Sprintf("cannot write to %s. Choose another disk.", describeDisk(named[0]))
-	case r.InstallDisk != "" && len(usable) > 1:
-		question = fmt.Sprintf("has %d disks that fit %s. Choose the one to install on: it will be erased.", len(usable), r.InstallDisk)
-	case r.InstallDisk != "":
-		r.node.Disk = usable[0].Path
+	case n.InstallDisk != "" && len(usable) > 1:
+		question = fmt.Sprintf("has %d disks that fit %s. Choose the one to install on: it will be erased.", len(usable), n.InstallDisk)
+	case n.InstallDisk != "":
+		n.node.Disk = usable[0].Path
 	case len(suitable) == 1:
-		r.node.Disk = suitable[0].Path
+		n.node.Disk = suitable[0].Path
 	case len(suitable) == 0:
 		question = "has only USB, optical or read-only media, which are never chosen for you. Name the disk to install on, or add one."
 	default:
@@ -92,12 +92,12 @@ func (r *recruit) chooseDisk(plan *intent.Plan) bool {
 	}
 
 	if question == "" {
-		r.warnOfDisk(plan)
+		n.warnOfDisk(plan)
 
 		return true
 	}
 
-	blocker := intent.Blocker{Code: intent.NeedsParam, Message: r.node.Label() + " " + question, Param: "install_disk", Machine: r.node.Machine}
+	blocker := intent.Blocker{Code: intent.NeedsParam, Message: n.node.Label() + " " + question, Param: "install_disk", Machine: n.node.Machine}
 	for _, disk := range writable {
 		blocker.Choices = append(blocker.Choices, intent.Choice{Value: disk.Path, Label: describeDisk(disk)})
 	}
@@ -107,35 +107,35 @@ func (r *recruit) chooseDisk(plan *intent.Plan) bool {
 	return false
 }
 
-func (r *recruit) warnOfDisk(plan *intent.Plan) {
-	if disk, _ := r.disk(); isUSB(disk) {
-		plan.WarnAs(intent.InstallDisk, "%s will be installed on a USB disk: %s.", r.node.Label(), describeDisk(disk))
+func (n *newNode) warnOfDisk(plan *intent.Plan) {
+	if disk, _ := n.disk(); isUSB(disk) {
+		plan.WarnAs(intent.InstallDisk, "%s will be installed on a USB disk: %s.", n.node.Label(), describeDisk(disk))
 	}
 
-	if system, installed := findDisk(disksOf(r.host.Snapshot), isSystem); installed {
+	if system, installed := findDisk(disksOf(n.host.Snapshot), isSystem); installed {
 		plan.WarnAs(intent.InstallDisk, "%s already has Talos on %s, so it installs nothing and ignores the install disk and image. "+
 			"If it then runs another version or schematic than planned, or from another disk, the check at the end fails.",
-			r.node.Label(), describeDisk(system))
+			n.node.Label(), describeDisk(system))
 	}
 }
 
 // diskInConfig keeps a link that the intent names. Talos takes no serial or WWID in that place.
-func (r *recruit) diskInConfig() string {
-	if strings.HasPrefix(r.InstallDisk, "/dev/") {
-		return r.InstallDisk
+func (n *newNode) diskInConfig() string {
+	if strings.HasPrefix(n.InstallDisk, "/dev/") {
+		return n.InstallDisk
 	}
 
-	return r.node.Disk
+	return n.node.Disk
 }
 
 // checkInstallDisk lets a patch name or select the planned disk, and no other.
-func (r *recruit) checkInstallDisk(config []byte) error {
-	switch disk, err := r.devices.InstallDisk(config); {
+func (n *newNode) checkInstallDisk(config []byte) error {
+	switch disk, err := n.devices.InstallDisk(config); {
 	case err != nil:
-		return fmt.Errorf("a patch changes the install disk of %s, which only the intent may choose: %w", r.node.Label(), err)
-	case disk != r.node.Disk:
+		return fmt.Errorf("a patch changes the install disk of %s, which only the intent may choose: %w", n.node.Label(), err)
+	case disk != n.node.Disk:
 		return fmt.Errorf("a patch has %s install on %s and not on %s, which only the intent may choose: name that disk as install_disk, or take it out of the patch",
-			r.node.Label(), disk, r.node.Disk)
+			n.node.Label(), disk, n.node.Disk)
 	default:
 		return nil
 	}

@@ -14,8 +14,8 @@ type installer struct {
 	image, version string
 	// schematic is empty for an image that is not the Image Factory's.
 	schematic string
-	// unvouched means that the machine has Secure Boot on, and nothing shows that it trusts the image's factory.
-	unvouched bool
+	// keysUnknown means that the machine has Secure Boot on, and nothing shows that it trusts the image's factory.
+	keysUnknown bool
 }
 
 // imageSource is what tells where a cluster's images come from. Any of it may be empty.
@@ -24,15 +24,15 @@ type imageSource struct {
 	registry string
 	// configured is the image in the config of the pattern. Its tag is stale after any upgrade.
 	configured string
-	pattern    *talosx.Snapshot
+	template   *talosx.Snapshot
 }
 
 func secureBoots(snapshot *talosx.Snapshot) bool {
 	return snapshot != nil && snapshot.Status.Data != nil && snapshot.Status.Data.SecureBoot
 }
 
-// builderOf is the author of the schematic that a machine runs, if that names its factory.
-func builderOf(snapshot *talosx.Snapshot) string {
+// factoryAuthor is the author of the schematic that a machine runs, if that names its factory.
+func factoryAuthor(snapshot *talosx.Snapshot) string {
 	if snapshot == nil || snapshot.Extensions.Data == nil || machineconfig.FactoryHost(snapshot.Extensions.Data.SchematicAuthor) == "" {
 		return ""
 	}
@@ -41,9 +41,9 @@ func builderOf(snapshot *talosx.Snapshot) string {
 }
 
 // installerFor names the image with a schematic and version for the machine's platform.
-func (r *recruit) installerFor(version, schematic string, source imageSource) (installer, error) {
-	wanted := machineconfig.Installer{Registry: source.registry, Schematic: schematic, Version: version, SecureBoot: secureBoots(r.host.Snapshot)}
-	if status := r.host.Snapshot.Status.Data; status != nil {
+func (n *newNode) installerFor(version, schematic string, source imageSource) (installer, error) {
+	wanted := machineconfig.Installer{Registry: source.registry, Schematic: schematic, Version: version, SecureBoot: secureBoots(n.host.Snapshot)}
+	if status := n.host.Snapshot.Status.Data; status != nil {
 		wanted.Platform = status.Platform
 	}
 
@@ -54,20 +54,20 @@ func (r *recruit) installerFor(version, schematic string, source imageSource) (i
 	}
 
 	// The firmware is known to trust only the factory whose image it has booted.
-	builder := cmp.Or(builderOf(source.pattern), builderOf(r.host.Snapshot))
+	author := cmp.Or(factoryAuthor(source.template), factoryAuthor(n.host.Snapshot))
 	if wanted.SecureBoot {
-		builder = cmp.Or(builderOf(r.host.Snapshot), builder)
+		author = cmp.Or(factoryAuthor(n.host.Snapshot), author)
 	}
 
 	// A pattern without Secure Boot may name the public factory by mere default.
-	if wanted.SecureBoot && !secureBoots(source.pattern) && factory == machineconfig.PublicFactory {
+	if wanted.SecureBoot && !secureBoots(source.template) && factory == machineconfig.PublicFactory {
 		source.configured = ""
 	}
 
 	install := installer{version: version}
 
-	image, err := machineconfig.InstallerFor(wanted, source.configured, builder)
-	if install.unvouched = errors.Is(err, machineconfig.ErrRegistryUnknown); install.unvouched {
+	image, err := machineconfig.InstallerFor(wanted, source.configured, author)
+	if install.keysUnknown = errors.Is(err, machineconfig.ErrRegistryUnknown); install.keysUnknown {
 		image, err = machineconfig.InstallerImage(wanted)
 	}
 
@@ -78,15 +78,15 @@ func (r *recruit) installerFor(version, schematic string, source imageSource) (i
 }
 
 // planImage tells of an image that a patch has replaced, or that rests on a guess. It returns the schematic, if that is still known.
-func (r *recruit) planImage(plan *intent.Plan, install installer, configured string) (schematic string) {
+func (n *newNode) planImage(plan *intent.Plan, install installer, configured string) (schematic string) {
 	if configured != install.image {
-		plan.WarnAs(intent.PatchSetsImage, "A patch replaces the installer of %s, which would be %s. It must still install Talos %s.", r.node.Label(), install.image, install.version)
+		plan.WarnAs(intent.PatchSetsImage, "A patch replaces the installer of %s, which would be %s. It must still install Talos %s.", n.node.Label(), install.image, install.version)
 
 		return ""
 	}
 
-	if install.unvouched {
-		plan.Raise(intent.Blocker{Code: intent.SigningKeysChange, Machine: r.node.Machine, Message: r.node.Label() +
+	if install.keysUnknown {
+		plan.Raise(intent.Blocker{Code: intent.SigningKeysChange, Machine: n.node.Machine, Message: n.node.Label() +
 			" has Secure Boot on, and nothing tells which Image Factory's keys its firmware trusts. Set the cluster's installer_registry to that factory, " +
 			"or accept this to install " + install.image + "."})
 	}

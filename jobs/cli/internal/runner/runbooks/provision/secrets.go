@@ -29,18 +29,18 @@ const (
 )
 
 // existingSecrets reads the cluster's secrets. They are nil only if there is no sign that it ever had any.
-func existingSecrets(ctx context.Context, job *steps.Execution) ([]byte, error) {
-	if job.SecretsDir == "" {
+func existingSecrets(ctx context.Context, exec *steps.Execution) ([]byte, error) {
+	if exec.SecretsDir == "" {
 		return nil, errors.New("the runner needs a --secrets-dir to keep the new cluster's secrets in")
 	}
 
-	path := filepath.Join(job.SecretsDir, secretsFile)
+	path := filepath.Join(exec.SecretsDir, secretsFile)
 
 	secrets, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if sign := signOfSecrets(ctx, job); sign != "" {
+		if evidence := evidenceOfSecrets(ctx, exec); evidence != "" {
 			return nil, fmt.Errorf("the secrets in %s are missing, but %s. New ones would lock you out, so none are made: "+
-				"restore the file, or use the runner that has it", path, sign)
+				"restore the file, or use the runner that has it", path, evidence)
 		}
 
 		return nil, nil
@@ -53,36 +53,36 @@ func existingSecrets(ctx context.Context, job *steps.Execution) ([]byte, error) 
 		return nil, fmt.Errorf("the secrets in %s are still encrypted with SOPS: put the output of `sops --decrypt` there", path)
 	}
 
-	job.Conceal(valuesOf(secrets)...)
+	exec.AddSecrets(secretValues(secrets)...)
 
-	credential, err := credentialOf(job, secrets)
+	credential, err := credentialOf(exec, secrets)
 	if err != nil {
 		return nil, fmt.Errorf("the secrets in %s cannot be used, and are never replaced: %w", path, err)
 	}
 
-	if ca := credential.CAFingerprint(); ca != cmp.Or(job.Note(caNote), ca) || ca != cmp.Or(job.Cluster.CAFingerprint, ca) {
+	if ca := credential.CAFingerprint(); ca != cmp.Or(exec.Note(caNote), ca) || ca != cmp.Or(exec.Cluster.CAFingerprint, ca) {
 		return nil, fmt.Errorf("the secrets in %s are not this cluster's: their CA is another", path)
 	}
 
 	return secrets, nil
 }
 
-// signOfSecrets says what shows that the cluster has had secrets, if anything does.
-func signOfSecrets(ctx context.Context, job *steps.Execution) string {
+// evidenceOfSecrets says what shows that the cluster has had secrets, if anything does.
+func evidenceOfSecrets(ctx context.Context, exec *steps.Execution) string {
 	switch {
-	case job.Note(caNote) != "":
+	case exec.Note(caNote) != "":
 		return "this intent has made some before"
-	case job.Cluster.CAFingerprint != "":
+	case exec.Cluster.CAFingerprint != "":
 		return "the server knows the cluster's CA"
-	case job.Credential != nil:
+	case exec.Credential != nil:
 		return "a talosconfig was made from them"
 	}
 
-	for _, machine := range job.Machines {
+	for _, machine := range exec.Machines {
 		node := steps.RecordedNode(machine)
 
 		provisioned := machine.Lifecycle == string(collections.Provisioned)
-		if host, err := talosx.Probe(ctx, job.Options, job.Address(node)); err == nil {
+		if host, err := talosx.Probe(ctx, exec.Options, exec.Address(node)); err == nil {
 			provisioned = host.Mode == talosx.Provisioned
 		}
 
@@ -94,8 +94,8 @@ func signOfSecrets(ctx context.Context, job *steps.Execution) string {
 	return ""
 }
 
-func requireSecrets(ctx context.Context, job *steps.Execution) ([]byte, error) {
-	secrets, err := existingSecrets(ctx, job)
+func requireSecrets(ctx context.Context, exec *steps.Execution) ([]byte, error) {
+	secrets, err := existingSecrets(ctx, exec)
 	if err == nil && secrets == nil {
 		err = errors.New("the cluster has no secrets yet")
 	}
@@ -104,10 +104,10 @@ func requireSecrets(ctx context.Context, job *steps.Execution) ([]byte, error) {
 }
 
 // credentialOf makes an admin's credential for the planned control planes where they are now.
-func credentialOf(job *steps.Execution, secrets []byte) (*talosx.Credential, error) {
+func credentialOf(exec *steps.Execution, secrets []byte) (*talosx.Credential, error) {
 	var endpoints []string
-	for _, node := range controlPlanesOf(job) {
-		endpoints = append(endpoints, job.Address(node).String())
+	for _, node := range controlPlanesOf(exec) {
+		endpoints = append(endpoints, exec.Address(node).String())
 	}
 
 	endpoints, err := talosx.NormalizeEndpoints(endpoints)
@@ -115,7 +115,7 @@ func credentialOf(job *steps.Execution, secrets []byte) (*talosx.Credential, err
 		return nil, err
 	}
 
-	talosconfig, err := machineconfig.Talosconfig(secrets, job.Cluster.Name, endpoints)
+	talosconfig, err := machineconfig.Talosconfig(secrets, exec.Cluster.Name, endpoints)
 	if err != nil {
 		return nil, err
 	}
@@ -128,82 +128,82 @@ func credentialOf(job *steps.Execution, secrets []byte) (*talosx.Credential, err
 	return file.Credential("")
 }
 
-// leaveTalosconfig writes a new one beside the secrets, and has the job use it.
-func leaveTalosconfig(ctx context.Context, job *steps.Execution) error {
-	secrets, err := requireSecrets(ctx, job)
+// writeTalosconfig writes a new one beside the secrets, and has the job use it.
+func writeTalosconfig(ctx context.Context, exec *steps.Execution) error {
+	secrets, err := requireSecrets(ctx, exec)
 	if err != nil {
 		return err
 	}
 
-	if job.Credential, err = credentialOf(job, secrets); err != nil {
+	if exec.Credential, err = credentialOf(exec, secrets); err != nil {
 		return err
 	}
 
-	return steps.WriteDurably(job.SecretsDir, steps.TalosconfigFile, job.Credential.Marshal())
+	return steps.WriteDurably(exec.SecretsDir, steps.TalosconfigFile, exec.Credential.Marshal())
 }
 
 // withCredential lets a runner go on that has been given back the secrets file alone.
 func withCredential(action steps.Action) steps.Action {
-	return func(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
-		if job.Credential == nil {
-			if err := leaveTalosconfig(ctx, job); err != nil {
+	return func(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
+		if exec.Credential == nil {
+			if err := writeTalosconfig(ctx, exec); err != nil {
 				return err
 			}
 		}
 
-		return action(ctx, job, step, node)
+		return action(ctx, exec, step, node)
 	}
 }
 
-// keepSecrets makes the secrets unless there are some, and sees them safely on disk.
-func keepSecrets(ctx context.Context, job *steps.Execution, _ intent.Step, _ intent.Node) error {
-	secrets, err := existingSecrets(ctx, job)
+// ensureSecrets makes the secrets unless there are some, and sees them safely on disk.
+func ensureSecrets(ctx context.Context, exec *steps.Execution, _ intent.Step, _ intent.Node) error {
+	secrets, err := existingSecrets(ctx, exec)
 	if err != nil {
 		return err
 	}
 
 	if secrets == nil {
-		if secrets, err = machineconfig.NewSecrets(job.Plan.Nodes[0].TalosVersion); err != nil {
+		if secrets, err = machineconfig.NewSecrets(exec.Plan.Nodes[0].TalosVersion); err != nil {
 			return err
 		}
 	}
 
 	// This changes no note, but stops a runner that has lost its lease meanwhile.
-	if err := job.Remember(ctx, caNote, job.Note(caNote)); err != nil {
+	if err := exec.SetNote(ctx, caNote, exec.Note(caNote)); err != nil {
 		return err
 	}
 
 	// A file that was there already is written too: a crash may have come before it was synced.
-	if err := steps.WriteDurably(job.SecretsDir, secretsFile, secrets); err != nil {
+	if err := steps.WriteDurably(exec.SecretsDir, secretsFile, secrets); err != nil {
 		return err
 	}
 
-	if err := leaveTalosconfig(ctx, job); err != nil {
+	if err := writeTalosconfig(ctx, exec); err != nil {
 		return err
 	}
 
-	job.Say(ctx, "The secrets are in %s.", filepath.Join(job.SecretsDir, secretsFile))
+	exec.Say(ctx, "The secrets are in %s.", filepath.Join(exec.SecretsDir, secretsFile))
 
-	return job.Remember(ctx, caNote, job.Credential.CAFingerprint())
+	return exec.SetNote(ctx, caNote, exec.Credential.CAFingerprint())
 }
 
-func storeTalosconfig(ctx context.Context, job *steps.Execution, _ intent.Step, _ intent.Node) error {
+func storeTalosconfig(ctx context.Context, exec *steps.Execution, _ intent.Step, _ intent.Node) error {
 	// It is made anew, since control planes may have moved.
-	if err := leaveTalosconfig(ctx, job); err != nil {
+	if err := writeTalosconfig(ctx, exec); err != nil {
 		return err
 	}
 
-	if err := job.Journal.StoreTalosconfig(ctx, job.Credential.Marshal()); err != nil {
+	if err := exec.Journal.StoreTalosconfig(ctx, exec.Credential.Marshal()); err != nil {
 		return fmt.Errorf("store the talosconfig: %w", err)
 	}
 
-	sayBackUp(ctx, job, secretsFile+" and "+steps.TalosconfigFile)
+	sayBackUp(ctx, exec, secretsFile+" and "+steps.TalosconfigFile)
 
 	return nil
 }
 
-func handOver(ctx context.Context, job *steps.Execution, _ intent.Step, _ intent.Node) error {
-	client, _, err := job.Open(ctx, controlPlanesOf(job)[0])
+func writeKubeconfig(ctx context.Context, exec *steps.Execution, _ intent.Step, _ intent.Node) error {
+	client, _, err := exec.Open(ctx, controlPlanesOf(exec)[0])
 	if err != nil {
 		return err
 	}
@@ -214,15 +214,15 @@ func handOver(ctx context.Context, job *steps.Execution, _ intent.Step, _ intent
 		return fmt.Errorf("fetch the kubeconfig: %w", err)
 	}
 
-	if err := steps.WriteDurably(job.SecretsDir, kubeconfigFile, kubeconfig); err != nil {
+	if err := steps.WriteDurably(exec.SecretsDir, kubeconfigFile, kubeconfig); err != nil {
 		return err
 	}
 
-	sayBackUp(ctx, job, secretsFile+", "+steps.TalosconfigFile+" and "+kubeconfigFile)
+	sayBackUp(ctx, exec, secretsFile+", "+steps.TalosconfigFile+" and "+kubeconfigFile)
 
 	return nil
 }
 
-func sayBackUp(ctx context.Context, job *steps.Execution, files string) {
-	job.Say(ctx, "%s are in %s on the runner. Back up that folder now: the server keeps no copy of the secrets, and they cannot be made again.", files, job.SecretsDir)
+func sayBackUp(ctx context.Context, exec *steps.Execution, files string) {
+	exec.Say(ctx, "%s are in %s on the runner. Back up that folder now: the server keeps no copy of the secrets, and they cannot be made again.", files, exec.SecretsDir)
 }

@@ -21,12 +21,12 @@ func TestSecretsThatAreStillEncryptedAreRefusedByName(t *testing.T) {
 
 	// SOPS encrypts every value, or only those that its encrypted_regex names.
 	for _, names := range []string{`\w+`, "token|secret"} {
-		job := &steps.Execution{SecretsDir: t.TempDir()}
+		exec := &steps.Execution{SecretsDir: t.TempDir()}
 		encrypted := regexp.MustCompile(`(?m)^( +(?:`+names+`)): \S+$`).ReplaceAllString(string(secrets), "$1: ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]")
 
-		require.NoError(t, os.WriteFile(filepath.Join(job.SecretsDir, secretsFile), []byte(encrypted+"sops:\n    version: 3.9.0\n"), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(exec.SecretsDir, secretsFile), []byte(encrypted+"sops:\n    version: 3.9.0\n"), 0o600))
 
-		_, err := existingSecrets(t.Context(), job)
+		_, err := existingSecrets(t.Context(), exec)
 		assert.ErrorContains(t, err, "still encrypted with SOPS", names)
 	}
 }

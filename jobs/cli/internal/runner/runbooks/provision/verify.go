@@ -13,16 +13,16 @@ import (
 )
 
 // awaitMember waits until the node answers and lacks says that nothing more is missing.
-func awaitMember(ctx context.Context, job *steps.Execution, node intent.Node, lacks func(*steps.Member) string) (*steps.Member, error) {
+func awaitMember(ctx context.Context, exec *steps.Execution, node intent.Node, problemOf func(*steps.Member) string) (*steps.Member, error) {
 	var member *steps.Member
 
-	err := job.Until(ctx, job.Timing.Reboot, func() (waiting string, _ error) {
-		if survey, err := job.Survey(ctx); err != nil {
+	err := exec.WaitUntil(ctx, exec.Timing.Reboot, func() (waiting string, _ error) {
+		if survey, err := exec.Survey(ctx); err != nil {
 			waiting = err.Error()
 		} else if member = survey.Of(node.Machine); member == nil || member.Node == nil {
 			waiting = node.Label() + " does not answer as a member"
-		} else if lack := lacks(member); lack != "" {
-			waiting = node.Label() + " " + lack
+		} else if problem := problemOf(member); problem != "" {
+			waiting = node.Label() + " " + problem
 		}
 
 		return waiting, nil
@@ -31,7 +31,7 @@ func awaitMember(ctx context.Context, job *steps.Execution, node intent.Node, la
 	return member, err
 }
 
-func lacksVote(member *steps.Member) string {
+func voteProblem(member *steps.Member) string {
 	switch {
 	case member.EtcdHealthy():
 		return ""
@@ -44,7 +44,7 @@ func lacksVote(member *steps.Member) string {
 	}
 }
 
-func lacksSnapshot(member *steps.Member) string {
+func snapshotProblem(member *steps.Member) string {
 	if _, known := schematicOf(member.Snapshot); !known || len(disksOf(member.Snapshot)) == 0 {
 		return "does not tell its extensions and disks"
 	}
@@ -53,8 +53,8 @@ func lacksSnapshot(member *steps.Member) string {
 }
 
 // verify fails unless the node runs what was planned, from the planned disk.
-func verify(ctx context.Context, job *steps.Execution, step intent.Step, node intent.Node) error {
-	member, err := awaitMember(ctx, job, node, lacksSnapshot)
+func verify(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
+	member, err := awaitMember(ctx, exec, node, snapshotProblem)
 	if err != nil {
 		return err
 	}
@@ -72,9 +72,9 @@ func verify(ctx context.Context, job *steps.Execution, step intent.Step, node in
 	}
 
 	system, found := findDisk(disksOf(member.Snapshot), isSystem)
-	if mark := step.Args[argDiskMark]; !found {
+	if id := step.Args[argDiskID]; !found {
 		faults = append(faults, "reports no system disk")
-	} else if mark != markOf(system) || mark == "" && system.Path != node.Disk {
+	} else if id != diskID(system) || id == "" && system.Path != node.Disk {
 		faults = append(faults, fmt.Sprintf("runs from %s and not from %s", describeDisk(system), node.Disk))
 	}
 
@@ -82,7 +82,7 @@ func verify(ctx context.Context, job *steps.Execution, step intent.Step, node in
 		return fmt.Errorf("%s has joined, but %s. To keep it so, cancel this intent", member.Label(), strings.Join(faults, ", and "))
 	}
 
-	job.Say(ctx, "%s runs Talos %s from %s.", member.Label(), member.Node.Version, system.Path)
+	exec.Say(ctx, "%s runs Talos %s from %s.", member.Label(), member.Node.Version, system.Path)
 
 	return nil
 }

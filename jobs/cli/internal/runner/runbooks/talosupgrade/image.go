@@ -35,7 +35,7 @@ type system struct {
 	configured string
 }
 
-func readSystem(ctx context.Context, job *steps.Execution, client *talosops.Client) (system, error) {
+func readSystem(ctx context.Context, exec *steps.Execution, client *talosops.Client) (system, error) {
 	host, snapshot, err := client.Reader().Inspect(ctx)
 	if err != nil {
 		return system{}, err
@@ -55,7 +55,7 @@ func readSystem(ctx context.Context, job *steps.Execution, client *talosops.Clie
 		return system{}, err
 	}
 
-	job.Conceal(machineconfig.Secrets(s.nextConfig())...)
+	exec.AddSecrets(machineconfig.Secrets(s.nextConfig())...)
 
 	facts, err := machineconfig.Read(s.nextConfig())
 	s.configured = facts.InstallImage
@@ -135,7 +135,7 @@ func (r *request) installer(s system, t target) machineconfig.Installer {
 func (r *request) plannedTarget(plan *intent.Plan, node intent.Node, s system) (target, error) {
 	t, err := r.targetFor(node, s)
 	if err != nil {
-		return t, steps.Void("%s: %s", node.Label(), err)
+		return t, steps.PlanOutdated("%s: %s", node.Label(), err)
 	}
 
 	other := r.installer(s, t)
@@ -153,17 +153,17 @@ func (r *request) plannedTarget(plan *intent.Plan, node intent.Node, s system) (
 		}
 	}
 
-	return t, steps.Void("the image for %s is now %s", node.Label(), t.image)
+	return t, steps.PlanOutdated("the image for %s is now %s", node.Label(), t.image)
 }
 
 // needsNoImage reports whether a node whose image cannot be named, for the reason err, runs what is asked for already.
 func (s system) needsNoImage(t target, err error) bool {
 	return errors.Is(err, errUnknownSchematic) && versions.Compare(s.version, t.version) == 0 ||
-		errors.Is(err, machineconfig.ErrRegistryUnknown) && s.lacks(t) == ""
+		errors.Is(err, machineconfig.ErrRegistryUnknown) && s.differenceFrom(t) == ""
 }
 
-// lacks says how the system differs from t, or is empty once the node runs it.
-func (s system) lacks(t target) string {
+// differenceFrom says how the system differs from t, or is empty once the node runs it.
+func (s system) differenceFrom(t target) string {
 	switch own, _ := s.ownSchematic(); {
 	case versions.Compare(s.version, t.version) != 0:
 		return fmt.Sprintf("runs Talos %s and not %s", s.version, t.version)

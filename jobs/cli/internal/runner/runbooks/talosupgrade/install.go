@@ -11,38 +11,38 @@ import (
 	"talos-manager/talosx/talosops"
 )
 
-// startAllowance is how long an install that was asked for may take to start its installer. One that cannot logs no result.
-const startAllowance = time.Minute
+// installerStartTimeout is how long an install that was asked for may take to start its installer. One that cannot logs no result.
+const installerStartTimeout = time.Minute
 
 // pull proves that the node can get its image and has room for it, before any node is drained.
-func pull(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
-	return withNode(ctx, job, node, func(v *visit) (string, error) {
-		if v.arrived() {
+func pull(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
+	return withNode(ctx, exec, node, func(n *nodeState) (string, error) {
+		if n.runsTarget() {
 			return "", nil
 		}
 
-		pinned, err := v.client.PullInstaller(ctx, v.target.image)
+		pinned, err := n.client.PullInstaller(ctx, n.target.image)
 		if err == nil {
-			installs, unread := v.client.Installs(ctx)
+			installs, unread := n.client.Installs(ctx)
 			if unread != nil {
-				return patience(node, unread)
+				return waitOrFail(node, unread)
 			}
 
-			_, err = v.holds(installs, pinned)
+			_, err = n.isInstalled(installs, pinned)
 		}
 
 		if err != nil {
 			return "", fmt.Errorf("%s: %w. No node has been drained or upgraded", node.Label(), err)
 		}
 
-		job.Say(ctx, "%s has %s.", node.Label(), v.target.image)
+		exec.Say(ctx, "%s has %s.", node.Label(), n.target.image)
 
 		return "", nil
 	})
 }
 
-// holds reports whether the node boots pinned next. It fails if the one entry that an install may take is used up otherwise.
-func (v *visit) holds(installs talosops.Installs, pinned string) (bool, error) {
+// isInstalled reports whether the node boots pinned next. It fails if the one entry that an install may take is used up otherwise.
+func (n *nodeState) isInstalled(installs talosops.Installs, pinned string) (bool, error) {
 	if len(installs.Written) == 0 {
 		return false, nil
 	}
@@ -50,7 +50,7 @@ func (v *visit) holds(installs talosops.Installs, pinned string) (bool, error) {
 	last := installs.Written[len(installs.Written)-1]
 
 	// Only the older call hands over the kernel arguments, and it always installs.
-	if last.Is(pinned) && !v.isPlanned(actionUpgrade) {
+	if last.Is(pinned) && !n.isPlanned(actionUpgrade) {
 		return true, nil
 	}
 
@@ -59,102 +59,102 @@ func (v *visit) holds(installs talosops.Installs, pinned string) (bool, error) {
 }
 
 // installerBusy says what to wait for while an install, whoever began it, has no result.
-func (v *visit) installerBusy(installs talosops.Installs) (waiting string) {
-	if installs.Running || !installs.Unfinished || v.wait.idleSince.IsZero() {
-		v.wait.idleSince = time.Now()
+func (n *nodeState) installerBusy(installs talosops.Installs) (waiting string) {
+	if installs.Running || !installs.Unfinished || n.wait.idleSince.IsZero() {
+		n.wait.idleSince = time.Now()
 	}
 
-	if installs.Running || installs.Unfinished && time.Since(v.wait.idleSince) < min(startAllowance, v.job.Timing.Reboot/4) {
-		return "an install on " + v.node.Label() + " has no result yet"
+	if installs.Running || installs.Unfinished && time.Since(n.wait.idleSince) < min(installerStartTimeout, n.exec.Timing.Reboot/4) {
+		return "an install on " + n.node.Label() + " has no result yet"
 	}
 
 	return ""
 }
 
 // install writes the image to the other boot entry of a node that runs Talos 1.13 or later, once for each boot.
-func install(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
-	return withNode(ctx, job, node, func(v *visit) (string, error) { return v.install(ctx) })
+func install(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
+	return withNode(ctx, exec, node, func(n *nodeState) (string, error) { return n.install(ctx) })
 }
 
-func (v *visit) install(ctx context.Context) (waiting string, err error) {
-	if v.arrived() {
+func (n *nodeState) install(ctx context.Context) (waiting string, err error) {
+	if n.runsTarget() {
 		return "", nil
 	}
 
-	key, begun, done := "install:"+v.node.Machine, "begun in "+v.boot, "done in "+v.boot
+	key, begun, done := "install:"+n.node.Machine, "begun in "+n.boot, "done in "+n.boot
 
-	installs, err := v.client.Installs(ctx)
+	installs, err := n.client.Installs(ctx)
 	if err != nil {
-		return patience(v.node, err)
+		return waitOrFail(n.node, err)
 	}
 
-	if waiting := v.installerBusy(installs); waiting != "" || v.job.Note(key) == done && len(installs.Written) <= 1 {
+	if waiting := n.installerBusy(installs); waiting != "" || n.exec.Note(key) == done && len(installs.Written) <= 1 {
 		return waiting, nil
 	}
 
 	// Talos discards an unused image after a while, and only a pull tells the name to install it by.
-	pinned, err := v.client.PullInstaller(ctx, v.target.image)
+	pinned, err := n.client.PullInstaller(ctx, n.target.image)
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", v.node.Label(), err)
+		return "", fmt.Errorf("%s: %w", n.node.Label(), err)
 	}
 
 	// A pull may take longer than somebody's install.
-	if installs, err = v.client.Installs(ctx); err != nil {
-		return patience(v.node, err)
-	} else if waiting := v.installerBusy(installs); waiting != "" {
+	if installs, err = n.client.Installs(ctx); err != nil {
+		return waitOrFail(n.node, err)
+	} else if waiting := n.installerBusy(installs); waiting != "" {
 		return waiting, nil
 	}
 
-	switch held, err := v.holds(installs, pinned); {
+	switch installed, err := n.isInstalled(installs, pinned); {
 	case err != nil:
-		return "", fmt.Errorf("%s: %w", v.node.Label(), err)
-	case held && len(installs.Written) > 1:
-		v.job.Say(ctx, "%s is installed already, but was not the first in this boot, so %s has no way back.", pinned, v.node.Label())
-	case held:
-		v.job.Say(ctx, "%s is installed already.", pinned)
-	case v.job.Note(key) == begun && !installs.Complete:
-		v.job.Say(ctx, "The log of %s no longer shows how the install ended. Its restart will tell.", v.node.Label())
+		return "", fmt.Errorf("%s: %w", n.node.Label(), err)
+	case installed && len(installs.Written) > 1:
+		n.exec.Say(ctx, "%s is installed already, but was not the first in this boot, so %s has no way back.", pinned, n.node.Label())
+	case installed:
+		n.exec.Say(ctx, "%s is installed already.", pinned)
+	case n.exec.Note(key) == begun && !installs.Complete:
+		n.exec.Say(ctx, "The log of %s no longer shows how the install ended. Its restart will tell.", n.node.Label())
 	default:
-		if err := v.job.Remember(ctx, key, begun); err != nil {
+		if err := n.exec.SetNote(ctx, key, begun); err != nil {
 			return "", err
 		}
 
-		if waiting, err := v.runInstaller(ctx, key, pinned); waiting != "" || err != nil {
+		if waiting, err := n.runInstaller(ctx, key, pinned); waiting != "" || err != nil {
 			return waiting, err
 		}
 	}
 
-	return "", v.job.Remember(ctx, key, done)
+	return "", n.exec.SetNote(ctx, key, done)
 }
 
 // runInstaller removes the note under key once it is certain that nothing was installed.
-func (v *visit) runInstaller(ctx context.Context, key, pinned string) (waiting string, err error) {
-	v.job.Say(ctx, "Installing %s.", pinned)
-	v.wait.idleSince = time.Time{}
+func (n *nodeState) runInstaller(ctx context.Context, key, pinned string) (waiting string, err error) {
+	n.exec.Say(ctx, "Installing %s.", pinned)
+	n.wait.idleSince = time.Time{}
 
-	switch err := v.client.Install(ctx, pinned, func(line string) { v.job.Say(ctx, "%s", line) }); {
+	switch err := n.client.Install(ctx, pinned, func(line string) { n.exec.Say(ctx, "%s", line) }); {
 	case errors.Is(err, talosops.ErrInstalling):
-		return v.node.Label() + " is busy with another installation", v.job.Remember(ctx, key, "")
+		return n.node.Label() + " is busy with another installation", n.exec.SetNote(ctx, key, "")
 	case talosops.OutcomeUnknown(err):
-		return "the installer's result on " + v.node.Label() + " was lost", nil
+		return "the installer's result on " + n.node.Label() + " was lost", nil
 	case err != nil:
 		return "", errors.Join(
-			fmt.Errorf("%s was not restarted, and still runs Talos %s: %w", v.node.Label(), v.version, err), v.job.Remember(ctx, key, ""))
+			fmt.Errorf("%s was not restarted, and still runs Talos %s: %w", n.node.Label(), n.version, err), n.exec.SetNote(ctx, key, ""))
 	}
 
-	v.job.Say(ctx, "Installed %s for the next boot.", pinned)
+	n.exec.Say(ctx, "Installed %s for the next boot.", pinned)
 
 	return "", nil
 }
 
 // checkNothingInstalled is the look before the older call, which would overwrite the running entry just as well.
-func (v *visit) checkNothingInstalled(ctx context.Context) (waiting string, err error) {
-	installs, err := v.client.Installs(ctx)
+func (n *nodeState) checkNothingInstalled(ctx context.Context) (waiting string, err error) {
+	installs, err := n.client.Installs(ctx)
 	if err != nil {
-		return patience(v.node, err)
+		return waitOrFail(n.node, err)
 	}
 
-	_, err = v.holds(installs, v.target.image)
+	_, err = n.isInstalled(installs, n.target.image)
 
-	return v.installerBusy(installs), err
+	return n.installerBusy(installs), err
 }

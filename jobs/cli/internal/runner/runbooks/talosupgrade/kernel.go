@@ -15,14 +15,14 @@ import (
 // argKernelArgs lists the fingerprints of the config's kernel arguments that were in effect when the plan was made.
 const argKernelArgs = "kernel_args"
 
-// olderCallEnds is the release from which Talos's API marks the older upgrade call as removed.
-const olderCallEnds = "v1.18.0-0"
+// legacyUpgradeEnds is the release from which Talos's API marks the older upgrade call as removed.
+const legacyUpgradeEnds = "v1.18.0-0"
 
 // kernelArgs is what becomes of a node's machine.install.extraKernelArgs.
 type kernelArgs struct {
 	inEffect []string
-	// needOlderCall means that the boot loader takes them from the installer, to which the newer call passes none.
-	needOlderCall bool
+	// needLegacyUpgrade means that the boot loader takes them from the installer, to which the newer call passes none.
+	needLegacyUpgrade bool
 }
 
 func readKernelArgs(ctx context.Context, client *talosops.Client, s system) (kernelArgs, error) {
@@ -34,8 +34,8 @@ func readKernelArgs(ctx context.Context, client *talosops.Client, s system) (ker
 	kernel, err := client.Kernel(ctx)
 
 	return kernelArgs{
-		inEffect:      without(configured, without(configured, kernel.Args)),
-		needOlderCall: !kernel.FromUKI && versions.Compare(s.version, olderCallEnds) < 0,
+		inEffect:          without(configured, without(configured, kernel.Args)),
+		needLegacyUpgrade: !kernel.FromUKI && versions.Compare(s.version, legacyUpgradeEnds) < 0,
 	}, err
 }
 
@@ -52,19 +52,19 @@ func (k kernelArgs) fingerprints() string {
 }
 
 // lostKernelArgs names, without their values, the arguments that the config still asks for and the kernel no longer has.
-func (v *visit) lostKernelArgs(ctx context.Context, fingerprints []string) ([]string, error) {
+func (n *nodeState) lostKernelArgs(ctx context.Context, fingerprints []string) ([]string, error) {
 	if len(fingerprints) == 0 {
 		return nil, nil
 	}
 
-	kernel, err := v.client.Kernel(ctx)
+	kernel, err := n.client.Kernel(ctx)
 	if err != nil {
 		return nil, err
 	}
 
 	var lost []string
 
-	for _, arg := range without(machineconfig.InstallKernelArgs(v.configs.Running), kernel.Args) {
+	for _, arg := range without(machineconfig.InstallKernelArgs(n.configs.Running), kernel.Args) {
 		if name, _, _ := strings.Cut(arg, "="); slices.Contains(fingerprints, fingerprint(arg)) {
 			lost = append(lost, name)
 		}

@@ -16,7 +16,7 @@ import (
 // planner gathers what each node needs.
 type planner struct {
 	*request
-	job  *steps.Execution
+	exec *steps.Execution
 	plan *intent.Plan
 
 	// restarting are the nodes that do not run their image. stale ones do, but their config names another.
@@ -28,21 +28,21 @@ type planner struct {
 	shortLogs []string
 }
 
-func planUpgrade(ctx context.Context, job *steps.Execution, plan *intent.Plan) error {
-	r, err := readRequest(job)
+func planUpgrade(ctx context.Context, exec *steps.Execution, plan *intent.Plan) error {
+	r, err := readRequest(exec)
 	if err != nil {
 		return err
 	}
 
-	plan.Summary = fmt.Sprintf("Upgrade %s to Talos %s", job.Cluster.Name, r.Version)
+	plan.Summary = fmt.Sprintf("Upgrade %s to Talos %s", exec.Cluster.Name, r.Version)
 
-	survey, err := job.Survey(ctx)
+	survey, err := exec.Survey(ctx)
 	if err != nil {
 		return err
 	}
 
-	p := &planner{request: r, job: job, plan: plan, steps: map[string][]intent.Step{}}
-	nodes := survey.RolloutOrder(survey.Everyone(plan))
+	p := &planner{request: r, exec: exec, plan: plan, steps: map[string][]intent.Step{}}
+	nodes := survey.RolloutOrder(survey.AllNodes(plan))
 
 	if len(nodes) == 0 {
 		return errors.New("no member of the cluster answers")
@@ -83,7 +83,7 @@ func planUpgrade(ctx context.Context, job *steps.Execution, plan *intent.Plan) e
 	}
 
 	if len(p.outcomes) > 0 {
-		if err := job.Preflight(ctx, survey, plan, p.outcomes...); err != nil {
+		if err := exec.Preflight(ctx, survey, plan, p.outcomes...); err != nil {
 			return err
 		}
 	}
@@ -111,7 +111,7 @@ func (p *planner) checkMembers(nodes []intent.Node) {
 		}
 	}
 
-	for _, machine := range p.job.Machines {
+	for _, machine := range p.exec.Machines {
 		if node := steps.RecordedNode(machine); p.schematics[machine.ID] != "" && !steps.Includes(nodes, node) {
 			p.plan.BlockAs(intent.NodeSilent, "schematics names %s, which does not answer as a member.", node.Label())
 		}
@@ -151,7 +151,7 @@ func (p *planner) checkKubernetes(survey *steps.Survey) {
 }
 
 func (p *planner) warnOfPatches() {
-	for _, patch := range p.job.Patches {
+	for _, patch := range p.exec.Patches {
 		if facts, err := machineconfig.Read([]byte(patch.Body)); err == nil && facts.InstallImage != "" {
 			p.plan.WarnAs(intent.PatchSetsImage, "The patch %q sets machine.install.image. Change it too, or applying it puts that image back.", patch.Name)
 		}
@@ -160,14 +160,14 @@ func (p *planner) warnOfPatches() {
 
 func (p *planner) addSteps(ctx context.Context, survey *steps.Survey) error {
 	if len(p.restarting) > 0 {
-		p.job.PlanSnapshot(p.plan)
+		p.exec.PlanSnapshot(p.plan)
 	}
 
 	for _, node := range p.restarting {
 		p.plan.Steps = append(p.plan.Steps, steps.AtBoundary(steps.NewStep(actionPull, node, "Pull the installer on %s", node.Label())))
 	}
 
-	err := p.job.PlanRollout(ctx, survey, p.plan, steps.Rollout{
+	err := p.exec.PlanRollout(ctx, survey, p.plan, steps.Rollout{
 		Rollout: p.Rollout, Nodes: p.restarting, TalosVersion: p.Version, PauseAfterFirstWorker: p.PauseAfterFirstWorker,
 		Steps: func(node intent.Node) []intent.Step { return p.steps[node.Machine] },
 	})
@@ -177,7 +177,7 @@ func (p *planner) addSteps(ctx context.Context, survey *steps.Survey) error {
 	}
 
 	p.plan.Steps = append(p.plan.Steps, steps.AtBoundary(steps.NewStep(actionVerify, intent.Node{}, "Check that every node runs its image")))
-	steps.NoteReminder(p.plan, "Talos", p.Version)
+	steps.WarnOfOtherTools(p.plan, "Talos", p.Version)
 
 	return err
 }

@@ -14,8 +14,8 @@ import (
 	"talos-manager/talosx/talosops"
 )
 
-// tellsStagedFrom is the first release that shows a staged config.
-const tellsStagedFrom = "v1.10.0-0"
+// reportsStagedFrom is the first release that shows a staged config.
+const reportsStagedFrom = "v1.10.0-0"
 
 // planNode adds what node needs, or what keeps it from being planned.
 func (p *planner) planNode(ctx context.Context, node intent.Node) {
@@ -24,7 +24,7 @@ func (p *planner) planNode(ctx context.Context, node intent.Node) {
 		return
 	}
 
-	blocker := intent.Blocker{Code: intent.CannotPlan, Machine: node.Machine, Message: fmt.Sprintf("%s: %s", node.Label(), p.job.Mask(err.Error()))}
+	blocker := intent.Blocker{Code: intent.CannotPlan, Machine: node.Machine, Message: fmt.Sprintf("%s: %s", node.Label(), p.exec.Mask(err.Error()))}
 
 	switch {
 	case errors.Is(err, errUnknownSchematic):
@@ -39,13 +39,13 @@ func (p *planner) planNode(ctx context.Context, node intent.Node) {
 }
 
 func (p *planner) addNode(ctx context.Context, node intent.Node) error {
-	client, _, err := p.job.Open(ctx, node)
+	client, _, err := p.exec.Open(ctx, node)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 
-	s, err := readSystem(ctx, p.job, client)
+	s, err := readSystem(ctx, p.exec, client)
 	if err != nil {
 		return err
 	}
@@ -58,13 +58,13 @@ func (p *planner) addNode(ctx context.Context, node intent.Node) error {
 	}
 
 	switch {
-	case s.lacks(t) != "":
+	case s.differenceFrom(t) != "":
 		if err := p.addRestart(ctx, client, node, s, t); err != nil {
 			return err
 		}
 	case !s.isStale(t):
 		return nil
-	case versions.Compare(s.version, tellsStagedFrom) < 0:
+	case versions.Compare(s.version, reportsStagedFrom) < 0:
 		p.plan.WarnAs(intent.StagedConfig, "The config of %s keeps its old machine.install.image: Talos %s does not tell "+
 			"whether it has a staged config, which a write would discard.", node.Label(), s.version)
 
@@ -84,7 +84,7 @@ func (p *planner) addNode(ctx context.Context, node intent.Node) error {
 }
 
 func (p *planner) addRestart(ctx context.Context, client *talosops.Client, node intent.Node, s system, t target) error {
-	separately, err := client.InstallsSeparately(ctx)
+	separateInstall, err := client.InstallsSeparately(ctx)
 	if err != nil {
 		return err
 	}
@@ -99,15 +99,15 @@ func (p *planner) addRestart(ctx context.Context, client *talosops.Client, node 
 		return err
 	}
 
-	if separately && args.needOlderCall {
-		separately = false
+	if separateInstall && args.needLegacyUpgrade {
+		separateInstall = false
 
 		p.plan.Warn("%s is upgraded by Talos's older call, since the newer would drop its machine.install.extraKernelArgs.", node.Label())
 	}
 
-	p.restarting, p.steps[node.Machine] = append(p.restarting, node), nodeSteps(node, s, t, args, separately)
+	p.restarting, p.steps[node.Machine] = append(p.restarting, node), nodeSteps(node, s, t, args, separateInstall)
 	p.outcomes = append(p.outcomes, steps.Outcome{
-		Node: node, TalosVersion: t.version, Installer: t.image, KeepsKernelArgs: !separately, RegistryNamed: p.Registry != "",
+		Node: node, TalosVersion: t.version, Installer: t.image, KeepsKernelArgs: !separateInstall, RegistryNamed: p.Registry != "",
 	})
 	p.warnOfNode(node, s, t)
 	p.warnOfInstalls(node, installs)
@@ -115,9 +115,9 @@ func (p *planner) addRestart(ctx context.Context, client *talosops.Client, node 
 	return nil
 }
 
-func nodeSteps(node intent.Node, s system, t target, args kernelArgs, separately bool) []intent.Step {
+func nodeSteps(node intent.Node, s system, t target, args kernelArgs, separateInstall bool) []intent.Step {
 	planned := []intent.Step{steps.NewStep(actionUpgrade, node, "Upgrade %s to Talos %s and wait until it is Ready", node.Label(), t.version)}
-	if separately {
+	if separateInstall {
 		planned = []intent.Step{
 			steps.NewStep(actionInstall, node, "Install Talos %s on %s", t.version, node.Label()),
 			steps.NewStep(steps.ActionReboot, node, "Restart %s and wait until it is Ready", node.Label()),

@@ -15,40 +15,40 @@ func recordStep(node intent.Node) intent.Step {
 }
 
 // recordImage brings the installer in the node's config up to date, which neither upgrade API does.
-func recordImage(ctx context.Context, job *steps.Execution, _ intent.Step, node intent.Node) error {
+func recordImage(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
 	sent := false
 
-	return withNode(ctx, job, node, func(v *visit) (string, error) {
+	return withNode(ctx, exec, node, func(n *nodeState) (string, error) {
 		unseen := node.Label() + " does not show the new config yet"
 
 		switch {
-		case v.configs.Trial:
+		case n.configs.Trial:
 			// A write would make the trial's config last.
 			return node.Label() + " is trying out a config, which has yet to be kept or reverted", nil
-		case v.configured == v.target.image, !v.recordsInstaller():
+		case n.configured == n.target.image, !n.recordsInstaller():
 			return "", nil
 		case sent:
 			return unseen, nil
-		case !v.arrived():
-			return "", steps.Void("%s %s", node.Label(), v.lacks(v.target))
+		case !n.runsTarget():
+			return "", steps.PlanOutdated("%s %s", node.Label(), n.differenceFrom(n.target))
 		}
 
-		config, err := machineconfig.SetInstallImage(v.nextConfig(), v.target.image)
+		config, err := machineconfig.SetInstallImage(n.nextConfig(), n.target.image)
 		if err != nil {
 			return "", err
 		}
 
 		// Any other mode would discard what is staged, or put it into effect.
 		mode := talosops.NoReboot
-		if v.configs.Staged != nil {
+		if n.configs.Staged != nil {
 			mode = talosops.Staged
 		}
 
-		if err := job.Remember(ctx, "image:"+node.Machine, v.target.image); err != nil {
+		if err := exec.SetNote(ctx, "image:"+node.Machine, n.target.image); err != nil {
 			return "", err
 		}
 
-		if err := v.client.Apply(ctx, config, mode); err != nil && !talosops.OutcomeUnknown(err) {
+		if err := n.client.Apply(ctx, config, mode); err != nil && !talosops.OutcomeUnknown(err) {
 			return "", fmt.Errorf("%s is upgraded, but its config still names the old installer: %w", node.Label(), err)
 		}
 

@@ -38,9 +38,9 @@ type request struct {
 	schematics map[string]string
 }
 
-func readRequest(job *steps.Execution) (*request, error) {
+func readRequest(exec *steps.Execution) (*request, error) {
 	r := &request{schematics: map[string]string{}}
-	if err := job.Params(&r.UpgradeTalosParams); err != nil {
+	if err := exec.Params(&r.UpgradeTalosParams); err != nil {
 		return nil, err
 	}
 
@@ -48,13 +48,13 @@ func readRequest(job *steps.Execution) (*request, error) {
 		return nil, fmt.Errorf("version is %q, but must be a release of Talos such as v1.13.9", r.Version)
 	}
 
-	r.Version, r.Registry = versions.Normal(r.Version), cmp.Or(r.Registry, job.Cluster.InstallerRegistry)
+	r.Version, r.Registry = versions.Normal(r.Version), cmp.Or(r.Registry, exec.Cluster.InstallerRegistry)
 
 	// Names go by the server's records, so that they mean the same while a node is down.
 	var recorded steps.Survey
-	for i, machine := range job.Machines {
+	for i, machine := range exec.Machines {
 		recorded.Members = append(recorded.Members, &steps.Member{
-			Member: clustersync.Member{Hostname: machine.Hostname, Addresses: machine.Addresses}, Machine: &job.Machines[i],
+			Member: clustersync.Member{Hostname: machine.Hostname, Addresses: machine.Addresses}, Machine: &exec.Machines[i],
 		})
 	}
 

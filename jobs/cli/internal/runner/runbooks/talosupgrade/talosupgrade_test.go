@@ -54,5 +54,5 @@ func TestAStartedPlanKeepsItsImageUnlessOtherKeysSignedIt(t *testing.T) {
 
 	signed := system{platform: "metal", secureBoot: true, schematic: machineconfig.PlainSchematic, author: "Image Factory (https://own.example/)"}
 	_, err = hold(signed, "factory.talos.dev/metal-installer-secureboot"+plain+":v1.13.9")
-	assert.ErrorIs(t, err, steps.ErrVoid)
+	assert.ErrorIs(t, err, steps.ErrPlanOutdated)
 }

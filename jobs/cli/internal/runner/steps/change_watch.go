@@ -37,20 +37,20 @@ func changeNote(key, machineID string) string { return "before:" + key + ":" + m
 
 // BeforeChange notes what runs on node, so that AfterChange can tell it from its replacement.
 // key tells one change of a node from another within the intent. A later try keeps the first note.
-func (j *Execution) BeforeChange(ctx context.Context, node intent.Node, key string) error {
+func (e *Execution) BeforeChange(ctx context.Context, node intent.Node, key string) error {
 	note := changeNote(key, node.Machine)
-	if err := j.NoteStart(ctx); err != nil || node.Role != collections.ControlPlane || j.Note(note) != "" {
+	if err := e.RecordBaseline(ctx); err != nil || node.Role != collections.ControlPlane || e.Note(note) != "" {
 		return err
 	}
 
-	return j.awaitSurvey(ctx, j.Timing.Gate, func(survey *Survey) (string, error) {
+	return e.AwaitSurvey(ctx, e.Timing.Gate, func(survey *Survey) (string, error) {
 		member := survey.Of(node.Machine)
 		if member == nil || member.ControlPlane == nil {
 			return node.Label() + " does not answer as a control plane", nil
 		}
 
 		unread := slices.DeleteFunc(member.problems(), func(p problem) bool { return p.Kind != clustersync.Unread })
-		if waiting := survey.unexcused(unread); len(waiting) > 0 {
+		if waiting := survey.beyondBaseline(unread); len(waiting) > 0 {
 			return waiting[0], nil
 		}
 
@@ -59,29 +59,29 @@ func (j *Execution) BeforeChange(ctx context.Context, node intent.Node, key stri
 			before.Revisions[pod.Name], before.Instances[pod.Name] = pod.Revision, pod.Instance
 		}
 
-		return "", j.rememberJSON(ctx, note, before)
+		return "", e.setJSONNote(ctx, note, before)
 	})
 }
 
 // AfterChange waits until all that a change to these components restarts on node has been
 // replaced, and the node is well. With no component, it watches that the node stays so.
-func (j *Execution) AfterChange(ctx context.Context, node intent.Node, key string, components ...machineconfig.Component) error {
-	surely, perhaps := restartedBy(node.Role, components)
-	watch := &changeWatch{node: node, expected: slices.Concat(surely, perhaps), began: time.Now(), poll: j.Timing.Poll}
+func (e *Execution) AfterChange(ctx context.Context, node intent.Node, key string, components ...machineconfig.Component) error {
+	certain, possible := restartedBy(node.Role, components)
+	watch := &changeWatch{node: node, expected: slices.Concat(certain, possible), began: time.Now(), poll: e.Timing.Poll}
 
 	note := changeNote(key, node.Machine)
-	if text := j.Note(note); text != "" {
+	if text := e.Note(note); text != "" {
 		if err := json.Unmarshal([]byte(text), &watch.before); err != nil {
 			return fmt.Errorf("the note of what ran on %s before its change is damaged: %w", node.Label(), err)
 		}
 	}
 
-	looked := watch.began
+	checked := watch.began
 
-	err := j.awaitSurvey(ctx, j.Timing.Reboot+(restartPolls+steadyPolls)*j.Timing.Poll, func(survey *Survey) (string, error) {
+	err := e.AwaitSurvey(ctx, e.Timing.Reboot+(restartPolls+steadyPolls)*e.Timing.Poll, func(survey *Survey) (string, error) {
 		// All that a survey saw is later than the end of the one before.
-		waiting := watch.look(survey, looked)
-		looked = time.Now()
+		waiting := watch.check(survey, checked)
+		checked = time.Now()
 
 		return waiting, nil
 	})
@@ -89,13 +89,13 @@ func (j *Execution) AfterChange(ctx context.Context, node intent.Node, key strin
 		return err
 	}
 
-	if !watch.steadySince.IsZero() && watch.lastTrouble != "" {
-		err = fmt.Errorf("%w; before that, %s", err, watch.lastTrouble)
+	if !watch.steadySince.IsZero() && watch.lastProblem != "" {
+		err = fmt.Errorf("%w; before that, %s", err, watch.lastProblem)
 	}
 
-	if watch.hidden { // a firewall may be meant to do that, which only a person can know
+	if watch.apiUnreachable { // a firewall may be meant to do that, which only a person can know
 		watch.before.Served = false
-		if err := j.rememberJSON(ctx, note, watch.before); err != nil {
+		if err := e.setJSONNote(ctx, note, watch.before); err != nil {
 			return err
 		}
 
@@ -116,24 +116,24 @@ type changeWatch struct {
 	// steadySince is when the node was first seen well with these instances, and zero while it is not.
 	steadySince time.Time
 	instances   map[string]string
-	lastTrouble string
-	// hidden means that the one trouble is an API server which can no longer be asked.
-	hidden bool
+	lastProblem string
+	// apiUnreachable means that the one trouble is an API server which can no longer be asked.
+	apiUnreachable bool
 }
 
-// look says what there is still to wait for, by a survey that began no earlier than at.
-func (w *changeWatch) look(survey *Survey, at time.Time) (waiting string) {
-	if trouble := w.trouble(survey); trouble != "" {
-		w.steadySince, w.lastTrouble = time.Time{}, trouble
+// check says what there is still to wait for, by a survey that began no earlier than at.
+func (w *changeWatch) check(survey *Survey, at time.Time) (waiting string) {
+	if problem := w.problem(survey); problem != "" {
+		w.steadySince, w.lastProblem = time.Time{}, problem
 
-		return trouble
+		return problem
 	}
 
 	member := survey.Of(w.node.Machine)
 	instances, unchanged := map[string]string{}, []string{}
 
 	for _, pod := range member.pods() {
-		if !survey.excuses.has(member.who(), clustersync.StaticPod, pod.Name) {
+		if !survey.baseline.has(member.subject(), clustersync.StaticPod, pod.Name) {
 			instances[pod.Name] = pod.Instance
 		}
 
@@ -145,7 +145,7 @@ func (w *changeWatch) look(survey *Survey, at time.Time) (waiting string) {
 	// A pod without probes is ready between two crashes, so a new container starts the count again.
 	if restarted := !maps.Equal(instances, w.instances); w.steadySince.IsZero() || restarted {
 		if !w.steadySince.IsZero() {
-			w.lastTrouble = "a static pod of " + w.node.Label() + " restarted"
+			w.lastProblem = "a static pod of " + w.node.Label() + " restarted"
 		}
 
 		w.steadySince, w.instances = time.Now(), instances
@@ -161,11 +161,11 @@ func (w *changeWatch) look(survey *Survey, at time.Time) (waiting string) {
 	}
 }
 
-func (w *changeWatch) trouble(survey *Survey) string {
-	w.hidden = false
+func (w *changeWatch) problem(survey *Survey) string {
+	w.apiUnreachable = false
 
-	if troubles := survey.troublesOf(w.node, func(a clustersync.Ailment) bool { return a.Kind != clustersync.Cordoned }); len(troubles) > 0 {
-		return strings.Join(troubles, "; ")
+	if problems := survey.nodeProblems(w.node, func(a clustersync.Ailment) bool { return a.Kind != clustersync.Cordoned }); len(problems) > 0 {
+		return strings.Join(problems, "; ")
 	}
 
 	member := survey.Of(w.node.Machine)
@@ -178,7 +178,7 @@ func (w *changeWatch) trouble(survey *Survey) string {
 	}
 
 	if plane := member.ControlPlane; w.before.Served && plane != nil && plane.API != clustersync.APIReady {
-		w.hidden = plane.API == clustersync.APIUnknown
+		w.apiUnreachable = plane.API == clustersync.APIUnknown
 
 		return "the API server of " + w.node.Label() + " answered at its own address before the change, and does not now: " + plane.APIDetail
 	}

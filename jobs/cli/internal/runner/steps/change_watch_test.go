@@ -30,13 +30,13 @@ const (
 // quietJournal keeps nothing, since a job holds its notes too.
 type quietJournal struct{ steps.Journal }
 
-func (quietJournal) Say(context.Context, string)                    {}
-func (quietJournal) Remember(context.Context, string, string) error { return nil }
+func (quietJournal) Say(context.Context, string)                   {}
+func (quietJournal) SetNote(context.Context, string, string) error { return nil }
 
 // bench is a job on two simulated control planes, of which it changes the second.
 type bench struct {
 	t    *testing.T
-	job  *steps.Execution
+	exec *steps.Execution
 	sim  *talossim.Node
 	node intent.Node
 }
@@ -54,38 +54,38 @@ func newBench(t *testing.T) *bench {
 	talosconfig, err := talosx.ParseTalosconfig(file)
 	require.NoError(t, err)
 
-	b := &bench{t: t, sim: cluster.ControlPlanes()[1], job: &steps.Execution{
+	b := &bench{t: t, sim: cluster.ControlPlanes()[1], exec: &steps.Execution{
 		Plan: &intent.Plan{}, Journal: quietJournal{}, Options: talosx.Options{Dial: fleet.Dial, CallTimeout: time.Minute},
 		Timing: steps.Timing{Poll: 5 * time.Millisecond, Reboot: time.Minute, Gate: time.Minute},
 	}}
-	b.job.Credential, err = talosconfig.Credential("")
+	b.exec.Credential, err = talosconfig.Credential("")
 	require.NoError(t, err)
 
 	for _, node := range cluster.ControlPlanes() {
 		machine := intent.Machine{
 			ID: node.Serial(), Address: netip.MustParseAddr(node.Address()), Hostname: node.Hostname(), UUID: node.UUID(), Role: collections.ControlPlane,
 		}
-		b.job.Machines, b.node = append(b.job.Machines, machine), steps.RecordedNode(machine)
+		b.exec.Machines, b.node = append(b.exec.Machines, machine), steps.RecordedNode(machine)
 	}
 
 	return b
 }
 
 func (b *bench) change(patch string) {
-	require.NoError(b.t, b.job.BeforeChange(b.t.Context(), b.node, "change"))
+	require.NoError(b.t, b.exec.BeforeChange(b.t.Context(), b.node, "change"))
 
 	config, err := machineconfig.Patch(b.sim.MachineConfig(), patch)
 	require.NoError(b.t, err)
-	client, _, err := b.job.Open(b.t.Context(), b.node)
+	client, _, err := b.exec.Open(b.t.Context(), b.node)
 	require.NoError(b.t, err)
 	defer client.Close()
 	require.NoError(b.t, client.Apply(b.t.Context(), config, talosops.NoReboot))
 }
 
 func (b *bench) await(timeout time.Duration, components ...machineconfig.Component) error {
-	b.job.Timing.Reboot = timeout
+	b.exec.Timing.Reboot = timeout
 
-	return b.job.AfterChange(b.t.Context(), b.node, "change", components...)
+	return b.exec.AfterChange(b.t.Context(), b.node, "change", components...)
 }
 
 func TestAChangeIsOverOnceTheAPIServerHasBeenReplacedAndServes(t *testing.T) {
@@ -118,7 +118,7 @@ func TestAnOldPodThatStaysReadyProvesNothingEvenToALaterTry(t *testing.T) {
 
 	for range 2 {
 		assert.ErrorContains(t, b.await(time.Millisecond, machineconfig.APIServer), b.node.Label()+" still runs the kube-apiserver from before the change")
-		require.NoError(t, b.job.BeforeChange(t.Context(), b.node, "change"))
+		require.NoError(t, b.exec.BeforeChange(t.Context(), b.node, "change"))
 	}
 
 	b.sim.SetFault(talossim.Fault{})
@@ -144,7 +144,7 @@ func TestAChangeThatBreaksAPodNamesTheNodeAndTheCondition(t *testing.T) {
 
 func TestAnAcceptedChangeMayLeaveANodeAsUnwellAsItWasAndNoWorse(t *testing.T) {
 	b := newBench(t)
-	b.job.Intent.Params = []byte(`{"accept": ["cluster_unwell"]}`)
+	b.exec.Intent.Params = []byte(`{"accept": ["cluster_unwell"]}`)
 	b.sim.SetFault(talossim.Fault{CrashingPods: []string{"kube-scheduler"}})
 
 	b.change(apiServerFlag)
@@ -157,11 +157,11 @@ func TestAnAcceptedChangeMayLeaveANodeAsUnwellAsItWasAndNoWorse(t *testing.T) {
 func TestAChangeThatHidesTheAPIServerStopsOnceAndARetryGoesOn(t *testing.T) {
 	b := newBench(t)
 
-	var hidden atomic.Bool
+	var apiUnreachable atomic.Bool
 
-	dial := b.job.Options.Dial
-	b.job.Options.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
-		if hidden.Load() && address == b.sim.Address()+":6443" {
+	dial := b.exec.Options.Dial
+	b.exec.Options.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if apiUnreachable.Load() && address == b.sim.Address()+":6443" {
 			return nil, syscall.ETIMEDOUT
 		}
 
@@ -169,7 +169,7 @@ func TestAChangeThatHidesTheAPIServerStopsOnceAndARetryGoesOn(t *testing.T) {
 	}
 
 	b.change("machine: {sysctls: {vm.swappiness: '7'}}")
-	hidden.Store(true)
+	apiUnreachable.Store(true)
 
 	assert.ErrorContains(t, b.await(time.Millisecond), "answered at its own address before the change, and does not now")
 	assert.NoError(t, b.await(time.Minute))
@@ -177,9 +177,9 @@ func TestAChangeThatHidesTheAPIServerStopsOnceAndARetryGoesOn(t *testing.T) {
 
 func TestALiveGatePassesTwoControlPlanesAndACordonThatStopARestart(t *testing.T) {
 	b := newBench(t)
-	b.job.Timing.Gate = time.Millisecond
+	b.exec.Timing.Gate = time.Millisecond
 	pass := func(step intent.Step) error {
-		return steps.WithRollingActions(nil)[step.Action](t.Context(), b.job, step, b.node)
+		return steps.WithRollingActions(nil)[step.Action](t.Context(), b.exec, step, b.node)
 	}
 
 	assert.ErrorContains(t, pass(steps.GateStep(b.node)), "etcd would lose its quorum")
@@ -193,13 +193,13 @@ func TestALiveGatePassesTwoControlPlanesAndACordonThatStopARestart(t *testing.T)
 
 func TestTheGateWithoutACNIPassesNothingButNodesThatAreNotReady(t *testing.T) {
 	b := newBench(t)
-	b.job.Timing.Gate = time.Millisecond
+	b.exec.Timing.Gate = time.Millisecond
 
 	b.sim.SetReady(false)
-	assert.NoError(t, b.job.GateWithoutCNI(t.Context()))
+	assert.NoError(t, b.exec.GateWithoutCNI(t.Context()))
 
 	b.sim.SetFault(talossim.Fault{APIServerNotReady: true})
-	assert.ErrorContains(t, b.job.GateWithoutCNI(t.Context()), "has an API server that does not serve")
+	assert.ErrorContains(t, b.exec.GateWithoutCNI(t.Context()), "has an API server that does not serve")
 }
 
 func TestADisabledComponentIsNotWaitedFor(t *testing.T) {
@@ -207,17 +207,17 @@ func TestADisabledComponentIsNotWaitedFor(t *testing.T) {
 	b.change("machine: {controlPlane: {scheduler: {disabled: true}}}")
 
 	require.NoError(t, b.await(time.Minute, machineconfig.Scheduler))
-	_, err := b.job.Gate(t.Context(), "")
+	_, err := b.exec.Gate(t.Context(), "")
 	assert.NoError(t, err)
 }
 
 func TestAnAddedControlPlaneIsReadyOnlyWithItsLabel(t *testing.T) {
 	b := newBench(t)
-	b.job.Intent.Kind, b.job.Timing.Reboot = intent.AddNode, time.Millisecond
-	require.NoError(t, b.job.AwaitReady(t.Context(), b.node))
+	b.exec.Intent.Kind, b.exec.Timing.Reboot = intent.AddNode, time.Millisecond
+	require.NoError(t, b.exec.AwaitReady(t.Context(), b.node))
 
 	b.sim.EditKubernetesNode(func(node *kubesim.Node) { node.ControlPlane = false })
-	assert.ErrorContains(t, b.job.AwaitReady(t.Context(), b.node), "yet to label")
+	assert.ErrorContains(t, b.exec.AwaitReady(t.Context(), b.node), "yet to label")
 }
 
 func TestRestartsAreDescribedByRole(t *testing.T) {

@@ -39,40 +39,40 @@ func wrongHost(planned intent.Node, address netip.Addr, host *talosx.Node) error
 }
 
 // Address is where the node is: its planned address, unless this intent has found it at another.
-func (j *Execution) Address(node intent.Node) netip.AddrPort {
-	return j.addrPort(node.Machine, j.addressOf(node.Machine, node.Address))
+func (e *Execution) Address(node intent.Node) netip.AddrPort {
+	return e.addrPort(node.Machine, e.addressOf(node.Machine, node.Address))
 }
 
-func (j *Execution) addressOf(machineID string, otherwise netip.Addr) netip.Addr {
-	if found, err := netip.ParseAddr(j.Note("address:" + machineID)); err == nil {
+func (e *Execution) addressOf(machineID string, otherwise netip.Addr) netip.Addr {
+	if found, err := netip.ParseAddr(e.Note("address:" + machineID)); err == nil {
 		return found
 	}
 
 	return otherwise
 }
 
-func (j *Execution) addrPort(machineID string, address netip.Addr) netip.AddrPort {
-	machine, _ := j.Machine(machineID)
+func (e *Execution) addrPort(machineID string, address netip.Addr) netip.AddrPort {
+	machine, _ := e.Machine(machineID)
 
 	return netip.AddrPortFrom(address, cmp.Or(machine.Port, talosx.DefaultPort))
 }
 
 // Open connects to a member, directly or else through a control plane, and
 // checks that it is the planned host. The caller closes the client.
-func (j *Execution) Open(ctx context.Context, node intent.Node) (*talosops.Client, *talosx.Node, error) {
-	address := j.Address(node)
+func (e *Execution) Open(ctx context.Context, node intent.Node) (*talosops.Client, *talosx.Node, error) {
+	address := e.Address(node)
 
-	client, host, err := j.open(ctx, node, address.String(), "")
+	client, host, err := e.open(ctx, node, address.String(), "")
 	if !slices.Contains([]talosx.Failure{talosx.Silent, talosx.CannotLook, talosx.Refused}, talosx.FailureOf(err)) {
 		return client, host, err
 	}
 
-	for _, endpoint := range j.endpoints() {
+	for _, endpoint := range e.endpoints() {
 		if talosx.EndpointAddress(endpoint) == address.String() {
 			continue
 		}
 
-		gateway, _, gatewayErr := j.open(ctx, intent.Node{}, endpoint, "")
+		gateway, _, gatewayErr := e.open(ctx, intent.Node{}, endpoint, "")
 		if gatewayErr != nil {
 			continue
 		}
@@ -80,7 +80,7 @@ func (j *Execution) Open(ctx context.Context, node intent.Node) (*talosops.Clien
 		_ = gateway.Close()
 
 		// One endpoint that answers is enough to tell. A worker's refusal to forward tells nothing.
-		if client, host, viaErr := j.open(ctx, node, endpoint, address.Addr().String()); talosx.FailureOf(viaErr) != talosx.Denied {
+		if client, host, viaErr := e.open(ctx, node, endpoint, address.Addr().String()); talosx.FailureOf(viaErr) != talosx.Denied {
 			return client, host, viaErr
 		}
 	}
@@ -89,12 +89,12 @@ func (j *Execution) Open(ctx context.Context, node intent.Node) (*talosops.Clien
 }
 
 // open checks the host against node, unless that is zero.
-func (j *Execution) open(ctx context.Context, node intent.Node, endpoint, via string) (*talosops.Client, *talosx.Node, error) {
-	if j.Credential == nil {
+func (e *Execution) open(ctx context.Context, node intent.Node, endpoint, via string) (*talosops.Client, *talosx.Node, error) {
+	if e.Credential == nil {
 		return nil, nil, errNoCredential
 	}
 
-	client, err := talosops.Connect(j.Options, j.Credential, endpoint)
+	client, err := talosops.Connect(e.Options, e.Credential, endpoint)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -105,7 +105,7 @@ func (j *Execution) open(ctx context.Context, node intent.Node, endpoint, via st
 
 	host, err := client.Reader().Node(ctx)
 	if err == nil && node.Address.IsValid() && !IsNode(node, host) {
-		err = wrongHost(node, j.Address(node).Addr(), host)
+		err = wrongHost(node, e.Address(node).Addr(), host)
 	}
 
 	if err != nil {
@@ -119,10 +119,10 @@ func (j *Execution) open(ctx context.Context, node intent.Node, endpoint, via st
 
 // OpenBlank connects to a node in maintenance mode, and checks on that very
 // connection that it is the planned host. The caller closes the client.
-func (j *Execution) OpenBlank(ctx context.Context, node intent.Node) (*talosops.Client, *talosx.Host, error) {
-	address := j.Address(node)
+func (e *Execution) OpenBlank(ctx context.Context, node intent.Node) (*talosops.Client, *talosx.Host, error) {
+	address := e.Address(node)
 
-	client, host, err := talosops.ConnectBlank(ctx, j.Options, address)
+	client, host, err := talosops.ConnectBlank(ctx, e.Options, address)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -139,43 +139,43 @@ func (j *Execution) OpenBlank(ctx context.Context, node intent.Node) (*talosops.
 // Locate looks for a node by its identity: at its address, at the extra ones,
 // and then in its network. It returns the mode in which it answers, or "" if it
 // was not found, and remembers a new address for Open and OpenBlank.
-func (j *Execution) Locate(ctx context.Context, node intent.Node, extra ...netip.Addr) (talosx.Mode, error) {
-	known := j.Address(node)
+func (e *Execution) Locate(ctx context.Context, node intent.Node, extra ...netip.Addr) (talosx.Mode, error) {
+	known := e.Address(node)
 
 	for _, address := range append([]netip.Addr{known.Addr()}, extra...) {
-		if host, err := talosx.Probe(ctx, j.Options, netip.AddrPortFrom(address, known.Port())); err == nil && j.shows(ctx, node, address, host) {
-			return host.Mode, j.rememberAddress(ctx, node, address)
+		if host, err := talosx.Probe(ctx, e.Options, netip.AddrPortFrom(address, known.Port())); err == nil && e.isNodeAt(ctx, node, address, host) {
+			return host.Mode, e.rememberAddress(ctx, node, address)
 		}
 	}
 
-	machine, _ := j.Machine(node.Machine)
+	machine, _ := e.Machine(node.Machine)
 	if !machine.Network.IsValid() {
 		return "", nil
 	}
 
 	// A network that cannot be looked at from here is one in which the node is not found.
-	observation, _ := scan.Observe(ctx, scan.Request{Prefix: machine.Network, Port: known.Port(), Options: j.Options})
+	observation, _ := scan.Observe(ctx, scan.Request{Prefix: machine.Network, Port: known.Port(), Options: e.Options})
 
 	for _, sighting := range observation.Sightings {
-		if j.shows(ctx, node, sighting.Address, &sighting.Host) {
-			return sighting.Mode, j.rememberAddress(ctx, node, sighting.Address)
+		if e.isNodeAt(ctx, node, sighting.Address, &sighting.Host) {
+			return sighting.Mode, e.rememberAddress(ctx, node, sighting.Address)
 		}
 	}
 
 	return "", ctx.Err()
 }
 
-// shows reports whether the host that answered a probe at address is node, and owns that address.
-func (j *Execution) shows(ctx context.Context, node intent.Node, address netip.Addr, host *talosx.Host) bool {
+// isNodeAt reports whether the host that answered a probe at address is node, and owns that address.
+func (e *Execution) isNodeAt(ctx context.Context, node intent.Node, address netip.Addr, host *talosx.Host) bool {
 	if host.Mode == talosx.Maintenance {
 		return IsNode(node, host.Node)
 	}
 
-	if j.Credential == nil || host.Certificate.IssuerKeyID != j.Credential.CAKeyID() {
+	if e.Credential == nil || host.Certificate.IssuerKeyID != e.Credential.CAKeyID() {
 		return false
 	}
 
-	client, member, err := j.open(ctx, node, j.addrPort(node.Machine, address).String(), "")
+	client, member, err := e.open(ctx, node, e.addrPort(node.Machine, address).String(), "")
 	if err != nil {
 		return false
 	}
@@ -185,17 +185,17 @@ func (j *Execution) shows(ctx context.Context, node intent.Node, address netip.A
 	return !slices.Contains(member.VIPs, address)
 }
 
-func (j *Execution) rememberAddress(ctx context.Context, node intent.Node, address netip.Addr) error {
-	if j.Journal == nil || address == j.Address(node).Addr() {
+func (e *Execution) rememberAddress(ctx context.Context, node intent.Node, address netip.Addr) error {
+	if e.Journal == nil || address == e.Address(node).Addr() {
 		return nil
 	}
 
-	return j.Remember(ctx, "address:"+node.Machine, address.String())
+	return e.SetNote(ctx, "address:"+node.Machine, address.String())
 }
 
 // OpenControlPlane connects to a control plane that answers and is not the
 // machine with the id except. The caller closes the client.
-func (j *Execution) OpenControlPlane(ctx context.Context, survey *Survey, except string) (*talosops.Client, *Member, error) {
+func (e *Execution) OpenControlPlane(ctx context.Context, survey *Survey, except string) (*talosops.Client, *Member, error) {
 	failure := errors.New("no control plane answers")
 	if except != "" {
 		failure = errors.New("no other control plane answers")
@@ -210,7 +210,7 @@ func (j *Execution) OpenControlPlane(ctx context.Context, survey *Survey, except
 			continue
 		}
 
-		client, _, err := j.Open(ctx, member.PlanNode())
+		client, _, err := e.Open(ctx, member.PlanNode())
 		if err == nil {
 			return client, member, nil
 		}

@@ -29,32 +29,32 @@ const (
 	reportInterval = 10 * time.Second
 	// olderServerInterval is how often a server that takes no reports is tried again, in case it has been upgraded.
 	olderServerInterval = 5 * time.Minute
-	farewellTimeout     = 2 * time.Second
+	finalReportTimeout  = 2 * time.Second
 	// fingerprintPrefix is enough of a CA's fingerprint for the server to notice a change.
 	fingerprintPrefix = 8
 )
 
-// presence is what a runner's reports are made from.
-type presence struct {
-	// news asks for a report ahead of its time.
-	news chan struct{}
+// status is what a runner's reports are made from.
+type status struct {
+	// changed asks for a report ahead of its time.
+	changed chan struct{}
 
 	mu sync.Mutex
 	// cas maps the clusters to report to their CAs, as the server last told them.
 	cas map[string]string
-	// general is a trouble with all clusters.
-	general intent.TroubleCode
+	// trouble is a trouble with all clusters.
+	trouble intent.TroubleCode
 }
 
-func (p *presence) wake() {
+func (p *status) wake() {
 	select {
-	case p.news <- struct{}{}:
+	case p.changed <- struct{}{}:
 	default:
 	}
 }
 
-// meet notes a cluster that the runner serves, and its present CA.
-func (p *presence) meet(clusterID, fingerprint string) {
+// setCA notes a cluster that the runner serves, and its present CA.
+func (p *status) setCA(clusterID, fingerprint string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
@@ -66,40 +66,40 @@ func (p *presence) meet(clusterID, fingerprint string) {
 
 // SetTrouble names what keeps the runner from all its clusters. The empty code means that nothing does.
 func (r *Runner) SetTrouble(code intent.TroubleCode) {
-	r.presence.mu.Lock()
-	defer r.presence.mu.Unlock()
+	r.status.mu.Lock()
+	defer r.status.mu.Unlock()
 
-	if r.presence.general != code {
-		r.presence.general = code
-		r.presence.wake()
+	if r.status.trouble != code {
+		r.status.trouble = code
+		r.status.wake()
 	}
 }
 
 // Announce reports the runner and its troubles to the server until stop is called, which reports
 // that too. With only, it serves that intent alone. No work depends on a report getting through.
 func (r *Runner) Announce(ctx context.Context, mode Mode, only *intent.Record) (stop func()) {
-	a := &announcer{Runner: r, mode: mode, only: only, interval: reportInterval, refused: map[string]bool{}}
-	announcing, cancel := context.WithCancel(ctx)
+	a := &reporter{Runner: r, mode: mode, only: only, interval: reportInterval, refused: map[string]bool{}}
+	reporting, cancel := context.WithCancel(ctx)
 
 	var loop sync.WaitGroup
 
-	loop.Go(func() { a.keepUp(announcing) })
+	loop.Go(func() { a.loop(reporting) })
 
 	return func() {
 		cancel()
 		loop.Wait()
 
-		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), finalReportTimeout)
 		defer cancel()
 
-		if report := a.compose(); !a.olderServer {
+		if report := a.build(); !a.olderServer {
 			report.Stopped = true
 			a.send(leaving, report)
 		}
 	}
 }
 
-type announcer struct {
+type reporter struct {
 	*Runner
 	mode Mode
 	only *intent.Record
@@ -110,7 +110,7 @@ type announcer struct {
 	refused map[string]bool
 }
 
-func (a *announcer) keepUp(ctx context.Context) {
+func (a *reporter) loop(ctx context.Context) {
 	var last intent.RunnerReport
 
 	due := time.NewTimer(0)
@@ -122,12 +122,12 @@ func (a *announcer) keepUp(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-a.presence.news:
+		case <-a.status.changed:
 		case <-due.C:
 			isDue = true
 		}
 
-		if report := a.compose(); isDue || !a.olderServer && !reflect.DeepEqual(report, last) {
+		if report := a.build(); isDue || !a.olderServer && !reflect.DeepEqual(report, last) {
 			a.send(ctx, report)
 			last = report
 			due.Reset(a.interval)
@@ -135,10 +135,10 @@ func (a *announcer) keepUp(ctx context.Context) {
 	}
 }
 
-func (a *announcer) compose() intent.RunnerReport {
-	a.presence.mu.Lock()
-	cas, general := maps.Clone(a.presence.cas), a.presence.general
-	a.presence.mu.Unlock()
+func (a *reporter) build() intent.RunnerReport {
+	a.status.mu.Lock()
+	cas, trouble := maps.Clone(a.status.cas), a.status.trouble
+	a.status.mu.Unlock()
 
 	report := intent.RunnerReport{Runner: a.Name, Mode: string(a.mode), Clusters: map[string]string{}, Troubles: map[string]intent.Trouble{}}
 	if a.only != nil {
@@ -151,15 +151,15 @@ func (a *announcer) compose() intent.RunnerReport {
 
 		if _, err := a.credentialFor(id, fingerprint); err != nil {
 			report.Troubles[id] = troubleOf(err)
-		} else if general != "" {
-			report.Troubles[id] = intent.Trouble{Code: general}
+		} else if trouble != "" {
+			report.Troubles[id] = intent.Trouble{Code: trouble}
 		}
 	}
 
 	return report
 }
 
-func (a *announcer) send(ctx context.Context, report intent.RunnerReport) {
+func (a *reporter) send(ctx context.Context, report intent.RunnerReport) {
 	if len(report.Clusters) == 0 {
 		return
 	}
@@ -167,7 +167,7 @@ func (a *announcer) send(ctx context.Context, report intent.RunnerReport) {
 	var receipt intent.RunnerReceipt
 
 	err := a.Server.Do(ctx, http.MethodPost, "/api/talos/runners", report, &receipt)
-	if status := statusOf(err); status == http.StatusNotFound || status == http.StatusMethodNotAllowed {
+	if code := statusOf(err); code == http.StatusNotFound || code == http.StatusMethodNotAllowed {
 		a.olderServer, a.interval = true, olderServerInterval
 	}
 
@@ -179,7 +179,7 @@ func (a *announcer) send(ctx context.Context, report intent.RunnerReport) {
 
 	for id, fingerprint := range receipt.CAs {
 		if _, reported := report.Clusters[id]; reported {
-			a.presence.meet(id, fingerprint)
+			a.status.setCA(id, fingerprint)
 		}
 	}
 

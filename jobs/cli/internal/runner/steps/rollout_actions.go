@@ -35,76 +35,76 @@ func WithRollingActions(own map[string]Action) map[string]Action {
 	maps.Copy(actions, own)
 
 	for name, action := range actions {
-		actions[name] = guarded(action)
+		actions[name] = withRolloutChecks(action)
 	}
 
 	return actions
 }
 
-func guarded(action Action) Action {
-	return func(ctx context.Context, job *Execution, step intent.Step, node intent.Node) error {
-		params, err := job.rolloutParams()
+func withRolloutChecks(action Action) Action {
+	return func(ctx context.Context, exec *Execution, step intent.Step, node intent.Node) error {
+		params, err := exec.rolloutParams()
 		if err == nil {
-			err = job.UseTimeouts(params.Timeouts)
+			err = exec.UseTimeouts(params.Timeouts)
 		}
 
-		defer job.reserveKubernetes(ctx, step, node)()
+		defer exec.connectSpareKubernetes(ctx, step, node)()
 
 		if err == nil {
-			err = job.NoteStart(ctx)
-		}
-
-		if err == nil {
-			err = job.gateAgain(ctx, step)
+			err = exec.RecordBaseline(ctx)
 		}
 
 		if err == nil {
-			err = action(ctx, job, step, node)
+			err = exec.repeatGate(ctx, step)
+		}
+
+		if err == nil {
+			err = action(ctx, exec, step, node)
 		}
 
 		// The next step could neither begin nor lift the cordon.
-		if err == nil && job.Note(cordonKey(node)) != "" {
-			err = job.checkExpiry()
+		if err == nil && exec.Note(cordonKey(node)) != "" {
+			err = exec.checkExpiry()
 		}
 
-		return job.liftAfter(ctx, node, err)
+		return exec.uncordonOnFailure(ctx, node, err)
 	}
 }
 
 // rolloutParams reads the params that all rollouts share, and leaves the rest to the runbook.
-func (j *Execution) rolloutParams() (params intent.Rollout, err error) {
-	if len(j.Intent.Params) > 0 {
-		err = json.Unmarshal(j.Intent.Params, &params)
+func (e *Execution) rolloutParams() (params intent.Rollout, err error) {
+	if len(e.Intent.Params) > 0 {
+		err = json.Unmarshal(e.Intent.Params, &params)
 	}
 
 	return params, err
 }
 
-// gateAgain repeats the gate where an intent is continued, or taken over, at a step that may still take
+// repeatGate repeats the gate where an intent is continued, or taken over, at a step that may still take
 // its node down. That node's gate may be days old by then, or never have been passed.
-func (j *Execution) gateAgain(ctx context.Context, step intent.Step) error {
-	gated := slices.IndexFunc(j.Plan.Steps, func(other intent.Step) bool {
-		return other.Action == ActionGate && other.Machine == step.Machine && j.Intent.IsDone(other.ID)
+func (e *Execution) repeatGate(ctx context.Context, step intent.Step) error {
+	gated := slices.IndexFunc(e.Plan.Steps, func(other intent.Step) bool {
+		return other.Action == ActionGate && other.Machine == step.Machine && e.Intent.IsDone(other.ID)
 	})
 	if gated < 0 || step.Machine == "" || slices.Contains([]string{ActionGate, ActionUncordon, ActionHook, ActionPause}, step.Action) {
 		return nil
 	}
 
-	if continued := j.Note(ContinuedAt) == step.ID && !j.hasRestarted(step.Machine); !continued && !j.Doubts(ctx, step.Machine) {
+	if continued := e.Note(ContinuedAt) == step.ID && !e.hasRestarted(step.Machine); !continued && !e.MustRecheck(ctx, step.Machine) {
 		return nil
 	}
 
-	spec := j.specOf(j.Plan.Steps[gated])
+	spec := e.specOf(e.Plan.Steps[gated])
 	spec.exempt = step.Machine
-	_, err := j.gate(ctx, spec)
+	_, err := e.gate(ctx, spec)
 
 	return err
 }
 
 // hasRestarted reports whether a step that restarted the machine is done.
-func (j *Execution) hasRestarted(machineID string) bool {
-	return slices.ContainsFunc(j.Plan.Steps, func(step intent.Step) bool {
-		return step.Machine == machineID && j.Intent.IsDone(step.ID) && j.Note(BootNote(step.Action, machineID)) != ""
+func (e *Execution) hasRestarted(machineID string) bool {
+	return slices.ContainsFunc(e.Plan.Steps, func(step intent.Step) bool {
+		return step.Machine == machineID && e.Intent.IsDone(step.ID) && e.Note(BootNote(step.Action, machineID)) != ""
 	})
 }
 
@@ -113,8 +113,8 @@ func PauseStep(node intent.Node) intent.Step {
 	return AtBoundary(NewStep(ActionPause, node, "Pause after %s until someone continues", node.Label()))
 }
 
-func pause(_ context.Context, job *Execution, step intent.Step, node intent.Node) error {
-	if job.Note(ContinuedAt) == step.ID {
+func pause(_ context.Context, exec *Execution, step intent.Step, node intent.Node) error {
+	if exec.Note(ContinuedAt) == step.ID {
 		return nil
 	}
 
@@ -143,8 +143,8 @@ func PlanDowntime(survey *Survey, plan *intent.Plan, nodes ...intent.Node) (drai
 }
 
 // CheckHost makes sure that the planned host answers at its address.
-func (j *Execution) CheckHost(ctx context.Context, node intent.Node) error {
-	client, _, err := j.Open(ctx, node)
+func (e *Execution) CheckHost(ctx context.Context, node intent.Node) error {
+	client, _, err := e.Open(ctx, node)
 	if err != nil {
 		return err
 	}
@@ -152,21 +152,21 @@ func (j *Execution) CheckHost(ctx context.Context, node intent.Node) error {
 	return client.Close()
 }
 
-func drain(ctx context.Context, job *Execution, _ intent.Step, node intent.Node) error {
-	if err := job.CheckHost(ctx, node); err != nil {
+func drain(ctx context.Context, exec *Execution, _ intent.Step, node intent.Node) error {
+	if err := exec.CheckHost(ctx, node); err != nil {
 		return err
 	}
 
-	return job.drainAsAsked(ctx, node)
+	return exec.drainWithParams(ctx, node)
 }
 
 // CheckQuorumWithout looks anew, since a drain or a pause may have taken long. It spares the last API server too.
-func (j *Execution) CheckQuorumWithout(ctx context.Context, node intent.Node) error {
+func (e *Execution) CheckQuorumWithout(ctx context.Context, node intent.Node) error {
 	if node.Role != collections.ControlPlane {
 		return nil
 	}
 
-	survey, err := j.Survey(ctx)
+	survey, err := e.Survey(ctx)
 	if err != nil {
 		return err
 	}
@@ -182,10 +182,10 @@ func (j *Execution) CheckQuorumWithout(ctx context.Context, node intent.Node) er
 	return nil
 }
 
-func reboot(ctx context.Context, job *Execution, _ intent.Step, node intent.Node) error {
-	return job.Reboot(ctx, node, false)
+func reboot(ctx context.Context, exec *Execution, _ intent.Step, node intent.Node) error {
+	return exec.Reboot(ctx, node, false)
 }
 
-func uncordon(ctx context.Context, job *Execution, _ intent.Step, node intent.Node) error {
-	return job.Uncordon(ctx, node)
+func uncordon(ctx context.Context, exec *Execution, _ intent.Step, node intent.Node) error {
+	return exec.Uncordon(ctx, node)
 }

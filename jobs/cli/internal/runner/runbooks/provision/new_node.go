@@ -17,13 +17,13 @@ import (
 	"talos-manager/talosx/machineconfig"
 )
 
-// newestUntold is the last Talos that keeps its version to itself in maintenance mode.
-const newestUntold = "v1.9.0"
+// lastTalosHidingVersion is the last Talos that keeps its version to itself in maintenance mode.
+const lastTalosHidingVersion = "v1.9.0"
 
 var hostnamePattern = regexp.MustCompile(`(?i)^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*$`)
 
-// recruit is a blank machine on its way to becoming a node.
-type recruit struct {
+// newNode is a blank machine on its way to becoming a node.
+type newNode struct {
 	intent.NewNode
 	node    intent.Node
 	host    *talosx.Host
@@ -31,21 +31,21 @@ type recruit struct {
 }
 
 // inspect looks at a machine that the intent wants, which must be in maintenance mode.
-func inspect(ctx context.Context, job *steps.Execution, machineID string, wish intent.NewNode) (*recruit, error) {
-	machine, found := job.Machine(machineID)
+func inspect(ctx context.Context, exec *steps.Execution, machineID string, params intent.NewNode) (*newNode, error) {
+	machine, found := exec.Machine(machineID)
 
 	switch {
 	case !found:
 		return nil, fmt.Errorf("the machine %q is not assigned to this cluster", machineID)
-	case wish.Role != collections.ControlPlane && wish.Role != string(talosx.Worker):
-		return nil, fmt.Errorf("the role is %q, but must be controlplane or worker", wish.Role)
-	case wish.Hostname != "" && !hostnamePattern.MatchString(wish.Hostname):
-		return nil, fmt.Errorf("%q is no hostname: use letters, digits, hyphens and dots", wish.Hostname)
+	case params.Role != collections.ControlPlane && params.Role != string(talosx.Worker):
+		return nil, fmt.Errorf("the role is %q, but must be controlplane or worker", params.Role)
+	case params.Hostname != "" && !hostnamePattern.MatchString(params.Hostname):
+		return nil, fmt.Errorf("%q is no hostname: use letters, digits, hyphens and dots", params.Hostname)
 	}
 
 	node := steps.RecordedNode(machine)
 
-	client, host, err := job.OpenBlank(ctx, node)
+	client, host, err := exec.OpenBlank(ctx, node)
 	if err != nil {
 		return nil, fmt.Errorf("%s must answer in maintenance mode: %w", node.Label(), err)
 	}
@@ -57,9 +57,9 @@ func inspect(ctx context.Context, job *steps.Execution, machineID string, wish i
 	}
 
 	node.UUID, node.Serial, node.MACs = host.Node.UUID, host.Node.Serial, host.Node.MACs
-	node.Role, node.Hostname = wish.Role, cmp.Or(wish.Hostname, host.Node.Hostname)
+	node.Role, node.Hostname = params.Role, cmp.Or(params.Hostname, host.Node.Hostname)
 
-	return &recruit{NewNode: wish, node: node, host: host, devices: devices}, nil
+	return &newNode{NewNode: params, node: node, host: host, devices: devices}, nil
 }
 
 // schematicOf is empty for an image that is not the Image Factory's.
@@ -72,24 +72,24 @@ func schematicOf(snapshot *talosx.Snapshot) (schematic string, known bool) {
 }
 
 // contract is the version whose config the machine understands both as it has booted and once it is installed.
-func (r *recruit) contract(installed string) string {
-	return slices.MinFunc([]string{installed, cmp.Or(r.host.Node.Version, newestUntold)}, versions.Compare)
+func (n *newNode) contract(installed string) string {
+	return slices.MinFunc([]string{installed, cmp.Or(n.host.Node.Version, lastTalosHidingVersion)}, versions.Compare)
 }
 
 // validate holds a config to the Talos that will run it, and to the one that has to accept it first.
-func (r *recruit) validate(plan *intent.Plan, job *steps.Execution, config []byte) error {
-	warnings, err := validateFor(config, r.node.TalosVersion)
+func (n *newNode) validate(plan *intent.Plan, exec *steps.Execution, config []byte) error {
+	warnings, err := validateFor(config, n.node.TalosVersion)
 	if err != nil {
-		return fmt.Errorf("%s: %w", r.node.Label(), job.BlamePatch(r.node, err))
+		return fmt.Errorf("%s: %w", n.node.Label(), exec.NamePatches(n.node, err))
 	}
 
 	for _, warning := range warnings {
-		plan.WarnAs(intent.ConfigWarning, "The config of %s: %s", r.node.Label(), job.Mask(warning))
+		plan.WarnAs(intent.ConfigWarning, "The config of %s: %s", n.node.Label(), exec.Mask(warning))
 	}
 
-	if booted := r.host.Node.Version; booted != "" && booted != r.node.TalosVersion {
+	if booted := n.host.Node.Version; booted != "" && booted != n.node.TalosVersion {
 		if _, err := validateFor(config, booted); err != nil {
-			return fmt.Errorf("%s has booted Talos %s, which would refuse its config; boot it from %s: %w", r.node.Label(), booted, r.node.TalosVersion, err)
+			return fmt.Errorf("%s has booted Talos %s, which would refuse its config; boot it from %s: %w", n.node.Label(), booted, n.node.TalosVersion, err)
 		}
 	}
 
@@ -97,9 +97,9 @@ func (r *recruit) validate(plan *intent.Plan, job *steps.Execution, config []byt
 }
 
 // outcome is what the recruit would end with, for the preflight.
-func (r *recruit) outcome(job *steps.Execution, config []byte) steps.Outcome {
+func (n *newNode) outcome(exec *steps.Execution, config []byte) steps.Outcome {
 	return steps.Outcome{
-		Node: r.node, Config: config, Blank: r.host.Snapshot, TalosVersion: r.node.TalosVersion, RegistryNamed: job.Cluster.InstallerRegistry != "",
+		Node: n.node, Config: config, Blank: n.host.Snapshot, TalosVersion: n.node.TalosVersion, RegistryNamed: exec.Cluster.InstallerRegistry != "",
 	}
 }
 

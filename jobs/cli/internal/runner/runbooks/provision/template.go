@@ -48,8 +48,8 @@ func (a *addition) named(name string) (*steps.Member, error) {
 	return nil, fmt.Errorf("%s is to be the pattern, but no such member answers", name)
 }
 
-// patterns lists the members whose config the recruit's can be made from.
-func (a *addition) patterns() ([]*steps.Member, error) {
+// templates lists the members whose config the recruit's can be made from.
+func (a *addition) templates() ([]*steps.Member, error) {
 	members := a.survey.Answering(a.Role)
 	if len(members) == 0 {
 		members = a.survey.Answering(collections.ControlPlane)
@@ -73,7 +73,7 @@ func (a *addition) patterns() ([]*steps.Member, error) {
 
 // chooseDraft takes the first pattern by name if all would give the same config. Otherwise it asks, and returns nil.
 func (a *addition) chooseDraft(ctx context.Context, plan *intent.Plan) (*draft, error) {
-	members, err := a.patterns()
+	members, err := a.templates()
 	if err != nil {
 		return nil, err
 	}
@@ -126,8 +126,8 @@ func (a *addition) chooseDraft(ctx context.Context, plan *intent.Plan) (*draft, 
 	return nil, nil
 }
 
-func (a *addition) readPattern(ctx context.Context, member *steps.Member) (live []byte, devices *machineconfig.Devices, err error) {
-	client, _, err := a.job.Open(ctx, member.PlanNode())
+func (a *addition) readTemplate(ctx context.Context, member *steps.Member) (live []byte, devices *machineconfig.Devices, err error) {
+	client, _, err := a.exec.Open(ctx, member.PlanNode())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -138,7 +138,7 @@ func (a *addition) readPattern(ctx context.Context, member *steps.Member) (live 
 		return nil, nil, err
 	}
 
-	a.job.Conceal(machineconfig.Secrets(configs.Running)...)
+	a.exec.AddSecrets(machineconfig.Secrets(configs.Running)...)
 	devices, err = client.Devices(ctx)
 
 	return configs.Running, devices, err
@@ -157,11 +157,11 @@ func (a *addition) installerLike(member *steps.Member, live []byte) (installer, 
 	}
 
 	return a.installerFor(member.Node.Version, cmp.Or(a.Schematic, running),
-		imageSource{registry: a.job.Cluster.InstallerRegistry, configured: facts.InstallImage, pattern: member.Snapshot})
+		imageSource{registry: a.exec.Cluster.InstallerRegistry, configured: facts.InstallImage, template: member.Snapshot})
 }
 
 func (a *addition) draftFrom(ctx context.Context, member *steps.Member) (*draft, error) {
-	live, devices, err := a.readPattern(ctx, member)
+	live, devices, err := a.readTemplate(ctx, member)
 	if err != nil {
 		return nil, fmt.Errorf("read the config of %s: %w", member.Label(), err)
 	}
@@ -183,7 +183,7 @@ func (a *addition) draftFrom(ctx context.Context, member *steps.Member) (*draft,
 }
 
 func (a *addition) patched(d *draft) ([]byte, []machineconfig.Gap, error) {
-	config, gaps, err := d.Complete(func(base []byte) ([]byte, error) { return a.job.Patched(a.node, base) })
+	config, gaps, err := d.Complete(func(base []byte) ([]byte, error) { return a.exec.Patched(a.node, base) })
 	if err != nil {
 		return nil, nil, fmt.Errorf("patch the config of %s: %w", a.node.Label(), err)
 	}
@@ -192,9 +192,9 @@ func (a *addition) patched(d *draft) ([]byte, []machineconfig.Gap, error) {
 }
 
 // planGaps asks for what the recruit would lack of its pattern, and tells what it gets in another way.
-func (a *addition) planGaps(plan *intent.Plan, pattern string, gaps []machineconfig.Gap) {
+func (a *addition) planGaps(plan *intent.Plan, template string, gaps []machineconfig.Gap) {
 	for _, gap := range gaps {
-		message := fmt.Sprintf("%s, like %s: %s", a.node.Label(), pattern, a.job.Mask(gap.Message))
+		message := fmt.Sprintf("%s, like %s: %s", a.node.Label(), template, a.exec.Mask(gap.Message))
 
 		if gap.Settled {
 			plan.WarnAs(intent.ConfigWarning, "%s", message)

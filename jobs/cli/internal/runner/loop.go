@@ -54,18 +54,18 @@ func (r *Runner) Advance(ctx context.Context, intentID string) (intent.Record, e
 
 func (r *Runner) advanceWhile(ctx context.Context, intentID, hash string, more func(intent.Record) bool) (intent.Record, error) {
 	// A runner that cannot do the work must not keep others from it.
-	job, err := r.job(ctx, intentID)
+	exec, err := r.loadExecution(ctx, intentID)
 	if err != nil {
 		return intent.Record{}, err
 	}
 
-	record := job.Intent
+	record := exec.Intent
 	if !Runnable(record) || hash != "" && record.Plan != nil && record.Plan.Hash != hash {
 		return record, nil
 	}
 
-	r.inHand.Store(intentID, true)
-	defer r.inHand.Delete(intentID)
+	r.running.Store(intentID, true)
+	defer r.running.Delete(intentID)
 
 	err = r.withLease(ctx, intentID, func(ctx context.Context, s *session) error {
 		for {
@@ -88,18 +88,18 @@ func (r *Runner) advanceWhile(ctx context.Context, intentID, hash string, more f
 
 // advance reads the intent anew for each move, since people and other runners change it too.
 func (s *session) advance(ctx context.Context) (intent.Record, error) {
-	job, err := s.job(ctx, s.intentID)
+	exec, err := s.loadExecution(ctx, s.intentID)
 	if err != nil {
 		return intent.Record{}, err
 	}
 
-	record := job.Intent
+	record := exec.Intent
 
 	switch step := NextStep(record); {
 	case !Runnable(record):
 		return record, nil
 	case record.Started == "":
-		return s.start(ctx, job)
+		return s.start(ctx, exec)
 	case record.Plan == nil || record.Plan.Sum() != record.ApprovedHash:
 		return s.finish(ctx, intent.Failed, "The stored plan is not the approved one.")
 	case record.State == intent.Approved:
@@ -109,9 +109,9 @@ func (s *session) advance(ctx context.Context) (intent.Record, error) {
 	case StopsBefore(record, *step):
 		return s.finish(ctx, record.Stop, "")
 	default:
-		job.Plan, job.TakenOver = record.Plan, s.isTakenOver(record.Plan, *step)
+		exec.Plan, exec.TakenOver = record.Plan, s.isTakenOver(record.Plan, *step)
 
-		return s.perform(ctx, job, *step)
+		return s.perform(ctx, exec, *step)
 	}
 }
 
@@ -137,15 +137,15 @@ func hasBegun(record intent.Record, step string) bool {
 }
 
 // start acts on the runner's own plan, and only if that is the one that was approved.
-func (s *session) start(ctx context.Context, job *steps.Execution) (intent.Record, error) {
-	plan, err := runbooks.Plan(ctx, job)
+func (s *session) start(ctx context.Context, exec *steps.Execution) (intent.Record, error) {
+	plan, err := runbooks.Plan(ctx, exec)
 	if err != nil {
-		return job.Intent, err
+		return exec.Intent, err
 	}
 
-	if plan.Hash != job.Intent.ApprovedHash || len(plan.Blockers) > 0 {
+	if plan.Hash != exec.Intent.ApprovedHash || len(plan.Blockers) > 0 {
 		record, err := s.call(ctx, s.intentID, "plan", intent.Call{Runner: s.Name, Plan: plan})
-		if err == nil && record.State == intent.Approved && record.ApprovedHash == job.Intent.ApprovedHash {
+		if err == nil && record.State == intent.Approved && record.ApprovedHash == exec.Intent.ApprovedHash {
 			err = errors.New("the server keeps an approval that is not of this runner's plan: use a runner of the server's version")
 		}
 
@@ -153,21 +153,21 @@ func (s *session) start(ctx context.Context, job *steps.Execution) (intent.Recor
 	}
 
 	// The hash has no order in it. The server knows whether another order voids the approval.
-	if stored := job.Intent.Plan; stored != nil && !slices.EqualFunc(plan.Steps, stored.Steps, func(a, b intent.Step) bool { return a.ID == b.ID }) {
+	if stored := exec.Intent.Plan; stored != nil && !slices.EqualFunc(plan.Steps, stored.Steps, func(a, b intent.Step) bool { return a.ID == b.ID }) {
 		if record, err := s.call(ctx, s.intentID, "plan", intent.Call{Runner: s.Name, Plan: plan}); err != nil || record.State != intent.Approved {
 			return record, err
 		}
 	}
 
-	return s.tell(ctx, "start", intent.Call{Plan: plan})
+	return s.callWithLease(ctx, "start", intent.Call{Plan: plan})
 }
 
 // resume starts an intent that a person has retried, and notes where. A crash
 // between the two loses the note, which at worst makes a pause ask again.
 func (s *session) resume(ctx context.Context, record intent.Record) (intent.Record, error) {
-	started, err := s.tell(ctx, "start", intent.Call{Plan: record.Plan})
+	started, err := s.callWithLease(ctx, "start", intent.Call{Plan: record.Plan})
 	if step := NextStep(record); err == nil && step != nil {
-		return s.tell(ctx, "step", intent.Call{Notes: map[string]string{steps.ContinuedAt: step.ID}})
+		return s.callWithLease(ctx, "step", intent.Call{Notes: map[string]string{steps.ContinuedAt: step.ID}})
 	}
 
 	return started, err
@@ -178,21 +178,21 @@ func (s *session) finish(ctx context.Context, state intent.State, message string
 	s.finishing.Store(true)
 	s.lastDone.Delete(s.intentID)
 
-	return s.tell(ctx, "finish", intent.Call{State: state, Message: message})
+	return s.callWithLease(ctx, "finish", intent.Call{State: state, Message: message})
 }
 
-func (s *session) perform(ctx context.Context, job *steps.Execution, step intent.Step) (intent.Record, error) {
+func (s *session) perform(ctx context.Context, exec *steps.Execution, step intent.Step) (intent.Record, error) {
 	journal := &journal{session: s, step: step}
-	job.Journal = journal
+	exec.Journal = journal
 
 	if record, err := journal.record(ctx, intent.Running, ""); err != nil {
 		return record, err
 	}
 
-	failure := s.performUnlessStopped(ctx, job, step)
+	failure := s.performUnlessStopped(ctx, exec, step)
 	if ctx.Err() != nil {
 		// The intent stays running, for the next runner to continue.
-		return job.Intent, context.Cause(ctx)
+		return exec.Intent, context.Cause(ctx)
 	}
 
 	if failure == nil {
@@ -201,7 +201,7 @@ func (s *session) perform(ctx context.Context, job *steps.Execution, step intent
 		return journal.record(ctx, intent.Done, journal.conclusion())
 	}
 
-	stepState, state, message := intent.Failed, intent.Failed, job.Mask(failure.Error())
+	stepState, state, message := intent.Failed, intent.Failed, exec.Mask(failure.Error())
 	if _, paused := errors.AsType[steps.Pause](failure); paused {
 		stepState, state = intent.Pending, intent.Paused
 	}
@@ -222,9 +222,9 @@ func (s *session) perform(ctx context.Context, job *steps.Execution, step intent
 const errStopAsked = steps.Pause("Stopped at the health gate, as asked.")
 
 // performUnlessStopped lets a pause or a cancellation end a gate, which may wait for hours.
-func (s *session) performUnlessStopped(ctx context.Context, job *steps.Execution, step intent.Step) error {
+func (s *session) performUnlessStopped(ctx context.Context, exec *steps.Execution, step intent.Step) error {
 	if !step.Boundary || !onlyWaits(step) {
-		return runbooks.Perform(ctx, job, step)
+		return runbooks.Perform(ctx, exec, step)
 	}
 
 	var watcher sync.WaitGroup
@@ -241,7 +241,7 @@ func (s *session) performUnlessStopped(ctx context.Context, job *steps.Execution
 		}
 	})
 
-	return runbooks.Perform(ctx, job, step)
+	return runbooks.Perform(ctx, exec, step)
 }
 
 // journal is a step's way to the intent's record.
@@ -254,7 +254,7 @@ type journal struct {
 }
 
 func (j *journal) record(ctx context.Context, state intent.State, message string) (intent.Record, error) {
-	record, err := j.tell(ctx, "step", intent.Call{Step: j.step.ID, State: state, Message: message})
+	record, err := j.callWithLease(ctx, "step", intent.Call{Step: j.step.ID, State: state, Message: message})
 	if err == nil && j.Report != nil {
 		j.Report(j.intentID, intent.Progress{ID: j.step.ID, Title: j.step.Title, Machine: j.step.Machine, State: state, Message: message})
 	}
@@ -284,14 +284,14 @@ func (j *journal) Say(ctx context.Context, message string) {
 	}
 }
 
-func (j *journal) Remember(ctx context.Context, key, value string) error {
-	_, err := j.tell(ctx, "step", intent.Call{Notes: map[string]string{key: value}})
+func (j *journal) SetNote(ctx context.Context, key, value string) error {
+	_, err := j.callWithLease(ctx, "step", intent.Call{Notes: map[string]string{key: value}})
 
 	return err
 }
 
 func (j *journal) StoreTalosconfig(ctx context.Context, talosconfig []byte) error {
-	_, err := j.tell(ctx, "talosconfig", intent.Call{Talosconfig: string(talosconfig)})
+	_, err := j.callWithLease(ctx, "talosconfig", intent.Call{Talosconfig: string(talosconfig)})
 
 	return err
 }
