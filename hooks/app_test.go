@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -53,7 +54,11 @@ func newAppWith(t *testing.T, leaseTerm time.Duration, options ...option) *testA
 		apply(&appConfig, &jobsConfig)
 	}
 
-	var err error
+	files, err := template()
+	require.NoError(t, err)
+	if _, err := os.Stat(appConfig.DataDir); err != nil { // an option may name a directory that has data
+		require.NoError(t, os.CopyFS(appConfig.DataDir, files))
+	}
 	app.App = core.NewBaseApp(appConfig)
 	app.jobs, err = jobs.Register(app.App, jobsConfig)
 	require.NoError(t, err)
@@ -63,7 +68,6 @@ func newAppWith(t *testing.T, leaseTerm time.Duration, options ...option) *testA
 		assert.NoError(t, app.OnTerminate().Trigger(&core.TerminateEvent{App: app.App}))
 		assert.NoError(t, app.ResetBootstrapState())
 	})
-	require.NoError(t, app.RunAllMigrations())
 	app.serve()
 	return app
 }
