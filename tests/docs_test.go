@@ -36,6 +36,25 @@ func anchors(text string) []string {
 	return found
 }
 
+func readmes(t *testing.T) (found []string) {
+	t.Helper()
+
+	require.NoError(t, fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != "." && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")):
+			return fs.SkipDir
+		case entry.Name() == "README.md":
+			found = append(found, name)
+		}
+
+		return nil
+	}))
+
+	return found
+}
+
 func TestTheManualIsIndexedAndItsLinksLeadSomewhere(t *testing.T) {
 	t.Parallel()
 
@@ -47,7 +66,7 @@ func TestTheManualIsIndexedAndItsLinksLeadSomewhere(t *testing.T) {
 		assert.True(t, strings.Contains(readme, "]("+page+")"), "the README does not list %s", page)
 	}
 
-	for _, page := range append(pages, "README.md") {
+	for _, page := range append(pages, readmes(t)...) {
 		for _, match := range link.FindAllStringSubmatch(prose(t, page), -1) {
 			file, anchor, _ := strings.Cut(match[1], "#")
 			target := page

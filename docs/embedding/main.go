@@ -1,5 +1,5 @@
 // Command embedding is a PocketBase app that is also a Talos Manager, and adds
-// a route of its own. See ../embedding.md.
+// a route of its own. See ../api.md.
 package main
 
 import (

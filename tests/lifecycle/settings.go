@@ -17,7 +17,7 @@ const variablePrefix = "TALOS_LIFECYCLE_"
 
 var releasePattern = regexp.MustCompile(`^v\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?$`)
 
-// settings are the suite's variables. docs/lifecycle.md describes each.
+// settings are the suite's variables. tests/lifecycle/README.md describes each.
 type settings struct {
 	network netip.Prefix
 	// wipe is the consent: the network again, or the machines' addresses, which are then in named.
@@ -88,7 +88,7 @@ func readSettings(variables map[string]string) (settings, error) {
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		read, known := readers[name]
 		if !known {
-			return s, fmt.Errorf("%s%s is not a variable of this suite: see docs/lifecycle.md", variablePrefix, name)
+			return s, fmt.Errorf("%s%s is not a variable of this suite: see tests/lifecycle/README.md", variablePrefix, name)
 		}
 		if err := read(variables[name]); err != nil {
 			return s, fmt.Errorf("%s%s: %w", variablePrefix, name, err)

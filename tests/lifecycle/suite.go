@@ -1,5 +1,5 @@
 // Package lifecycle takes blank Talos machines through the whole life of a cluster, by way of the built
-// program alone. It does not know whether they are real. See docs/lifecycle.md.
+// program alone. It does not know whether they are real. See tests/lifecycle/README.md.
 package lifecycle
 
 import (

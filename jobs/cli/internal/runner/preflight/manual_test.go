@@ -29,7 +29,7 @@ func TestTheManualListsEveryCodeAndWhichCanBeAccepted(t *testing.T) {
 	source, err := os.ReadFile("../../../../../collections/intent/codes.go")
 	require.NoError(t, err)
 
-	page, err := os.ReadFile("../../../../../docs/preflight.md")
+	page, err := os.ReadFile("../../../../../docs/patches.md")
 	require.NoError(t, err)
 
 	_, acceptable, _ := strings.Cut(string(page), "## Dangers that you can accept\n")
