@@ -53,6 +53,8 @@ func ordinaryForms(t testing.TB, k keys) map[string]string {
 		"base64 twice":           toBase64(toBase64(file)),
 		"Markdown fence":         "Here it is:\n\n```yaml\n" + file + "```\nThanks!\n",
 		"shell prompts":          "ops@jump:~$ cat .talos/config\n" + file + "ops@jump:~$ ",
+		"a mark after a prompt":  "$ cat config\n\ufeff" + file,
+		"zero-width, and Ctrl-Z": "\u200b" + file + "\x1a",
 		"PowerShell prompt":      file + `PS C:\Users\ops> `,
 		"heredoc":                "<<EOT\n" + file + "\nEOT\n",
 		"comments and markers":   "# lab\n---\n" + file + "---\n",

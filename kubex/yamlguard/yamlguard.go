@@ -1,11 +1,14 @@
 // Package yamlguard bounds the time and memory that reading untrusted YAML takes.
 // The YAML library's own guard counts nodes and not bytes, and acts only after parsing.
-// Errors name a line, and never quote the text.
+// Errors about a limit name a line, and never quote the text. The server, commands and runners all use it.
 package yamlguard
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"iter"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -13,7 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// ErrLimit is in the chain of every error of a Guard.
+// ErrLimit is in the chain of every error about a limit.
 var ErrLimit = errors.New("past a limit")
 
 // Limits are the most that one text may have, over all its documents.
@@ -35,8 +38,7 @@ type Guard struct {
 	expanded, values, documents int
 }
 
-// Open checks what can be known of text without parsing it. Give each of its
-// documents, decoded into a yaml.Node, to Admit before anything else reads it.
+// Open checks what can be known of text without parsing it. Read the text with the Guard's Documents.
 func (l Limits) Open(text string) (*Guard, error) {
 	switch {
 	case len(text) > l.Bytes:
@@ -80,6 +82,31 @@ func countMarks(text string) (marks int) {
 	return marks
 }
 
+// Documents parses text and yields the root of each document that is not empty. It stops after
+// the first error, which is either about a limit or the parser's own. The parser's may quote the text.
+func (g *Guard) Documents(text string) iter.Seq2[*yaml.Node, error] {
+	return func(yield func(*yaml.Node, error) bool) {
+		for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+			// Decoding into a Node expands no alias.
+			var document yaml.Node
+			err := decoder.Decode(&document)
+			if errors.Is(err, io.EOF) {
+				return
+			} else if err == nil {
+				err = g.Admit(&document)
+			}
+			if err != nil {
+				yield(nil, err)
+
+				return
+			}
+			if root := document.Content[0]; (root.Kind != yaml.ScalarNode || root.ShortTag() != "!!null") && !yield(root, nil) {
+				return
+			}
+		}
+	}
+}
+
 // Admit walks a document as if its aliases were written out. An alias that contains itself is too deep.
 func (g *Guard) Admit(document *yaml.Node) error {
 	if g.documents++; g.documents > g.limits.Documents {
@@ -95,7 +122,7 @@ func (g *Guard) Admit(document *yaml.Node) error {
 
 // walk returns how many fields node would give a mapping that merges it.
 func (g *Guard) walk(node *yaml.Node, depth int) (fields int, err error) {
-	node = resolved(node)
+	node = unaliased(node)
 	g.values++
 	for _, text := range []string{node.Value, node.Tag, node.HeadComment, node.LineComment, node.FootComment} {
 		g.expanded += len(text) + strings.Count(text, "\n")*2*depth // each line is written indented
@@ -114,7 +141,7 @@ func (g *Guard) walk(node *yaml.Node, depth int) (fields int, err error) {
 		switch {
 		case err != nil:
 			return 0, err
-		case node.Kind != yaml.MappingNode, i%2 == 1 && resolved(node.Content[i-1]).Tag == "!!merge":
+		case node.Kind != yaml.MappingNode, i%2 == 1 && unaliased(node.Content[i-1]).Tag == "!!merge":
 			fields += merged
 		case i%2 == 1:
 			fields++
@@ -133,10 +160,10 @@ func RepeatedKey(node *yaml.Node) *yaml.Node {
 	seen := map[string]bool{}
 	for i, child := range node.Content {
 		if node.Kind == yaml.MappingNode && i%2 == 0 {
-			if seen[resolved(child).Value] {
+			if seen[unaliased(child).Value] {
 				return child
 			}
-			seen[resolved(child).Value] = true
+			seen[unaliased(child).Value] = true
 		}
 		if key := RepeatedKey(child); key != nil {
 			return key
@@ -146,13 +173,7 @@ func RepeatedKey(node *yaml.Node) *yaml.Node {
 	return nil
 }
 
-func resolved(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-
-	return node
-}
+func unaliased(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
 
 type limitError string
 

@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -145,8 +144,8 @@ func parseWithin(guard *yamlguard.Guard, source string) (documents, error) {
 		start int
 	)
 
+	// A patch sent to the API has not passed through textfile, and its mark must not be written back.
 	source = strings.TrimPrefix(source, "\ufeff")
-	decoder := yaml.NewDecoder(strings.NewReader(source))
 	marks := documentStarts(source)
 	line := 1
 
@@ -164,11 +163,15 @@ func parseWithin(guard *yamlguard.Guard, source string) (documents, error) {
 		return source[start:]
 	}
 
-	for {
-		root, err := nextRoot(decoder, guard)
-		if errors.Is(err, io.EOF) {
-			return docs, nil
+	for parsed, err := range guard.Documents(source) {
+		if errors.Is(err, yamlguard.ErrLimit) {
+			return nil, err
 		} else if err != nil {
+			return nil, fmt.Errorf("not valid YAML: %s", quotedText.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "…"))
+		}
+
+		root, err := editableRoot(parsed)
+		if err != nil {
 			return nil, err
 		}
 
@@ -176,6 +179,8 @@ func parseWithin(guard *yamlguard.Guard, source string) (documents, error) {
 			docs = append(docs, &document{root: root, source: sourceAt(root.Line), meaning: meaning(root)})
 		}
 	}
+
+	return docs, nil
 }
 
 // documentStarts gives the offsets of the lines that begin with ---.
@@ -193,32 +198,21 @@ func documentStarts(source string) (offsets []int) {
 	return offsets
 }
 
-func nextRoot(decoder *yaml.Decoder, guard *yamlguard.Guard) (*yaml.Node, error) {
-	var node yaml.Node
-
-	if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
-		return nil, err
-	} else if err != nil {
-		return nil, fmt.Errorf("not valid YAML: %s", quotedText.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "…"))
-	}
-
-	if err := guard.Admit(&node); err != nil {
-		return nil, err
-	}
-
-	if key := yamlguard.RepeatedKey(&node); key != nil {
+// editableRoot checks that a document is a mapping, and returns a copy without aliases or merge keys.
+func editableRoot(root *yaml.Node) (*yaml.Node, error) {
+	if key := yamlguard.RepeatedKey(root); key != nil {
 		return nil, fmt.Errorf("not valid YAML: line %d: a key is repeated", key.Line)
 	}
 
-	if err := node.Decode(new(any)); err != nil {
-		return nil, fmt.Errorf("not valid YAML: %s: a key, tag or alias is unusable", firstLine(err, &node))
+	if err := root.Decode(new(any)); err != nil {
+		return nil, fmt.Errorf("not valid YAML: %s: a key, tag or alias is unusable", firstLine(err, root))
 	}
 
-	root := expand(node.Content[0], "")
+	yamlguard.Resolve(root)
 
 	switch {
 	case isNull(root) || root.Kind == yaml.MappingNode:
-		return root, nil
+		return clone(root), nil
 	case root.Kind == yaml.SequenceNode && (len(root.Content) == 0 || get(root.Content[0], "op") != nil):
 		return nil, errors.New("this is a JSON6902 patch, which Talos cannot apply to a config of several documents: " +
 			"write the fields to set as YAML, and `$patch: delete` for those to remove")

@@ -4,16 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/blang/semver/v4"
 	"github.com/siderolabs/talos/pkg/machinery/config"
 	"github.com/siderolabs/talos/pkg/machinery/config/encoder"
 	"github.com/siderolabs/talos/pkg/machinery/config/generate"
 	"github.com/siderolabs/talos/pkg/machinery/config/generate/secrets"
 	"github.com/siderolabs/talos/pkg/machinery/config/machine"
-	yamlv4 "go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 )
 
 const (
@@ -21,12 +21,8 @@ const (
 	worker       = "worker"
 )
 
-var (
-	// newestContract is pinned, so that a newer machinery alone never changes what is generated.
-	newestContract = config.TalosVersion1_13
-
-	versionPattern = regexp.MustCompile(`^v?1\.\d+\.\d+(-[0-9A-Za-z.-]+)?$`)
-)
+// newestContract is pinned, so that a newer machinery alone never changes what is generated.
+var newestContract = config.TalosVersion1_13
 
 // Node is what one machine's config has of its own.
 type Node struct {
@@ -50,7 +46,7 @@ func (n Node) check() error {
 		return errors.New("the install disk is missing")
 	case n.InstallImage == "":
 		return errors.New("the installer image is missing")
-	case !versionPattern.MatchString(n.KubernetesVersion):
+	case !isRelease(n.KubernetesVersion):
 		return fmt.Errorf("the Kubernetes version %q is not one like 1.34.1", n.KubernetesVersion)
 	default:
 		return nil
@@ -77,6 +73,13 @@ func (n Node) contract() (*config.VersionContract, error) {
 	return contract, nil
 }
 
+// isRelease reports whether version is a release of Talos or Kubernetes that can be an image's tag, with or without its "v".
+func isRelease(version string) bool {
+	parsed, err := semver.Parse(strings.TrimPrefix(version, "v"))
+
+	return err == nil && parsed.Major == 1 && len(parsed.Build) == 0
+}
+
 func parseVersion(version string) (*config.VersionContract, error) {
 	contract, err := config.ParseContractFromVersion(version)
 	if err != nil || contract == nil || contract.Major != 1 {
@@ -98,13 +101,13 @@ func NewSecrets(talosVersion string) ([]byte, error) {
 		return nil, fmt.Errorf("generating secrets: %w", err)
 	}
 
-	return yamlv4.Marshal(bundle)
+	return yaml.Marshal(bundle)
 }
 
 func loadBundle(source []byte) (*secrets.Bundle, error) {
 	bundle := &secrets.Bundle{Clock: secrets.NewClock()}
 
-	if yamlv4.Unmarshal(source, bundle) != nil {
+	if yaml.Unmarshal(source, bundle) != nil {
 		return nil, errors.New("the cluster's secrets are not in the format of `talosctl gen secrets`")
 	}
 

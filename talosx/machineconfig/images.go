@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/mod/semver"
+	"github.com/siderolabs/talos/pkg/machinery/config"
 )
 
 const (
@@ -16,19 +16,31 @@ const (
 	PublicFactory = "factory.talos.dev"
 	// PlainSchematic is the Image Factory's schematic without extensions.
 	PlainSchematic = "376567988ad370138ad8b2698212367b8edcb69b5fd68c80be1f2ec7d603b4ba"
+
+	schematicID = `[0-9a-f]{64}`
+	hostLabel   = `[A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?`
+	maxRegistry = 255
 )
 
 var (
-	schematicPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+	schematicPattern = regexp.MustCompile(`^` + schematicID + `$`)
 	platformPattern  = regexp.MustCompile(`^[a-z][a-zA-Z0-9-]*$`)
-	registryPattern  = regexp.MustCompile(`^([a-zA-Z0-9.-]+|\[[0-9a-fA-F:]+\])(:\d+)?(/[a-z0-9._-]+)*$`)
-	factoryPattern   = regexp.MustCompile(`^(.+)/(?:[a-zA-Z0-9-]+-)?installer(?:-secureboot)?/([0-9a-f]{64})$`)
+	registryPattern  = regexp.MustCompile(`^(` + hostLabel + `(\.` + hostLabel + `)*|\[[0-9A-Fa-f:]+\])(:\d{1,5})?(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)*$`)
+	factoryPattern   = regexp.MustCompile(`^(.+)/(?:[a-zA-Z0-9-]+-)?installer(?:-secureboot)?/(` + schematicID + `)$`)
 	flavourPattern   = regexp.MustCompile(`-(fat|slim)$`)
 	stockPattern     = regexp.MustCompile(`(^|/)siderolabs/installer([:@]|$)`)
 )
 
 // ErrRegistryUnknown means that a node uses Secure Boot, and nothing tells whose keys it trusts.
 var ErrRegistryUnknown = errors.New("it uses Secure Boot, and neither its image nor its config names the Image Factory whose keys it trusts")
+
+// IsSchematic reports whether id is that of an Image Factory schematic: 64 lower-case hexadecimal digits.
+func IsSchematic(id string) bool { return schematicPattern.MatchString(id) }
+
+// IsRegistry reports whether registry can begin an image reference: a host with an optional port and path.
+func IsRegistry(registry string) bool {
+	return len(registry) <= maxRegistry && registryPattern.MatchString(registry)
+}
 
 // Installer names an installer image of an Image Factory.
 type Installer struct {
@@ -48,13 +60,13 @@ func InstallerImage(installer Installer) (string, error) {
 	schematic, platform := cmp.Or(installer.Schematic, PlainSchematic), cmp.Or(installer.Platform, "metal")
 
 	switch {
-	case !registryPattern.MatchString(registry):
+	case !IsRegistry(registry):
 		return "", fmt.Errorf("the registry %q is not a host with an optional port and path", registry)
-	case !schematicPattern.MatchString(schematic):
+	case !IsSchematic(schematic):
 		return "", fmt.Errorf("the schematic %q is not 64 lower-case hexadecimal digits", schematic)
 	case !platformPattern.MatchString(platform) || platform == "container":
 		return "", fmt.Errorf("the platform %q has no installer", platform)
-	case !versionPattern.MatchString(installer.Version):
+	case !isRelease(installer.Version):
 		return "", fmt.Errorf("the Talos version %q is not one like v1.12.6", installer.Version)
 	}
 
@@ -105,14 +117,14 @@ func InstallerFor(wanted Installer, configured, author string) (string, error) {
 
 func keepsRepository(wanted Installer, configured string) bool {
 	if factory, _ := FactoryOf(configured); configured == "" || factory != "" || wanted.Registry != "" || wanted.Schematic != "" ||
-		!versionPattern.MatchString(wanted.Version) {
+		!isRelease(wanted.Version) {
 		return false
 	}
 
 	// The stock installer is not signed for Secure Boot, and is not published from Talos 1.14 on.
-	minor := semver.MajorMinor("v" + strings.TrimPrefix(wanted.Version, "v"))
+	contract, err := parseVersion(wanted.Version)
 
-	return !IsStockInstaller(configured) || !wanted.SecureBoot && semver.Compare(minor, "v1.14") < 0
+	return !IsStockInstaller(configured) || !wanted.SecureBoot && err == nil && !contract.Greater(config.TalosVersion1_13)
 }
 
 // FactoryHost is the registry of the Image Factory that a schematic's author names, as in

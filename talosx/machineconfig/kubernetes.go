@@ -59,7 +59,7 @@ func ReadComponent(config []byte, component Component) (ComponentSetting, error)
 // SetComponentVersion returns config with a component at version, and the image that this gives it.
 // The image keeps its repository and the kubelet's flavour.
 func SetComponentVersion(config []byte, component Component, version string) (changed []byte, image string, err error) {
-	if !versionPattern.MatchString(version) {
+	if !isRelease(version) {
 		return nil, "", fmt.Errorf("the Kubernetes version %q is not one like v1.35.2", version)
 	}
 

@@ -19,6 +19,7 @@ const (
 	shortestOther      = 8
 )
 
+// These say what may be a secret, and is hidden. What certainly is one, and is refused, is in patch_secrets.go.
 var (
 	credentialField = regexp.MustCompile(`(?i)keys?$|key[-_]?(data|id)|token|secret|passw|passphrase|credentials?$|^(auth|authorization|psk)$|[-_](pass|pwd)$`)
 	credentialGroup = regexp.MustCompile(`(?i)^(data|stringData)$|headers$`)

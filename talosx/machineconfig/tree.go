@@ -3,7 +3,6 @@ package machineconfig
 import (
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -173,14 +172,8 @@ func walk(node *yaml.Node, path []string, yield func([]string, *yaml.Node) bool)
 	return true
 }
 
-func clone(node *yaml.Node) *yaml.Node { return expand(node, "") }
-
-// expand copies the value of key without aliases, so that editing one place never changes another.
-func expand(node *yaml.Node, key string) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return expand(node.Alias, key)
-	}
-
+// clone copies node, so that editing one place never changes another.
+func clone(node *yaml.Node) *yaml.Node {
 	out := *node
 	out.Anchor, out.Content = "", nil
 	out.Style &^= yaml.FlowStyle
@@ -190,52 +183,17 @@ func expand(node *yaml.Node, key string) *yaml.Node {
 		out.Style = yaml.DoubleQuotedStyle
 	}
 
-	if node.Kind == yaml.MappingNode {
-		expandFields(&out, node)
-
-		if slices.Contains(textMaps, key) {
-			makeText(&out)
-		}
-
-		return &out
+	for _, child := range node.Content {
+		out.Content = append(out.Content, clone(child))
 	}
 
-	for _, item := range node.Content {
-		out.Content = append(out.Content, clone(item))
+	for key, value := range fields(&out) {
+		if value.Kind == yaml.MappingNode && slices.Contains(textMaps, key) {
+			makeText(value)
+		}
 	}
 
 	return &out
-}
-
-func expandFields(out, node *yaml.Node) {
-	var inherited []*yaml.Node
-
-	for pair := range slices.Chunk(node.Content, 2) {
-		key, value := clone(pair[0]), expand(pair[1], pair[0].Value)
-
-		switch {
-		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
-			inherited = value.Content
-		case key.Tag == "!!merge":
-			inherited = []*yaml.Node{value}
-		default:
-			out.Content = append(out.Content, key, value)
-		}
-	}
-
-	if inherited == nil {
-		return
-	}
-
-	own := maps.Collect(fields(out))
-
-	for _, source := range inherited {
-		for key, value := range fields(source) {
-			if own[key] == nil {
-				own[key], out.Content = value, append(out.Content, scalar(key), value)
-			}
-		}
-	}
 }
 
 func makeText(entries *yaml.Node) {

@@ -6,8 +6,6 @@ package talosconfig
 
 import (
 	"errors"
-	"io"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -113,27 +111,20 @@ func parseYAML(text string) (*File, error) {
 	if err != nil {
 		return nil, errExpands
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(text))
 	failure := errBlank
-	for {
-		// Decoding into a Node expands no alias.
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return nil, failure
-		case err != nil:
-			return nil, errSyntax
-		case guard.Admit(&document) != nil:
+	for root, err := range guard.Documents(text) {
+		if errors.Is(err, yamlguard.ErrLimit) {
 			return nil, errExpands
-		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
-			continue
+		} else if err != nil {
+			return nil, errSyntax
 		}
-		file, err := decodeDocument(document.Content[0])
+		file, err := decodeDocument(root)
 		if !errors.Is(err, errUnknown) {
 			return file, err
 		}
 		failure = err
 	}
+	return nil, failure
 }
 
 func decodeDocument(root *yaml.Node) (*File, error) {

@@ -12,7 +12,8 @@ import (
 const tab = "        "
 
 var (
-	// Web pages and chat programs put these into what is copied from them.
+	// Web pages and chat programs put these into what is copied from them. textfile has removed
+	// a byte-order mark at the start, but not one that follows a shell prompt or an indent.
 	invisibles = strings.NewReplacer("\u00a0", " ", "\u200b", "", "\ufeff", "", "\x1a", "")
 	urlSafe    = strings.NewReplacer("-", "+", "_", "/")
 

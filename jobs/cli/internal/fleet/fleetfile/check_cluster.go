@@ -126,7 +126,7 @@ func (r *reader) checkPatchBody(patch *Patch) {
 		err := machineconfig.CheckPatch(patch.Body)
 		if errors.Is(err, yamlguard.ErrLimit) {
 			r.fail(at, "the patch cannot be used: %s", err)
-		} else if field := SecretIn(patch.Body); field != "" {
+		} else if field := machineconfig.SecretIn(patch.Body); field != "" {
 			r.fail(at, "%s is a secret, and a fleet file holds none: write ${secret:NAME}, and keep the value with the runner", field)
 		} else if err != nil {
 			r.fail(at, "in the patch: %s", err)

@@ -11,6 +11,8 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"talos-manager/talosx/machineconfig"
 )
 
 // misread matches the text that this or an older YAML parser would take for something else, and that the encoder leaves unquoted.
@@ -21,7 +23,7 @@ var misread = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|<<|=|[-+]?\d[\d_]*(:[0-
 func Write(w io.Writer, file *File) error {
 	for _, cluster := range file.Clusters {
 		for _, patch := range cluster.Patches {
-			if field := SecretIn(patch.Body); field != "" {
+			if field := machineconfig.SecretIn(patch.Body); field != "" {
 				return fmt.Errorf("the patch %q of the cluster %q has a secret in %s: replace it with ${secret:NAME}", patch.Name, cluster.Name, field)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/jobs/cli/internal/fleet/fleetfile"
 	"talos-manager/talosx"
+	"talos-manager/talosx/machineconfig"
 )
 
 type exporter struct {
@@ -155,7 +156,7 @@ func (e *exporter) patchList(have cluster, members []machine) []fleetfile.Patch 
 			}
 			entry.Machine = &ref
 		}
-		if field := fleetfile.SecretIn(p.Body); field != "" {
+		if field := machineconfig.SecretIn(p.Body); field != "" {
 			e.omit(what, fmt.Sprintf("%s in the patch %s is a secret, for which it should have ${secret:NAME}", field, p.Name))
 
 			return nil
