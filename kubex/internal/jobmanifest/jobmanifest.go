@@ -5,11 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
-	"go.yaml.in/yaml/v3"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -57,17 +54,20 @@ func onlyDocument(manifest string) (map[string]any, error) {
 		return nil, err
 	}
 	var documents []any
-	for decoder := yaml.NewDecoder(strings.NewReader(manifest)); ; {
-		document, err := nextDocument(decoder, guard)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
+	for root, err := range guard.Documents(manifest) {
+		if errors.Is(err, yamlguard.ErrLimit) {
 			return nil, err
+		} else if err != nil {
+			return nil, fmt.Errorf("the manifest is not YAML: %w", err)
 		}
-		if document != nil {
-			documents = append(documents, document)
+		if key := yamlguard.RepeatedKey(root); key != nil {
+			return nil, fmt.Errorf("the manifest is not YAML: line %d: a key is repeated", key.Line)
 		}
+		var document any
+		if err := root.Decode(&document); err != nil {
+			return nil, fmt.Errorf("the manifest is not YAML: %w", err)
+		}
+		documents = append(documents, document)
 	}
 	if len(documents) != 1 {
 		return nil, fmt.Errorf("the manifest must hold one Job and nothing else, and has %d documents", len(documents))
@@ -75,24 +75,6 @@ func onlyDocument(manifest string) (map[string]any, error) {
 	object, _ := documents[0].(map[string]any)
 
 	return object, nil
-}
-
-func nextDocument(decoder *yaml.Decoder, guard *yamlguard.Guard) (document any, err error) {
-	var node yaml.Node
-	if err := decoder.Decode(&node); err != nil {
-		return nil, fmt.Errorf("the manifest is not YAML: %w", err)
-	}
-	if err := guard.Admit(&node); err != nil {
-		return nil, err
-	}
-	if key := yamlguard.RepeatedKey(&node); key != nil {
-		return nil, fmt.Errorf("the manifest is not YAML: line %d: a key is repeated", key.Line)
-	}
-	if err := node.Decode(&document); err != nil {
-		return nil, fmt.Errorf("the manifest is not YAML: %w", err)
-	}
-
-	return document, nil
 }
 
 func check(job *batchv1.Job) error {
