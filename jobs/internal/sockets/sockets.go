@@ -46,40 +46,48 @@ func Descriptors() int {
 // Share is one scan's or sync's access to a Limiter. It needs no closing.
 type Share struct {
 	limiter *Limiter
+	open    *semaphore.Weighted // all that it has open
 	own     *semaphore.Weighted
 }
 
-// Share returns a new share. On a nil Limiter it makes one of the default size, for this share alone.
-func (l *Limiter) Share() *Share {
+// Share returns a new share, which has no more than most sockets open at once.
+// On a nil Limiter it makes one of the default size, for this share alone.
+func (l *Limiter) Share(most int) *Share {
 	if l == nil {
 		l = NewLimiter(DefaultSize())
 	}
 
-	return &Share{limiter: l, own: semaphore.NewWeighted(ownSockets)}
+	return &Share{limiter: l, open: semaphore.NewWeighted(int64(most)), own: semaphore.NewWeighted(ownSockets)}
 }
 
 // Acquire waits until a socket may be opened. Waiters are served in order. It fails only
 // if ctx ends first, and release may be called even then.
 func (s *Share) Acquire(ctx context.Context) (release func(), err error) {
-	source, err := acquireAny(ctx, s.own, s.limiter.shared)
-	if err != nil {
-		return func() {}, err
+	var held []*semaphore.Weighted
+
+	release = func() {
+		for _, limit := range held {
+			limit.Release(1)
+		}
 	}
 
-	if err := s.limiter.all.Acquire(ctx, 1); err != nil {
-		source.Release(1)
+	// A socket counts against the share, against its own or the shared sockets, and against the whole.
+	for _, choices := range [][]*semaphore.Weighted{{s.open}, {s.own, s.limiter.shared}, {s.limiter.all}} {
+		limit, err := acquireAny(ctx, choices)
+		if err != nil {
+			release()
 
-		return func() {}, err
+			return func() {}, err
+		}
+
+		held = append(held, limit)
 	}
 
-	return func() {
-		s.limiter.all.Release(1)
-		source.Release(1)
-	}, nil
+	return release, nil
 }
 
 // acquireAny acquires the first of the semaphores to have room, and returns it.
-func acquireAny(ctx context.Context, semaphores ...*semaphore.Weighted) (*semaphore.Weighted, error) {
+func acquireAny(ctx context.Context, semaphores []*semaphore.Weighted) (*semaphore.Weighted, error) {
 	for _, s := range semaphores {
 		if s.TryAcquire(1) {
 			return s, nil

@@ -28,16 +28,17 @@ func TestAShareKeepsItsOwnSocketsWhileAnotherHoldsAllTheSharedOnes(t *testing.T)
 	synctest.Test(t, func(t *testing.T) {
 		limiter := NewLimiter(64)
 
-		greedy := drain(t.Context(), limiter.Share())
+		greedy := drain(t.Context(), limiter.Share(100))
 		assert.Len(t, greedy, 56+ownSockets)
-		assert.Len(t, drain(t.Context(), limiter.Share()), ownSockets)
-		assert.Empty(t, drain(t.Context(), limiter.Share()), "the size is never exceeded")
+		assert.Len(t, drain(t.Context(), limiter.Share(100)), ownSockets)
+		assert.Empty(t, drain(t.Context(), limiter.Share(100)), "the size is never exceeded")
 
 		for _, release := range greedy {
 			release()
 		}
 
-		assert.Len(t, drain(t.Context(), limiter.Share()), len(greedy), "every socket is back")
+		assert.Len(t, drain(t.Context(), limiter.Share(100)), len(greedy), "every socket is back")
+		assert.Len(t, drain(t.Context(), NewLimiter(64).Share(10)), 10, "a share keeps to its own maximum")
 	})
 }
 
@@ -45,7 +46,7 @@ func TestAWaiterTakesWhicheverSocketIsFreedFirst(t *testing.T) {
 	for name, freed := range map[string]int{"its own": 0, "a shared one": ownSockets} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				share := NewLimiter(64).Share()
+				share := NewLimiter(64).Share(100)
 				time.AfterFunc(time.Millisecond, drain(t.Context(), share)[freed])
 
 				assert.Len(t, drain(t.Context(), share), 1)
