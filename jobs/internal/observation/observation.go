@@ -105,14 +105,15 @@ func CheckText(text string) error {
 	switch {
 	case len(text) > MaxText:
 		return fmt.Errorf("a text is longer than %d bytes", MaxText)
-	case strings.ContainsFunc(text, isControl):
+	case strings.ContainsFunc(text, IsControl):
 		return errors.New("a text has control characters")
 	}
 
 	return nil
 }
 
-func isControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+// IsControl reports whether a character could steer a terminal or reorder the text around it.
+func IsControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 
 // CheckNames refuses names that are longer than a node's can be.
 func CheckNames(names ...string) error {

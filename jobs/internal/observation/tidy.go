@@ -9,7 +9,7 @@ import (
 // Line makes a text pass CheckText.
 func Line(text string) string {
 	text = strings.Map(func(r rune) rune {
-		if isControl(r) {
+		if IsControl(r) {
 			return ' '
 		}
 
