@@ -11,22 +11,25 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/jobs/cli/internal/client"
-	"talos-manager/jobs/internal/clustersync"
+	"talos-manager/jobs/cli/internal/cmdline"
+	"talos-manager/jobs/cli/internal/output"
+	"talos-manager/jobs/cli/internal/releases"
+	"talos-manager/jobs/cli/internal/scansync"
 )
 
 type checkOptions struct {
 	remote  client.Config
-	updates updateOptions
-	format  format
+	updates releases.Options
+	format  output.Format
 }
 
 // checkReport is what `check -o json` prints.
 type checkReport struct {
-	OK                bool             `json:"ok"`
-	Clusters          []clusterSummary `json:"clusters"`
-	Findings          []clusterFinding `json:"findings"`
-	IncompleteReasons []string         `json:"incomplete_reasons"`
-	Latest            *releases        `json:"latest,omitempty"`
+	OK                bool                      `json:"ok"`
+	Clusters          []scansync.ClusterSummary `json:"clusters"`
+	Findings          []clusterFinding          `json:"findings"`
+	IncompleteReasons []string                  `json:"incomplete_reasons"`
+	Latest            *releases.Latest          `json:"latest,omitempty"`
 }
 
 type clusterFinding struct {
@@ -44,33 +47,33 @@ func newCheckCommand() *cobra.Command {
 		Example: "  talos-manager check production --updates -o json",
 		RunE:    o.run,
 	}
-	addRemoteFlags(cmd, &o.remote)
-	o.updates.addFlags(cmd.Flags())
-	addFormatFlag(cmd, &o.format)
+	o.remote.AddFlags(cmd)
+	o.updates.AddFlags(cmd.Flags())
+	o.format.AddFlag(cmd)
 	return cmd
 }
 
 func (o *checkOptions) run(cmd *cobra.Command, names []string) error {
-	if err := o.updates.validate(cmd.Flags()); err != nil {
-		return usageError(cmd, err)
+	if err := o.updates.Validate(cmd.Flags()); err != nil {
+		return cmdline.UsageError(cmd, err)
 	}
-	client, err := newRemoteClient(cmd, o.remote)
+	api, err := client.FromFlags(cmd, o.remote)
 	if err != nil {
 		return err
 	}
 
-	report := &checkReport{Clusters: []clusterSummary{}, Findings: []clusterFinding{}, IncompleteReasons: []string{}}
-	clusters, err := chooseClusters(cmd, client, names)
+	report := &checkReport{Clusters: []scansync.ClusterSummary{}, Findings: []clusterFinding{}, IncompleteReasons: []string{}}
+	clusters, err := scansync.ChooseClusters(cmd, api, names)
 	if err != nil {
 		report.incomplete(strings.Split(err.Error(), "\n")...)
 	} else if len(clusters) == 0 {
 		report.incomplete("there is no cluster that you may sync")
 	}
-	for _, cluster := range syncAll(cmd, client, clusters) {
+	for _, cluster := range scansync.SyncOnServer(cmd, api, clusters) {
 		report.add(cluster)
 	}
-	if o.updates.enabled {
-		o.updates.compare(cmd.Context(), report)
+	if o.updates.Enabled {
+		report.addUpdates(o.updates.Fetch(cmd.Context()))
 	}
 	if cmd.Context().Err() != nil {
 		return errors.New("the check was interrupted")
@@ -78,11 +81,11 @@ func (o *checkOptions) run(cmd *cobra.Command, names []string) error {
 
 	verdict := report.verdict()
 	report.OK = verdict == nil
-	if err := o.format.print(cmd.OutOrStdout(), report, report); err != nil {
+	if err := o.format.Print(cmd.OutOrStdout(), report, report); err != nil {
 		return err
 	}
 	if report.OK {
-		cmd.PrintErrf("Checked %s: all is verified and well.\n", count(len(clusters), "cluster"))
+		cmd.PrintErrf("Checked %s: all is verified and well.\n", output.Count(len(clusters), "cluster"))
 	}
 	return verdict
 }
@@ -91,22 +94,40 @@ func (r *checkReport) incomplete(reasons ...string) {
 	r.IncompleteReasons = append(r.IncompleteReasons, reasons...)
 }
 
-func (r *checkReport) add(cluster syncedCluster) {
-	r.Clusters = append(r.Clusters, cluster.clusterSummary)
+func (r *checkReport) add(cluster scansync.SyncedCluster) {
+	r.Clusters = append(r.Clusters, cluster.ClusterSummary)
 	if !cluster.Synced {
-		r.incomplete(cluster.failure())
+		r.incomplete(cluster.Failure())
 	}
-	for _, finding := range cluster.findings {
+	for _, finding := range cluster.Findings {
 		r.Findings = append(r.Findings, clusterFinding{Cluster: cluster.Name, Finding: finding})
-		if clustersync.Unverified(finding.Code) {
+		if finding.Unverified() {
 			r.incomplete(cluster.Name + ": " + finding.Message)
+		}
+	}
+}
+
+// addUpdates compares the synced clusters with the latest releases.
+func (r *checkReport) addUpdates(latest releases.Latest, unknown []string) {
+	r.Latest = &latest
+	r.incomplete(unknown...)
+	for _, cluster := range r.Clusters {
+		if !cluster.Synced {
+			continue
+		}
+		findings, reasons := latest.Compare(cluster.TalosVersion, cluster.KubernetesVersion)
+		for _, finding := range findings {
+			r.Findings = append(r.Findings, clusterFinding{Cluster: cluster.Name, Finding: finding})
+		}
+		for _, reason := range reasons {
+			r.incomplete(cluster.Name + ": " + reason)
 		}
 	}
 }
 
 // verdict is nil if the check passes.
 func (r *checkReport) verdict() error {
-	// Counting all but info fails the check on a severity that only a newer server knows.
+	// Every severity but info counts, including one that only a newer server knows.
 	problems := 0
 	for _, finding := range r.Findings {
 		if finding.Severity != collections.SeverityInfo {
@@ -116,10 +137,10 @@ func (r *checkReport) verdict() error {
 
 	var causes []string
 	if problems > 0 {
-		causes = append(causes, "found "+count(problems, "problem"))
+		causes = append(causes, "found "+output.Count(problems, "problem"))
 	}
 	if len(r.IncompleteReasons) > 0 {
-		causes = append(causes, "is incomplete: "+printable(r.IncompleteReasons[0]))
+		causes = append(causes, "is incomplete: "+output.Printable(r.IncompleteReasons[0]))
 	}
 	if len(causes) == 0 {
 		return nil
@@ -127,9 +148,11 @@ func (r *checkReport) verdict() error {
 	return errors.New("the check " + strings.Join(causes, " and "))
 }
 
-func (r *checkReport) print(w io.Writer) error {
+func (r *checkReport) Print(w io.Writer) error {
 	var text strings.Builder
-	line := func(layout string, values ...any) { text.WriteString(printable(fmt.Sprintf(layout, values...)) + "\n") }
+	line := func(layout string, values ...any) {
+		text.WriteString(output.Printable(fmt.Sprintf(layout, values...)) + "\n")
+	}
 
 	for _, cluster := range r.Clusters {
 		if !cluster.Synced {

@@ -1,14 +1,14 @@
-// Package cli is the command line of talos-manager, a file a command.
+// Package cli is the command line of talos-manager. Each command has one file here, with its
+// flags and help; what the commands share is under internal/, out of the server's reach.
 //
-// It owns the cobra root, because PocketBase's exits 0 on failure and opens a
-// database for every command.
+// It has its own root command, because PocketBase's exits 0 on failure and
+// opens a database for every command.
 package cli
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -19,6 +19,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/jobs"
+	"talos-manager/jobs/cli/internal/cmdline"
+	"talos-manager/jobs/cli/internal/listing"
+	"talos-manager/jobs/cli/internal/output"
 	"talos-manager/talosx"
 )
 
@@ -43,7 +46,7 @@ type AppConfig struct {
 	Jobs jobs.Config
 	// Output receives the first-run link.
 	Output io.Writer
-	// URL is the address in that link, where the listener does not tell it.
+	// URL is the address in that link, for when it differs from the listener's.
 	URL string
 	// Notice is a banner for every page.
 	Notice string
@@ -52,6 +55,9 @@ type AppConfig struct {
 	// NoRateLimits lifts the rate limits.
 	NoRateLimits bool
 }
+
+// registerFunc is the type of Config.Register.
+type registerFunc = func(core.App, AppConfig) (*jobs.Service, error)
 
 // Run runs the command that cfg.Args names, until it ends or ctx does. Printing
 // the error and choosing the exit code are left to the caller.
@@ -62,6 +68,11 @@ func Run(ctx context.Context, cfg Config) error {
 	if cfg.Dial == nil {
 		cfg.Dial = new(net.Dialer).DialContext
 	}
+	root := newRoot(cfg)
+	return output.GuardError(root.ErrOrStderr(), root.ExecuteContext(ctx))
+}
+
+func newRoot(cfg Config) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "talos-manager",
 		Short:         "Keep an inventory of Talos Linux machines and clusters",
@@ -69,9 +80,9 @@ func Run(ctx context.Context, cfg Config) error {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(usageError)
-	root.SetOut(guardTerminal(cmp.Or[io.Writer](cfg.Stdout, os.Stdout)))
-	root.SetErr(guardTerminal(cmp.Or[io.Writer](cfg.Stderr, os.Stderr)))
+	root.SetFlagErrorFunc(cmdline.UsageError)
+	root.SetOut(output.GuardTerminal(cmp.Or[io.Writer](cfg.Stdout, os.Stdout)))
+	root.SetErr(output.GuardTerminal(cmp.Or[io.Writer](cfg.Stderr, os.Stderr)))
 	// Given a nil slice, cobra would read os.Args.
 	root.SetArgs(append([]string{}, cfg.Args...))
 	root.AddCommand(
@@ -96,48 +107,11 @@ func Run(ctx context.Context, cfg Config) error {
 		newLogoutCommand(),
 		newKeyCommand(),
 	)
-	refuseURLsAsPaths(root)
-	addCompletions(root)
+	cmdline.RefuseURLsAsPaths(root)
+	listing.AddCompletions(root)
 	root.InitDefaultCompletionCmd()
-	requireSubcommand(root)
-	err := root.ExecuteContext(ctx)
-	if _, terminal := root.ErrOrStderr().(*terminalWriter); terminal && err != nil {
-		return terminalError{err}
-	}
-	return err
-}
-
-// requireSubcommand makes a group of commands, and those within it, fail on an
-// unknown name. Left alone, cobra would print a nested group's help and succeed.
-func requireSubcommand(group *cobra.Command) {
-	for _, command := range group.Commands() {
-		if command.HasSubCommands() && !command.Runnable() {
-			requireSubcommand(command)
-		}
-	}
-	group.Args = cobra.ArbitraryArgs
-	group.SuggestionsMinimumDistance = 2
-	group.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-			return fmt.Errorf("unknown command %q; did you mean %q?", args[0], near[0])
-		}
-		return usageError(cmd, fmt.Errorf("unknown command %q", args[0]))
-	}
-}
-
-// noArguments is cobra.NoArgs, which would call a stray argument a command.
-func noArguments(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return usageError(cmd, fmt.Errorf("unexpected argument %q", args[0]))
-	}
-	return nil
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
+	cmdline.RequireSubcommand(root)
+	return root
 }
 
 func buildVersion() string {

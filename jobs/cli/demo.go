@@ -11,10 +11,12 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 	"github.com/spf13/cobra"
 
+	"talos-manager/jobs/cli/internal/cmdline"
 	"talos-manager/jobs/cli/internal/demo"
+	"talos-manager/jobs/cli/internal/server"
 )
 
-// demoOptions come from flags alone: the variables belong to the real server.
+// demoOptions have no environment variables, which may be set for a real server.
 type demoOptions struct {
 	http string
 	dir  string
@@ -28,7 +30,7 @@ func newDemoCommand(register registerFunc) *cobra.Command {
 		Long: `Run a server, a runner and a simulated fleet together, and print a sign-in.
 
 The demo listens on loopback, reaches nothing but its simulator, and starts afresh each time.`,
-		Args: noArguments,
+		Args: cmdline.NoArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			err := o.run(cmd, register)
 			if cmd.Context().Err() != nil {
@@ -37,19 +39,19 @@ The demo listens on loopback, reaches nothing but its simulator, and starts afre
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&o.http, "http", "", "loopback address to listen on (default "+defaultHTTP+", or a free port if that is taken)")
+	cmd.Flags().StringVar(&o.http, "http", "", "loopback address to listen on (default "+server.DefaultAddress+", or a free port if that is taken)")
 	cmd.Flags().StringVar(&o.dir, "dir", "", "an empty directory, or that of an earlier demo (default: a temporary one)")
 	return cmd
 }
 
 func (o *demoOptions) run(cmd *cobra.Command, register registerFunc) error {
 	ctx := cmd.Context()
-	listener, address, err := o.listen(ctx)
+	listener, address, err := o.listenOnLoopback(ctx)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	dir, release, err := claimScratchDir(o.dir, "demo")
+	dir, release, err := server.LockScratchDir(o.dir, "demo")
 	if err != nil {
 		return err
 	}
@@ -60,16 +62,16 @@ func (o *demoOptions) run(cmd *cobra.Command, register registerFunc) error {
 		return err
 	}
 	defer d.Close()
-	app := newServerApp(core.BaseAppConfig{DataDir: d.DataDir()})
+	app := server.NewApp(core.BaseAppConfig{DataDir: d.DataDir()})
 	service, err := register(app, AppConfig{Jobs: d.Jobs(), Output: io.Discard, Notice: demo.Notice})
 	if err != nil {
 		return err
 	}
-	demo.Mute(app)
-	if err := open(app); err != nil {
+	demo.DisableMail(app)
+	if err := server.Open(app); err != nil {
 		return err
 	}
-	return serve(ctx, app, listener, apis.ServeConfig{HttpAddr: address}, func() error {
+	return server.Serve(ctx, app, listener, apis.ServeConfig{HttpAddr: address}, func() error {
 		if err := d.Populate(ctx, app, service); err != nil {
 			return err
 		}
@@ -84,21 +86,21 @@ func (o *demoOptions) run(cmd *cobra.Command, register registerFunc) error {
 	})
 }
 
-func (o *demoOptions) listen(ctx context.Context) (net.Listener, string, error) {
+func (o *demoOptions) listenOnLoopback(ctx context.Context) (net.Listener, string, error) {
 	if o.http == "" {
-		if listener, address, err := listen(ctx, defaultHTTP); err == nil {
+		if listener, address, err := server.Listen(ctx, server.DefaultAddress); err == nil {
 			return listener, address, nil
 		}
-		return listen(ctx, "127.0.0.1:0")
+		return server.Listen(ctx, "127.0.0.1:0")
 	}
 	host, port, _ := net.SplitHostPort(o.http)
 	if host == "localhost" {
-		host = "127.0.0.1" // A resolver could say otherwise.
+		host = "127.0.0.1" // DNS could resolve it to another address.
 	}
 	if addr, err := netip.ParseAddr(host); err != nil || !addr.IsLoopback() {
-		return nil, "", fmt.Errorf("the demo listens on loopback only: --http must be like %s, not %q", defaultHTTP, o.http)
+		return nil, "", fmt.Errorf("the demo listens on loopback only: --http must be like %s, not %q", server.DefaultAddress, o.http)
 	}
-	return listen(ctx, net.JoinHostPort(host, port))
+	return server.Listen(ctx, net.JoinHostPort(host, port))
 }
 
 func printSignIn(cmd *cobra.Command, s demo.Summary) {

@@ -12,17 +12,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/jobs/cli/internal/client"
+	"talos-manager/jobs/cli/internal/cmdline"
+	"talos-manager/jobs/cli/internal/listing"
 	"talos-manager/jobs/cli/internal/output"
 )
 
-// maxSheetSize is the server's limit. Holding to it here spares the upload.
+// maxSheetSize is the server's limit. Checking it here avoids a useless upload.
 const maxSheetSize = 20 << 20
 
 type importOptions struct {
 	remote        client.Config
 	site, network string
 	dryRun        bool
-	format        format
+	format        output.Format
 }
 
 // importReport is the part of the server's report that the table shows.
@@ -54,23 +56,23 @@ If any row is bad, nothing is written. Importing a file again changes nothing.`,
 		Example: "  talos-manager import machines.csv --dry-run",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 || args[0] == "" {
-				return usageError(cmd, errors.New("give a file, or - for standard input"))
+				return cmdline.UsageError(cmd, errors.New("give a file, or - for standard input"))
 			}
-			return noArguments(cmd, args[1:])
+			return cmdline.NoArguments(cmd, args[1:])
 		},
 		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0]) },
 	}
-	addRemoteFlags(cmd, &o.remote)
+	o.remote.AddFlags(cmd)
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show what would change, and write nothing")
 	cmd.Flags().StringVar(&o.site, "site", "", "where networks overlap, take those of this site")
 	cmd.Flags().StringVar(&o.network, "network", "", "put new machines in this network alone, by name or id")
-	addFormatFlag(cmd, &o.format)
+	o.format.AddFlag(cmd)
 	return cmd
 }
 
 func (o *importOptions) run(cmd *cobra.Command, path string) error {
 	ctx := cmd.Context()
-	api, err := newRemoteClient(cmd, o.remote)
+	api, err := client.FromFlags(cmd, o.remote)
 	if err != nil {
 		return err
 	}
@@ -80,24 +82,24 @@ func (o *importOptions) run(cmd *cobra.Command, path string) error {
 	}
 	request := client.ImportOptions{DryRun: o.dryRun, Site: strings.TrimSpace(o.site)}
 	if cmd.Flags().Changed("network") {
-		if request.Network, err = newDirectory(api).find(ctx, networkRelation, o.network); err != nil {
+		if request.Network, err = listing.FindNetwork(ctx, api, o.network); err != nil {
 			return fmt.Errorf("--network: %w", err)
 		}
 	}
 
 	var document json.RawMessage
 	if err := api.ImportMachines(ctx, sheet, request, &document); err != nil {
-		// The message has a sentence to a line, and quotes the cells of the file.
-		return errors.New(printable(strings.ReplaceAll(err.Error(), "\n", " ")))
+		// The message has one sentence on each line, and quotes the cells of the file.
+		return errors.New(output.Printable(strings.ReplaceAll(err.Error(), "\n", " ")))
 	}
 	var report importReport
 	if err := json.Unmarshal(document, &report); err != nil {
 		return fmt.Errorf("the server's report is not understood: %w", err)
 	}
-	if err := o.format.print(cmd.OutOrStdout(), document, report); err != nil {
+	if err := o.format.Print(cmd.OutOrStdout(), document, report); err != nil {
 		return err
 	}
-	return o.conclude(cmd, report)
+	return o.summarize(cmd, report)
 }
 
 func readSheet(cmd *cobra.Command, path string) ([]byte, error) {
@@ -117,27 +119,27 @@ func readSheet(cmd *cobra.Command, path string) ([]byte, error) {
 	return sheet, err
 }
 
-// conclude sums up on stderr, and fails a dry run as the import itself would fail.
-func (o *importOptions) conclude(cmd *cobra.Command, report importReport) error {
+// summarize prints the totals on stderr, and fails a dry run as the import itself would fail.
+func (o *importOptions) summarize(cmd *cobra.Command, report importReport) error {
 	if len(report.Errors) > 0 {
 		first := report.Errors[0]
 		return fmt.Errorf("nothing would be imported, since the file has %s, starting with row %d: %s",
-			count(report.ErrorCount, "error"), first.Row, output.OneLine(first.Message))
+			output.Count(report.ErrorCount, "error"), first.Row, output.OneLine(first.Message))
 	}
 	counts := report.Counts
 	if hidden := counts.Created + counts.Updated - len(report.Rows); hidden > 0 {
-		cmd.PrintErrf("Not listed: %s.\n", count(hidden, "more change"))
+		cmd.PrintErrf("Not listed: %s.\n", output.Count(hidden, "more change"))
 	}
 	summary := "Created %s, updated %d and left %d unchanged.\n"
 	if o.dryRun {
 		summary = "Would create %s, update %d and leave %d unchanged. Nothing was written.\n"
 	}
-	cmd.PrintErrf(summary, count(counts.Created, "machine"), counts.Updated, counts.Unchanged)
+	cmd.PrintErrf(summary, output.Count(counts.Created, "machine"), counts.Updated, counts.Unchanged)
 	return nil
 }
 
 // print shows how the columns were read, and then the errors, or else the changes.
-func (r importReport) print(w io.Writer) error {
+func (r importReport) Print(w io.Writer) error {
 	var columns []string
 	for _, column := range r.Columns {
 		meaning := "ignored"
@@ -153,17 +155,17 @@ func (r importReport) print(w io.Writer) error {
 	}
 
 	if len(r.Errors) > 0 {
-		failures := table{header: []string{"ROW", "ERROR"}}
+		failures := output.Table{Header: []string{"ROW", "ERROR"}}
 		for _, failure := range r.Errors {
-			failures.rows = append(failures.rows, []string{strconv.Itoa(failure.Row), failure.Message})
+			failures.Add(strconv.Itoa(failure.Row), failure.Message)
 		}
-		return failures.print(w)
+		return failures.Print(w)
 	}
-	changes := table{header: []string{"ROW", "ACTION", "ADDRESS", "HOSTNAME", "NETWORK", "CHANGES"}}
+	changes := output.Table{Header: []string{"ROW", "ACTION", "ADDRESS", "HOSTNAME", "NETWORK", "CHANGES"}}
 	for _, row := range r.Rows {
-		changes.rows = append(changes.rows, []string{
+		changes.Add(
 			strconv.Itoa(row.Row), row.Action, row.Address, row.Hostname, row.Network, strings.Join(row.Changes, "; "),
-		})
+		)
 	}
-	return changes.print(w)
+	return changes.Print(w)
 }

@@ -1,18 +1,15 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/pocketbase/pocketbase/core"
 	"github.com/spf13/cobra"
 
 	"talos-manager/collections/vault"
+	"talos-manager/jobs/cli/internal/cmdline"
+	"talos-manager/jobs/cli/internal/server"
 )
-
-const newKeyVariable = variablePrefix + "NEW_KEY"
 
 func newKeyCommand() *cobra.Command {
 	var (
@@ -26,11 +23,11 @@ func newKeyCommand() *cobra.Command {
 and run this as its user. If it is cut off, the server still works; run it again to finish.
 
 A key file gets a random new key, and the old one is kept beside it for older backups.
-If the key is in $` + keyVariable + `, give the new one in $` + newKeyVariable + `.`,
-		Args: noArguments,
+If the key is in $` + server.KeyVariable + `, give the new one in $` + server.NewKeyVariable + `.`,
+		Args: cmdline.NoArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			keys.Key, keys.NewKey = os.Getenv(keyVariable), os.Getenv(newKeyVariable)
-			rotation, err := rotateKey(core.NewBaseApp(app), keys)
+			keys.Key, keys.NewKey = os.Getenv(server.KeyVariable), os.Getenv(server.NewKeyVariable)
+			rotation, err := server.RotateKey(core.NewBaseApp(app), keys)
 			if err != nil {
 				return err
 			}
@@ -38,30 +35,13 @@ If the key is in $` + keyVariable + `, give the new one in $` + newKeyVariable +
 			return nil
 		},
 	}
-	addDataFlags(rotate.Flags(), &app)
+	server.AddDataFlags(rotate.Flags(), &app)
 	rotate.Flags().StringVar(&keys.KeyFile, "key-file", "", "file with the key (default: beside the data directory)")
-	bindEnvironment(rotate)
+	cmdline.BindEnvironment(rotate)
 
 	group := &cobra.Command{Use: "key", Short: "Manage the key that seals talosconfigs and webhook secrets"}
 	group.AddCommand(rotate)
 	return group
-}
-
-func rotateKey(app core.App, keys vault.Config) (vault.Rotation, error) {
-	// Opening would make an empty database, and rotating that would report success.
-	if _, err := os.Stat(filepath.Join(app.DataDir(), "data.db")); err != nil {
-		return vault.Rotation{}, fmt.Errorf("--dir must be the server's data directory: %w", err)
-	}
-	unlock, err := lockDir(app.DataDir())
-	if err != nil {
-		return vault.Rotation{}, fmt.Errorf("%w; stop the server first", err)
-	}
-	defer unlock()
-	if err := open(app); err != nil {
-		return vault.Rotation{}, err
-	}
-	rotation, err := vault.Rotate(app, keys)
-	return rotation, errors.Join(err, terminate(app))
 }
 
 func printRotation(cmd *cobra.Command, rotation vault.Rotation) {
@@ -70,7 +50,7 @@ func printRotation(cmd *cobra.Command, rotation vault.Rotation) {
 		cmd.Printf("Left under a key that is lost: webhook secrets %d. Give those webhooks new secrets.\n", rotation.Lost)
 	}
 	if rotation.KeyFile == "" {
-		cmd.Printf("Now set %s to the new key, and unset %s.\n", keyVariable, newKeyVariable)
+		cmd.Printf("Now set %s to the new key, and unset %s.\n", server.KeyVariable, server.NewKeyVariable)
 		cmd.Println("Older backups need the old key: keep it for as long as you keep them.")
 		return
 	}

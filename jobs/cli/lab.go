@@ -7,7 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"talos-manager/jobs/cli/internal/cmdline"
 	"talos-manager/jobs/cli/internal/demo"
+	"talos-manager/jobs/cli/internal/output"
+	"talos-manager/jobs/cli/internal/server"
 )
 
 func newLabCommand() *cobra.Command {
@@ -22,7 +25,7 @@ func newLabCommand() *cobra.Command {
 
 It writes DIR/talosconfig, with a context for each cluster, and, once it listens,
 DIR/lab.json. It needs a system that answers on all of 127.0.0.0/8, as Linux does.`,
-		Args: noArguments,
+		Args: cmdline.NoArguments,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if block != "" {
 				if cfg.Block, err = netip.ParsePrefix(block); err != nil {
@@ -39,7 +42,7 @@ DIR/lab.json. It needs a system that answers on all of 127.0.0.0/8, as Linux doe
 	flags.IntVar(&cfg.Blank, "blank", 0, "blank machines, in maintenance mode")
 	flags.StringVar(&cfg.TalosVersion, "talos-version", "v1.13.9", "Talos version of every node")
 	cfg.Pace = 300 * time.Millisecond
-	flags.Var((*timeout)(&cfg.Pace), "pace", "how long a node takes to install, to reboot and to boot, each")
+	flags.Var(cmdline.Duration(&cfg.Pace), "pace", "how long a node takes to install, to reboot and to boot, each")
 	flags.DurationVar(&cfg.Latency, "latency", 0, "time added to every round trip to a node, such as 50ms")
 	flags.StringVar(&block, "block", "", "part of 127.0.0.0/8 to listen in (default: one that no other lab uses)")
 	return cmd
@@ -49,7 +52,7 @@ func runLab(cmd *cobra.Command, cfg demo.LabConfig) error {
 	if err := cfg.Validate(); err != nil {
 		return err
 	}
-	dir, release, err := claimScratchDir(cfg.Dir, "lab")
+	dir, release, err := server.LockScratchDir(cfg.Dir, "lab")
 	if err != nil {
 		return err
 	}
@@ -70,16 +73,16 @@ func runLab(cmd *cobra.Command, cfg demo.LabConfig) error {
 
 A server needs: --allow-targets %s
 Press Ctrl-C to stop.
-`, count(cfg.Clusters, "cluster"), count(cfg.Clusters*cfg.Nodes, "cluster node"), count(cfg.Blank, "blank machine"),
-		abridge(lab.Networks), lab.TalosconfigPath(), lab.SummaryPath(), lab.AllowTargets)
+`, output.Count(cfg.Clusters, "cluster"), output.Count(cfg.Clusters*cfg.Nodes, "cluster node"), output.Count(cfg.Blank, "blank machine"),
+		listNetworks(lab.Networks), lab.TalosconfigPath(), lab.SummaryPath(), lab.AllowTargets)
 	<-cmd.Context().Done()
 	return nil
 }
 
-func abridge(networks []netip.Prefix) string {
+func listNetworks(networks []netip.Prefix) string {
 	const shown = 6
 	if len(networks) <= shown {
-		return join(networks, ", ")
+		return output.Join(networks, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", join(networks[:shown], ", "), len(networks)-shown)
+	return fmt.Sprintf("%s and %d more", output.Join(networks[:shown], ", "), len(networks)-shown)
 }

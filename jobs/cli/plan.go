@@ -11,24 +11,26 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/jobs/cli/internal/client"
+	"talos-manager/jobs/cli/internal/cmdline"
 	"talos-manager/jobs/cli/internal/fleet/fleetfile"
 	"talos-manager/jobs/cli/internal/fleet/fleetplan"
+	"talos-manager/jobs/cli/internal/output"
 )
 
-// ErrChanges is how `plan` ends when it has printed changes. It is no failure: the program exits 2.
+// ErrChanges is returned by `plan` when it has printed changes. It is not a failure: the program exits 2.
 var ErrChanges = errors.New("the fleet differs from the file")
 
-// fleetOptions are those of both plan and apply.
+// fleetOptions are the flags of plan, which apply has too.
 type fleetOptions struct {
 	remote client.Config
 	fleetplan.Options
 	path   string
-	format format
+	format output.Format
 }
 
 func (o *fleetOptions) addFlags(cmd *cobra.Command) {
-	addRemoteFlags(cmd, &o.remote)
-	addFormatFlag(cmd, &o.format)
+	o.remote.AddFlags(cmd)
+	o.format.AddFlag(cmd)
 	cmd.Flags().StringVarP(&o.path, "file", "f", "", "the fleet file, or - for standard input")
 	cmd.Flags().BoolVar(&o.Prune, "prune", false, "remove what the file's lists leave out")
 	cmd.Flags().BoolVar(&o.Reconfigure, "reconfigure", false, "request apply_config for patches that were saved and never applied")
@@ -40,17 +42,17 @@ func newPlanCommand() *cobra.Command {
 		Use:   "plan -f FILE",
 		Short: "Show what applying a fleet file would change",
 		Long:  "Show what applying a fleet file would change. The exit code is 0 for nothing, 2 for changes and 1 for errors.",
-		Args:  noArguments,
+		Args:  cmdline.NoArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			file, client, err := o.open(cmd)
+			file, api, err := o.open(cmd)
 			if err != nil {
 				return err
 			}
-			plan, err := o.decide(cmd, client, file, fleetplan.Decide)
+			plan, err := o.decide(cmd, api, file, fleetplan.Decide)
 			if err != nil {
 				return err
 			}
-			if err := o.format.print(cmd.OutOrStdout(), plan, changeList{plan}); err != nil || len(plan.Changes) == 0 {
+			if err := o.format.Print(cmd.OutOrStdout(), plan, changeList{plan}); err != nil || len(plan.Changes) == 0 {
 				return err
 			}
 			return ErrChanges
@@ -63,7 +65,7 @@ func newPlanCommand() *cobra.Command {
 func (o *fleetOptions) open(cmd *cobra.Command) (file *fleetfile.File, api *client.Client, err error) {
 	switch o.path {
 	case "":
-		return nil, nil, usageError(cmd, errors.New("give the fleet file in -f"))
+		return nil, nil, cmdline.UsageError(cmd, errors.New("give the fleet file in -f"))
 	case "-":
 		file, err = readUntilInterrupted(cmd.Context())
 	default:
@@ -72,7 +74,7 @@ func (o *fleetOptions) open(cmd *cobra.Command) (file *fleetfile.File, api *clie
 	if err != nil {
 		return nil, nil, listProblems(cmd, err)
 	}
-	api, err = newRemoteClient(cmd, o.remote)
+	api, err = client.FromFlags(cmd, o.remote)
 	return file, api, err
 }
 
@@ -110,9 +112,9 @@ func listProblems(cmd *cobra.Command, err error) error {
 		return err
 	}
 	for _, problem := range joined.Unwrap() {
-		cmd.PrintErrln(printable(problem.Error()))
+		cmd.PrintErrln(output.Printable(problem.Error()))
 	}
-	return fmt.Errorf("the fleet file has %s", count(len(joined.Unwrap()), "error"))
+	return fmt.Errorf("the fleet file has %s", output.Count(len(joined.Unwrap()), "error"))
 }
 
 // changeList is a plan as people read it.
@@ -120,7 +122,7 @@ type changeList struct{ *fleetplan.Plan }
 
 var actionSigns = map[fleetplan.Action]string{fleetplan.Create: "+", fleetplan.Update: "~", fleetplan.Delete: "-", fleetplan.Request: ">"}
 
-func (l changeList) print(w io.Writer) error {
+func (l changeList) Print(w io.Writer) error {
 	var lines []string
 	counts := map[fleetplan.Action]int{}
 	for _, change := range l.Changes {
@@ -137,8 +139,11 @@ func (l changeList) print(w io.Writer) error {
 		lines = append(lines, "No changes.")
 	} else {
 		lines = append(lines, fmt.Sprintf("Plan: %d to create, %d to update, %d to delete, %s to request.",
-			counts[fleetplan.Create], counts[fleetplan.Update], counts[fleetplan.Delete], count(counts[fleetplan.Request], "intent")))
+			counts[fleetplan.Create], counts[fleetplan.Update], counts[fleetplan.Delete], output.Count(counts[fleetplan.Request], "intent")))
 	}
-	_, err := fmt.Fprintln(w, strings.Join(mapped(lines, printable), "\n"))
+	for i, line := range lines {
+		lines[i] = output.Printable(line)
+	}
+	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
 	return err
 }

@@ -12,12 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"talos-manager/jobs"
-)
-
-const (
-	defaultHTTP = "127.0.0.1:8090"
-	// keyVariable has no flag, since other users can read a process's arguments.
-	keyVariable = variablePrefix + "KEY"
+	"talos-manager/jobs/cli/internal/cmdline"
+	"talos-manager/jobs/cli/internal/server"
 )
 
 var domainPattern = regexp.MustCompile(`^([\pL\pN-]+\.)+\pL[\pL\pN-]*$`)
@@ -27,7 +23,7 @@ type serveOptions struct {
 	web  apis.ServeConfig
 	jobs jobs.Config
 
-	proxies    prefixList
+	proxies    cmdline.PrefixList
 	rateLimits bool
 }
 
@@ -39,19 +35,19 @@ func newServeCommand(register registerFunc) *cobra.Command {
 		Long: `Run the server. The first start prints a link that creates the administrator.
 
 With domains, it listens on ports 80 and 443 and gets certificates from Let's Encrypt.
-Talosconfigs are sealed under $` + keyVariable + `, or else the key in --key-file.`,
+Talosconfigs are sealed under $` + server.KeyVariable + `, or else the key in --key-file.`,
 		Args: domainArguments,
 		RunE: func(cmd *cobra.Command, domains []string) error {
 			o.web.CertificateDomains = domains
-			o.jobs.Key, o.jobs.NewKey = os.Getenv(keyVariable), os.Getenv(newKeyVariable)
+			o.jobs.Key, o.jobs.NewKey = os.Getenv(server.KeyVariable), os.Getenv(server.NewKeyVariable)
 			return o.run(cmd, register)
 		},
 	}
 	flags := cmd.Flags()
-	addDataFlags(flags, &o.app)
+	server.AddDataFlags(flags, &o.app)
 	flags.BoolVar(&o.app.IsDev, "dev", false, "print logs to the console")
 	flags.DurationVar(&o.app.QueryTimeout, "query-timeout", core.DefaultQueryTimeout, "time limit of a database query")
-	flags.StringVar(&o.web.HttpAddr, "http", "", "address for HTTP (default "+defaultHTTP+"; 0.0.0.0:80 with domains)")
+	flags.StringVar(&o.web.HttpAddr, "http", "", "address for HTTP (default "+server.DefaultAddress+"; 0.0.0.0:80 with domains)")
 	flags.StringVar(&o.web.HttpsAddr, "https", "", "address for HTTPS, to which HTTP then redirects (0.0.0.0:443 with domains)")
 	flags.StringSliceVar(&o.web.AllowedOrigins, "origins", nil, "other origins that may call the API from a browser")
 	flags.Var(&o.proxies, "trusted-proxies", "reverse proxies whose X-Forwarded-For header is believed")
@@ -59,28 +55,28 @@ Talosconfigs are sealed under $` + keyVariable + `, or else the key in --key-fil
 	flags.StringVar(&o.jobs.KeyFile, "key-file", "", "file with the key that seals talosconfigs (default: beside the data directory)")
 	flags.StringVar(&o.jobs.ScanCron, "scan-cron", "", "when to scan every network: a cron expression in UTC, or off (default every 5 minutes)")
 	flags.StringVar(&o.jobs.SyncCron, "sync-cron", "", "when to sync every cluster: a cron expression in UTC, or off (default every 10 minutes)")
-	flags.Var((*prefixList)(&o.jobs.AllowTargets), "allow-targets",
+	flags.Var((*cmdline.PrefixList)(&o.jobs.AllowTargets), "allow-targets",
 		"the only addresses that the server may dial (default: unicast, except loopback and link-local)")
-	addRetentionFlags(flags, &o.jobs.Keep)
-	addTimeoutFlags(flags, &o.jobs.ConnectTimeout, &o.jobs.CallTimeout)
-	bindEnvironment(cmd)
+	server.AddRetentionFlags(flags, &o.jobs.Keep)
+	cmdline.AddTimeoutFlags(flags, &o.jobs.ConnectTimeout, &o.jobs.CallTimeout)
+	cmdline.BindEnvironment(cmd)
 	return cmd
 }
 
-// domainArguments catches a flag's value that went astray, as in an unquoted
-// cron expression, which would otherwise open ports 80 and 443 to everyone.
+// domainArguments refuses stray arguments, such as the rest of an unquoted cron
+// expression. Taken for domains, they would open ports 80 and 443 to everyone.
 func domainArguments(cmd *cobra.Command, args []string) error {
 	for _, arg := range args {
 		if !domainPattern.MatchString(arg) {
-			return usageError(cmd, fmt.Errorf("argument %q is not a domain name", arg))
+			return cmdline.UsageError(cmd, fmt.Errorf("argument %q is not a domain name", arg))
 		}
 	}
 	return nil
 }
 
 func (o *serveOptions) run(cmd *cobra.Command, register registerFunc) error {
-	// Whatever can be refused is refused before the data directory is touched.
-	app := newServerApp(o.app)
+	// Check the configuration and bind the port before the data directory is touched.
+	app := server.NewApp(o.app)
 	address := o.mainAddress()
 	cfg := AppConfig{Jobs: o.jobs, Output: cmd.OutOrStdout(), TrustedProxies: o.proxies, NoRateLimits: !o.rateLimits}
 	if o.web.HttpsAddr != "" {
@@ -89,27 +85,24 @@ func (o *serveOptions) run(cmd *cobra.Command, register registerFunc) error {
 	if _, err := register(app, cfg); err != nil {
 		return err
 	}
-	listener, bound, err := listen(cmd.Context(), *address)
+	listener, bound, err := server.Listen(cmd.Context(), *address)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
 	*address = bound
 
-	if err := makeDataDir(app.DataDir()); err != nil {
-		return err
-	}
-	// A second server would take the runs of the first for cut off, and fail them.
-	unlock, err := lockDir(app.DataDir())
+	// A second server would mark the first one's scans and syncs as interrupted.
+	unlock, err := server.LockDataDir(app.DataDir())
 	if err != nil {
 		return err
 	}
 	defer unlock()
 
-	if err := open(app); err != nil {
+	if err := server.Open(app); err != nil {
 		return err
 	}
-	return serve(cmd.Context(), app, listener, o.web, func() error {
+	return server.Serve(cmd.Context(), app, listener, o.web, func() error {
 		cmd.Printf("Talos Manager is serving at %s\n", o.url())
 		return nil
 	})
@@ -122,7 +115,7 @@ func (o *serveOptions) mainAddress() *string {
 		o.web.HttpAddr = cmp.Or(o.web.HttpAddr, "0.0.0.0:80")
 		o.web.HttpsAddr = cmp.Or(o.web.HttpsAddr, "0.0.0.0:443")
 	}
-	o.web.HttpAddr = cmp.Or(o.web.HttpAddr, defaultHTTP)
+	o.web.HttpAddr = cmp.Or(o.web.HttpAddr, server.DefaultAddress)
 	if o.web.HttpsAddr != "" {
 		return &o.web.HttpsAddr
 	}

@@ -7,10 +7,13 @@ import (
 	pocketbase "github.com/pocketbase/pocketbase/cmd"
 	"github.com/pocketbase/pocketbase/core"
 	"github.com/spf13/cobra"
+
+	"talos-manager/jobs/cli/internal/cmdline"
+	"talos-manager/jobs/cli/internal/server"
 )
 
-// newSuperuserCommand wraps PocketBase's own command, which wants its app
-// before the flags that describe the app are parsed.
+// newSuperuserCommand wraps PocketBase's own command, which needs an app before
+// the flags are parsed. It gets a wrapper that is filled in when the command runs.
 func newSuperuserCommand(register registerFunc) *cobra.Command {
 	var (
 		cfg core.BaseAppConfig
@@ -18,8 +21,8 @@ func newSuperuserCommand(register registerFunc) *cobra.Command {
 	)
 	group := pocketbase.NewSuperuserCommand(app)
 	group.Short = "Manage the superusers of PocketBase's dashboard"
-	addDataFlags(group.PersistentFlags(), &cfg)
-	bindEnvironment(group)
+	server.AddDataFlags(group.PersistentFlags(), &cfg)
+	cmdline.BindEnvironment(group)
 
 	for _, command := range group.Commands() {
 		run := command.RunE
@@ -28,10 +31,10 @@ func newSuperuserCommand(register registerFunc) *cobra.Command {
 			if _, err := register(app.App, AppConfig{Output: io.Discard}); err != nil {
 				return err
 			}
-			if err := open(app.App); err != nil {
+			if err := server.Open(app.App); err != nil {
 				return err
 			}
-			return errors.Join(run(cmd, args), terminate(app.App))
+			return errors.Join(run(cmd, args), server.Close(app.App))
 		}
 	}
 	return group

@@ -1,5 +1,5 @@
-// Package client is the command line's client of a Talos Manager server. It
-// speaks the REST API with a user's token, and keeps nothing on disk.
+// Package client is how the commands and the runner call a Talos Manager server: its REST API, with
+// a user's token. It also keeps the tokens that `login` stores. The server never imports it.
 package client
 
 import (
@@ -42,7 +42,7 @@ type Client struct {
 	http   *http.Client
 }
 
-// New checks cfg, and calls nobody yet.
+// New checks cfg, and makes no request.
 func New(cfg Config) (*Client, error) {
 	server, err := url.Parse(strings.TrimRight(strings.TrimSpace(cfg.Server), "/"))
 	if err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https" || server.RawQuery != "" || server.Fragment != "" {
@@ -84,8 +84,8 @@ func (c *Client) Verify(ctx context.Context) error {
 func (c *Client) Do(ctx context.Context, method, path string, body, reply any) error {
 	err := c.send(ctx, method, path, body, reply)
 
-	// PocketBase takes a bad token for a guest's request, from whom records are hidden.
-	if refusal := (*Error)(nil); errors.As(err, &refusal) && refusal.Status < http.StatusInternalServerError {
+	// PocketBase treats a bad token as a guest and hides the records, so check whether the token is the cause.
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Status < http.StatusInternalServerError {
 		if cause := c.Verify(ctx); cause != nil {
 			return cause
 		}
@@ -122,11 +122,11 @@ func (c *Client) exchange(ctx context.Context, method, path, contentType string,
 
 	response, err := c.http.Do(request)
 	if errors.Is(err, io.EOF) {
-		return outage{fmt.Errorf("cannot reach the server %s: it closed the connection without answering", c.server.Redacted())}
+		return noAnswerError{fmt.Errorf("cannot reach the server %s: it closed the connection without answering", c.server.Redacted())}
 	}
 
 	if err != nil {
-		return outage{fmt.Errorf("cannot reach the server %s: %w", c.server.Redacted(), errors.Unwrap(err))}
+		return noAnswerError{fmt.Errorf("cannot reach the server %s: %w", c.server.Redacted(), errors.Unwrap(err))}
 	}
 	defer response.Body.Close()
 
@@ -144,7 +144,7 @@ func (c *Client) decodeInto(reply any) func(io.Reader) error {
 		}
 
 		if err := json.NewDecoder(io.LimitReader(body, maxReplySize)).Decode(reply); err != nil {
-			return outage{fmt.Errorf("the answer of %s is cut off, or not a Talos Manager's: %w", c.server.Redacted(), err)}
+			return noAnswerError{fmt.Errorf("the answer of %s is cut off, or not a Talos Manager's: %w", c.server.Redacted(), err)}
 		}
 
 		return nil

@@ -15,36 +15,7 @@ import (
 	"talos-manager/talosx"
 )
 
-// Network is a network's record.
-type Network struct {
-	Named
-	Site string `json:"site"`
-	CIDR string `json:"cidr"`
-	Port uint16 `json:"port"`
-}
-
-// Target is a Network or a Cluster.
-type Target interface {
-	named
-	IsAt(site string) bool
-	Key() string
-}
-
-// IsAt reports whether the network is at that site.
-func (n Network) IsAt(site string) bool { return n.Site == site }
-
-// IsAt reports whether the cluster is at that site.
-func (c Cluster) IsAt(site string) bool { return c.Site == site }
-
-// Key is the record's id, for generic code.
-func (r Record) Key() string { return r.ID }
-
-// Networks lists those that the caller may see, by name.
-func (c *Client) Networks(ctx context.Context) ([]Network, error) {
-	return listByName[Network](ctx, c, collections.Networks)
-}
-
-// Observer looks at networks and clusters from this machine, and has the server decide what that means.
+// Observer reads networks and clusters from this machine, and posts what it saw to the server, which records it.
 // Its methods return the run once it is done or has failed; progress may be nil.
 type Observer struct {
 	Client *Client
@@ -66,21 +37,21 @@ func (o Observer) options() talosx.Options {
 
 // Scan scans a network.
 func (o Observer) Scan(ctx context.Context, networkID string, allowSilent bool, progress func(done, total int)) (Run, error) {
-	return job[scan.Request, scan.Observation]{
+	return remoteRun[scan.Request, scan.Observation]{
 		client: o.Client, retry: o.Retry, collection: collections.Networks, id: networkID, opening: observation.Opening{AllowSilent: allowSilent},
 		observe: func(ctx context.Context, request scan.Request, report func(done, total int)) (scan.Observation, error) {
 			if err := o.checkPrefix(request.Prefix); err != nil {
 				return scan.Observation{}, err
 			}
 
-			request.Options, request.Progress = o.options(), both(report, progress)
+			request.Options, request.Progress = o.options(), reportToBoth(report, progress)
 
 			return scan.Observe(ctx, request)
 		},
 	}.perform(ctx)
 }
 
-// checkPrefix comes first, since the guard's refusal would otherwise pass for silence.
+// checkPrefix runs before the scan, in which an address that the guard refuses would look unreachable.
 func (o Observer) checkPrefix(prefix netip.Prefix) error {
 	if _, err := collections.ParseCIDR(prefix.String()); err != nil || len(o.AllowTargets) == 0 {
 		return err
@@ -107,21 +78,21 @@ func (o Observer) Sync(ctx context.Context, clusterID string, credential *talosx
 		return Run{}, err
 	}
 
-	return job[clustersync.Request, clustersync.Observation]{
+	return remoteRun[clustersync.Request, clustersync.Observation]{
 		client: o.Client, retry: o.Retry, collection: collections.Clusters, id: clusterID, opening: observation.Opening{Attestation: attestation},
 		observe: func(ctx context.Context, request clustersync.Request, report func(done, total int)) (clustersync.Observation, error) {
 			if err := completeRequest(&request, credential); err != nil {
 				return clustersync.Observation{}, err
 			}
 
-			request.Credential, request.Options, request.Progress = credential, o.options(), both(report, progress)
+			request.Credential, request.Options, request.Progress = credential, o.options(), reportToBoth(report, progress)
 
 			return clustersync.Observe(ctx, request)
 		},
 	}.perform(ctx)
 }
 
-// completeRequest takes from the file the addresses that the cluster's record lacks.
+// completeRequest takes from the talosconfig the addresses that the cluster's record lacks.
 func completeRequest(request *clustersync.Request, credential *talosx.Credential) error {
 	if len(request.Endpoints) > 0 || credential.Placeholder {
 		return nil
@@ -137,7 +108,7 @@ func completeRequest(request *clustersync.Request, credential *talosx.Credential
 	return errors.Join(endpointsErr, nodesErr)
 }
 
-func both(report, progress func(done, total int)) func(done, total int) {
+func reportToBoth(report, progress func(done, total int)) func(done, total int) {
 	return func(done, total int) {
 		report(done, total)
 

@@ -21,13 +21,13 @@ type Query struct {
 	// Fields are those to read, comma-separated, and must include the id. Empty means all.
 	Fields string
 	Expand string
-	// Params are further ones of the list route, such as a search.
+	// Params are extra query parameters, such as a search.
 	Params url.Values
 	// Limit, unless zero, reads a single page of at most so many records.
 	Limit int
 }
 
-// Row is a record of any collection, with all that the server said of it.
+// Row is a record of any collection, with every field that the server sent.
 type Row map[string]any
 
 func (r Row) id() string { return r.Text(collections.FieldID) }
@@ -39,11 +39,11 @@ func (r Row) Text(field string) string {
 	return text
 }
 
-// Select reads the records that the caller may see and that match the query, by id.
-func Select[T record](ctx context.Context, c *Client, collection string, q Query) ([]T, error) {
+// Select reads the records that the caller may see and that match the query, sorted by id.
+func Select[T Listable](ctx context.Context, c *Client, collection string, q Query) ([]T, error) {
 	var all []T
 
-	// Pages follow the last id, not a number, so that a deletion meanwhile hides no other record.
+	// Page by the last id rather than by number, so that a concurrent deletion cannot skip a record.
 	for after := ""; ; after = all[len(all)-1].id() {
 		condition := collections.FieldID + " > " + Literal(after)
 		if q.Filter != "" {
@@ -77,11 +77,11 @@ func Select[T record](ctx context.Context, c *Client, collection string, q Query
 	}
 }
 
-// Order gives the place of each record that the caller may see, by id, in the server's order for a sort.
+// Order has the server sort the records that the caller may see, and returns each id's position.
 func (c *Client) Order(ctx context.Context, collection, sort string) (map[string]int, error) {
 	const perPage = 1000
 
-	places := map[string]int{}
+	positions := map[string]int{}
 
 	for number := 1; ; number++ {
 		query := url.Values{
@@ -98,11 +98,11 @@ func (c *Client) Order(ctx context.Context, collection, sort string) (map[string
 		}
 
 		for i, item := range page.Items {
-			places[item.ID] = (number-1)*perPage + i
+			positions[item.ID] = (number-1)*perPage + i
 		}
 
 		if len(page.Items) < perPage {
-			return places, nil
+			return positions, nil
 		}
 	}
 }
@@ -112,7 +112,7 @@ var (
 	wildcardEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 )
 
-// Literal spells text for a filter, which knows fewer escapes than strconv.Quote writes.
+// Literal quotes text for a filter, which has fewer escapes than strconv.Quote writes.
 func Literal(text string) string { return `"` + literalEscaper.Replace(text) + `"` }
 
 // Equals is the condition that a field is exactly text.
@@ -128,7 +128,7 @@ func Contains(field, text string) string {
 	return field + " ~ " + Literal("%"+wildcardEscaper.Replace(text)+"%")
 }
 
-// AnyOf is the condition that one of several holds. Of none, it matches no record.
+// AnyOf is the condition that one of several holds. Without conditions, it matches no record.
 func AnyOf(conditions ...string) string {
 	switch len(conditions) {
 	case 0:

@@ -24,13 +24,13 @@ type Named struct {
 
 func (n Named) name() string { return n.Name }
 
-type (
-	record interface{ id() string }
-	named  interface {
-		record
-		name() string
-	}
-)
+// Listable is what List can read: Row, or a type that embeds Record.
+type Listable interface{ id() string }
+
+type named interface {
+	Listable
+	name() string
+}
 
 func recordsPath(collection string) string { return "/api/collections/" + collection + "/records" }
 
@@ -44,7 +44,7 @@ func Get[T any](ctx context.Context, c *Client, collection, id string) (T, error
 }
 
 // List reads all the records that the caller may see and that match filter, which may be empty.
-func List[T record](ctx context.Context, c *Client, collection, filter string) ([]T, error) {
+func List[T Listable](ctx context.Context, c *Client, collection, filter string) ([]T, error) {
 	if filter != "" {
 		filter = "(" + filter + ")"
 	}
@@ -73,4 +73,22 @@ func Pick[T named](items []T, noun, nameOrID string) (T, error) {
 	}
 
 	return items[i], nil
+}
+
+// Create adds a record, and returns its id.
+func (c *Client) Create(ctx context.Context, collection string, fields any) (string, error) {
+	var created Record
+	err := c.Do(ctx, http.MethodPost, recordsPath(collection), fields, &created)
+
+	return created.ID, err
+}
+
+// Update changes the given fields of a record.
+func (c *Client) Update(ctx context.Context, collection, id string, fields any) error {
+	return c.Do(ctx, http.MethodPatch, recordsPath(collection)+"/"+url.PathEscape(id), fields, nil)
+}
+
+// Delete removes a record.
+func (c *Client) Delete(ctx context.Context, collection, id string) error {
+	return c.Do(ctx, http.MethodDelete, recordsPath(collection)+"/"+url.PathEscape(id), nil, nil)
 }

@@ -4,24 +4,26 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"math/rand/v2"
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/cenkalti/backoff/v4"
 )
 
 const (
 	// DefaultRetry outlasts the two minutes for which the run of a killed command blocks its network or cluster.
 	DefaultRetry = 3 * time.Minute
 
-	firstRetry   = 250 * time.Millisecond
-	slowestRetry = 15 * time.Second
+	// These are averages: each pause is between half and one and a half times as long.
+	firstPause   = 200 * time.Millisecond
+	longestPause = 10 * time.Second
 )
 
-// outage is a request that got no whole answer.
-type outage struct{ error }
+// noAnswerError means that a request got no complete answer.
+type noAnswerError struct{ error }
 
-func (o outage) Unwrap() error { return o.error }
+func (e noAnswerError) Unwrap() error { return e.error }
 
 func hasStatus(err error, statuses ...int) bool {
 	refusal, ok := errors.AsType[*Error](err)
@@ -29,44 +31,40 @@ func hasStatus(err error, statuses ...int) bool {
 	return ok && slices.Contains(statuses, refusal.Status)
 }
 
-// mayPass reports whether the same request may succeed later.
-func mayPass(err error) bool {
+// isTemporary reports whether the same request may succeed later.
+func isTemporary(err error) bool {
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		return refusal.Status >= http.StatusInternalServerError ||
 			hasStatus(err, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests)
 	}
 
-	_, unanswered := errors.AsType[outage](err)
+	_, unanswered := errors.AsType[noAnswerError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 
 	return unanswered && !untrusted
 }
 
-// Retry says how long to bear with a server that is away or busy.
+// Retry says how long to keep trying a server that is unreachable or busy.
 type Retry struct {
+	// For counts from the first failure. Zero means a single attempt.
 	For time.Duration
-	// Notify, if set, hears of each failure that will be retried.
+	// Notify, if set, is called with each failure that will be retried.
 	Notify func(err error, pause time.Duration)
 }
 
-// Do calls try, with growing pauses, until it succeeds, fails for good or the time is up.
+// Do calls try, with growing pauses, until it succeeds, fails permanently or the time is up.
 func (r Retry) Do(ctx context.Context, try func() error) error {
-	var deadline time.Time
+	// The pauses are partly random, so that the sites do not all return at once. The deadline is kept here:
+	// the library's would count a slow first attempt, and give up before the time is used.
+	pauses := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(firstPause), backoff.WithMaxInterval(longestPause), backoff.WithMultiplier(2), backoff.WithMaxElapsedTime(0),
+	)
 
-	for limit := firstRetry; ; limit = min(2*limit, slowestRetry) {
-		err := try()
-		if err == nil || ctx.Err() != nil || !mayPass(err) {
-			return err
-		}
-
-		if deadline.IsZero() {
-			deadline = time.Now().Add(r.For)
-		}
-
-		// At random, so that the sites do not all return at once.
-		pause := min(limit/2+rand.N(limit/2), time.Until(deadline)) //nolint:gosec // no secret
+	err := try()
+	for deadline := time.Now().Add(r.For); isTemporary(err) && ctx.Err() == nil; err = try() {
+		pause := min(pauses.NextBackOff(), time.Until(deadline))
 		if pause <= 0 {
-			return err
+			break
 		}
 
 		if r.Notify != nil {
@@ -76,5 +74,17 @@ func (r Retry) Do(ctx context.Context, try func() error) error {
 		if !Sleep(ctx, pause) {
 			return ctx.Err()
 		}
+	}
+
+	return err
+}
+
+// Sleep waits, and returns false if ctx ends first.
+func Sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
 	}
 }

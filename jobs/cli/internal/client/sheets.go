@@ -15,7 +15,7 @@ import (
 // sheetTimeout allows for the largest spreadsheet over a slow link.
 const sheetTimeout = 15 * time.Minute
 
-// ImportOptions steer an import.
+// ImportOptions are the options of an import.
 type ImportOptions struct {
 	DryRun bool
 	// Site, or Network by its id, narrows the networks that may take new machines.
@@ -35,7 +35,7 @@ func (c *Client) ImportMachines(ctx context.Context, sheet []byte, o ImportOptio
 	query := withoutBlanks(url.Values{"dry_run": {strconv.FormatBool(o.DryRun)}, "site": {o.Site}, "network": {o.Network}})
 	err := c.exchange(ctx, http.MethodPost, routes+"/machines/import?"+query, "application/octet-stream", sheet, c.decodeInto(reply))
 
-	if _, unanswered := errors.AsType[outage](err); !o.DryRun && (unanswered || hasStatus(err, http.StatusBadGateway, http.StatusGatewayTimeout)) {
+	if _, unanswered := errors.AsType[noAnswerError](err); !o.DryRun && (unanswered || hasStatus(err, http.StatusBadGateway, http.StatusGatewayTimeout)) {
 		return fmt.Errorf("%w; the server has imported all of the file or none of it, and it is safe to import it again", err)
 	}
 

@@ -33,7 +33,7 @@ func (c *Client) MakeToken(ctx context.Context, credentials Credentials, name st
 	user := *c
 	user.token = session
 
-	// The session was for this alone. An older server cannot end it, and nobody else has seen it.
+	// The session is needed only to make the token. An older server has no sign-out, which does no harm.
 	defer func() { _ = user.SignOut(ctx) }()
 
 	var made tokenReply

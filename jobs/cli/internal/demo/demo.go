@@ -1,5 +1,5 @@
-// Package demo builds the simulated fleets behind the demo and lab commands.
-// It is the only part of the program that knows of a simulator.
+// Package demo builds the simulated fleets behind the demo and lab commands, in their process.
+// It is the only part of the program that imports a simulator.
 package demo
 
 import (
@@ -63,13 +63,13 @@ func Start(dir string) (*Demo, error) {
 		stopRunner:   func() {},
 		talosconfigs: map[string][]byte{},
 	}
-	for _, site := range append([]site{spare}, added...) {
-		talosconfig, err := site.boot(d.fleet)
+	for _, place := range append([]location{spare}, preloaded...) {
+		talosconfig, err := place.boot(d.fleet)
 		if err != nil {
 			d.Close()
 			return nil, err
 		}
-		d.talosconfigs[site.cluster] = talosconfig
+		d.talosconfigs[place.cluster] = talosconfig
 	}
 	return d, nil
 }
@@ -77,8 +77,8 @@ func Start(dir string) (*Demo, error) {
 // DataDir is where the demo's server keeps its database.
 func (d *Demo) DataDir() string { return filepath.Join(d.dir, dataDir) }
 
-// Jobs confines a server to the simulator. Its key lives only as long as the
-// clusters whose talosconfigs it seals. Cron is off, so that a newcomer's own
+// Jobs confines a server to the simulator. Its key is not saved, since the
+// simulated clusters end with the process. Cron is off, so that a newcomer's own
 // scan is the one that finds the machines.
 func (d *Demo) Jobs() jobs.Config {
 	return jobs.Config{
@@ -91,8 +91,8 @@ func (d *Demo) Jobs() jobs.Config {
 	}
 }
 
-// Mute keeps app from sending mail, as it would for a password reset.
-func Mute(app core.App) {
+// DisableMail keeps app from sending mail, as it would for a password reset.
+func DisableMail(app core.App) {
 	app.OnMailerSend().BindFunc(func(*core.MailerEvent) error { return errors.New("the demo sends no mail") })
 }
 
@@ -107,10 +107,10 @@ func (d *Demo) Publish(url string) (Summary, error) {
 	if err := os.WriteFile(summary.Spare.Talosconfig, d.talosconfigs[spare.cluster], 0o600); err != nil {
 		return Summary{}, err
 	}
-	return summary, publish(filepath.Join(d.dir, summaryFile), summary)
+	return summary, writeSummary(filepath.Join(d.dir, summaryFile), summary)
 }
 
-// Close stops the runner and the fleet, and withdraws demo.json.
+// Close stops the runner and the fleet, and removes demo.json.
 func (d *Demo) Close() {
 	_ = os.Remove(filepath.Join(d.dir, summaryFile)) // It may not be written yet.
 	d.stopRunner()

@@ -18,8 +18,8 @@ const (
 	dataDir = "demo_data"
 )
 
-// partial ends the name of a file while it is written.
-const partial = ".tmp"
+// partialSuffix ends the name of a file while it is written.
+const partialSuffix = ".tmp"
 
 // resetDir empties the directory of an earlier demo, whose simulated clusters
 // ended with it. It refuses, and leaves as it is, one that holds anything else.
@@ -28,7 +28,7 @@ func resetDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	ours := []string{summaryFile, summaryFile + partial, talosconfigFile, secretsDir, dataDir}
+	ours := []string{summaryFile, summaryFile + partialSuffix, talosconfigFile, secretsDir, dataDir}
 	marked := slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == markerFile })
 	for _, entry := range entries {
 		if name := entry.Name(); name != markerFile && (!marked || !slices.Contains(ours, name)) {
@@ -43,14 +43,14 @@ func resetDir(dir string) error {
 	return os.WriteFile(filepath.Join(dir, markerFile), []byte("The next demo in this directory erases it.\n"), 0o600)
 }
 
-// publish makes the file appear whole, since scripts wait for it.
-func publish(path string, summary any) error {
+// writeSummary writes the file atomically, since scripts wait for it.
+func writeSummary(path string, summary any) error {
 	text, err := json.MarshalIndent(summary, "", "  ")
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(path+partial, append(text, '\n'), 0o600); err != nil {
+	if err := os.WriteFile(path+partialSuffix, append(text, '\n'), 0o600); err != nil {
 		return err
 	}
-	return os.Rename(path+partial, path)
+	return os.Rename(path+partialSuffix, path)
 }

@@ -53,13 +53,13 @@ func StartLab(ctx context.Context, cfg LabConfig) (*Lab, error) {
 	l.stopLogging = logViolations(slog.Default(), l.fleet)
 	if err := l.boot(ctx); err != nil {
 		l.Close()
-		return nil, explain(err)
+		return nil, explainListenError(err)
 	}
 	return l, nil
 }
 
-// explain reports one node that could not listen, of what may be thousands, with the remedy.
-func explain(err error) error {
+// explainListenError reports only the first node that could not listen, since there may be thousands, and adds the remedy.
+func explainListenError(err error) error {
 	first, ok := errors.AsType[*net.OpError](err)
 	switch {
 	case ok && errors.Is(first, syscall.EMFILE):
@@ -76,7 +76,7 @@ func (l *Lab) TalosconfigPath() string { return filepath.Join(l.cfg.Dir, talosco
 // SummaryPath is the path of lab.json.
 func (l *Lab) SummaryPath() string { return filepath.Join(l.cfg.Dir, labFile) }
 
-// Close withdraws lab.json, stops the fleet, logs what it went through and frees its addresses.
+// Close removes lab.json, stops the fleet, logs its outages and frees its addresses.
 func (l *Lab) Close() {
 	_ = os.Remove(l.SummaryPath()) // It may not be written yet.
 	l.fleet.Close()
@@ -94,7 +94,7 @@ func logOutcome(log *slog.Logger, fleet *talossim.Fleet) {
 	}
 }
 
-// logViolations logs each once, when it happens, so that the log tells which change did the harm.
+// logViolations logs each harmful call that the simulator detects, as it happens, to show which change caused it.
 func logViolations(log *slog.Logger, fleet *talossim.Fleet) (stop func()) {
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -117,7 +117,7 @@ func logViolations(log *slog.Logger, fleet *talossim.Fleet) (stop func()) {
 	})
 }
 
-// clearFiles removes the lab.json of a lab that crashed, which would pass for this one's.
+// clearFiles removes the lab.json of a lab that crashed, which a script would mistake for this one's.
 func (l *Lab) clearFiles() error {
 	existing, err := os.ReadFile(l.TalosconfigPath())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -171,7 +171,7 @@ func (l *Lab) boot(ctx context.Context) error {
 	if err := l.writeTalosconfig(clusters); err != nil {
 		return err
 	}
-	return publish(l.SummaryPath(), l)
+	return writeSummary(l.SummaryPath(), l)
 }
 
 func (l *Lab) bootBlank(ctx context.Context) error {

@@ -68,7 +68,7 @@ func (c LabConfig) validateBlock() error {
 	return nil
 }
 
-// validateVersion asks the simulator, which alone knows what it can play.
+// validateVersion asks the simulator, which knows the versions that it supports.
 func validateVersion(version string) error {
 	fleet := talossim.New(talossim.Config{})
 	defer fleet.Close()
@@ -78,7 +78,7 @@ func validateVersion(version string) error {
 	return nil
 }
 
-// hosts counts those of each network: a cluster's, and last the blank machines'.
+// hosts counts the hosts of each network. Each cluster has a network, and the blank machines have the last.
 func (c LabConfig) hosts() []int {
 	hosts := slices.Repeat([]int{c.Nodes}, c.Clusters)
 	if c.Blank > 0 {
@@ -102,7 +102,7 @@ func (c LabConfig) controlPlanes() int {
 }
 
 // members describes a cluster's nodes, control planes first. The last of three or more workers has a
-// second schematic; fewer stay alike, so that adding one asks for no pattern.
+// second schematic; fewer workers are identical, so that add_node need not ask which one to copy.
 func (c LabConfig) members(first netip.Addr) []talossim.NodeSpec {
 	nodes := nodesFrom(first, c.Nodes, storageExtensions...)
 	if c.Nodes-c.controlPlanes() >= 3 {

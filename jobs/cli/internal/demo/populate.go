@@ -42,23 +42,23 @@ func (d *Demo) Populate(ctx context.Context, app core.App, service *jobs.Service
 		collections.FieldMembers: []string{ids[collections.RoleMember], ids[collections.RoleViewer]},
 	})
 
-	for _, site := range added {
-		owner := ids[site.owner]
+	for _, place := range preloaded {
+		owner := ids[place.owner]
 		network := s.add(collections.Networks, fields{
-			collections.FieldName:        site.network,
-			collections.FieldCIDR:        site.prefix.String(),
-			collections.FieldDescription: site.description,
+			collections.FieldName:        place.network,
+			collections.FieldCIDR:        place.prefix.String(),
+			collections.FieldDescription: place.description,
 			collections.FieldOwner:       owner,
 		})
 		s.run(ctx, service.Scan, network, owner)
 		cluster := s.add(collections.Clusters, fields{
-			collections.FieldName:        site.cluster,
-			collections.FieldDescription: site.purpose,
-			collections.FieldTalosconfig: string(d.talosconfigs[site.cluster]),
+			collections.FieldName:        place.cluster,
+			collections.FieldDescription: place.purpose,
+			collections.FieldTalosconfig: string(d.talosconfigs[place.cluster]),
 			collections.FieldOwner:       owner,
 		})
 		s.run(ctx, service.Sync, cluster, owner)
-		if site.shared {
+		if place.shared {
 			s.share(collections.FieldNetwork, network, team)
 			s.share(collections.FieldCluster, cluster, team)
 		}

@@ -18,8 +18,8 @@ import (
 
 const (
 	runnerPoll = 500 * time.Millisecond
-	// runnerPatience is short, so that a newcomer sees the unhealthy cluster's gate give up.
-	runnerPatience = time.Minute
+	// runnerTimeout is short, so that a newcomer sees the unhealthy cluster's gate give up.
+	runnerTimeout  = time.Minute
 	runnerLifetime = 365 * 24 * time.Hour
 )
 
@@ -58,11 +58,11 @@ func (d *Demo) newRunner(app core.App, url string) (*runner.Runner, error) {
 		Talosconfig: talosconfig,
 		SecretsDir:  filepath.Join(d.dir, secretsDir),
 		Options:     talosx.Options{Dial: d.fleet.Dial},
-		Timing:      steps.Timing{Poll: runnerPoll, Reboot: runnerPatience, Drain: runnerPatience, Gate: runnerPatience},
+		Timing:      steps.Timing{Poll: runnerPoll, Reboot: runnerTimeout, Drain: runnerTimeout, Gate: runnerTimeout},
 	}), nil
 }
 
-// runnerToken is a superuser's, who sees each new cluster without a share and whom no page can remove.
+// runnerToken makes a superuser's token. A superuser sees every new cluster, and the app's pages cannot delete one.
 func runnerToken(app core.App) (string, error) {
 	superusers, err := app.FindCachedCollectionByNameOrId(core.CollectionNameSuperusers)
 	if err != nil {

@@ -1,8 +1,0 @@
-//go:build !(linux || darwin || freebsd || netbsd || openbsd)
-
-package cli
-
-// lockDir does nothing: this system cannot lock a directory.
-func lockDir(string) (unlock func(), err error) {
-	return func() {}, nil
-}
