@@ -7,6 +7,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // Bind attaches the package's hooks to app.
@@ -33,82 +34,18 @@ func Bind(app core.App) {
 
 	bindAccessLists(app)
 	bindAnnouncements(app)
+	bindMuting(app)
 	bindCoverage(app)
 	bindLevels(app)
 	bindSnapshots(app)
 	bindFilterGuard(app)
 }
 
-// step checks or completes a record in the transaction that writes it.
-type step func(txApp core.App, record *core.Record) error
-
-func beforeSave(app core.App, collection string, do step) {
-	app.OnRecordCreate(collection).BindFunc(Before(do))
-	app.OnRecordUpdate(collection).BindFunc(Before(do))
+func beforeSave(app core.App, collection string, step savehook.Step) {
+	app.OnRecordCreate(collection).BindFunc(savehook.Before(step))
+	app.OnRecordUpdate(collection).BindFunc(savehook.Before(step))
 }
 
-func beforeDelete(app core.App, collection string, do step) {
-	app.OnRecordDelete(collection).BindFunc(Before(do))
-}
-
-// Before makes a hook that does a step ahead of the write, in one transaction.
-func Before(do step) func(*core.RecordEvent) error {
-	return func(e *core.RecordEvent) error {
-		return Atomically(e, func() error {
-			if err := do(e.App, e.Record); err != nil {
-				return err
-			}
-			return e.Next()
-		})
-	}
-}
-
-// Atomically runs write with e.App in a transaction. A record that a person
-// sent is first brought up to date, so that their save carries their own
-// changes only and reverts nothing that a job wrote since it was loaded.
-func Atomically(e *core.RecordEvent, write func() error) error {
-	outer := e.App
-	defer func() { e.App = outer }()
-
-	return outer.RunInTransaction(func(txApp core.App) error {
-		e.App = txApp
-		if RequestOf(e.Record) != nil && !e.Record.IsNew() {
-			if err := rebase(txApp, e.Record); err != nil {
-				return err
-			}
-		}
-		return write()
-	})
-}
-
-// rebase makes the stored row the record's original, and keeps its changes.
-func rebase(txApp core.App, record *core.Record) error {
-	stored, err := txApp.FindRecordById(record.Collection(), record.Original().Id)
-	if err != nil {
-		return err
-	}
-	changes := map[string]any{}
-	for _, field := range record.Collection().Fields.FieldNames() {
-		if Changed(record, field) {
-			changes[field] = record.GetRaw(field)
-		}
-		record.SetRaw(field, stored.GetRaw(field))
-	}
-	if err := markStored(record); err != nil {
-		return err
-	}
-	for field, value := range changes {
-		record.SetRaw(field, value)
-	}
-	return nil
-}
-
-// markStored makes a record's values its original ones. PocketBase would keep only a password's
-// plain text, which is blank, and then take every save for a change of password.
-func markStored(record *core.Record) error {
-	if password, ok := record.GetRaw(core.FieldNamePassword).(*core.PasswordFieldValue); ok {
-		record.SetRaw(core.FieldNamePassword, &core.PasswordFieldValue{Plain: password.Hash}) // read back as a hash
-		defer record.SetRaw(core.FieldNamePassword, password)
-	}
-	return record.PostScan()
+func beforeDelete(app core.App, collection string, step savehook.Step) {
+	app.OnRecordDelete(collection).BindFunc(savehook.Before(step))
 }

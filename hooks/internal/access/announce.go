@@ -10,6 +10,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/subscriptions"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/savehook"
 )
 
 const (
@@ -39,7 +40,7 @@ func bindAnnouncements(app core.App) {
 	app.OnRecordAfterDeleteSuccess(collections.Teams).BindFunc(a.tell(namedIn(collections.FieldMembers)))
 	app.OnRecordAfterDeleteSuccess(collections.APITokens).BindFunc(a.tell(namedIn(collections.FieldUser)))
 	app.OnRecordAfterUpdateSuccess(collections.Users).BindFunc(a.tell(func(user *core.Record) []string {
-		if !Changed(user, collections.FieldRole) {
+		if !savehook.Changed(user, collections.FieldRole) {
 			return nil
 		}
 		return []string{user.Id}

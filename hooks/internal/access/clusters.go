@@ -6,6 +6,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // safeguards are a cluster's fields that only its owner sets.
@@ -17,7 +18,7 @@ var safeguards = []string{
 // ByOwner reports whether a network or cluster is being saved by its owner, by
 // an admin, or by the program itself.
 func ByOwner(resource *core.Record) bool {
-	request := RequestOf(resource)
+	request := savehook.RequestOf(resource)
 	return request == nil || Level(request.Auth, resource) == collections.LevelOwner
 }
 
@@ -30,21 +31,21 @@ func prepareCluster(txApp core.App, record *core.Record) error {
 	if err := checkNameIsFree(txApp, record); err != nil {
 		return err
 	}
-	if Changed(record, collections.FieldOperators) && !ByOwner(record) {
+	if savehook.Changed(record, collections.FieldOperators) && !ByOwner(record) {
 		return apierr.Forbidden(collections.FieldOperators, "Only the cluster's owner or an admin chooses its operators.")
 	}
-	if field := firstChanged(record, safeguards...); field != "" && !ByOwner(record) {
-		return apierr.Forbidden(field, "Only the cluster's owner or an admin sets its safeguards.")
+	if changed := savehook.ChangedFields(record, safeguards...); len(changed) > 0 && !ByOwner(record) {
+		return apierr.Forbidden(changed[0], "Only the cluster's owner or an admin sets its safeguards.")
 	}
 	if record.IsNew() {
-		if request := RequestOf(record); request == nil || request.Body[collections.FieldProtected] == nil {
+		if request := savehook.RequestOf(record); request == nil || request.Body[collections.FieldProtected] == nil {
 			record.Set(collections.FieldProtected, true)
 		}
 		startLists(record, collections.FieldEndpoints, collections.FieldNodes, collections.FieldVIPs, collections.FieldFindings, collections.FieldMembers)
 	}
 	startLists(record, collections.FieldGates)
 
-	unmarked := RequestOf(record) != nil && isDeleting(record.Original()) && !isDeleting(record)
+	unmarked := savehook.RequestOf(record) != nil && isDeleting(record.Original()) && !isDeleting(record)
 	if unmarked || record.GetString(collections.FieldStatus) == "" {
 		record.Set(collections.FieldStatus, string(collections.AsCluster(record).Health()))
 	}
@@ -54,7 +55,7 @@ func prepareCluster(txApp core.App, record *core.Record) error {
 // startLists makes blank JSON fields show as [] rather than null.
 func startLists(record *core.Record, fields ...string) {
 	for _, field := range fields {
-		if plain(record.GetRaw(field)) == nil {
+		if savehook.IsEmpty(record, field) {
 			record.Set(field, []string{})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/types"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // reach is what decides which hosts a network's scans probe.
@@ -16,8 +17,8 @@ var reach = []string{collections.FieldCIDR, collections.FieldPort, collections.F
 
 // bindCoverage keeps a change of networks from leaving machines where no scan looks, unnoticed.
 func bindCoverage(app core.App) {
-	app.OnRecordCreate(collections.Networks).BindFunc(After(settleCoverage))
-	app.OnRecordUpdate(collections.Networks).BindFunc(After(settleCoverage))
+	app.OnRecordCreate(collections.Networks).BindFunc(savehook.After(settleCoverage))
+	app.OnRecordUpdate(collections.Networks).BindFunc(savehook.After(settleCoverage))
 }
 
 // Coverage counts what saving a network would do to the machines that its scans check now.
@@ -148,7 +149,7 @@ func (h *homes) load(collection, id string) (record *core.Record, err error) {
 }
 
 func settleCoverage(txApp core.App, network *core.Record) error {
-	if firstChanged(network, reach...) == "" {
+	if !savehook.Changed(network, reach...) {
 		return nil
 	}
 	machines, err := planCoverage(txApp, network)
@@ -171,7 +172,7 @@ func settleCoverage(txApp core.App, network *core.Record) error {
 	if len(networks) == 0 {
 		return nil
 	}
-	return AnnounceImport(txApp, networks, clusters)
+	return AnnounceMachines(txApp, networks, clusters)
 }
 
 func (p *placed) rehome(txApp core.App) error {

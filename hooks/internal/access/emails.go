@@ -10,6 +10,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/router"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // EmailKey is the same for addresses that differ only in case. Lower case alone
@@ -53,7 +54,7 @@ func sameEmail(app core.App, collection, email string) ([]*core.Record, error) {
 
 // checkEmailIsFree looks at a new address only, so that accounts which share one already can still be saved.
 func checkEmailIsFree(txApp core.App, user *core.Record) error {
-	if !Changed(user, core.FieldNameEmail) {
+	if !savehook.Changed(user, core.FieldNameEmail) {
 		return nil
 	}
 	holders, err := sameEmail(txApp, collections.Users, user.Email())

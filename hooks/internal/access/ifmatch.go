@@ -13,6 +13,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // ifMatchKey is where a record carries the version of it that its request was made from.
@@ -37,8 +38,7 @@ func readIfMatch(e *core.RecordRequestEvent) error {
 	if err != nil {
 		return err
 	}
-	e.Record.SetRaw(ifMatchKey, version)
-	e.Record.Hide(ifMatchKey)
+	savehook.Attach(e.Record, ifMatchKey, version)
 	return carryRequest(e)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // targets maps each collection that can be shared to the field by which shares
@@ -26,10 +27,10 @@ func bindAccessLists(app core.App) {
 	for collection := range targets {
 		beforeSave(app, collection, deriveLists)
 	}
-	app.OnRecordCreate(collections.Shares).BindFunc(After(refreshShared))
-	app.OnRecordUpdate(collections.Shares).BindFunc(After(refreshShared))
-	app.OnRecordDelete(collections.Shares).BindFunc(After(refreshShared))
-	app.OnRecordUpdate(collections.Teams).BindFunc(After(refreshTeam))
+	app.OnRecordCreate(collections.Shares).BindFunc(savehook.After(refreshShared))
+	app.OnRecordUpdate(collections.Shares).BindFunc(savehook.After(refreshShared))
+	app.OnRecordDelete(collections.Shares).BindFunc(savehook.After(refreshShared))
+	app.OnRecordUpdate(collections.Teams).BindFunc(savehook.After(refreshTeam))
 
 	// Repairs whatever was changed behind the hooks' back, by SQL for example.
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
@@ -38,18 +39,6 @@ func bindAccessLists(app core.App) {
 		}
 		return e.Next()
 	})
-}
-
-// After makes a hook that does a step following the write, in one transaction.
-func After(do step) func(*core.RecordEvent) error {
-	return func(e *core.RecordEvent) error {
-		return Atomically(e, func() error {
-			if err := e.Next(); err != nil {
-				return err
-			}
-			return do(e.App, e.Record)
-		})
-	}
 }
 
 // deriveLists sets the access lists of a network or cluster, without saving it.
@@ -152,9 +141,9 @@ func refreshAll(txApp core.App) error {
 	return nil
 }
 
-func forEach(txApp core.App, records []*core.Record, do step) error {
+func forEach(txApp core.App, records []*core.Record, step savehook.Step) error {
 	for _, record := range records {
-		if err := do(txApp, record); err != nil {
+		if err := step(txApp, record); err != nil {
 			return err
 		}
 	}

@@ -10,10 +10,24 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // placement is what people write of a machine until it answers for itself.
 var placement = []string{collections.FieldNetwork, collections.FieldAddress, collections.FieldPort, collections.FieldHostname}
+
+// importedKey marks a machine that an import saves.
+const importedKey = "@imported"
+
+// AdmitImported checks and completes a machine as if the caller had sent it to the records API. It does
+// not check that the address is free: the import has, and asking for each row would read the whole network.
+func AdmitImported(txApp core.App, request *core.RequestInfo, machine *core.Record) error {
+	savehook.Attach(machine, importedKey, true)
+	savehook.SetRequest(machine, request)
+	// The machine was read in this transaction, so the save hooks need not reload it.
+	defer savehook.SetRequest(machine, nil)
+	return prepareMachine(txApp, machine)
+}
 
 func hasAnswered(machine *core.Record) bool {
 	return !machine.IsNew() && collections.AsMachine(machine.Original()).Lifecycle() != collections.Unknown
@@ -39,8 +53,8 @@ func flagMachine(txApp core.App, machine *collections.Machine) error {
 	switch {
 	case id == "":
 		machine.Set(collections.FieldOutOfRange, false)
-	case RequestOf(machine.Record) != nil || machine.GetBool(importedKey): // place has done it
-	case firstChanged(machine.Record, collections.FieldNetwork, collections.FieldAddress, collections.FieldPort) != "":
+	case savehook.RequestOf(machine.Record) != nil || machine.GetBool(importedKey): // place has done it
+	case savehook.Changed(machine.Record, collections.FieldNetwork, collections.FieldAddress, collections.FieldPort):
 		network, err := collections.FindNetwork(txApp, id)
 		if err != nil {
 			return ignoreMissing(err) // validation will say so
@@ -56,10 +70,10 @@ func flagRange(machine *core.Record, network *collections.Network) {
 
 // checkWritten checks what people write. Jobs answer for their own saves.
 func checkWritten(txApp core.App, machine *core.Record) error {
-	if RequestOf(machine) == nil {
+	if savehook.RequestOf(machine) == nil {
 		return nil
 	}
-	if plain(machine.GetRaw(collections.FieldLabels)) == nil {
+	if savehook.IsEmpty(machine, collections.FieldLabels) {
 		machine.Set(collections.FieldLabels, map[string]string{})
 	}
 	if machine.IsNew() {
@@ -69,12 +83,12 @@ func checkWritten(txApp core.App, machine *core.Record) error {
 		startLists(machine, collections.FieldAddresses, collections.FieldOverlayAddresses, collections.FieldMACs)
 	}
 
-	changed := firstChanged(machine, placement...)
+	changed := savehook.ChangedFields(machine, placement...)
 	switch {
-	case changed == "" && !machine.IsNew():
+	case len(changed) == 0 && !machine.IsNew():
 		return nil
 	case hasAnswered(machine): // while the request was on its way
-		return placementIsFixed(changed)
+		return placementIsFixed(changed[0])
 	default:
 		trim(machine, collections.FieldHostname)
 		return place(txApp, machine)
@@ -105,7 +119,7 @@ func place(txApp core.App, machine *core.Record) error {
 		machine.Set(collections.FieldPort, network.Port())
 	}
 	flagRange(machine, network)
-	if machine.GetBool(importedKey) || firstChanged(machine, collections.FieldNetwork, collections.FieldAddress, collections.FieldPort) == "" {
+	if machine.GetBool(importedKey) || !savehook.Changed(machine, collections.FieldNetwork, collections.FieldAddress, collections.FieldPort) {
 		return nil
 	}
 	if err := collections.CheckHostAddress(prefix, address); err != nil {
@@ -116,7 +130,7 @@ func place(txApp core.App, machine *core.Record) error {
 
 // movesWithoutPort reports whether a request names another network and no port.
 func movesWithoutPort(machine *core.Record) bool {
-	return !machine.GetBool(importedKey) && Changed(machine, collections.FieldNetwork) && RequestOf(machine).Body[collections.FieldPort] == nil
+	return !machine.GetBool(importedKey) && savehook.Changed(machine, collections.FieldNetwork) && savehook.RequestOf(machine).Body[collections.FieldPort] == nil
 }
 
 func checkAddressIsFree(txApp core.App, machine *core.Record) error {

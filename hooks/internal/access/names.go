@@ -9,6 +9,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 )
 
 func trim(record *core.Record, fields ...string) {
@@ -24,7 +25,7 @@ func otherThan(record *core.Record) dbx.Expression {
 
 // checkNameIsFree compares in Go, since SQLite ignores the case of ASCII letters only.
 func checkNameIsFree(txApp core.App, resource *core.Record) error {
-	if !Changed(resource, collections.FieldName) {
+	if !savehook.Changed(resource, collections.FieldName) {
 		return nil
 	}
 	collection := resource.Collection().Name
@@ -46,7 +47,7 @@ func checkNameIsFree(txApp core.App, resource *core.Record) error {
 // record, unless the person who is saving may not see it.
 func Describe(obstacle, record *core.Record) string {
 	kind := targets[obstacle.Collection().Name]
-	if request := RequestOf(record); request != nil && !collections.CanView(request.Auth, obstacle) {
+	if request := savehook.RequestOf(record); request != nil && !collections.CanView(request.Auth, obstacle) {
 		return "a " + kind + " that is not shared with you"
 	}
 	return fmt.Sprintf("the %s %q", kind, obstacle.GetString(collections.FieldName))

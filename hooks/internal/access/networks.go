@@ -11,6 +11,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 	"talos-manager/talosx"
 )
 
@@ -19,7 +20,7 @@ func prepareNetwork(txApp core.App, record *core.Record) error {
 	if err := checkNameIsFree(txApp, record); err != nil {
 		return err
 	}
-	if err := normaliseReach(record); err != nil || firstChanged(record, reach...) == "" {
+	if err := normaliseReach(record); err != nil || !savehook.Changed(record, reach...) {
 		return err
 	}
 	network := collections.AsNetwork(record)
@@ -63,7 +64,7 @@ func normaliseReach(network *core.Record) error {
 // adviseOnOverlap says what the person who is saving can do. Whose the other network is, they
 // learn only if they see it, or if it is drawn around machines of a cluster that they may edit.
 func adviseOnOverlap(txApp core.App, record, obstacle *core.Record, taken netip.Prefix) (string, error) {
-	request := RequestOf(record)
+	request := savehook.RequestOf(record)
 	if request == nil || collections.CanEdit(request.Auth, obstacle) {
 		return "Choose another range, or give one of them a site.", nil
 	}

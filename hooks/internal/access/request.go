@@ -1,8 +1,6 @@
 package access
 
 import (
-	"encoding/json"
-	"reflect"
 	"slices"
 
 	"github.com/pocketbase/pocketbase/core"
@@ -10,10 +8,8 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 )
-
-// requestKey is where a record carries its request down to the save hooks.
-const requestKey = "@request"
 
 // writable lists what people write. Any field that is not here, one added
 // later too, belongs to jobs and hooks.
@@ -55,38 +51,6 @@ var drifting = append([]string{
 	collections.FieldLastSeen, collections.FieldLastProbed, collections.FieldFindings, collections.FieldOutOfRange,
 }, capacityFields...)
 
-// RequestOf returns the API request that is saving record, or nil when the
-// program itself saves it.
-func RequestOf(record *core.Record) *core.RequestInfo {
-	request, _ := record.GetRaw(requestKey).(*core.RequestInfo)
-	return request
-}
-
-// Changed reports whether a field differs from its stored value. Key order
-// does not count, nor does the difference between null and an empty list.
-func Changed(record *core.Record, field string) bool {
-	if field == core.FieldNamePassword {
-		return record.GetString(field) != "" || record.GetString(field+":hash") != record.Original().GetString(field+":hash")
-	}
-	return !reflect.DeepEqual(plain(record.GetRaw(field)), plain(record.Original().GetRaw(field)))
-}
-
-// plain reduces a field's value to what a client would read.
-func plain(value any) any {
-	var decoded any
-	if encoded, err := json.Marshal(value); err != nil || json.Unmarshal(encoded, &decoded) != nil {
-		return value
-	}
-	switch v := reflect.ValueOf(decoded); v.Kind() {
-	case reflect.Slice, reflect.Map, reflect.String:
-		if v.Len() == 0 {
-			return nil
-		}
-	default:
-	}
-	return decoded
-}
-
 // admitRequest looks at the record and not at the body, so modifiers such as
 // "field+" are already applied and cannot slip past.
 func admitRequest(e *core.RecordRequestEvent) error {
@@ -105,8 +69,7 @@ func carryRequest(e *core.RecordRequestEvent) error {
 	if err != nil {
 		return err
 	}
-	e.Record.SetRaw(requestKey, request)
-	e.Record.Hide(requestKey)
+	savehook.SetRequest(e.Record, request)
 	return e.Next()
 }
 
@@ -121,12 +84,11 @@ func guardFields(e *core.RecordRequestEvent) error {
 	original := e.Record.Original()
 	isOldCopy := isCopy && copiedAt != original.GetString(collections.FieldUpdated)
 
-	for _, field := range e.Collection.Fields {
-		name := field.GetName()
-		if !Changed(e.Record, name) || mayWrite(e.Record, name) {
+	for _, name := range savehook.ChangedFields(e.Record, e.Collection.Fields.FieldNames()...) {
+		if mayWrite(e.Record, name) {
 			continue
 		}
-		drifts := field.GetHidden() || slices.Contains(drifting, name)
+		drifts := e.Collection.Fields.GetByName(name).GetHidden() || slices.Contains(drifting, name)
 		if !isOldCopy && (!isCopy || !drifts) {
 			return notWritable(e.Record, name)
 		}
@@ -177,14 +139,4 @@ func UserID(app core.App, caller *core.Record) string {
 		return caller.Id
 	}
 	return standIn(app, caller)
-}
-
-// firstChanged returns the first of the fields that changed, or "".
-func firstChanged(record *core.Record, fields ...string) string {
-	for _, field := range fields {
-		if Changed(record, field) {
-			return field
-		}
-	}
-	return ""
 }

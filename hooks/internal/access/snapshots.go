@@ -4,6 +4,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // capacityFields are a machine's figures from its snapshot, whose rule they follow.
@@ -16,7 +17,7 @@ func bindSnapshots(app core.App) {
 	app.OnRecordCreateRequest(collections.Snapshots).BindFunc(refuse)
 	app.OnRecordUpdateRequest(collections.Snapshots).BindFunc(refuse)
 
-	app.OnRecordUpdate(collections.Machines).BindFunc(Before(dropClusterSnapshot))
+	app.OnRecordUpdate(collections.Machines).BindFunc(savehook.Before(dropClusterSnapshot))
 	app.OnRecordEnrich(collections.Snapshots).BindFunc(func(e *core.RecordEnrichEvent) error {
 		e.Record.Set(collections.FieldSections, collections.AsSnapshot(e.Record).Sections())
 		return e.Next()
@@ -34,7 +35,7 @@ func dropClusterSnapshot(txApp core.App, machine *core.Record) error {
 		return ignoreMissing(err)
 	}
 	for _, field := range capacityFields {
-		if !Changed(machine, field) { // or else it was just read anew
+		if !savehook.Changed(machine, field) { // or else it was just read anew
 			machine.Set(field, 0)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 )
 
 const lastAdmin = "This is the last admin: make someone else an admin first."
@@ -43,7 +44,7 @@ func prepareUser(txApp core.App, user *core.Record) error {
 func checkKind(user *core.Record) error {
 	service := collections.IsService(user)
 	switch {
-	case !user.IsNew() && Changed(user, collections.FieldService):
+	case !user.IsNew() && savehook.Changed(user, collections.FieldService):
 		return apierr.Invalid(collections.FieldService, "A person cannot become a service account, nor a service account a person.")
 	case service && collections.IsAdmin(user):
 		return apierr.Invalid(collections.FieldRole, "A service account cannot be an admin.")

@@ -2,7 +2,6 @@ package access
 
 import (
 	"fmt"
-	"reflect"
 	"time"
 
 	"github.com/pocketbase/dbx"
@@ -11,6 +10,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/types"
 
 	"talos-manager/collections"
+	"talos-manager/hooks/internal/savehook"
 )
 
 const (
@@ -50,13 +50,12 @@ func BindVersions(app core.App) {
 func beginEdit(e *core.RecordEvent) error {
 	var secrets []string
 	for field := range secretFields {
-		if e.Record.Collection().Fields.GetByName(field) != nil && Changed(e.Record, field) {
+		if e.Record.Collection().Fields.GetByName(field) != nil && savehook.Changed(e.Record, field) {
 			secrets = append(secrets, field)
 		}
 	}
 	if secrets != nil || e.Record.GetRaw(secretsKey) != nil {
-		e.Record.SetRaw(secretsKey, secrets)
-		e.Record.Hide(secretsKey)
+		savehook.Attach(e.Record, secretsKey, secrets)
 	}
 	// This only spares work. The check that counts is writeEdit's.
 	if err := checkIfMatch(e.App, e.Record); err != nil {
@@ -80,24 +79,19 @@ func writeEdit(e *core.RecordEvent) error {
 	if e.App.IsTransactional() {
 		return write() // whoever began it has brought the record up to date
 	}
-	return Atomically(e, write)
+	return savehook.Atomically(e, write)
 }
 
 // editedFields are those that a save changes, of the ones that people may write.
 func editedFields(record *core.Record) []string {
 	fields, _ := record.GetRaw(secretsKey).([]string)
-	original := record.Original()
-	_, listed := writable[record.Collection().Name]
+	schema := record.Collection()
+	_, restricted := writable[schema.Name]
 
-	for _, field := range record.Collection().Fields {
-		switch name := field.GetName(); {
-		case name == core.FieldNamePassword:
-			if Changed(record, name) {
-				fields = append(fields, name)
-			}
-		case field.GetHidden() || field.Type() == core.FieldTypeAutodate || secretFields[name] != "":
-		case listed && !mayWrite(record, name):
-		case !reflect.DeepEqual(plain(record.GetRaw(name)), plain(original.GetRaw(name))):
+	for _, name := range savehook.ChangedFields(record, schema.Fields.FieldNames()...) {
+		field := schema.Fields.GetByName(name)
+		internal := field.GetHidden() || field.Type() == core.FieldTypeAutodate || secretFields[name] != ""
+		if name == core.FieldNamePassword || !internal && (!restricted || mayWrite(record, name)) {
 			fields = append(fields, name)
 		}
 	}

@@ -8,14 +8,14 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/savehook"
 	"talos-manager/hooks/internal/tokens"
 )
 
 // Bind attaches the package's hooks to app, after those of package access and before those of package history.
 func Bind(app core.App) {
 	app.OnRecordUpdate(collections.Users).BindFunc(noticeDisabling)
-	app.OnRecordDelete(collections.Users).BindFunc(access.Before(keepActor))
+	app.OnRecordDelete(collections.Users).BindFunc(savehook.Before(keepActor))
 	bindPasswords(app)
 	bindSignIn(app)
 	bindDashboard(app)
@@ -24,8 +24,8 @@ func Bind(app core.App) {
 }
 
 func noticeDisabling(e *core.RecordEvent) error {
-	return access.Atomically(e, func() error {
-		if collections.IsDisabled(e.Record) && access.Changed(e.Record, collections.FieldDisabled) {
+	return savehook.Atomically(e, func() error {
+		if collections.IsDisabled(e.Record) && savehook.Changed(e.Record, collections.FieldDisabled) {
 			if err := disable(e.App, e.Record); err != nil {
 				return err
 			}
@@ -38,7 +38,7 @@ func noticeDisabling(e *core.RecordEvent) error {
 // does it. Enabling them again undoes none. Realtime connections end with their tokens.
 func disable(txApp core.App, user *core.Record) error {
 	var actor *core.Record
-	if request := access.RequestOf(user); request != nil {
+	if request := savehook.RequestOf(user); request != nil {
 		actor = request.Auth
 	}
 	user.RefreshTokenKey() // which every session is signed with

@@ -7,15 +7,15 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // bindDashboard makes a dashboard superuser follow the user who is linked to it. Setup links its two accounts.
 func bindDashboard(app core.App) {
 	app.OnRecordUpdate(collections.Users).BindFunc(followUpdate)
 	app.OnRecordDelete(collections.Users).BindFunc(followRemoval)
-	app.OnRecordUpdate(core.CollectionNameSuperusers).BindFunc(access.Before(unlinkWhenTakenOver))
+	app.OnRecordUpdate(core.CollectionNameSuperusers).BindFunc(savehook.Before(unlinkWhenTakenOver))
 
 	app.OnRecordAuthRequest(core.CollectionNameSuperusers).BindFunc(func(e *core.RecordAuthRequestEvent) error {
 		user, err := personOf(e.App, e.Record)
@@ -59,10 +59,10 @@ func orNil(record *core.Record, err error) (*core.Record, error) {
 }
 
 func followUpdate(e *core.RecordEvent) error {
-	return access.Atomically(e, func() error {
+	return savehook.Atomically(e, func() error {
 		user := e.Record
-		newPassword, newEmail := access.Changed(user, core.FieldNamePassword), access.Changed(user, core.FieldNameEmail)
-		stricter := closesDashboard(user) || hasSecondFactor(user) && access.Changed(user, collections.FieldSecondFactor)
+		newPassword, newEmail := savehook.Changed(user, core.FieldNamePassword), savehook.Changed(user, core.FieldNameEmail)
+		stricter := closesDashboard(user) || hasSecondFactor(user) && savehook.Changed(user, collections.FieldSecondFactor)
 		if err := e.Next(); err != nil {
 			return err
 		}
@@ -85,7 +85,7 @@ func followUpdate(e *core.RecordEvent) error {
 }
 
 func followRemoval(e *core.RecordEvent) error {
-	return access.Atomically(e, func() error {
+	return savehook.Atomically(e, func() error {
 		if err := e.Next(); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/history"
+	"talos-manager/hooks/internal/savehook"
 	"talos-manager/hooks/internal/tokens"
 )
 
@@ -24,13 +25,13 @@ func hasSecondFactor(user *core.Record) bool {
 func bindSecondFactor(app core.App) {
 	app.OnRecordCreateRequest(collections.Users).BindFunc(guardSecondFactor)
 	app.OnRecordUpdateRequest(collections.Users).BindFunc(guardSecondFactor)
-	app.OnRecordUpdate(collections.Users).BindFunc(access.Before(noticeSecondFactor))
+	app.OnRecordUpdate(collections.Users).BindFunc(savehook.Before(noticeSecondFactor))
 	app.OnCollectionUpdateRequest().BindFunc(keepMFA)
 }
 
 // guardSecondFactor lets the collection's own routes switch it off, but not on.
 func guardSecondFactor(e *core.RecordRequestEvent) error {
-	on, switched := hasSecondFactor(e.Record), access.Changed(e.Record, collections.FieldSecondFactor)
+	on, switched := hasSecondFactor(e.Record), savehook.Changed(e.Record, collections.FieldSecondFactor)
 	switch {
 	case switched && on:
 		return apierr.Invalid(collections.FieldSecondFactor, "People turn their second factor on themselves, on their account page, with a mailed code.")
@@ -56,7 +57,7 @@ func noticeSecondFactor(txApp core.App, user *core.Record) error {
 			}
 		}
 	}
-	if !access.Changed(user, collections.FieldSecondFactor) {
+	if !savehook.Changed(user, collections.FieldSecondFactor) {
 		return nil
 	}
 	return history.Record(txApp, history.Entry{Action: "user.second_factor", Message: message, Actor: history.ActorOf(txApp, user), Subject: user})

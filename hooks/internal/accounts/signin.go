@@ -6,6 +6,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 	"talos-manager/hooks/internal/tokens"
 )
 
@@ -80,8 +81,8 @@ func maySignIn(e *core.RequestEvent, user *core.Record) error {
 
 // guardCredentials keeps a stolen token or session from becoming a password, which would outlive it.
 func guardCredentials(e *core.RecordRequestEvent) error {
-	setsPassword := access.Changed(e.Record, core.FieldNamePassword)
-	if tokens.Used(e.RequestEvent) && !collections.IsService(e.Record) && (setsPassword || access.Changed(e.Record, core.FieldNameEmail)) {
+	setsPassword := savehook.Changed(e.Record, core.FieldNamePassword)
+	if tokens.Used(e.RequestEvent) && !collections.IsService(e.Record) && (setsPassword || savehook.Changed(e.Record, core.FieldNameEmail)) {
 		return e.ForbiddenError("An API token cannot set a person's password or email. Sign in to do that.", nil)
 	}
 	// PocketBase asks everyone else for the old password itself.

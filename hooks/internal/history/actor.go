@@ -6,7 +6,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // noteKey is where a record carries what its events need to know besides its fields.
@@ -24,8 +24,7 @@ func noteOf(record *core.Record) note {
 }
 
 func setNote(record *core.Record, n note) {
-	record.SetRaw(noteKey, n)
-	record.Hide(noteKey)
+	savehook.Attach(record, noteKey, n)
 }
 
 // By names who is behind the coming save or deletion of record. Custom routes
@@ -42,7 +41,7 @@ func byCaller(e *core.RecordRequestEvent) error {
 var deletions sync.Map
 
 func trackDeletion(e *core.RecordEvent) error {
-	return access.Atomically(e, func() error {
+	return savehook.Atomically(e, func() error {
 		if _, cascading := deletions.LoadOrStore(e.App.TxInfo(), e.Record); !cascading {
 			defer deletions.Delete(e.App.TxInfo())
 		}
@@ -69,7 +68,7 @@ func ActorOf(txApp core.App, record *core.Record) *core.Record {
 	if cause := deleting(txApp); cause != nil {
 		record = cause
 	}
-	if request := access.RequestOf(record); request != nil {
+	if request := savehook.RequestOf(record); request != nil {
 		return request.Auth
 	}
 	if poster, posted := record.GetRaw(collections.KeyPostedBy).(*core.Record); posted {

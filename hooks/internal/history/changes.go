@@ -4,7 +4,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // credentialFields describe a talosconfig, and are open to whoever sees the cluster.
@@ -63,7 +63,7 @@ func webhookEvents(_, webhook *core.Record) []entry {
 
 // fieldEvent tells of one field, if it changed.
 func fieldEvent(before, after *core.Record, field string, action collections.Action) []entry {
-	if !access.Changed(after, field) {
+	if !savehook.Changed(after, field) {
 		return nil
 	}
 	return []entry{{

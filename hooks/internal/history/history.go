@@ -10,7 +10,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/router"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/savehook"
 )
 
 const appendOnly = "Events are written by Talos Manager, and cannot be added, changed or deleted by hand."
@@ -49,7 +49,7 @@ func Bind(app core.App) {
 // recording makes a hook that writes what describe says of a save, once that has succeeded.
 func recording(describe func(txApp core.App, before, after *core.Record) ([]entry, error)) func(*core.RecordEvent) error {
 	return func(e *core.RecordEvent) error {
-		return access.Atomically(e, func() error {
+		return savehook.Atomically(e, func() error {
 			before := e.Record.Original()
 			if err := e.Next(); err != nil {
 				return err
@@ -72,7 +72,7 @@ func recording(describe func(txApp core.App, before, after *core.Record) ([]entr
 // PocketBase would save and broadcast each event to do so.
 func detach(field string) func(*core.RecordEvent) error {
 	return func(e *core.RecordEvent) error {
-		return access.Atomically(e, func() error {
+		return savehook.Atomically(e, func() error {
 			_, err := e.App.DB().Update(collections.Events, dbx.Params{field: ""}, dbx.HashExp{field: e.Record.Id}).Execute()
 			if err != nil {
 				return fmt.Errorf("detach the events: %w", err)

@@ -1,12 +1,10 @@
 package history
 
 import (
-	"strings"
-
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/savehook"
 )
 
 func intentCreated(txApp core.App, _, intent *core.Record) ([]entry, error) {
@@ -22,7 +20,7 @@ func intentChanges(txApp core.App, before, intent *core.Record) ([]entry, error)
 	for i := range entries {
 		entries[i].after = valuesOf(intent, collections.FieldState, collections.FieldKind, collections.FieldApprovedHash, collections.FieldError)
 	}
-	if stop := intent.GetString(collections.FieldStop); stop != "" && access.Changed(intent, collections.FieldStop) {
+	if stop := intent.GetString(collections.FieldStop); stop != "" && savehook.Changed(intent, collections.FieldStop) {
 		entries = append(entries, entry{
 			subject: intent, action: collections.ActionIntentStop, message: "to be " + stop + " at the next safe point",
 			after: valuesOf(intent, collections.FieldStop),
@@ -40,11 +38,11 @@ func intentName(txApp core.App, intent *core.Record) string {
 	if id == "" {
 		collection, id = collections.Clusters, intent.GetString(collections.FieldCluster)
 	}
-	return strings.ReplaceAll(intent.GetString(collections.FieldKind), "_", " ") + ": " + lookUp(txApp, collection, id)
+	return collections.AsIntent(intent).Kind().Words() + ": " + lookUp(txApp, collection, id)
 }
 
 func patchEvents(_, patch *core.Record) []entry {
-	if !access.Changed(patch, collections.FieldBody) {
+	if !savehook.Changed(patch, collections.FieldBody) {
 		return nil
 	}
 	return []entry{{subject: patch, action: "patch." + verbUpdated, message: "body changed"}}

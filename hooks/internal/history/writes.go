@@ -7,7 +7,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/hook"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // kind says how the writes of a collection are told.
@@ -95,7 +95,7 @@ func (k kind) created(txApp core.App, _, record *core.Record) ([]entry, error) {
 
 func (k kind) updated(txApp core.App, before, record *core.Record) ([]entry, error) {
 	var entries []entry
-	changed := slices.DeleteFunc(slices.Clone(k.fields), func(field string) bool { return !access.Changed(record, field) })
+	changed := savehook.ChangedFields(record, k.fields...)
 	if len(changed) > 0 {
 		updated := k.entry(txApp, record, verbUpdated)
 		updated.before, updated.after = valuesOf(before, changed...), valuesOf(record, changed...)
@@ -112,7 +112,7 @@ func (k kind) updated(txApp core.App, before, record *core.Record) ([]entry, err
 
 // deleted writes its event first, so that it is detached from the record like every other.
 func (k kind) deleted(e *core.RecordEvent) error {
-	return access.Atomically(e, func() error {
+	return savehook.Atomically(e, func() error {
 		if slices.Contains(dependents, e.Record.Collection().Name) && removed(e.App, sharedID(e.Record)) != nil {
 			return e.Next() // the deletion of what it belonged to says it all
 		}

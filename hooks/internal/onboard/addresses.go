@@ -8,8 +8,8 @@ import (
 	"github.com/pocketbase/pocketbase/tools/types"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 	"talos-manager/talosx"
 )
 
@@ -23,7 +23,7 @@ func normaliseAddresses(cluster *collections.Cluster) error {
 	if err := normaliseList(cluster.Record, collections.FieldNodes, talosx.NormalizeNodes); err != nil {
 		return err
 	}
-	if !access.Changed(cluster.Record, collections.FieldKubernetesEndpoint) {
+	if !savehook.Changed(cluster.Record, collections.FieldKubernetesEndpoint) {
 		return nil
 	}
 	endpoint, err := collections.KubernetesURL(cluster.GetString(collections.FieldKubernetesEndpoint))

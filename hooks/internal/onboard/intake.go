@@ -14,6 +14,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 	"talos-manager/jobs"
 	"talos-manager/talosx"
 )
@@ -95,11 +96,11 @@ func (in *intake) contextWithCA(config *talosx.Talosconfig, preferred string) (e
 
 // given reports whether this save states the field, be it with its stored value.
 func (in *intake) given(field string) bool {
-	if request := access.RequestOf(in.cluster.Record); request != nil {
+	if request := savehook.RequestOf(in.cluster.Record); request != nil {
 		_, sent := request.Body[field]
 		return sent
 	}
-	return access.Changed(in.cluster.Record, field)
+	return savehook.Changed(in.cluster.Record, field)
 }
 
 // checkCA holds that one CA has one cluster record, and that only the owner

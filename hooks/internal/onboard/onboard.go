@@ -10,8 +10,8 @@ import (
 	"github.com/pocketbase/pocketbase/tools/hook"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 	"talos-manager/jobs"
 )
 
@@ -33,7 +33,7 @@ func saveCluster(e *core.RecordEvent, service *jobs.Service) error {
 	cluster.Set(collections.FieldTalosconfig, "")
 	cluster.Set(collections.FieldClearTalosconfig, false)
 
-	if file != "" || access.RequestOf(e.Record) != nil {
+	if file != "" || savehook.RequestOf(e.Record) != nil {
 		if err := normaliseAddresses(cluster); err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func take(e *core.RecordEvent, service *jobs.Service, file []byte) error {
 	if err := in.try(context.WithoutCancel(e.Context), e.App); err != nil {
 		return err
 	}
-	return access.Atomically(e, func() error {
+	return savehook.Atomically(e, func() error {
 		// Again: another request may have come first while this one dialled.
 		if err := in.checkCA(e.App); err != nil {
 			return err
@@ -77,7 +77,7 @@ func take(e *core.RecordEvent, service *jobs.Service, file []byte) error {
 
 // erase keeps the CA's fingerprint, or an editor could change the CA in two steps.
 func erase(e *core.RecordEvent, service *jobs.Service) error {
-	return access.Atomically(e, func() error {
+	return savehook.Atomically(e, func() error {
 		e.Record.Set(collections.FieldHasTalosconfig, false)
 		e.Record.Set(collections.FieldCredentialExpires, "")
 		e.Record.Set(collections.FieldCredentialRole, "")
@@ -92,7 +92,7 @@ func erase(e *core.RecordEvent, service *jobs.Service) error {
 // keep refuses edits that would not fit the stored talosconfig.
 func keep(e *core.RecordEvent) error {
 	cluster := collections.AsCluster(e.Record)
-	if access.RequestOf(e.Record) == nil || !cluster.GetBool(collections.FieldHasTalosconfig) {
+	if savehook.RequestOf(e.Record) == nil || !cluster.GetBool(collections.FieldHasTalosconfig) {
 		return e.Next()
 	}
 	stored := cluster.Original().GetString(collections.FieldContext)
@@ -100,7 +100,7 @@ func keep(e *core.RecordEvent) error {
 		return apierr.Invalid(collections.FieldContext, "Only the chosen context was kept. To use another, provide the talosconfig again.")
 	}
 	cluster.Set(collections.FieldContext, stored)
-	if access.Changed(e.Record, collections.FieldEndpoints) && lacksEndpoints(cluster) {
+	if savehook.Changed(e.Record, collections.FieldEndpoints) && lacksEndpoints(cluster) {
 		return apierr.Invalid(collections.FieldEndpoints, "A cluster needs at least one endpoint: the address of a control plane.")
 	}
 	return e.Next()

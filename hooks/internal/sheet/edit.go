@@ -8,14 +8,12 @@ import (
 	"unicode/utf8"
 
 	"talos-manager/collections"
+	"talos-manager/collections/intent"
 	"talos-manager/hooks/internal/access"
 )
 
-// The limits of the machines' fields, checked here so that a dry run reports them too.
-const (
-	maxHostname = 253
-	maxNotes    = 20_000
-)
+// maxNotes is the limit of a machine's notes, checked here so that a dry run reports it too.
+const maxNotes = 20_000
 
 // edit is what a row makes of a machine. One without an id is new.
 type edit struct {
@@ -130,8 +128,8 @@ func (ed *edit) sameAs(other *edit) bool {
 
 func (ed *edit) checkSize() error {
 	switch {
-	case ed.hostname != ed.machine.Hostname && len(ed.hostname) > maxHostname:
-		return fmt.Errorf("The hostname is longer than %d characters.", maxHostname)
+	case ed.hostname != ed.machine.Hostname && len(ed.hostname) > intent.MaxHostname:
+		return fmt.Errorf("The hostname is longer than %d characters.", intent.MaxHostname)
 	case utf8.RuneCountInString(ed.notes) > maxNotes:
 		return fmt.Errorf("The notes would be longer than %d characters.", maxNotes)
 	case !maps.Equal(ed.labels, ed.machine.Labels):

@@ -16,7 +16,7 @@ import (
 const (
 	// maxBroadcast is the most changes that realtime clients hear of one by one.
 	maxBroadcast = 100
-	// loadedAtOnce is how many machines are held as records at a time.
+	// loadedAtOnce is how many machines one query loads.
 	loadedAtOnce = 200
 )
 
@@ -32,10 +32,12 @@ func write(ctx context.Context, txApp core.App, request *core.RequestInfo, edits
 			networks[ed.to.network.id] = true
 		}
 	}
-	if err := access.AnnounceImport(txApp, networks, clusters); err != nil {
+	if err := access.AnnounceMachines(txApp, networks, clusters); err != nil {
 		return err
 	}
-	return inBulk(txApp, func(tx core.App) error { return saveAll(ctx, tx, request, edits) })
+	unmute := access.MuteRealtime(txApp)
+	defer unmute()
+	return saveAll(ctx, txApp, request, edits)
 }
 
 func saveAll(ctx context.Context, txApp core.App, request *core.RequestInfo, edits []*edit) error {
@@ -96,8 +98,8 @@ func (ed *edit) save(txApp core.App, request *core.RequestInfo, record *core.Rec
 		return err
 	}
 	history.By(request.Auth, record)
-	// The hooks still run. Validating would cost queries for relations that were just read.
-	if err := txApp.SaveNoValidate(record); err != nil {
+	record.IgnoreUnchangedFields(true) // the indexes of the other fields are then not rewritten
+	if err := txApp.Save(record); err != nil {
 		return err
 	}
 	ed.machine.ID = record.Id

@@ -12,8 +12,8 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/vault"
-	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // Bind attaches the package's hooks to app.
@@ -55,7 +55,7 @@ func save(e *core.RecordEvent, secrets *vault.Vault) error {
 	if err := secrets.Check(e.App); err != nil {
 		return apierr.Invalid(collections.FieldSecret, "The secret cannot be stored: %s", err)
 	}
-	return access.Atomically(e, func() error {
+	return savehook.Atomically(e, func() error {
 		if err := e.Next(); err != nil {
 			return err
 		}
