@@ -11,6 +11,7 @@ import (
 
 	"github.com/pocketbase/pocketbase/apis"
 	"github.com/pocketbase/pocketbase/core"
+	"github.com/pocketbase/pocketbase/tools/hook"
 	"github.com/pocketbase/pocketbase/tools/subscriptions"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,7 +22,7 @@ import (
 
 const (
 	bulkCIDR = "127.1.0.0/24"
-	// bulkRows is just enough to be written in bulk.
+	// bulkRows is the smallest import that realtime clients hear of in one message.
 	bulkRows = 101
 )
 
@@ -150,4 +151,101 @@ func TestAHookThatRefusesOneRowUndoesALargeImport(t *testing.T) {
 	assert.Empty(t, r.Admin.Machines())
 	assert.Empty(t, eventsOf(r.Admin, collections.Machines))
 	assert.Empty(t, r.deliveries(in))
+}
+
+// watchHooks binds to the machines' hooks as a program that embeds the plugins would. It returns a
+// function that gives the addresses that each hook has seen since the last call.
+func (r rack) watchHooks() func() map[string][]string {
+	var mu sync.Mutex
+	seen := map[string][]string{}
+	note := func(name string, machine *core.Record) {
+		mu.Lock()
+		defer mu.Unlock()
+		seen[name] = append(seen[name], machine.GetString(collections.FieldAddress))
+	}
+	for name, tagged := range map[string]*hook.TaggedHook[*core.RecordEvent]{
+		"create":  r.App.OnRecordCreate(collections.Machines),
+		"created": r.App.OnRecordAfterCreateSuccess(collections.Machines),
+		"update":  r.App.OnRecordUpdate(collections.Machines),
+		"updated": r.App.OnRecordAfterUpdateSuccess(collections.Machines),
+	} {
+		tagged.BindFunc(func(e *core.RecordEvent) error {
+			note(name, e.Record)
+
+			return e.Next()
+		})
+	}
+	r.App.OnRecordAfterCreateError(collections.Machines).BindFunc(func(e *core.RecordErrorEvent) error {
+		note("not created", e.Record)
+
+		return e.Next()
+	})
+
+	return func() map[string][]string {
+		mu.Lock()
+		defer mu.Unlock()
+		taken := seen
+		seen = map[string][]string{}
+
+		return taken
+	}
+}
+
+func TestAnImportFiresTheHooksOfAnyOtherSave(t *testing.T) {
+	for _, rows := range []int{2, bulkRows} {
+		t.Run(fmt.Sprint(rows, " rows"), func(t *testing.T) {
+			r := newRack(t)
+			r.Member.AddNetwork(bulkCIDR)
+			var all []string
+			for i := range rows {
+				all = append(all, fmt.Sprint("127.1.0.", i+1))
+			}
+			seen := r.watchHooks()
+			r.App.OnRecordCreate(collections.Machines).BindFunc(func(e *core.RecordEvent) error {
+				if e.Record.GetString(collections.FieldHostname) == "reserved" {
+					return errors.New("that name is reserved")
+				}
+
+				return e.Next()
+			})
+
+			mustImport(t, r.Harness, r.Member, "dry_run=true", sheetOf(1, rows, "spare,a1,"))
+			assert.Empty(t, seen(), "a dry run")
+
+			status, _ := importSheet(t, r.Harness, r.Member, "", sheetOf(1, rows, "spare,a1,")+"127.1.0.200,reserved,a1,\n")
+			require.Equal(t, http.StatusBadRequest, status)
+			failed := seen()
+			assert.Empty(t, failed["created"], "a failed import")
+			assert.ElementsMatch(t, append([]string{"127.1.0.200"}, all...), failed["not created"])
+
+			mustImport(t, r.Harness, r.Member, "", sheetOf(1, rows, "spare,a1,"))
+			assert.Equal(t, map[string][]string{"create": all, "created": all}, seen())
+
+			mustImport(t, r.Harness, r.Member, "", sheetOf(1, rows, "spare,a2,"))
+			assert.Equal(t, map[string][]string{"update": all, "updated": all}, seen())
+		})
+	}
+}
+
+func TestAHookCanSendItsOwnRealtimeMessagesDuringALargeImport(t *testing.T) {
+	r := newRack(t)
+	r.Member.AddNetwork(bulkCIDR)
+	r.overhear(t, r.Member)
+	var clients []int
+	count := func(app core.App) { clients = append(clients, app.SubscriptionsBroker().TotalClients()) }
+	r.App.OnRecordAfterCreateSuccess(collections.Machines).BindFunc(func(e *core.RecordEvent) error {
+		count(e.App)
+		defer func() { count(e.App) }()
+
+		return e.Next()
+	})
+	r.App.OnModelAfterCreateSuccess(collections.Machines).BindFunc(func(e *core.ModelEvent) error {
+		count(e.App)
+
+		return e.Next()
+	})
+
+	mustImport(t, r.Harness, r.Member, "", sheetOf(1, bulkRows, ""))
+
+	assert.Equal(t, slices.Repeat([]int{1}, 3*bulkRows), clients)
 }
