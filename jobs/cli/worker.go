@@ -6,16 +6,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"talos-manager/jobs/cli/internal/cmdline"
 	"talos-manager/jobs/cli/internal/runner"
+	"talos-manager/jobs/cli/internal/runner/console"
 	"talos-manager/jobs/cli/internal/runner/temporal"
 	"talos-manager/talosx"
 )
 
-// apiKeyVariable has no flag, which other users of the host could read.
-const apiKeyVariable = variablePrefix + "TEMPORAL_API_KEY"
+// apiKeyVariable holds Temporal's API key. There is no flag for it, since other users of the host can read flags.
+const apiKeyVariable = cmdline.VariablePrefix + "TEMPORAL_API_KEY"
 
 type workerOptions struct {
-	runnerOptions
+	console.Options
 	temporal temporal.Connection
 }
 
@@ -28,7 +30,7 @@ func newWorkerCommand(dial talosx.DialFunc) *cobra.Command {
 each as a Temporal workflow, until it is stopped. Start as many workers as you like.
 
 A CA, a certificate, a server name or an API key implies --temporal-tls.`,
-		Args: noArguments,
+		Args: cmdline.NoArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := o.run(cmd); cmd.Context().Err() == nil {
 				return err
@@ -36,7 +38,7 @@ A CA, a certificate, a server name or an API key implies --temporal-tls.`,
 			return nil
 		},
 	}
-	o.addFlags(cmd, dial)
+	o.AddFlags(cmd, dial)
 
 	flags := cmd.Flags()
 	flags.StringVar(&o.temporal.Address, "temporal", "", "host and port of Temporal's frontend")
@@ -52,17 +54,17 @@ A CA, a certificate, a server name or an API key implies --temporal-tls.`,
 
 func (o *workerOptions) run(cmd *cobra.Command) error {
 	if o.temporal.Address == "" {
-		return usageError(cmd, errors.New("give Temporal's address in --temporal, or do without it with \"run --follow\""))
+		return cmdline.UsageError(cmd, errors.New("give Temporal's address in --temporal, or do without it with \"run --follow\""))
 	}
 	o.temporal.APIKey = os.Getenv(apiKeyVariable)
 	if err := o.temporal.Check(); err != nil {
-		return usageError(cmd, err)
+		return cmdline.UsageError(cmd, err)
 	}
-	r, logger, err := o.newUnattendedRunner(cmd, runner.ModeWorker)
+	r, logger, err := o.NewUnattendedRunner(cmd, runner.ModeWorker)
 	if err != nil {
 		return err
 	}
 	return temporal.Work(cmd.Context(), r, o.temporal, func() {
-		logger.say("taking work from Temporal at %s, in the namespace %s", o.temporal.Address, o.temporal.Namespace)
+		logger.Printf("taking work from Temporal at %s, in the namespace %s", o.temporal.Address, o.temporal.Namespace)
 	})
 }

@@ -188,7 +188,7 @@ func TestWorkersThatDifferRaiseTheQuestionOfThePattern(t *testing.T) {
 	assert.Equal(t, []string{plain.Hostname(), mirrored.Hostname()}, answersTo(question))
 	r.act(id, "cancel")
 
-	for like, refusal := range map[string]string{"nobody": "no such member", r.sim.ControlPlanes()[0].Address(): "is a control plane"} {
+	for like, refusal := range map[string]string{"nobody": "no member with that id, hostname or address answers", r.sim.ControlPlanes()[0].Address(): "is a control plane"} {
 		id = r.assign(intent.NewNode{Role: "worker", Like: like})
 		assert.Contains(t, onlyBlocker(t, r.draft(id)).Message, refusal)
 		r.act(id, "cancel")
@@ -225,7 +225,7 @@ func TestAddingANodeIsRefused(t *testing.T) {
 	}{
 		"with a hostname that is taken": {intent.NewNode{Role: "worker", Hostname: "prod-cp-2.example.com"}, func(*rig) {}, "is taken"},
 		"while Kubernetes is down":      {intent.NewNode{Role: "worker"}, func(r *rig) { r.sim.SetKubernetesDown(true) }, "Kubernetes version cannot be read"},
-		"while an etcd member is dead":  {controlPlane, fault(talossim.Fault{Down: true}), "etcd is unwell: prod-cp-3"},
+		"while an etcd member is dead":  {controlPlane, fault(talossim.Fault{Down: true}), "etcd is unhealthy: prod-cp-3"},
 		"while etcd has a learner":      {controlPlane, fault(talossim.Fault{EtcdLearner: true}), "is a learner"},
 		"while etcd is full":            {controlPlane, fault(talossim.Fault{EtcdNoSpace: true}), "NOSPACE"},
 		"with a patch that takes a hostname": {

@@ -194,7 +194,7 @@ func TestNobodyIsBootstrappedWhileAControlPlaneIsSilent(t *testing.T) {
 
 	record, err := r.try(id, "--reboot-timeout", "200ms")
 	require.Error(t, err)
-	assert.Contains(t, record.Error, "node-b does not tell whether it has etcd")
+	assert.Contains(t, record.Error, "node-b does not report whether it has etcd")
 	assert.Empty(t, r.bootstraps())
 }
 

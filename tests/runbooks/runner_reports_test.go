@@ -164,6 +164,6 @@ func TestACertificateThatExpiresDuringARebootIsNamedAsTheCause(t *testing.T) {
 		require.Error(t, err)
 	}
 
-	assert.Regexp(t, "^the runner's certificate expired on .*cordon of this intent's is lifted$", r.intent(id).Error)
+	assert.Regexp(t, "^the runner's certificate expired on .*cordon that this intent set has been lifted$", r.intent(id).Error)
 	assert.False(t, r.isCordoned(worker))
 }

@@ -159,7 +159,7 @@ func TestAcceptingSparesNeitherTheQuorumNorTheLastAPIServer(t *testing.T) {
 	planes[2].SetFault(apiServerFails)
 	id := r.request(intent.Reboot, nil, acceptingUnwell)
 	record := r.halts(id, intent.Paused, planes[1].Hostname()+" has the last API server that serves", "--gate-timeout", "2s")
-	assert.Contains(t, fmt.Sprint(record.Plan.Warnings), "its turn waits until another serves")
+	assert.Contains(t, fmt.Sprint(record.Plan.Warnings), "it will wait until another one does")
 	assert.ElementsMatch(t, []string{"Reboot " + planes[0].Serial(), "Reboot " + planes[2].Serial()}, r.mutations())
 
 	planes[0].SetFault(talossim.Fault{})

@@ -152,7 +152,7 @@ func TestANewSchematicRestartsOnlyItsNode(t *testing.T) {
 		Version: talos13, Registry: "mirror.example:5000/talos", Schematics: map[string]string{worker.Hostname(): gpuSchematic},
 	}))
 
-	assert.Regexp(t, "extensions at stake.*: iscsi-tools", record.Plan.Warnings)
+	assert.Regexp(t, "loses any of these extensions.*: iscsi-tools", record.Plan.Warnings)
 	assert.Contains(t, fmt.Sprint(record.Steps), "Extensions removed: iscsi-tools. Added: nvidia-container-toolkit-lts.")
 	assert.Equal(t, gpuSchematic, worker.Schematic())
 	assert.Equal(t, "mirror.example:5000/talos/metal-installer/"+gpuSchematic+":"+talos13, installImageOf(t, worker))

@@ -87,14 +87,14 @@ func (r *Runner) serves(clusterID string) bool {
 	return named || r.served == nil
 }
 
-// clusterFolder goes by id, since an editor can give a cluster any free name.
+// clusterFolder returns the cluster's folder in dir. It is named by id, since an editor can rename a cluster.
 func clusterFolder(dir, clusterID string, below ...string) (string, error) {
 	if dir == "" {
 		return "", nil
 	}
 
 	if !filepath.IsLocal(clusterID) || filepath.Base(clusterID) != clusterID {
-		return "", fmt.Errorf("%q is no cluster id", clusterID)
+		return "", fmt.Errorf("%q is not a valid cluster id", clusterID)
 	}
 
 	return filepath.Join(dir, clusterID, filepath.Join(below...)), nil
@@ -113,7 +113,7 @@ func (r *Runner) credentialFor(clusterID, fingerprint string) (*talosx.Credentia
 		return nil, errCAChanged
 	}
 
-	// A cluster that had no CA when it was bound gets only the one that a runner made for it.
+	// A cluster that had no CA when Serve bound it may only use the talosconfig that a runner created for it.
 	return r.findCredential(clusterID, fingerprint, !unattended || bound != "")
 }
 

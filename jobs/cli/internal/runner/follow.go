@@ -16,12 +16,8 @@ import (
 	"talos-manager/jobs/cli/internal/client"
 )
 
-const (
-	// ReplanInterval is how often a plan that is blocked, or waits for approval, is made anew.
-	ReplanInterval = 30 * time.Second
-	// MaxPlanners bounds the plans that are made at once, as when a rack is assigned.
-	MaxPlanners = 4
-)
+// ReplanInterval is how often a plan is refreshed while it is blocked or waits for approval.
+const ReplanInterval = 30 * time.Second
 
 // OpenIntent is an intent that is neither done nor cancelled.
 type OpenIntent struct {
@@ -35,15 +31,15 @@ type OpenIntent struct {
 
 const openIntentFields = "id,cluster,state,created,after,waiting"
 
-// OpenIntents lists a cluster's open intents, or with no id those of all that are served,
-// oldest first. It leaves out those whose turn has not come.
+// OpenIntents lists the open intents of a cluster, or of all served clusters if clusterID is empty, oldest first. It
+// leaves out those that wait for an earlier intent.
 func (r *Runner) OpenIntents(ctx context.Context, clusterID string) ([]OpenIntent, error) {
 	filter := fmt.Sprintf("%[1]s != %[2]q && %[1]s != %[3]q", collections.FieldState, intent.Done, intent.Cancelled)
 	if clusterID != "" {
 		filter += fmt.Sprintf(" && %s = %q", collections.FieldCluster, clusterID)
 	}
 
-	// Naming the fields also tells the server that this runner reports for itself.
+	// Naming the fields also tells the server that this runner sends status reports, as older runners do not.
 	open, err := client.Select[OpenIntent](ctx, r.Server, collections.Intents, client.Query{Filter: filter, Fields: openIntentFields})
 	open = slices.DeleteFunc(open, func(candidate OpenIntent) bool { return !r.serves(candidate.Cluster) || r.mustWait(candidate) })
 	slices.SortStableFunc(open, func(a, b OpenIntent) int { return strings.Compare(a.Created, b.Created) })
@@ -55,10 +51,7 @@ func (r *Runner) OpenIntents(ctx context.Context, clusterID string) ([]OpenInten
 // approved, until ctx ends or the token is refused. It never approves. Other errors
 // go to Warn, and are tried again.
 func (r *Runner) Follow(ctx context.Context) error {
-	f := &follower{
-		Runner: r, planners: make(chan struct{}, MaxPlanners),
-		planned: map[string]time.Time{}, busy: map[string]bool{}, troubles: map[string]string{},
-	}
+	f := &follower{Runner: r, planned: map[string]time.Time{}}
 	defer r.Announce(ctx, ModeFollow, nil)()
 	defer f.tasks.Wait()
 
@@ -71,7 +64,7 @@ func (r *Runner) Follow(ctx context.Context) error {
 			return err
 		}
 
-		f.warnOnce(ctx, "server", err)
+		f.WarnOnce(ctx, "server", err)
 		f.plan(ctx, open)
 		f.run(ctx, open)
 
@@ -81,49 +74,22 @@ func (r *Runner) Follow(ctx context.Context) error {
 	}
 }
 
-// follower plans and runs side by side, so that a long rollout keeps nobody waiting for a plan.
+// follower plans and runs intents concurrently, so that a long rollout does not delay other plans.
 type follower struct {
 	*Runner
-	tasks    sync.WaitGroup
-	planners chan struct{}
-	planned  map[string]time.Time // by intent
-
-	mu       sync.Mutex
-	busy     map[string]bool
-	troubles map[string]string
+	tasks   sync.WaitGroup
+	planned map[string]time.Time // when each intent was last planned
+	active  sync.Map             // the keys of the tasks that are running
 }
 
-// start runs task in the background, unless one with that key is still at work.
+// start runs task in the background, unless a task with the same key is still running.
 func (f *follower) start(key string, task func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	if _, running := f.active.LoadOrStore(key, true); !running {
+		f.tasks.Go(func() {
+			defer f.active.Delete(key)
 
-	if f.busy[key] {
-		return
-	}
-
-	f.busy[key] = true
-	f.tasks.Go(func() {
-		task()
-
-		f.mu.Lock()
-		defer f.mu.Unlock()
-
-		delete(f.busy, key)
-	})
-}
-
-// callWithLease warns once of a trouble that lasts.
-func (f *follower) warnOnce(ctx context.Context, subject string, err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-
-	switch {
-	case err == nil || ctx.Err() != nil:
-		delete(f.troubles, subject)
-	case f.troubles[subject] != err.Error():
-		f.troubles[subject] = err.Error()
-		f.warn(fmt.Errorf("%s: %w", subject, err))
+			task()
+		})
 	}
 }
 
@@ -137,18 +103,15 @@ func (f *follower) plan(ctx context.Context, open []OpenIntent) {
 
 		f.planned[candidate.ID] = time.Now()
 		f.start("plan "+candidate.ID, func() {
-			f.planners <- struct{}{}
-			defer func() { <-f.planners }()
-
 			// A conflict means that it was started or cancelled meanwhile.
 			if _, err := f.Plan(ctx, candidate.ID); statusOf(err) != http.StatusConflict {
-				f.warnOnce(ctx, "planning intent "+candidate.ID, err)
+				f.WarnOnce(ctx, "planning intent "+candidate.ID, err)
 			}
 		})
 	}
 }
 
-// run takes each cluster's intents in turn, since an older one may have to wait for a later one that has started.
+// run tries each of a cluster's intents in order, since an older one may be blocked by a later one that has started.
 func (f *follower) run(ctx context.Context, open []OpenIntent) {
 	queues := map[string][]string{}
 
@@ -162,8 +125,33 @@ func (f *follower) run(ctx context.Context, open []OpenIntent) {
 		f.start("run "+clusterID, func() {
 			for _, id := range queue {
 				_, err := f.Run(ctx, id)
-				f.warnOnce(ctx, "intent "+id, err)
+				f.WarnOnce(ctx, "intent "+id, err)
 			}
 		})
 	}
+}
+
+// WaitReason names the earlier intents that record waits for.
+func WaitReason(record intent.Record) error {
+	names := make([]string, len(record.WaitsFor))
+	for i, earlier := range record.WaitsFor {
+		state := string(earlier.State)
+		if earlier.State == intent.Done {
+			state = "done, and being synced"
+		}
+
+		names[i] = fmt.Sprintf("the %s intent %s (%s)", earlier.Kind, earlier.ID, state)
+	}
+
+	return errors.New("it comes after " + strings.Join(names, " and "))
+}
+
+// mustWait reports whether the intent waits for an earlier one. The server does not know that this runner is still syncing
+// a cluster at a site after the earlier intent, so that is checked here.
+func (r *Runner) mustWait(candidate OpenIntent) bool {
+	return candidate.Waiting || candidate.State == intent.Pending && slices.ContainsFunc(candidate.After, func(id string) bool {
+		_, busy := r.running.Load(id)
+
+		return busy
+	})
 }

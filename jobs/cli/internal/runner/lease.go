@@ -26,15 +26,11 @@ type session struct {
 	lose     context.CancelCauseFunc
 
 	finishing atomic.Bool
-	// complaint is the last failure of a call that it has warned of.
-	complaint atomic.Value
 }
 
-// complain warns at once of a call that will be repeated, and once only while the cause stays the same.
-func (s *session) complain(ctx context.Context, err error) {
-	if ctx.Err() == nil && s.complaint.Swap(err.Error()) != err.Error() {
-		s.warn(fmt.Errorf("intent %s waits for the server: %w", s.intentID, err))
-	}
+// warnOfOutage warns once of a call that will be repeated. A nil err means that the outage is over.
+func (s *session) warnOfOutage(ctx context.Context, err error) {
+	s.WarnOnce(ctx, "intent "+s.intentID+" waits for the server", err)
 }
 
 // withLease calls work with a context that ends if the lease is lost.
@@ -63,8 +59,9 @@ func (r *Runner) withLease(ctx context.Context, intentID string, work func(conte
 
 	lose(nil)
 	renewer.Wait()
+	s.warnOfOutage(ctx, nil)
 
-	// Unreleased, it runs out by itself.
+	// If the release fails, the lease expires by itself.
 	releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
 	defer cancel()
 
@@ -73,21 +70,15 @@ func (r *Runner) withLease(ctx context.Context, intentID string, work func(conte
 	return err
 }
 
-// renew renews the lease. Its time is counted from before each request, so this
-// runner stops before the server could give the cluster to another.
+// renew keeps the lease alive. It counts the lease's time from before each request, so that this runner stops before the
+// server could give the cluster to another.
 func (s *session) renew(ctx context.Context, asked time.Time, length time.Duration) {
 	interval := max(length/renewalsPerLease, time.Millisecond)
 
 	expiry := time.AfterFunc(length-interval-time.Since(asked), func() { s.lose(ErrLeaseLost) })
 	defer expiry.Stop()
 
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-		}
-
+	for client.Sleep(ctx, interval) {
 		asked = time.Now()
 
 		err := s.Server.Do(ctx, http.MethodPost, callPath(s.intentID, "lease"), intent.Call{Runner: s.Name, Lease: s.lease}, nil)
@@ -98,19 +89,19 @@ func (s *session) renew(ctx context.Context, asked time.Time, length time.Durati
 		case isRefusal(err):
 			s.lose(fmt.Errorf("%w: %w", ErrLeaseLost, err))
 		default:
-			s.complain(ctx, err)
+			s.warnOfOutage(ctx, err)
 		}
 	}
 }
 
-// isRefusal tells the server's refusal from an outage.
+// isRefusal reports whether the server refused the call, so that repeating it cannot help.
 func isRefusal(err error) bool {
 	status := statusOf(err)
 
 	return errors.Is(err, client.ErrBadToken) || status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusTooManyRequests
 }
 
-// callWithLease makes a call under the lease, and repeats it through an outage for as long as the lease lasts.
+// callWithLease makes a call under the lease. During an outage it repeats the call for as long as the lease lasts.
 func (s *session) callWithLease(ctx context.Context, name string, body intent.Call) (intent.Record, error) {
 	body.Lease = s.lease
 
@@ -121,17 +112,15 @@ func (s *session) callWithLease(ctx context.Context, name string, body intent.Ca
 		}
 
 		if err == nil || isRefusal(err) {
-			s.complaint.Store("")
+			s.warnOfOutage(ctx, nil)
 
 			return record, err
 		}
 
-		s.complain(ctx, err)
+		s.warnOfOutage(ctx, err)
 
-		select {
-		case <-ctx.Done():
+		if !client.Sleep(ctx, s.Timing.Poll) {
 			return record, context.Cause(ctx)
-		case <-time.After(s.Timing.Poll):
 		}
 	}
 }

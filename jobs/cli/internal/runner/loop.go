@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	"talos-manager/collections/intent"
@@ -13,7 +12,7 @@ import (
 	"talos-manager/jobs/cli/internal/runner/steps"
 )
 
-// pollsPerStopCheck spares the server while a gate waits.
+// pollsPerStopCheck limits how often a waiting gate asks the server whether to stop.
 const pollsPerStopCheck = 5
 
 // Runnable reports whether a runner has work to do on the intent.
@@ -35,9 +34,8 @@ func NextStep(record intent.Record) *intent.Step {
 	return &record.Plan.Steps[i]
 }
 
-// Run carries out an approved intent, or continues a started one, until it is
-// done, fails or pauses. A step's failure is in the record that it returns, and
-// no error. If its plan is no longer the approved one, the intent goes back to planned.
+// Run carries out an approved intent, or continues a started one, until it is done, fails or pauses. A failed step shows
+// in the returned record, not in the error. If the plan is no longer the approved one, the intent goes back to planned.
 func (r *Runner) Run(ctx context.Context, intentID string) (intent.Record, error) {
 	return r.advanceWhile(ctx, intentID, "", Runnable)
 }
@@ -53,7 +51,7 @@ func (r *Runner) Advance(ctx context.Context, intentID string) (intent.Record, e
 }
 
 func (r *Runner) advanceWhile(ctx context.Context, intentID, hash string, more func(intent.Record) bool) (intent.Record, error) {
-	// A runner that cannot do the work must not keep others from it.
+	// Load the credential before taking the lease, so that a runner without one does not block others.
 	exec, err := r.loadExecution(ctx, intentID)
 	if err != nil {
 		return intent.Record{}, err
@@ -86,7 +84,7 @@ func (r *Runner) advanceWhile(ctx context.Context, intentID, hash string, more f
 	return record, err
 }
 
-// advance reads the intent anew for each move, since people and other runners change it too.
+// advance makes one move. It reloads the intent first, since people and other runners change it too.
 func (s *session) advance(ctx context.Context) (intent.Record, error) {
 	exec, err := s.loadExecution(ctx, s.intentID)
 	if err != nil {
@@ -129,9 +127,9 @@ func StopsBefore(record intent.Record, step intent.Step) bool {
 }
 
 // onlyWaits reports whether the step changes nothing, and so can be left at any moment.
-func onlyWaits(step intent.Step) bool { return step.Action == steps.ActionGate }
+func onlyWaits(step intent.Step) bool { return step.Action == intent.ActionGate }
 
-// hasBegun reports whether a crash cut the step off, so that its node may be half done.
+// hasBegun reports whether the step was interrupted by a crash, so that its node may be half changed.
 func hasBegun(record intent.Record, step string) bool {
 	return slices.ContainsFunc(record.Steps, func(p intent.Progress) bool { return p.ID == step && p.State == intent.Running })
 }
@@ -146,13 +144,13 @@ func (s *session) start(ctx context.Context, exec *steps.Execution) (intent.Reco
 	if plan.Hash != exec.Intent.ApprovedHash || len(plan.Blockers) > 0 {
 		record, err := s.call(ctx, s.intentID, "plan", intent.Call{Runner: s.Name, Plan: plan})
 		if err == nil && record.State == intent.Approved && record.ApprovedHash == exec.Intent.ApprovedHash {
-			err = errors.New("the server keeps an approval that is not of this runner's plan: use a runner of the server's version")
+			err = errors.New("the approved plan differs from this runner's, yet the server kept the approval: use a runner of the server's version")
 		}
 
 		return record, err
 	}
 
-	// The hash has no order in it. The server knows whether another order voids the approval.
+	// The hash ignores the order of the steps. The server decides whether a new order voids the approval.
 	if stored := exec.Intent.Plan; stored != nil && !slices.EqualFunc(plan.Steps, stored.Steps, func(a, b intent.Step) bool { return a.ID == b.ID }) {
 		if record, err := s.call(ctx, s.intentID, "plan", intent.Call{Runner: s.Name, Plan: plan}); err != nil || record.State != intent.Approved {
 			return record, err
@@ -162,8 +160,8 @@ func (s *session) start(ctx context.Context, exec *steps.Execution) (intent.Reco
 	return s.callWithLease(ctx, "start", intent.Call{Plan: plan})
 }
 
-// resume starts an intent that a person has retried, and notes where. A crash
-// between the two loses the note, which at worst makes a pause ask again.
+// resume restarts an intent that a person has retried, and notes the step at which it continues. A crash between the two
+// calls loses the note, which at worst repeats a pause.
 func (s *session) resume(ctx context.Context, record intent.Record) (intent.Record, error) {
 	started, err := s.callWithLease(ctx, "start", intent.Call{Plan: record.Plan})
 	if step := NextStep(record); err == nil && step != nil {
@@ -174,7 +172,7 @@ func (s *session) resume(ctx context.Context, record intent.Record) (intent.Reco
 }
 
 func (s *session) finish(ctx context.Context, state intent.State, message string) (intent.Record, error) {
-	// The server ends the lease with the intent, which must not pass for losing it.
+	// The server ends the lease with the intent. That must not be mistaken for a lost lease.
 	s.finishing.Store(true)
 	s.lastDone.Delete(s.intentID)
 
@@ -198,7 +196,7 @@ func (s *session) perform(ctx context.Context, exec *steps.Execution, step inten
 	if failure == nil {
 		s.lastDone.Store(s.intentID, step.ID)
 
-		return journal.record(ctx, intent.Done, journal.conclusion())
+		return journal.record(ctx, intent.Done, journal.finalMessage())
 	}
 
 	stepState, state, message := intent.Failed, intent.Failed, exec.Mask(failure.Error())
@@ -242,56 +240,4 @@ func (s *session) performUnlessStopped(ctx context.Context, exec *steps.Executio
 	})
 
 	return runbooks.Perform(ctx, exec, step)
-}
-
-// journal is a step's way to the intent's record.
-type journal struct {
-	*session
-	step intent.Step
-
-	mu   sync.Mutex
-	last string
-}
-
-func (j *journal) record(ctx context.Context, state intent.State, message string) (intent.Record, error) {
-	record, err := j.callWithLease(ctx, "step", intent.Call{Step: j.step.ID, State: state, Message: message})
-	if err == nil && j.Report != nil {
-		j.Report(j.intentID, intent.Progress{ID: j.step.ID, Title: j.step.Title, Machine: j.step.Machine, State: state, Message: message})
-	}
-
-	return record, err
-}
-
-// conclusion is the step's last message, unless that was about a wait that is now over.
-func (j *journal) conclusion() string {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-
-	if strings.HasPrefix(j.last, steps.Waiting) {
-		return ""
-	}
-
-	return j.last
-}
-
-func (j *journal) Say(ctx context.Context, message string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-
-	if message != j.last {
-		j.last = message
-		_, _ = j.record(ctx, intent.Running, message) // a lost lease ends ctx
-	}
-}
-
-func (j *journal) SetNote(ctx context.Context, key, value string) error {
-	_, err := j.callWithLease(ctx, "step", intent.Call{Notes: map[string]string{key: value}})
-
-	return err
-}
-
-func (j *journal) StoreTalosconfig(ctx context.Context, talosconfig []byte) error {
-	_, err := j.callWithLease(ctx, "talosconfig", intent.Call{Talosconfig: string(talosconfig)})
-
-	return err
 }

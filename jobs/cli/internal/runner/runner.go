@@ -1,5 +1,5 @@
-// Package runner plans intents and carries them out, one step after another,
-// under a lease from the server and with credentials of its own.
+// Package runner plans intents and carries them out. It runs in the run and worker commands, never in the server. It takes
+// a lease from the server, performs one step after another, and uses its own credentials.
 package runner
 
 import (
@@ -8,10 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"os"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/conversion"
 
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/cli/internal/client"
@@ -22,7 +26,7 @@ import (
 
 // Errors that callers tell apart with errors.Is.
 var (
-	// ErrBusy means that another runner, or another intent, holds the cluster. It passes.
+	// ErrBusy means that another runner or another intent holds the cluster. Try again later.
 	ErrBusy = errors.New("the cluster is busy")
 	// ErrLeaseLost means that the runner stopped because another may have taken over.
 	ErrLeaseLost = errors.New("this runner lost its lease, and stopped")
@@ -39,26 +43,30 @@ type Config struct {
 	SecretsDir string
 	// SnapshotDir has such folders too, for etcd snapshots. The default is SecretsDir.
 	SnapshotDir string
-	// KeepSnapshots is how many stay for each cluster. The default is kit.DefaultKeepSnapshots.
+	// KeepSnapshots is how many stay for each cluster. The default is steps.DefaultKeepSnapshots.
 	KeepSnapshots int
 	Options       talosx.Options
 	// Timing's zero fields get those of DefaultTiming.
 	Timing steps.Timing
 	// Name shows on the intents that it runs. The default is the host's name.
 	Name string
-	// Report, if set, is told of each step as it starts, has news and ends.
+	// Report, if set, is called when a step starts, has a new message, or ends.
 	Report func(intentID string, step intent.Progress)
-	// Changed, if set, is told of an intent that this runner has planned, started or finished.
+	// Changed, if set, is called when this runner has planned, started or finished an intent.
 	Changed func(intent.Record)
-	// Warn, if set, is told of trouble that does not stop the runner.
+	// Warn, if set, is called with errors that do not stop the runner.
 	Warn func(error)
 }
 
-// DefaultCallTimeout is longer than a reader's, since a node answers a change only once it has taken it.
+// DefaultCallTimeout is longer than a scan's or sync's, since a node replies to a change only after applying it.
 const DefaultCallTimeout = 30 * time.Second
 
-// snapshotsFolder is where in a cluster's folder its etcd snapshots are.
-const snapshotsFolder = "snapshots"
+const (
+	// snapshotsFolder is the subfolder of a cluster's folder that holds its etcd snapshots.
+	snapshotsFolder = "snapshots"
+	// maxPlanners limits how many plans are made at once, as when a whole rack is added.
+	maxPlanners = 4
+)
 
 // DefaultTiming suits real machines.
 func DefaultTiming() steps.Timing {
@@ -72,14 +80,17 @@ type Runner struct {
 	mu sync.Mutex
 	// served maps the ids of the only clusters served to their CAs. Nil means any cluster.
 	served map[string]string
-	// running has as keys the ids of the intents that it is running, until their result is synced.
+	// running holds the ids of the intents that it is running, until their result has been synced.
 	running sync.Map
 	// lastDone maps the id of each unfinished intent to that of the last step which this runner did.
 	lastDone sync.Map
+	// warnings maps each subject of WarnOnce to the last error that was reported for it.
+	warnings sync.Map
+	planners *semaphore.Weighted
 	status   status
 }
 
-// New returns a runner for any intent that it is handed. Serve narrows that.
+// New returns a runner that serves any cluster. Serve limits it to some.
 func New(cfg Config) *Runner {
 	host, _ := os.Hostname()
 	cfg.Name = cmp.Or(cfg.Name, host, "runner")
@@ -92,7 +103,20 @@ func New(cfg Config) *Runner {
 		Gate:   cmp.Or(cfg.Timing.Gate, defaults.Gate),
 	}
 
-	return &Runner{Config: cfg, status: status{changed: make(chan struct{}, 1), cas: map[string]string{}}}
+	if cfg.Warn == nil {
+		cfg.Warn = func(error) {}
+	}
+
+	return &Runner{Config: cfg, planners: semaphore.NewWeighted(maxPlanners), status: status{changed: make(chan struct{}, 1), cas: map[string]string{}}}
+}
+
+// WarnOnce passes err to Warn, unless the last error for subject was the same. A nil err clears that memory.
+func (r *Runner) WarnOnce(ctx context.Context, subject string, err error) {
+	if err == nil || ctx.Err() != nil {
+		r.warnings.Delete(subject)
+	} else if last, _ := r.warnings.Swap(subject, err.Error()); last != err.Error() {
+		r.Warn(fmt.Errorf("%s: %w", subject, err))
+	}
 }
 
 func callPath(intentID, call string) string {
@@ -108,7 +132,7 @@ func (r *Runner) Briefing(ctx context.Context, intentID string) (intent.Briefing
 	return briefing, err
 }
 
-// Draft plans an intent that has not started, and tells the server nothing.
+// Draft plans an intent without posting the plan. For a started intent it returns the stored plan.
 func (r *Runner) Draft(ctx context.Context, intentID string) (*intent.Plan, error) {
 	briefing, err := r.Briefing(ctx, intentID)
 	if err != nil {
@@ -116,7 +140,7 @@ func (r *Runner) Draft(ctx context.Context, intentID string) (*intent.Plan, erro
 	}
 
 	if briefing.Intent.Waiting {
-		return nil, fmt.Errorf("there is no plan yet, since %w", Waiting(briefing.Intent))
+		return nil, fmt.Errorf("there is no plan yet, since %w", WaitReason(briefing.Intent))
 	}
 
 	exec, err := r.newExecution(briefing)
@@ -131,9 +155,14 @@ func (r *Runner) Draft(ctx context.Context, intentID string) (*intent.Plan, erro
 	return runbooks.Plan(ctx, exec)
 }
 
-// Plan plans an intent that has not started and does not wait, and posts the plan, if it is news.
-// A plan with another hash voids an approval. It returns the intent as it is then.
+// Plan plans an intent and posts the plan, if that differs from the stored one. A plan with another hash voids an
+// approval. An intent that has started, or waits for another, is left alone. Plan returns the updated intent.
 func (r *Runner) Plan(ctx context.Context, intentID string) (intent.Record, error) {
+	if err := r.planners.Acquire(ctx, 1); err != nil {
+		return intent.Record{}, err
+	}
+	defer r.planners.Release(1)
+
 	briefing, err := r.Briefing(ctx, intentID)
 	if err != nil {
 		return intent.Record{}, err
@@ -176,15 +205,14 @@ func (r *Runner) Retry(ctx context.Context, intentID string) (intent.Record, err
 	return r.call(ctx, intentID, "retry", struct{}{})
 }
 
-func (r *Runner) warn(err error) {
-	if r.Warn != nil {
-		r.Warn(err)
-	}
-}
+// planEquality treats a nil list or map as an empty one, since the trip through the server does not keep them apart.
+var planEquality = conversion.EqualitiesOrDie(func(a, b netip.Addr) bool { return a == b })
+
+// samePlan compares more than the hash does: the order and the wording count too.
+func samePlan(a, b *intent.Plan) bool { return planEquality.DeepEqual(a, b) }
 
 func (r *Runner) postPlan(ctx context.Context, record intent.Record, plan *intent.Plan) (intent.Record, error) {
-	// The wording counts too, so that people read this runner's words. Printed, a nil list is an empty one.
-	if record.Plan != nil && record.State != intent.Pending && fmt.Sprint(*record.Plan) == fmt.Sprint(*plan) {
+	if record.Plan != nil && record.State != intent.Pending && samePlan(record.Plan, plan) {
 		return record, nil
 	}
 
@@ -202,7 +230,7 @@ func (r *Runner) call(ctx context.Context, intentID, name string, body any) (int
 	return record, err
 }
 
-// exec gathers what a runbook works with.
+// loadExecution reads the intent from the server, and adds the runner's credential, folders and settings.
 func (r *Runner) loadExecution(ctx context.Context, intentID string) (*steps.Execution, error) {
 	briefing, err := r.Briefing(ctx, intentID)
 	if err != nil {
@@ -233,7 +261,7 @@ func (r *Runner) newExecution(briefing intent.Briefing) (exec *steps.Execution, 
 		return nil, fmt.Errorf("cluster %q: %w", briefing.Cluster.Name, err)
 	}
 
-	if exec.Credential == nil && briefing.Intent.Kind != intent.CreateCluster {
+	if exec.Credential == nil && !briefing.Intent.Kind.Traits().CreatesCluster {
 		return nil, fmt.Errorf("cluster %q has never had a talosconfig, so its CA is unknown: provide one first", briefing.Cluster.Name)
 	}
 

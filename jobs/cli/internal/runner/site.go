@@ -11,30 +11,29 @@ import (
 	"talos-manager/jobs/cli/internal/client"
 )
 
-// syncRetry waits out a sync that the site's scanner has begun.
+// syncRetry is how long to wait for a sync that the site's scanner has already begun.
 const syncRetry = 30 * time.Second
 
-// syncAtSite shows the server the result of an intent, where the server cannot look for itself.
+// syncAtSite syncs the intent's cluster if that is at a site, which the server cannot reach.
 func (r *Runner) syncAtSite(ctx context.Context, record intent.Record) {
 	if !needsSync(record) {
 		return
 	}
 
 	if err := r.syncIfAtSite(ctx, record.Cluster); err != nil && ctx.Err() == nil {
-		r.warn(fmt.Errorf("intent %s is %s, but its cluster was not synced: %w", record.ID, record.State, err))
+		r.Warn(fmt.Errorf("intent %s is %s, but its cluster was not synced: %w", record.ID, record.State, err))
 	}
 }
 
-// needsSync reports whether the intent has stopped, and may have left its cluster otherwise than the records say.
+// needsSync reports whether the intent has stopped, and may have changed its cluster.
 func needsSync(record intent.Record) bool {
 	switch record.State {
 	case intent.Done:
-		return record.Kind != intent.DestroyCluster
+		return !record.Kind.Traits().DestroysCluster
 	case intent.Failed, intent.Cancelled:
 		return record.Started != ""
 	default:
-		// An upgrade also pauses at a node that was rolled back, which the server must see before it can go on.
-		return record.State == intent.Paused && record.Kind == intent.UpgradeTalos
+		return record.State == intent.Paused && record.Kind.Traits().SyncWhenPaused
 	}
 }
 

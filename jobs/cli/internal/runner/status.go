@@ -25,7 +25,7 @@ const (
 )
 
 const (
-	// reportInterval holds until the server has named one.
+	// reportInterval applies until the server has named its own.
 	reportInterval = 10 * time.Second
 	// olderServerInterval is how often a server that takes no reports is tried again, in case it has been upgraded.
 	olderServerInterval = 5 * time.Minute
@@ -34,15 +34,15 @@ const (
 	fingerprintPrefix = 8
 )
 
-// status is what a runner's reports are made from.
+// status is what the runner reports to the server about itself.
 type status struct {
-	// changed asks for a report ahead of its time.
+	// changed triggers a report before the next one is due.
 	changed chan struct{}
 
 	mu sync.Mutex
 	// cas maps the clusters to report to their CAs, as the server last told them.
 	cas map[string]string
-	// trouble is a trouble with all clusters.
+	// trouble applies to all clusters.
 	trouble intent.TroubleCode
 }
 
@@ -53,7 +53,7 @@ func (p *status) wake() {
 	}
 }
 
-// setCA notes a cluster that the runner serves, and its present CA.
+// setCA records a cluster that the runner serves, with its current CA.
 func (p *status) setCA(clusterID, fingerprint string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -64,7 +64,7 @@ func (p *status) setCA(clusterID, fingerprint string) {
 	}
 }
 
-// SetTrouble names what keeps the runner from all its clusters. The empty code means that nothing does.
+// SetTrouble sets the problem that keeps the runner from serving any cluster. An empty code clears it.
 func (r *Runner) SetTrouble(code intent.TroubleCode) {
 	r.status.mu.Lock()
 	defer r.status.mu.Unlock()
@@ -75,8 +75,8 @@ func (r *Runner) SetTrouble(code intent.TroubleCode) {
 	}
 }
 
-// Announce reports the runner and its troubles to the server until stop is called, which reports
-// that too. With only, it serves that intent alone. No work depends on a report getting through.
+// Announce sends status reports to the server until stop is called, which sends a last one. If only is set, the runner is
+// reported as serving just that intent. No work depends on a report getting through.
 func (r *Runner) Announce(ctx context.Context, mode Mode, only *intent.Record) (stop func()) {
 	a := &reporter{Runner: r, mode: mode, only: only, interval: reportInterval, refused: map[string]bool{}}
 	reporting, cancel := context.WithCancel(ctx)
@@ -106,7 +106,7 @@ type reporter struct {
 
 	interval    time.Duration
 	olderServer bool
-	// refused are the clusters of whose refusal it has warned.
+	// refused are the clusters that the server has refused, and that have been warned of.
 	refused map[string]bool
 }
 
@@ -172,7 +172,7 @@ func (a *reporter) send(ctx context.Context, report intent.RunnerReport) {
 	}
 
 	if err != nil || receipt.Seconds <= 0 {
-		return // an outage is told by the calls that matter
+		return // the runner's other calls report an outage
 	}
 
 	a.olderServer, a.interval = false, time.Duration(receipt.Seconds*float64(time.Second))
@@ -186,7 +186,7 @@ func (a *reporter) send(ctx context.Context, report intent.RunnerReport) {
 	for _, id := range receipt.Refused {
 		if !a.refused[id] && len(a.Clusters()) > 0 {
 			a.refused[id] = true
-			a.warn(fmt.Errorf("cluster %s has been deleted, or this token's account is not among its operators", id))
+			a.Warn(fmt.Errorf("cluster %s has been deleted, or this token's account is not among its operators", id))
 		}
 	}
 }

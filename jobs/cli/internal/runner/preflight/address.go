@@ -20,7 +20,8 @@ type currentAddress struct {
 	segments []segment
 }
 
-// currentAddresses is the address that the runner uses. Behind NAT or in a tunnel, it is every address that could carry that one.
+// currentAddresses returns the address that the runner uses. Behind NAT or a tunnel, it returns every address that could
+// carry that one.
 func (s *parsedNode) currentAddresses() []currentAddress {
 	var found []currentAddress
 
@@ -123,7 +124,7 @@ func (l *layout) reaching(current currentAddress) []string {
 
 func (l *layout) reaches(current currentAddress) bool { return len(l.reaching(current)) > 0 }
 
-// vlanOn names a VLAN with an address on a card of the foothold, if the config sets that card up too.
+// vlanOn names a VLAN with an address on a card of the current address, if the config sets that card up too.
 func (l *layout) vlanOn(current currentAddress) string {
 	return first(slices.DeleteFunc(l.names(), func(name string) bool {
 		return !l.links[name].gets(current.prefix.Addr()) || !slices.ContainsFunc(l.segments(name, 0), func(seg segment) bool {
@@ -161,7 +162,7 @@ func (l *layout) whyNot(c config, current currentAddress) string {
 	return strings.Join(reasons, "; ")
 }
 
-// checkMove tells of a node that would be left with an address in another subnet, as happens when one is meant as a second.
+// checkMove warns if the node's only address would be in another subnet, as happens when one was meant to be added.
 func (l *layout) checkMove(current currentAddress) []issue {
 	var others []string
 
@@ -182,7 +183,7 @@ func (l *layout) checkMove(current currentAddress) []issue {
 	return []issue{warn(intent.ConfigWarning, "it would give up %s on %s, and with no DHCP there have only %s.", current.prefix, current.link, listed(others))}
 }
 
-// checkBond objects to taking apart an LACP bond, since the switch goes on treating its ports as one.
+// checkBond rejects taking apart an LACP bond, since the switch goes on treating its ports as one.
 func (s *parsedNode) checkBond(next *layout, current currentAddress) []issue {
 	card := current.segments[0].card
 	bond := first(next.real.where(func(name string) bool {
@@ -208,7 +209,7 @@ func (s *parsedNode) checkBond(next *layout, current currentAddress) []issue {
 		"A switch that expects LACP passes neither DHCP nor any other traffic without it.", bond)}
 }
 
-// checkSelectors objects to one address on several cards, which is what a wide deviceSelector gives.
+// checkSelectors rejects one address on several cards, which is what a wide deviceSelector gives.
 func (s *parsedNode) checkSelectors(c config) []issue {
 	var issues []issue
 

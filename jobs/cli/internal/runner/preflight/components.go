@@ -81,7 +81,7 @@ func (k component) runsWith(c config) bool {
 	return c.isControlPlane() && !disabled
 }
 
-// checkComponents objects to settings that pass validation, and with which a component never starts.
+// checkComponents rejects settings that pass validation, and with which a component never starts.
 func checkComponents(s *parsedNode, _ cluster) []issue {
 	return s.introduced(func(c config) []issue {
 		var issues []issue

@@ -12,7 +12,7 @@ import (
 )
 
 // config is the documents of a machine config. It is read without a schema, so that
-// the kinds and fields of a newer Talos are judged too, and break nothing.
+// the kinds and fields of a newer Talos are checked too, and break nothing.
 //
 // A path is like "machine.network.hostname" in the v1alpha1 document, or "HostnameConfig:hostname"
 // in every document of a kind. It leads through lists, to each of their items.
@@ -88,6 +88,10 @@ func (c config) texts(paths ...string) []string { return scalars(c.all(paths...)
 func (c config) text(paths ...string) string { return first(c.texts(paths...)) }
 
 func (c config) isOn(paths ...string) bool { return isTrue(c.text(paths...)) }
+
+func (c config) installImage() string {
+	return c.text("machine.install.image", "UnattendedInstallConfig:installer.image")
+}
 
 func (c config) isControlPlane() bool {
 	return slices.Contains([]string{"controlplane", "init"}, c.text("machine.type"))
@@ -176,5 +180,5 @@ func isTrue(scalar string) bool {
 	return slices.Contains([]string{"true", "yes", "on", "y"}, strings.ToLower(scalar))
 }
 
-// displayPath spells a path for people.
+// displayPath formats a path for a message.
 func displayPath(path string) string { return strings.Replace(path, ":", ".", 1) }

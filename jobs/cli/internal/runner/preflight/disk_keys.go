@@ -105,7 +105,7 @@ func (s *parsedNode) openVolume(id string, configuredEncrypted bool) (talosx.Vol
 		}
 	}
 
-	// With no word of the volume, the running config is taken at its own.
+	// If the node does not report the volume, assume what the running config says.
 	_, described := encryptions(s.running)[id]
 
 	return talosx.Volume{ID: id, Encrypted: configuredEncrypted}, described
@@ -145,7 +145,7 @@ func (s *parsedNode) isOnDisk(volume talosx.Volume, key diskKey) bool {
 	return s.Unread == "" && !s.Makeup.Reconfigured && !slices.Contains(s.Makeup.UnsyncedSlots[volume.ID], key.slot)
 }
 
-// checkTPM objects to a TPM key that is new, or whose node is given an image that cannot use it.
+// checkTPM rejects a TPM key that is new, or whose node is given an image that cannot use it.
 func (s *parsedNode) checkTPM(id string, before []diskKey, encryption value) []issue {
 	keys := keysOf(encryption)
 	isTPM := func(key diskKey) bool { return key.kind == tpmKey }

@@ -14,7 +14,7 @@ import (
 	"talos-manager/talosx/machineconfig"
 )
 
-// checkDisks holds machine.disks and the selectors of volumes against the node's real disks.
+// checkDisks compares machine.disks and the volumes' selectors with the node's real disks.
 func checkDisks(s *parsedNode, _ cluster) []issue {
 	disks := s.writableDisks()
 	if len(disks) == 0 {
@@ -54,7 +54,7 @@ func isNamed(disk *blockpb.DiskSpec, name string) bool {
 	return disk.GetDevPath() == name || slices.Contains(disk.GetSymlinks(), name)
 }
 
-// checkUserDisk judges an entry of machine.disks, for whose partitions the boot waits.
+// checkUserDisk checks an entry of machine.disks, for whose partitions the boot waits.
 func (s *parsedNode) checkUserDisk(entry value, disks []*blockpb.DiskSpec) []issue {
 	device := entry.text("device")
 
@@ -81,7 +81,7 @@ func (s *parsedNode) checkUserDisk(entry value, disks []*blockpb.DiskSpec) []iss
 	}
 }
 
-// checkVolume judges a volume that Talos has yet to make. The boot waits for EPHEMERAL, and for no volume of a user.
+// checkVolume checks a volume that Talos has yet to make. The boot waits for EPHEMERAL, and for no volume of a user.
 func (s *parsedNode) checkVolume(id string, doc value, disks []*blockpb.DiskSpec) []issue {
 	if _, exists := s.openVolume(id, false); exists && (id == ephemeralVolume || s.hasVolume(id)) {
 		return nil

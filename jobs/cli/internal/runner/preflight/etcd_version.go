@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/semver"
-
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/versions"
 	"talos-manager/talosx/machineconfig"
@@ -48,7 +46,7 @@ func (c cluster) etcdVersion() (version string, certain bool) {
 		}
 	}
 
-	return semver.MajorMinor(version), certain
+	return versions.MajorMinor(version), certain
 }
 
 // checkEtcdVersion follows etcd's own rule: a member starts only at the cluster's minor version, or at the next.
@@ -95,9 +93,8 @@ func (s *parsedNode) checkEtcdRollback(all cluster) []issue {
 		return nil
 	}
 
-	installed := versions.Minor(machineconfig.ImageVersion(s.running.text("machine.install.image", "UnattendedInstallConfig:installer.image")))
-	release, _, _ := strings.Cut(versions.Normal(s.TalosVersion), "-")
-	likely := strings.HasSuffix(release, ".0") || installed == minor-1
+	installed := versions.Minor(machineconfig.ImageVersion(s.running.installImage()))
+	likely := strings.HasSuffix(versions.WithoutPrerelease(s.TalosVersion), ".0") || installed == minor-1
 	voters := slices.DeleteFunc(all.controlPlanes(), (*parsedNode).joins)
 
 	const (

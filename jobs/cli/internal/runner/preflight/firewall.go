@@ -11,7 +11,7 @@ import (
 	"talos-manager/collections/intent"
 )
 
-// checkFirewall objects to rules that shut the Talos API to everyone, or etcd to another member.
+// checkFirewall rejects rules that shut the Talos API to everyone, or etcd to another member.
 // Open connections outlive a new rule, so neither would show at once.
 func checkFirewall(s *parsedNode, all cluster) []issue {
 	return append(s.checkPeersFirewalls(all), s.introduced(func(c config) []issue {
@@ -37,7 +37,7 @@ func checkFirewall(s *parsedNode, all cluster) []issue {
 	})...)
 }
 
-// checkPeersFirewalls objects to a new control plane that the members' rules do not know.
+// checkPeersFirewalls rejects a new control plane that the members' rules do not know.
 func (s *parsedNode) checkPeersFirewalls(all cluster) []issue {
 	if !s.joins() || !s.isControlPlane() || s.next.hasKubeSpan() {
 		return nil

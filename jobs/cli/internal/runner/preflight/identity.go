@@ -16,10 +16,10 @@ const (
 	addressClaim = "address"
 )
 
-// uniqueValue is something that must be one node's own.
+// uniqueValue is a name, address or key that no two nodes may share.
 type uniqueValue struct{ kind, value string }
 
-// claim is a node's hold on a possession.
+// claim is a node's use of a uniqueValue.
 type claim struct {
 	uniqueValue
 	// path is where the config makes it. It is empty for what the node is merely seen to have.
@@ -82,7 +82,7 @@ func checkIdentity(s *parsedNode, all cluster) []issue {
 			what = own.kind
 		}
 
-		issues = append(issues, block(intent.SharedIdentity, "the %s in %s must be one node's own, and %s would share it. "+
+		issues = append(issues, block(intent.SharedIdentity, "the %s in %s must be unique, and %s would share it. "+
 			"Set it in a patch for one machine, with a value of its own.", what, displayPath(own.path), labels(holders)))
 	}
 
@@ -110,7 +110,7 @@ func claimsOf(s *parsedNode) []claim {
 	}
 
 	for i, c := range claims {
-		// A machine that joins has shown nothing yet to be harmless.
+		// On a machine that joins, every claim is new.
 		claims[i].isNew = s.joins() || !holds(before, c) && !holds(seen, c)
 	}
 

@@ -29,7 +29,7 @@ func isUnsigned(installer string) bool {
 	return machineconfig.IsStockInstaller(installer) || registry != "" && !strings.Contains(installer, secureBootName)
 }
 
-// checkSigningKeys objects to an image that the firmware may refuse. Each Image Factory signs with keys of its own.
+// checkSigningKeys rejects an image that the firmware may refuse. Each Image Factory signs with keys of its own.
 func checkSigningKeys(s *parsedNode, _ cluster) []issue {
 	installer := s.installer()
 	if installer == "" || !s.secureBoot() {
@@ -41,7 +41,7 @@ func checkSigningKeys(s *parsedNode, _ cluster) []issue {
 	}
 
 	registry, _ := machineconfig.FactoryOf(installer)
-	configured, _ := machineconfig.FactoryOf(s.running.text("machine.install.image", "UnattendedInstallConfig:installer.image"))
+	configured, _ := machineconfig.FactoryOf(s.running.installImage())
 	host, _, _ := strings.Cut(registry, "/")
 
 	var origin string
@@ -72,7 +72,7 @@ func checkExtensions(s *parsedNode, all cluster) []issue {
 		return issues
 	}
 
-	own := extensionNames(s.image())
+	own := ExtensionNames(s.image())
 	known := servicesWithoutConfig(s.running, own)
 	issues = slices.DeleteFunc(issues, func(c issue) bool { return slices.Contains(known, c) })
 
@@ -120,21 +120,22 @@ func hasNoExtensions(installer string) bool {
 func (s *parsedNode) nextExtensions(all cluster) []string {
 	installer := s.installer()
 	if installer == "" {
-		return extensionNames(s.image())
+		return ExtensionNames(s.image())
 	}
 
 	_, schematic := machineconfig.FactoryOf(installer)
 
 	for _, node := range append(cluster{s}, all...) {
 		if schematic != "" && !hasNoExtensions(installer) && node.image().Schematic == schematic {
-			return extensionNames(node.image())
+			return ExtensionNames(node.image())
 		}
 	}
 
 	return nil
 }
 
-func extensionNames(image talosx.Extensions) []string {
+// ExtensionNames lists the system extensions of an image.
+func ExtensionNames(image talosx.Extensions) []string {
 	var names []string
 
 	for _, extension := range image.Extensions {

@@ -30,7 +30,7 @@ func (c config) kernelArgs() []string {
 	return strings.Fields(strings.Join(c.texts(kernelArgsPath), " "))
 }
 
-// checkKernelArgs objects to an upgrade after which the kernel would lack an argument that it has now.
+// checkKernelArgs rejects an upgrade after which the kernel would lack an argument that it has now.
 // It names arguments without their values, some of which are tokens.
 func checkKernelArgs(s *parsedNode, _ cluster) []issue {
 	if s.joins() || s.Change.Installer == "" {

@@ -45,7 +45,7 @@ func kubeletConfig(c config) value {
 	return first(c.all("machine.kubelet.extraConfig", "KubeletConfig:config"))
 }
 
-// checkKubeletSettings objects to a field that the kubelet does not have. Talos finds out only when it writes the kubelet's config.
+// checkKubeletSettings rejects a field that the kubelet does not have. Talos finds out only when it writes the kubelet's config.
 func (s *parsedNode) checkKubeletSettings(c config) []issue {
 	var issues []issue
 

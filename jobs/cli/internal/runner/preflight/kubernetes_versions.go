@@ -2,9 +2,6 @@ package preflight
 
 import (
 	"fmt"
-	"strings"
-
-	"golang.org/x/mod/semver"
 
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/versions"
@@ -54,21 +51,19 @@ func versionsIn(c config, talos string) map[component]string {
 
 // imageVersion leaves out what a vendor puts after the version.
 func imageVersion(image string) string {
-	version := versions.Normal(machineconfig.ImageVersion(image))
-
-	return strings.TrimSuffix(version, semver.Prerelease(version))
+	return versions.WithoutPrerelease(machineconfig.ImageVersion(image))
 }
 
 // isOlder compares only the minors unless both versions are whole.
 func isOlder(a, b string) bool {
-	if a == semver.MajorMinor(a) || b == semver.MajorMinor(b) {
+	if a == versions.MajorMinor(a) || b == versions.MajorMinor(b) {
 		return a != "" && versions.Minor(a) < versions.Minor(b)
 	}
 
 	return versions.Compare(a, b) < 0
 }
 
-// checkKubernetesVersions judges versions that a config changes. An upgrade of Kubernetes keeps to the rules by its own order.
+// checkKubernetesVersions checks versions that a config changes. An upgrade of Kubernetes keeps to the rules by its own order.
 func checkKubernetesVersions(s *parsedNode, all cluster) []issue {
 	if s.Change.Kubernetes != "" {
 		return nil
@@ -87,7 +82,7 @@ func checkKubernetesVersions(s *parsedNode, all cluster) []issue {
 		}
 
 		if isOlder(after, before) {
-			issues = append(issues, block(intent.VersionDowngrade, "%s would go down from %s to %s. Patches are laid again at every change, "+
+			issues = append(issues, block(intent.VersionDowngrade, "%s would go down from %s to %s. Patches are applied again at every change, "+
 				"so take its image out of the patch that names it, and use upgrade_kubernetes for versions.", k.name, before, after))
 		} else if skew := s.skewOf(k, all); skew != "" && versions.Minor(after) != versions.Minor(before) {
 			issues = append(issues, block(intent.VersionSkew, "%s would run %s, %s. Name the image that it runs now, and use upgrade_kubernetes for versions.",
@@ -108,7 +103,7 @@ func (c cluster) oldestMinor(k component) string {
 		}
 	}
 
-	return semver.MajorMinor(oldest)
+	return versions.MajorMinor(oldest)
 }
 
 // skewOf says which rule the component's next version breaks, or is empty.

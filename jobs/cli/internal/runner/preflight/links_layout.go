@@ -38,7 +38,7 @@ func (s *parsedNode) layoutOf(c config) *layout {
 	l := &layout{real: s.realLinks(), links: map[string]*plannedLink{}}
 	l.cardOf, l.skipped = l.real.aliases(c)
 
-	// What the running config has made goes with it.
+	// Links that the running config created disappear with that config.
 	made := configuredLinks(s.running)
 	l.inherited = l.real.where(func(name string) bool {
 		return !slices.ContainsFunc(made, func(setting linkSetting) bool { return setting.makes(name) })

@@ -17,7 +17,7 @@ import (
 // realLinks are the links that a node has now, by name.
 type realLinks map[string]*networkpb.LinkStatusSpec
 
-// segment is a way out of a node: a network card, and the VLANs that the traffic is tagged with.
+// segment is a path out of a node: a network card, and the VLANs that the traffic is tagged with.
 type segment struct{ card, vlan string }
 
 func (s *parsedNode) realLinks() realLinks {
@@ -40,7 +40,7 @@ func (r realLinks) isCard(name string) bool {
 	return r[name].GetType() == enums.NethelpersLinkType_LINK_ETHER && r[name].GetKind() == ""
 }
 
-// isPlugged gives a card whose driver does not tell the benefit of the doubt.
+// isPlugged reports whether a card has a carrier. If its driver does not report that, it assumes so.
 func (r realLinks) isPlugged(name string) bool {
 	return r.isCard(name) && (r[name].GetLinkState() || r[name].GetOperationalState() == enums.NethelpersOperationalState_OPER_STATE_UNKNOWN)
 }

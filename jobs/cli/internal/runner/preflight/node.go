@@ -110,7 +110,7 @@ func (s *parsedNode) nextTalos() string {
 // installer is the image that the node is installed from next. It is empty if the change installs nothing.
 func (s *parsedNode) installer() string {
 	if s.Change.Joins {
-		return cmp.Or(s.Change.Installer, s.next.text("machine.install.image", "UnattendedInstallConfig:installer.image"))
+		return cmp.Or(s.Change.Installer, s.next.installImage())
 	}
 
 	return s.Change.Installer

@@ -58,7 +58,7 @@ func checkPlaceholders(s *parsedNode, all cluster) []issue {
 
 	for _, p := range found {
 		if !slices.Contains(known, p) {
-			issues = append(issues, block(intent.UnfilledPlaceholder, "%s holds %s, which nothing has filled in, so the node would take it as it is. "+
+			issues = append(issues, block(intent.UnfilledPlaceholder, "%s holds %s, which nothing has filled in, so the node would use it literally. "+
 				"Write the value, or ${secret:NAME} for a file of the runner's.", displayPath(p.path), p.form))
 		}
 	}

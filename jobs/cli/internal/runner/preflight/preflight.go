@@ -1,13 +1,15 @@
-// Package preflight judges what the nodes of a cluster would end with. It dials nothing.
+// Package preflight checks the configs and images that a plan would leave a cluster's nodes with. It runs in the runner,
+// and makes no network call.
 //
-// It objects to what a change brings about or sets off, and not to what a node already lives with.
-// Its messages name a secret's place, and never its value.
+// It reports only problems that a change introduces or triggers, not those that a node already has. Its messages name a
+// secret's path, never its value.
 package preflight
 
 import (
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"talos-manager/collections/intent"
 )
@@ -18,7 +20,7 @@ type Result struct {
 	Warning bool
 }
 
-// issue is an objection before it is put to a node. Its text does not name the node, so that equal ones make one objection.
+// issue is a Result without its node. Its text does not name the node, so that equal issues of several nodes merge into one Result.
 type issue struct {
 	code    intent.Code
 	text    string
@@ -33,13 +35,13 @@ func warn(code intent.Code, format string, args ...any) issue {
 	return issue{code: code, text: fmt.Sprintf(format, args...), warning: true}
 }
 
-// rules each judge one node that changes.
+// rules each check one node that changes.
 var rules = []func(*parsedNode, cluster) []issue{
 	checkDiskKeys, checkSecrets, checkQuorum, checkEtcdVersion, checkIdentity, checkAddress, checkFirewall, checkKubernetesVersions,
 	checkPlaceholders, checkFiles, checkComponents, checkDisks, checkKernelArgs, checkExtensions, checkSigningKeys, checkRemovedFlags,
 }
 
-// Check takes every node of the cluster, with those that join it. inUse are those of RemovedAPIs that still have objects.
+// Check runs every rule. nodes are all of the cluster's, including those that join. inUse are the RemovedAPIs that still have objects.
 func Check(nodes []*Node, inUse []API) []Result {
 	var (
 		all   = newCluster(nodes)
@@ -84,7 +86,7 @@ func issuesOf(node *parsedNode, all cluster) []issue {
 	case node.next == nil || node.running == nil && !node.Change.Joins:
 		return []issue{block(intent.InvalidConfig, "its config is not YAML that can be checked.")}
 	case node.Unread != "":
-		issues = append(issues, warn(intent.NotChecked, "the config was not held against its links, disks and kernel: %s.", node.Unread))
+		issues = append(issues, warn(intent.NotChecked, "the config was not checked against its links, disks and kernel: %s.", node.Unread))
 	}
 
 	for _, rule := range rules {
@@ -105,8 +107,8 @@ func (s *parsedNode) introduced(rule func(config) []issue) []issue {
 	return slices.DeleteFunc(rule(s.next), func(c issue) bool { return slices.Contains(known, c) })
 }
 
-// triggeredByBoot is introduced for faults that no boot survives. A node that runs with one has
-// taken it since it booted, so a restart sets it off.
+// triggeredByBoot is like introduced, for faults that stop a boot. A running node with such a fault got it after it
+// booted, so the fault also counts if the change reboots the node.
 func (s *parsedNode) triggeredByBoot(rule func(config) []issue) []issue {
 	if s.Change.Reboots {
 		return rule(s.next)
@@ -128,12 +130,9 @@ func labels(nodes []*parsedNode) string {
 func listed(names []string) string {
 	const most = 5
 
-	switch last := len(names) - 1; {
-	case len(names) > most:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	case last > 0:
-		return strings.Join(names[:last], ", ") + " and " + names[last]
-	default:
-		return strings.Join(names, "")
+	if len(names) > most {
+		names = append(names[:most:most], fmt.Sprintf("%d more", len(names)-most))
 	}
+
+	return english.WordSeries(names, "and")
 }

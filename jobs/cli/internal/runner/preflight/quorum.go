@@ -12,7 +12,7 @@ var reservedEtcdArgs = []string{
 	"trusted-ca-file", "peer-client-cert-auth", "peer-cert-file", "peer-key-file", "peer-trusted-ca-file",
 }
 
-// checkQuorum objects to a config with which a control plane would drop out of etcd, or start another.
+// checkQuorum rejects a config with which a control plane would drop out of etcd, or start another.
 func checkQuorum(s *parsedNode, all cluster) []issue {
 	if !s.isControlPlane() {
 		return nil

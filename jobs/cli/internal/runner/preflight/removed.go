@@ -15,7 +15,7 @@ type API struct {
 	removedIn         int
 }
 
-// checkRemovedFlags objects to what a component takes now and refuses at its next version, for every minor on the way.
+// checkRemovedFlags rejects what a component takes now and refuses at its next version, for every minor on the way.
 func checkRemovedFlags(s *parsedNode, _ cluster) []issue {
 	var issues []issue
 

@@ -54,7 +54,7 @@ func (s secret) in(c config) []string {
 		values[i] = strings.TrimSpace(text)
 	}
 
-	// Only encryption has several keys at work. A worker's CA is the first that it accepts.
+	// Only encryption uses several keys at once. A worker's CA is the first that it accepts.
 	if !s.encrypts {
 		return values[:min(len(values), 1)]
 	}
@@ -115,7 +115,7 @@ func (s secret) check(node *parsedNode, holders cluster) []issue {
 	case lost && s.encrypts:
 		return []issue{block(intent.SecretsChanged, "%s would be removed or replaced. It is the key to every Secret that Kubernetes has stored. "+
 			"Take it out of the patch.", where)}
-	// Taking on what the others already have is a repair.
+	// Changing to the value that the other nodes already use is a repair.
 	case lost && (!someRunWith || len(disagree) > 0):
 		return []issue{block(intent.SecretsChanged, "%s would be removed or replaced, and the cluster's nodes and clients rely on it. "+
 			"Take it out of the patch. A CA is changed with talosctl rotate-ca.", where)}

@@ -8,7 +8,7 @@ import (
 	"talos-manager/collections/intent"
 )
 
-// checkSubnets objects to a list of subnets that has none of the addresses that the node would have.
+// checkSubnets rejects a list of subnets that has none of the addresses that the node would have.
 func (s *parsedNode) checkSubnets(c config, code intent.Code, program string, paths ...string) []issue {
 	var issues []issue
 
@@ -25,7 +25,7 @@ func (s *parsedNode) checkSubnets(c config, code intent.Code, program string, pa
 	return issues
 }
 
-// addressesWith is not known if a link that has no address now would ask for one, or a tunnel may bring one.
+// addressesWith lists the addresses that the node would have with c. known is false if DHCP or a tunnel may add a new one.
 func (s *parsedNode) addressesWith(c config) (own []netip.Addr, known bool) {
 	var (
 		before, after = s.layoutOf(s.running), s.layoutOf(c)
@@ -73,7 +73,7 @@ func (c config) hasKubeSpan() bool {
 	return c.isOn("machine.network.kubespan.enabled", "KubeSpanConfig:enabled")
 }
 
-// admits applies a list of subnets, in which "!" excludes. With exclusions alone, the rest is admitted.
+// admits reports whether address matches a list of subnets, in which "!" excludes. A list of only exclusions matches all the rest.
 func admits(subnets []string, address netip.Addr) bool {
 	admitted := !slices.ContainsFunc(subnets, func(subnet string) bool { return !strings.HasPrefix(subnet, "!") })
 

@@ -1,5 +1,5 @@
-// Package runbooks says how each kind of intent is planned and carried out. The
-// runbooks are in the packages below it, and what they share is in kit.
+// Package runbooks maps each kind of intent to its runbook, which plans it and carries it out in the runner. The runbooks
+// are in the packages below this one, and what they share is in package steps.
 package runbooks
 
 import (
@@ -41,8 +41,8 @@ func of(kind intent.Kind) (steps.Runbook, error) {
 	return runbook, nil
 }
 
-// Plan works out the job's plan with reads only. What keeps it from being made
-// becomes a blocker, so that the person who waits for the plan learns why.
+// Plan works out an intent's plan with reads only. An error from the runbook becomes a blocker, so that whoever waits for
+// the plan sees it.
 func Plan(ctx context.Context, exec *steps.Execution) (*intent.Plan, error) {
 	runbook, err := of(exec.Intent.Kind)
 	if err != nil {
@@ -65,7 +65,7 @@ func Plan(ctx context.Context, exec *steps.Execution) (*intent.Plan, error) {
 	return plan, nil
 }
 
-// Perform carries out one step of the job's approved plan.
+// Perform carries out one step of the approved plan.
 func Perform(ctx context.Context, exec *steps.Execution, step intent.Step) error {
 	runbook, err := of(exec.Intent.Kind)
 	if err != nil {
@@ -81,7 +81,7 @@ func Perform(ctx context.Context, exec *steps.Execution, step intent.Step) error
 		return exec.ExplainExpiry(action(ctx, exec, step, intent.Node{}))
 	}
 
-	// The plan came by way of the server, so it may name only what the intent itself could.
+	// The plan comes from the server, so check that it names only machines that the intent covers.
 	i := slices.IndexFunc(exec.Plan.Nodes, func(node intent.Node) bool { return node.Machine == step.Machine })
 	if i < 0 || !exec.MayTouch(exec.Plan.Nodes[i]) {
 		return steps.PlanOutdated("the step %q is for a machine that this intent does not cover", step.Title)

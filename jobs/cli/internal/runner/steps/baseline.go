@@ -10,10 +10,10 @@ import (
 	"talos-manager/jobs/internal/clustersync"
 )
 
-// baselineNote holds what was wrong when an intent that accepts an unwell cluster began.
+// baselineNote is the note that stores the baseline.
 const baselineNote = "unwell_at_start"
 
-// Whom a problem is of, other than one member.
+// The subjects of a problem, other than a single member. These values are stored in notes.
 const (
 	wholeCluster = "cluster"
 	everyNode    = "every node"
@@ -27,10 +27,11 @@ const (
 	clusterGate      clustersync.AilmentKind = "gate"
 )
 
-// seenOnlyInKubernetes are the ailments that nobody can tell of while its API cannot be read.
+// seenOnlyInKubernetes are the problems that can be detected only while the Kubernetes API is readable.
 var seenOnlyInKubernetes = []clustersync.AilmentKind{clustersync.NotReady, clustersync.Unregistered, clustersync.Cordoned}
 
-// baseline lists the problems that a gate passes, by whom they are of. An entry is "kind:part", or "kind" for every part.
+// baseline lists, by subject, the problems that the cluster had before the intent began. If the intent accepts an unwell
+// cluster, the health gate ignores them. An entry is "kind:part", or "kind" for every part.
 type baseline map[string][]string
 
 func baselineKey(kind clustersync.AilmentKind, part string) string {
@@ -51,12 +52,12 @@ func (b baseline) has(subject string, kind clustersync.AilmentKind, part string)
 	return slices.Contains(b[subject], string(kind)) || slices.Contains(b[subject], baselineKey(kind, part))
 }
 
-// covers reports whether the problem is no worse than what was there. Anything is better than silence.
+// covers reports whether p is no worse than the baseline. For a node that did not answer then, no problem is worse.
 func (b baseline) covers(p problem) bool {
 	return b.has(p.subject, p.Kind, p.Part) || b.has(p.subject, clustersync.Silent, "") || p.subject != wholeCluster && b.has(everyNode, p.Kind, p.Part)
 }
 
-// addCurrent excuses what is wrong now, and what that hides or brings with it.
+// addCurrent adds the cluster's current problems, and those that they may hide or cause.
 func (b baseline) addCurrent(s *Survey, clusterGates []problem) {
 	for _, p := range slices.Concat(s.clusterProblems(""), clusterGates) {
 		b.add(p.subject, p.Kind, p.Part)
@@ -74,7 +75,7 @@ func (b baseline) addCurrent(s *Survey, clusterGates []problem) {
 		}
 	}
 
-	// A node that this intent adds has no past.
+	// A node that this intent adds has no baseline.
 	members := slices.DeleteFunc(s.Answering(""), (*Member).isPending)
 	if len(members) > 0 && !slices.ContainsFunc(members, func(m *Member) bool { return !m.has(clustersync.NotReady) }) {
 		b.add(everyNode, clustersync.NotReady, "") // as without a CNI, where a new node cannot be Ready either
@@ -118,13 +119,15 @@ func (m *Member) isPending() bool {
 	return m.Machine != nil && m.Machine.Status == string(collections.Pending)
 }
 
-// acceptsUnwell is false for a new cluster, in which nothing was wrong before. A new node needs
-// no acceptance: it takes nothing down, and may be there to replace one that has died.
+// acceptsUnwell reports whether the health gate ignores the baseline's problems. A new cluster has no baseline. Adding a
+// node needs no explicit acceptance: it takes nothing down, and may replace a node that has died.
 func (e *Execution) acceptsUnwell() bool {
-	return e.Intent.Kind == intent.AddNode || e.Intent.Kind != intent.CreateCluster && slices.Contains(e.Accepted(), intent.ClusterUnwell)
+	traits := e.Intent.Kind.Traits()
+
+	return !traits.CreatesCluster && (traits.AddsMachines || slices.Contains(e.Accepted(), intent.ClusterUnwell))
 }
 
-// baseline is empty until the start has been noted, and if the note is damaged.
+// baseline is empty until RecordBaseline has run, and if the note is damaged.
 func (e *Execution) baseline() baseline {
 	noted := baseline{}
 	if e.acceptsUnwell() && json.Unmarshal([]byte(e.Note(baselineNote)), &noted) == nil && noted != nil {
@@ -134,7 +137,7 @@ func (e *Execution) baseline() baseline {
 	return baseline{}
 }
 
-// RecordBaseline notes, once, what is wrong with a cluster whose intent accepts that.
+// RecordBaseline stores the baseline, once, if the intent accepts an unwell cluster.
 func (e *Execution) RecordBaseline(ctx context.Context) error {
 	if !e.acceptsUnwell() || e.Note(baselineNote) != "" {
 		return nil
@@ -148,8 +151,8 @@ func (e *Execution) RecordBaseline(ctx context.Context) error {
 	})
 }
 
-// narrowBaseline takes back what was excused unseen, once an API server is ready and a gate has passed.
-// Otherwise a repair that brings the API back could go on to break every node.
+// narrowBaseline removes the problems that were only assumed while Kubernetes was unreadable, once an API server is ready
+// and a gate has passed. Otherwise a repair that restores the API could go on to break every node.
 func (e *Execution) narrowBaseline(ctx context.Context, survey *Survey) error {
 	noted := e.baseline()
 	isReady := func(m *Member) bool { return m.ControlPlane != nil && m.ControlPlane.API == clustersync.APIReady }

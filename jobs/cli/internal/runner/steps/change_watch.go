@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/clustersync"
@@ -18,9 +20,9 @@ import (
 
 // How long a changed node is watched, in polls, of which there is one a second by default.
 const (
-	// steadyPolls is for how long it must stay well. Talos refreshes its word on static pods every 15 seconds.
+	// steadyPolls is how long it must stay healthy. Talos refreshes the status of static pods every 15 seconds.
 	steadyPolls = 20
-	// restartPolls is for a restart that may never come. A pod was seen to stop 22 seconds after its change.
+	// restartPolls is how long to wait for a pod restart that may not happen. One was seen 22 seconds after its change.
 	restartPolls = 60
 )
 
@@ -63,8 +65,8 @@ func (e *Execution) BeforeChange(ctx context.Context, node intent.Node, key stri
 	})
 }
 
-// AfterChange waits until all that a change to these components restarts on node has been
-// replaced, and the node is well. With no component, it watches that the node stays so.
+// AfterChange waits until everything that a change to these components restarts on node has been replaced, and the node
+// has stayed healthy for a while. With no components, it only watches the node's health.
 func (e *Execution) AfterChange(ctx context.Context, node intent.Node, key string, components ...machineconfig.Component) error {
 	certain, possible := restartedBy(node.Role, components)
 	watch := &changeWatch{node: node, expected: slices.Concat(certain, possible), began: time.Now(), poll: e.Timing.Poll}
@@ -79,7 +81,7 @@ func (e *Execution) AfterChange(ctx context.Context, node intent.Node, key strin
 	checked := watch.began
 
 	err := e.AwaitSurvey(ctx, e.Timing.Reboot+(restartPolls+steadyPolls)*e.Timing.Poll, func(survey *Survey) (string, error) {
-		// All that a survey saw is later than the end of the one before.
+		// Everything in this survey is newer than the end of the previous one.
 		waiting := watch.check(survey, checked)
 		checked = time.Now()
 
@@ -93,23 +95,23 @@ func (e *Execution) AfterChange(ctx context.Context, node intent.Node, key strin
 		err = fmt.Errorf("%w; before that, %s", err, watch.lastProblem)
 	}
 
-	if watch.apiUnreachable { // a firewall may be meant to do that, which only a person can know
+	if watch.apiUnreachable { // a new firewall rule may intend that, which only a person can know
 		watch.before.Served = false
 		if err := e.setJSONNote(ctx, note, watch.before); err != nil {
 			return err
 		}
 
-		err = fmt.Errorf("%w. If that is meant, a retry goes on", err)
+		err = fmt.Errorf("%w. If that is intended, retry to continue", err)
 	}
 
-	return fmt.Errorf("%s is not well after its change: %w", node.Label(), err)
+	return fmt.Errorf("%s is not healthy after its change: %w", node.Label(), err)
 }
 
-// changeWatch follows one node from look to look.
+// changeWatch tracks one node across the checks of AfterChange.
 type changeWatch struct {
 	node     intent.Node
 	before   beforeChange
-	expected []machineconfig.Component
+	expected []string
 	began    time.Time
 	poll     time.Duration
 
@@ -117,11 +119,11 @@ type changeWatch struct {
 	steadySince time.Time
 	instances   map[string]string
 	lastProblem string
-	// apiUnreachable means that the one trouble is an API server which can no longer be asked.
+	// apiUnreachable means that the only problem is an API server that can no longer be reached directly.
 	apiUnreachable bool
 }
 
-// check says what there is still to wait for, by a survey that began no earlier than at.
+// check returns what there is still to wait for, given a survey that began no earlier than at.
 func (w *changeWatch) check(survey *Survey, at time.Time) (waiting string) {
 	if problem := w.problem(survey); problem != "" {
 		w.steadySince, w.lastProblem = time.Time{}, problem
@@ -137,7 +139,7 @@ func (w *changeWatch) check(survey *Survey, at time.Time) (waiting string) {
 			instances[pod.Name] = pod.Instance
 		}
 
-		if before, noted := w.before.Instances[pod.Name]; noted && pod.Instance == before && slices.Contains(w.expected, machineconfig.Component(pod.Name)) {
+		if before, noted := w.before.Instances[pod.Name]; noted && pod.Instance == before && slices.Contains(w.expected, pod.Name) {
 			unchanged = append(unchanged, pod.Name)
 		}
 	}
@@ -153,9 +155,9 @@ func (w *changeWatch) check(survey *Survey, at time.Time) (waiting string) {
 
 	switch {
 	case len(unchanged) > 0 && at.Sub(w.began) < restartPolls*w.poll:
-		return "to see whether " + w.node.Label() + " restarts " + listed(unchanged)
+		return "to see whether " + w.node.Label() + " restarts " + english.WordSeries(unchanged, "and")
 	case at.Sub(w.steadySince) < steadyPolls*w.poll:
-		return "to see that " + w.node.Label() + " stays well"
+		return "to see that " + w.node.Label() + " stays healthy"
 	default:
 		return ""
 	}
@@ -184,4 +186,38 @@ func (w *changeWatch) problem(survey *Survey) string {
 	}
 
 	return ""
+}
+
+// restartedBy says what a change to these components restarts on a node of the role. kube-proxy follows only its manifest.
+func restartedBy(role string, changed []machineconfig.Component) (certain, possible []string) {
+	kubelet := slices.Contains(changed, machineconfig.Kubelet)
+	if kubelet {
+		certain = append(certain, string(machineconfig.Kubelet))
+	}
+
+	if role != collections.ControlPlane {
+		return certain, nil
+	}
+
+	for _, pod := range []machineconfig.Component{machineconfig.APIServer, machineconfig.ControllerManager, machineconfig.Scheduler} {
+		switch {
+		// The API server's pod has an annotation that counts the versions of the scheduler's config too.
+		case slices.Contains(changed, pod), pod == machineconfig.APIServer && slices.Contains(changed, machineconfig.Scheduler):
+			certain = append(certain, string(pod))
+		case kubelet: // a kubelet of a new minor version replaces them all
+			possible = append(possible, string(pod))
+		}
+	}
+
+	return certain, possible
+}
+
+// DescribeRestarts names what a change to these components restarts on a node of the role, or is empty if that is nothing.
+func DescribeRestarts(role string, components ...machineconfig.Component) string {
+	certain, possible := restartedBy(role, components)
+	if len(possible) == 0 {
+		return english.WordSeries(certain, "and")
+	}
+
+	return english.WordSeries(certain, "and") + ", and perhaps " + english.WordSeries(possible, "and")
 }

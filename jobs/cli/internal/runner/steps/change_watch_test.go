@@ -31,6 +31,7 @@ const (
 type quietJournal struct{ steps.Journal }
 
 func (quietJournal) Say(context.Context, string)                   {}
+func (quietJournal) SayWaiting(context.Context, string)            {}
 func (quietJournal) SetNote(context.Context, string, string) error { return nil }
 
 // bench is a job on two simulated control planes, of which it changes the second.

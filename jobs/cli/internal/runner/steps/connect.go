@@ -23,7 +23,7 @@ func hardwareOf(node intent.Node) inventory.Hardware {
 	return inventory.Hardware{UUID: node.UUID, MACs: node.MACs}
 }
 
-// IsNode reports whether host is the planned node: by hardware, or by name if there is none to go by.
+// IsNode reports whether host is the planned node. It compares hardware, or hostnames if that is inconclusive.
 func IsNode(planned intent.Node, host *talosx.Node) bool {
 	if planned.Serial != "" && host.Serial != "" && planned.Serial != host.Serial {
 		return false
@@ -44,7 +44,7 @@ func (e *Execution) Address(node intent.Node) netip.AddrPort {
 }
 
 func (e *Execution) addressOf(machineID string, otherwise netip.Addr) netip.Addr {
-	if found, err := netip.ParseAddr(e.Note("address:" + machineID)); err == nil {
+	if found, err := netip.ParseAddr(e.Note(intent.NoteAddress + machineID)); err == nil {
 		return found
 	}
 
@@ -79,7 +79,7 @@ func (e *Execution) Open(ctx context.Context, node intent.Node) (*talosops.Clien
 
 		_ = gateway.Close()
 
-		// One endpoint that answers is enough to tell. A worker's refusal to forward tells nothing.
+		// The result through one working endpoint is final, unless that is a worker, which refuses to forward.
 		if client, host, viaErr := e.open(ctx, node, endpoint, address.Addr().String()); talosx.FailureOf(viaErr) != talosx.Denied {
 			return client, host, viaErr
 		}
@@ -88,7 +88,7 @@ func (e *Execution) Open(ctx context.Context, node intent.Node) (*talosops.Clien
 	return nil, nil, err
 }
 
-// open checks the host against node, unless that is zero.
+// open connects to endpoint, optionally proxying to via, and checks that the host is node, unless node is zero.
 func (e *Execution) open(ctx context.Context, node intent.Node, endpoint, via string) (*talosops.Client, *talosx.Node, error) {
 	if e.Credential == nil {
 		return nil, nil, errNoCredential
@@ -153,7 +153,7 @@ func (e *Execution) Locate(ctx context.Context, node intent.Node, extra ...netip
 		return "", nil
 	}
 
-	// A network that cannot be looked at from here is one in which the node is not found.
+	// If the network cannot be scanned from here, the node is simply not found.
 	observation, _ := scan.Observe(ctx, scan.Request{Prefix: machine.Network, Port: known.Port(), Options: e.Options})
 
 	for _, sighting := range observation.Sightings {
@@ -190,7 +190,7 @@ func (e *Execution) rememberAddress(ctx context.Context, node intent.Node, addre
 		return nil
 	}
 
-	return e.SetNote(ctx, "address:"+node.Machine, address.String())
+	return e.SetNote(ctx, intent.NoteAddress+node.Machine, address.String())
 }
 
 // OpenControlPlane connects to a control plane that answers and is not the

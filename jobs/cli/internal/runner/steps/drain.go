@@ -16,11 +16,11 @@ const cleanupTimeout = time.Minute
 // ErrDrain means that a node's pods could not all be evicted.
 var ErrDrain = errors.New("the drain did not finish")
 
-// cordonKey is the note that stands from a node's drain to its uncordoning.
+// cordonKey names the note that is set from a node's drain until it is uncordoned.
 func cordonKey(node intent.Node) string { return "cordon:" + node.Machine }
 
-// ForecastDrains warns of each budget and pod that would hold up the draining
-// of the nodes. These are no blockers, since pods move before their node's turn.
+// ForecastDrains warns of each disruption budget and pod that would block draining the nodes. These are only warnings,
+// since pods may move before the drain.
 func (e *Execution) ForecastDrains(ctx context.Context, plan *intent.Plan, nodes ...intent.Node) error {
 	return e.forecastDrains(ctx, plan, false, nodes)
 }
@@ -40,7 +40,7 @@ func (e *Execution) forecastDrains(ctx context.Context, plan *intent.Plan, evict
 
 		for _, blocker := range blockers {
 			if evictBarePods && blocker.Budget == "" {
-				plan.WarnAs(intent.PodDeleted, "Draining %s deletes a pod for good: %s", node.Label(), blocker)
+				plan.WarnAs(intent.PodDeleted, "Draining %s permanently deletes a pod: %s", node.Label(), blocker)
 			} else {
 				plan.WarnAs(intent.DrainBlocked, "Draining %s would be blocked: %s", node.Label(), blocker)
 			}
@@ -82,7 +82,7 @@ func (e *Execution) drainWithParams(ctx context.Context, node intent.Node) error
 	return e.Drain(ctx, node, params.EvictBarePods)
 }
 
-// uncordonOnFailure lifts the cordon of a node whose step has failed, also if another runner set it.
+// uncordonOnFailure undoes this intent's cordon of a node whose step has failed, even if another runner set it.
 func (e *Execution) uncordonOnFailure(ctx context.Context, node intent.Node, failure error) error {
 	if failure == nil || errors.Is(failure, ErrDrain) || e.Note(cordonKey(node)) == "" {
 		return failure
@@ -91,7 +91,7 @@ func (e *Execution) uncordonOnFailure(ctx context.Context, node intent.Node, fai
 	return e.undoCordon(ctx, node, failure)
 }
 
-// undoCordon lifts this intent's cordon of node, and adds to failure how that went.
+// undoCordon undoes this intent's cordon of node, and adds the outcome to failure.
 func (e *Execution) undoCordon(ctx context.Context, node intent.Node, failure error) error {
 	if ctx.Err() != nil {
 		// A runner that is stopping leaves the cordon to the one that continues.
@@ -112,7 +112,7 @@ func (e *Execution) undoCordon(ctx context.Context, node intent.Node, failure er
 		return fmt.Errorf("%w; %s may still be cordoned, since lifting the cordon failed: %w", failure, node.Label(), err)
 	}
 
-	return fmt.Errorf("%w; any cordon of this intent's is lifted", failure)
+	return fmt.Errorf("%w; any cordon that this intent set has been lifted", failure)
 }
 
 // Uncordon lifts this intent's cordon of node, and nobody else's.

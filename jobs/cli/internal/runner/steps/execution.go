@@ -1,11 +1,10 @@
-// Package steps is what runbooks are made of: the job at hand, the cluster's live
-// state, checked access to its nodes, and the steps that several runbooks share.
+// Package steps holds what the runner's runbooks share: the Execution of one intent, a live Survey of its cluster,
+// connections that check a node's identity, and common steps such as gates, drains and reboots. It names no kind of
+// intent, and asks for the kind's traits instead.
 package steps
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,12 +27,11 @@ type Runbook struct {
 	Actions map[string]Action
 }
 
-// Action carries out a step on node, which is zero for a step that names none.
-// It may have been begun before, so it looks at the real state and then decides.
-// It works out what to send from the intent and the cluster, and holds that to the plan.
+// Action carries out a step on node, which is zero if the step names none. The step may have been tried before, so an
+// action checks the real state first. It recomputes what to send, and checks that against the plan.
 type Action func(ctx context.Context, exec *Execution, step intent.Step, node intent.Node) error
 
-// Execution is one intent in the hands of a runner.
+// Execution is one intent, with all that a runbook needs to plan it or to perform one of its steps.
 type Execution struct {
 	intent.Briefing
 	// Plan is the approved plan. It is nil while planning.
@@ -53,7 +51,7 @@ type Execution struct {
 	// TakenOver means that this runner did not itself do the step before this one.
 	TakenOver bool
 
-	// spareKubernetes is kept for lifting a cordon after the certificate has expired.
+	// spareKubernetes is a connection for undoing a cordon after the runner's certificate has expired.
 	spareKubernetes *kubeops.Client
 
 	mu      sync.Mutex
@@ -62,7 +60,7 @@ type Execution struct {
 
 // Timing says how long steps wait.
 type Timing struct {
-	Poll   time.Duration // between two looks
+	Poll   time.Duration // between two checks
 	Reboot time.Duration // for a node to install or restart and come back
 	Drain  time.Duration
 	Gate   time.Duration
@@ -72,6 +70,8 @@ type Timing struct {
 type Journal interface {
 	// Say shows what the step is doing or found. The last message stays with the step.
 	Say(ctx context.Context, message string)
+	// SayWaiting shows what the step is waiting for. The message is cleared when the step is done.
+	SayWaiting(ctx context.Context, message string)
 	// SetNote stores a note, or removes it if value is empty. It fails once the
 	// lease is lost, so a step calls it just before each change.
 	SetNote(ctx context.Context, key, value string) error
@@ -87,7 +87,7 @@ type Pause string
 
 func (p Pause) Error() string { return string(p) }
 
-// ErrPlanOutdated means that what is there is not what was approved.
+// ErrPlanOutdated means that the cluster or the intent no longer matches the approved plan.
 var ErrPlanOutdated = errors.New("the approved plan no longer holds")
 
 // PlanOutdated returns an ErrPlanOutdated with its reason.
@@ -95,21 +95,9 @@ func PlanOutdated(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrPlanOutdated, fmt.Sprintf(format, args...))
 }
 
-// Params decodes the intent's params. One that this runner does not know is an error.
+// Params decodes the intent's params into a pointer. An unknown parameter is an error.
 func (e *Execution) Params(into any) error {
-	if len(e.Intent.Params) == 0 {
-		return nil
-	}
-
-	_, own, err := intent.SplitParams(e.Intent.Params)
-	if err != nil {
-		return fmt.Errorf("the intent's params: %w", err)
-	}
-
-	decoder := json.NewDecoder(bytes.NewReader(own))
-	decoder.DisallowUnknownFields()
-
-	if err := decoder.Decode(into); err != nil {
+	if err := intent.DecodeParams(e.Intent.Params, into); err != nil {
 		return fmt.Errorf("the intent's params: %w", err)
 	}
 
@@ -148,7 +136,7 @@ func (e *Execution) Say(ctx context.Context, format string, args ...any) {
 	}
 }
 
-// Note returns what an earlier step, or an earlier try, remembered.
+// Note returns the value that an earlier step, or an earlier try of this one, stored with SetNote.
 func (e *Execution) Note(key string) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -174,7 +162,7 @@ func (e *Execution) SetNote(ctx context.Context, key, value string) error {
 	return nil
 }
 
-// AddSecrets names values that no message or error of this job may show.
+// AddSecrets registers values that Mask must hide in messages and errors.
 func (e *Execution) AddSecrets(secrets ...string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -189,15 +177,7 @@ func (e *Execution) AddSecrets(secrets ...string) {
 	slices.SortFunc(e.secrets, func(a, b string) int { return len(b) - len(a) })
 }
 
-// Concealed lists the values that Conceal was given.
-func (e *Execution) Concealed() []string {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-
-	return slices.Clone(e.secrets)
-}
-
-// Mask removes the concealed values from text.
+// Mask replaces the values given to AddSecrets with asterisks.
 func (e *Execution) Mask(text string) string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -207,22 +187,4 @@ func (e *Execution) Mask(text string) string {
 	}
 
 	return text
-}
-
-// NewStep makes a step for node, or for the whole cluster if node is zero. A
-// runbook that does one action twice on a node must tell the IDs apart.
-func NewStep(action string, node intent.Node, format string, args ...any) intent.Step {
-	id := action
-	if node.Machine != "" {
-		id += ":" + node.Machine
-	}
-
-	return intent.Step{ID: id, Action: action, Machine: node.Machine, Title: fmt.Sprintf(format, args...)}
-}
-
-// AtBoundary marks a step before which the intent may stop.
-func AtBoundary(step intent.Step) intent.Step {
-	step.Boundary = true
-
-	return step
 }

@@ -13,7 +13,7 @@ import (
 // expiryNotice leaves time for an approval that is slow to come, and a rollout that pauses over a weekend.
 const expiryNotice = 7 * 24 * time.Hour
 
-// expiredError is why a step stops once no node will listen to the runner any more.
+// expiredError means that the runner's client certificate has expired.
 type expiredError struct{ at time.Time }
 
 func (e expiredError) Error() string {
@@ -43,18 +43,18 @@ func (e *Execution) WarnOfExpiry(plan *intent.Plan) {
 	}
 }
 
-// ExplainExpiry puts an expired certificate ahead of a step's failure, of which it is the likely cause.
+// ExplainExpiry prefixes a step's failure with its likely cause if the runner's certificate has expired.
 func (e *Execution) ExplainExpiry(failure error) error {
 	expired := e.checkExpiry()
 	if _, named := errors.AsType[expiredError](failure); failure == nil || expired == nil || named {
 		return failure
 	}
 
-	return fmt.Errorf("%w. It showed as: %w", expired, failure)
+	return fmt.Errorf("%w. The step failed with: %w", expired, failure)
 }
 
-// connectSpareKubernetes connects ahead of a step that the certificate may not outlast. The Kubernetes credential
-// is fetched through Talos, so afterwards there would be none with which to lift the node's cordon.
+// connectSpareKubernetes connects to Kubernetes before a step during which the certificate may expire. The Kubernetes
+// credential is fetched through Talos, so after the expiry the node's cordon could not be undone.
 func (e *Execution) connectSpareKubernetes(ctx context.Context, step intent.Step, node intent.Node) (release func()) {
 	cordons := step.Action == ActionDrain || e.Note(cordonKey(node)) != ""
 	if !cordons || !e.expiresWithin(2*(e.Timing.Reboot+e.Timing.Gate+e.Timing.Drain)) {
@@ -72,7 +72,7 @@ func (e *Execution) connectSpareKubernetes(ctx context.Context, step intent.Step
 	}
 }
 
-// kubernetesToCleanUp is Kubernetes, or the reserve once that cannot work. The caller closes it.
+// kubernetesToCleanUp is Kubernetes, or the spare connection if the certificate has expired. The caller closes it.
 func (e *Execution) kubernetesToCleanUp(ctx context.Context) (*kubeops.Client, error) {
 	if client := e.spareKubernetes; client != nil && e.checkExpiry() != nil {
 		e.spareKubernetes = nil

@@ -8,7 +8,7 @@ import (
 	"runtime"
 )
 
-// WriteDurably makes a file for its owner alone that appears whole or not at all, and outlasts a power cut.
+// WriteDurably writes a file atomically, readable only by its owner, and syncs it to disk.
 func WriteDurably(folder, name string, content []byte) error {
 	return streamDurably(folder, name, func(w io.Writer) error {
 		_, err := w.Write(content)
@@ -46,7 +46,7 @@ func streamDurably(folder, name string, write func(io.Writer) error) error {
 
 func syncFolder(path string) error {
 	if runtime.GOOS == "windows" {
-		return nil // it cannot, and need not
+		return nil // Windows cannot sync a directory
 	}
 
 	folder, err := os.Open(path)

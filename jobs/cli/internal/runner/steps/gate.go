@@ -18,7 +18,7 @@ const (
 	argLive         = "live"
 )
 
-// gateSpec is what one use of the health gate asks for.
+// gateSpec holds the options of one pass through the health gate.
 type gateSpec struct {
 	// exempt is the id of a machine whose problems do not count, and next of the one that is about to be changed.
 	exempt, next string
@@ -31,7 +31,7 @@ type gateSpec struct {
 // RepairTarget is the id of the machine that this intent repairs, and is empty if it is no repair.
 // That machine is exempt from the health gate, though never from the quorum check.
 func (e *Execution) RepairTarget() string {
-	if e.Intent.Kind == intent.Rollback || e.Intent.Kind == intent.Reboot {
+	if e.Intent.Kind.Traits().RepairsMachine {
 		return e.Intent.Machine
 	}
 
@@ -41,10 +41,10 @@ func (e *Execution) RepairTarget() string {
 // GateStep waits for a healthy cluster before node is touched, or with a zero node, at the end.
 func GateStep(node intent.Node) intent.Step {
 	if node.Machine == "" {
-		return AtBoundary(NewStep(ActionGate, node, "Wait until the cluster is healthy"))
+		return AtBoundary(NewStep(intent.ActionGate, node, "Wait until the cluster is healthy"))
 	}
 
-	return AtBoundary(NewStep(ActionGate, node, "Check the cluster's health before %s", node.Label()))
+	return AtBoundary(NewStep(intent.ActionGate, node, "Check the cluster's health before %s", node.Label()))
 }
 
 // LiveGateStep is GateStep for a change that restarts no node. It does not check etcd's quorum, and passes cordons.
@@ -55,8 +55,8 @@ func LiveGateStep(node intent.Node) intent.Step {
 	return step
 }
 
-// Gate waits until the cluster is healthy, but for the machine whose id is exempt, and its own
-// gates hold. It returns the survey that showed it. At its timeout it pauses the intent.
+// Gate waits until the cluster is healthy and its owner's gates hold, ignoring the machine whose id is exempt. It returns
+// the survey that passed. On timeout it pauses the intent.
 func (e *Execution) Gate(ctx context.Context, exempt string) (*Survey, error) {
 	return e.gate(ctx, gateSpec{exempt: exempt, next: exempt})
 }
@@ -87,7 +87,7 @@ func (e *Execution) gate(ctx context.Context, spec gateSpec) (passed *Survey, er
 		err = e.AwaitSurvey(ctx, e.Timing.Gate, func(survey *Survey) (string, error) {
 			passed = survey
 
-			// No wait mends this.
+			// Waiting cannot fix this.
 			if behind := e.rolledBack(survey, spec); len(behind) > 0 {
 				return "", Pause(strings.Join(behind, "; ") + ", so it has been rolled back.")
 			}
@@ -136,20 +136,20 @@ func (e *Execution) planGates(ctx context.Context, survey *Survey, plan *intent.
 
 	for _, p := range problems {
 		if e.acceptsUnwell() {
-			plan.WarnAs(intent.ClusterUnwell, "The health gate will pass that %s.", p.Text)
+			plan.WarnAs(intent.ClusterUnwell, "The health gate will ignore that %s.", p.Text)
 		} else {
 			plan.WarnAs(intent.ClusterUnwell, "The health gate would wait, since %s.", p.Text)
 		}
 	}
 
 	if len(problems) > 0 && !e.acceptsUnwell() {
-		plan.WarnAs(intent.ClusterUnwell, `To go on all the same, as for a repair, request this with "accept": [%q]. `+
-			"The gate then passes what is wrong already, and stops at anything that gets worse.", intent.ClusterUnwell)
+		plan.WarnAs(intent.ClusterUnwell, `To continue anyway, as for a repair, request this with "accept": [%q]. `+
+			"The gate then ignores existing problems, and stops at anything that gets worse.", intent.ClusterUnwell)
 	}
 
 	for _, node := range plan.Nodes {
 		for _, reason := range survey.lastAPIServer(node.Machine) {
-			plan.WarnAs(intent.GateWaits, "%s, so its turn waits until another serves.", reason)
+			plan.WarnAs(intent.GateWaits, "%s, so it will wait until another one does.", reason)
 		}
 	}
 
@@ -186,17 +186,18 @@ func (e *Execution) rolledBack(survey *Survey, spec gateSpec) []string {
 	return behind
 }
 
-// skipsClusterGates keeps a broken node from barring its own repair. One that is rolled back may be broken and yet Ready.
+// skipsClusterGates reports whether to skip the gates that the cluster's owner wrote, so that a broken node cannot block
+// its own repair.
 func (e *Execution) skipsClusterGates(survey *Survey, exempt string) bool {
 	member := survey.Of(exempt)
 
-	return e.Intent.Kind == intent.Rollback || member != nil && (member.isUnwell() || !survey.Kubernetes.Read)
+	return e.Intent.Kind.Traits().SkipsClusterGates || member != nil && (member.isUnwell() || !survey.Kubernetes.Read)
 }
 
-// clusterGateProblems says which of the cluster's own gates do not hold. One that cannot be checked does not.
+// clusterGateProblems lists the owner's gates that do not hold or cannot be checked.
 func (e *Execution) clusterGateProblems(ctx context.Context, survey *Survey) []problem {
 	// A new cluster has nothing yet for them to read, and an API that cannot be read is a problem already.
-	if len(e.Cluster.Gates) == 0 || e.Intent.Kind == intent.CreateCluster || !survey.Kubernetes.Read {
+	if len(e.Cluster.Gates) == 0 || e.Intent.Kind.Traits().CreatesCluster || !survey.Kubernetes.Read {
 		return nil
 	}
 

@@ -12,7 +12,7 @@ import (
 	"talos-manager/talosx"
 )
 
-// problem is an ailment of a member or of the whole cluster. Its Text is a whole clause.
+// problem is something wrong with a member or with the whole cluster. Its Text is a whole clause.
 type problem struct {
 	clustersync.Ailment
 	subject string
@@ -24,7 +24,7 @@ func clusterProblem(kind clustersync.AilmentKind, part, text string) problem {
 
 func (m *Member) is(machineID string) bool { return m.Machine != nil && m.Machine.ID == machineID }
 
-// subject tells the member from the others for as long as an intent lasts.
+// subject identifies the member in a baseline.
 func (m *Member) subject() string {
 	if m.Machine != nil {
 		return m.Machine.ID
@@ -33,7 +33,7 @@ func (m *Member) subject() string {
 	return "member " + m.Label()
 }
 
-// HasDeparted reports whether only discovery has the member, which remembers the departed for half an hour.
+// HasDeparted reports whether only discovery lists the member, as it does for half an hour after a node has left.
 func (m *Member) HasDeparted() bool {
 	return m.Node == nil && m.Machine == nil && m.Kubernetes == nil && m.Etcd == nil
 }
@@ -55,7 +55,7 @@ func (m *Member) pods() []talosx.StaticPod {
 	return m.ControlPlane.Pods
 }
 
-// servesAPI goes by /readyz, and by Talos's word where that cannot be asked.
+// servesAPI checks /readyz, or the static pod's status if /readyz cannot be reached.
 func (m *Member) servesAPI() bool {
 	plane := m.ControlPlane
 
@@ -76,15 +76,15 @@ func (m *Member) problems() []problem {
 	return problems
 }
 
-// Problems lists what keeps the cluster from sparing the machine whose id is exempt, or with none, from being healthy.
-// Nothing that is wrong with that machine counts, nor what the intent has accepted.
+// Problems lists why the cluster cannot do without the machine whose id is exempt, or if that is empty, why it is not
+// healthy. That machine's own problems do not count, nor do those in the baseline.
 func (s *Survey) Problems(exempt string) []string {
 	return append(s.beyondBaseline(s.problems(exempt)), s.lastAPIServer(exempt)...)
 }
 
 func (s *Survey) problems(exempt string) []problem {
 	if s.isOnlyControlPlane(exempt) && (!s.Kubernetes.Read || !s.Etcd.Read) {
-		// Both are that node's own, and without them little can be told of the rest.
+		// Kubernetes and etcd both run on that node, and without them little is known of the others.
 		return nil
 	}
 
@@ -139,7 +139,7 @@ func (s *Survey) beyondBaseline(problems []problem) (texts []string) {
 	return texts
 }
 
-// nodeProblems lists the ailments of one node that count, and that the intent has not accepted.
+// nodeProblems lists a node's problems for which counts is true, and that are not in the baseline.
 func (s *Survey) nodeProblems(node intent.Node, counts func(clustersync.Ailment) bool) []string {
 	member := s.Of(node.Machine)
 	if member == nil || member.Node == nil {
@@ -151,7 +151,7 @@ func (s *Survey) nodeProblems(node intent.Node, counts func(clustersync.Ailment)
 	return s.beyondBaseline(append(own, s.kubernetesProblems()...))
 }
 
-// lastAPIServer objects if the machine has the only API server of several that serves. No request can accept that.
+// lastAPIServer returns a problem if the machine has the only working API server of several. No request can accept that.
 func (s *Survey) lastAPIServer(machineID string) []string {
 	member := s.Of(machineID)
 	if member == nil || !member.servesAPI() {
@@ -174,7 +174,7 @@ func (s *Survey) isOnlyControlPlane(machineID string) bool {
 		!slices.ContainsFunc(s.Members, func(m *Member) bool { return m.Role == collections.ControlPlane && !m.is(machineID) })
 }
 
-// AwaitSurvey is Until with a new survey for each look. One that fails is something to wait for.
+// AwaitSurvey is WaitUntil with a fresh survey for each check. If a survey fails, it keeps waiting.
 func (e *Execution) AwaitSurvey(ctx context.Context, timeout time.Duration, check func(*Survey) (waiting string, err error)) error {
 	return e.WaitUntil(ctx, timeout, func() (string, error) {
 		survey, err := e.Survey(ctx)

@@ -5,9 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
+	"net/netip"
+
+	"github.com/siderolabs/talos/pkg/machinery/constants"
 
 	"talos-manager/collections"
+	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/clustersync"
 	"talos-manager/kubex"
 	"talos-manager/kubex/kubeops"
@@ -23,14 +26,8 @@ func (e *Execution) Kubernetes(ctx context.Context) (*kubeops.Client, error) {
 
 	var credential *kubex.Credential
 
-	err := clustersync.WithEndpoint(ctx, e.Options, e.Credential, e.endpoints(), func(client *talosx.Client, _ *talosx.Node) error {
-		kubeconfig, err := client.Kubeconfig(ctx)
-		if err != nil {
-			return err
-		}
-		defer clear(kubeconfig)
-
-		credential, err = kubex.ParseCredential(kubeconfig)
+	err := clustersync.WithEndpoint(ctx, e.Options, e.Credential, e.endpoints(), func(client *talosx.Client, _ *talosx.Node) (err error) {
+		credential, err = kubernetesCredential(ctx, client)
 
 		return err
 	})
@@ -40,12 +37,12 @@ func (e *Execution) Kubernetes(ctx context.Context) (*kubeops.Client, error) {
 
 	var (
 		failure error
-		// unready answers, though it is starting or lacks etcd. It is better than none.
+		// unready is an API server that answers but is starting or lacks etcd. It is the fallback.
 		unready *kubeops.Client
 	)
 
 	for _, server := range e.kubernetesServers(credential) {
-		client, err := kubeops.Connect(kubex.Options{Dial: e.Options.Dial, Timeout: e.Options.CallTimeout}, credential, server)
+		client, err := e.connectKubernetes(credential, server)
 		if err == nil {
 			if _, err = client.Reader().Version(ctx); err == nil && !errors.Is(client.Reader().Ready(ctx), kubex.ErrNotReady) {
 				if unready != nil {
@@ -76,12 +73,47 @@ func (e *Execution) Kubernetes(ctx context.Context) (*kubeops.Client, error) {
 	return nil, fmt.Errorf("the Kubernetes API does not answer: %w", failure)
 }
 
+// KubernetesOn connects to one control plane's own API server, whereas the cluster's endpoint may lead to any. The caller closes it.
+func (e *Execution) KubernetesOn(ctx context.Context, node intent.Node) (*kubeops.Client, error) {
+	client, _, err := e.Open(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+
+	credential, err := kubernetesCredential(ctx, client.Reader())
+	if err != nil {
+		return nil, err
+	}
+
+	return e.connectKubernetes(credential, APIServerURL(e.Address(node).Addr()))
+}
+
+// APIServerURL returns the URL of the Kubernetes API on the control plane at address.
+func APIServerURL(address netip.Addr) string {
+	return "https://" + netip.AddrPortFrom(address, constants.DefaultControlPlanePort).String()
+}
+
+func kubernetesCredential(ctx context.Context, client *talosx.Client) (*kubex.Credential, error) {
+	kubeconfig, err := client.Kubeconfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer clear(kubeconfig)
+
+	return kubex.ParseCredential(kubeconfig)
+}
+
+func (e *Execution) connectKubernetes(credential *kubex.Credential, server string) (*kubeops.Client, error) {
+	return kubeops.Connect(kubex.Options{Dial: e.Options.Dial, Timeout: e.Options.CallTimeout}, credential, server)
+}
+
 func (e *Execution) kubernetesServers(credential *kubex.Credential) []string {
 	servers := []string{cmp.Or(e.Cluster.KubernetesEndpoint, credential.Server)}
 
 	for _, machine := range e.Machines {
 		if address := e.addressOf(machine.ID, machine.Address); machine.Role == collections.ControlPlane && address.IsValid() {
-			servers = append(servers, "https://"+net.JoinHostPort(address.String(), "6443"))
+			servers = append(servers, APIServerURL(address))
 		}
 	}
 

@@ -12,6 +12,7 @@ import (
 
 	"talos-manager/collections/intent"
 	"talos-manager/talosx/machineconfig"
+	"talos-manager/talosx/talosops"
 )
 
 // patchSecretsFolder is where in SecretsDir the values of `${secret:NAME}` are, one a file.
@@ -31,7 +32,7 @@ func (e *Execution) patchesOf(node intent.Node) []intent.Patch {
 	return patches
 }
 
-// PatchesFor returns the patches for node in their order, with their secrets filled in and concealed.
+// PatchesFor returns the patches for node in order, with their secrets filled in and registered for masking.
 func (e *Execution) PatchesFor(node intent.Node) ([]string, error) {
 	patches := e.patchesOf(node)
 	bodies := make([]string, 0, len(patches))
@@ -48,7 +49,8 @@ func (e *Execution) PatchesFor(node intent.Node) ([]string, error) {
 	return bodies, nil
 }
 
-// Patched lays the patches for node over base, and conceals the secrets of both configs. Its error names the patch at fault.
+// Patched applies the patches for node to base, and registers the secrets of both configs for masking. Its error names the
+// patch at fault.
 func (e *Execution) Patched(node intent.Node, base []byte) ([]byte, error) {
 	e.AddSecrets(machineconfig.Secrets(base)...)
 
@@ -77,8 +79,8 @@ func (e *Execution) Patched(node intent.Node, base []byte) ([]byte, error) {
 	return nil, err
 }
 
-// Diff compares two configs of node for a plan. It shows what the node's patches hold in the clear, and masks
-// secrets, those that any patch fills in, and alsoSecret.
+// Diff compares two configs of node for a plan. It masks the configs' secrets, the secrets of all patches, and alsoSecret.
+// Text that the node's patches hold in the clear stays visible.
 func (e *Execution) Diff(node intent.Node, before, after []byte, alsoSecret ...string) (string, error) {
 	var stored []string
 	for _, patch := range e.patchesOf(node) {
@@ -88,7 +90,7 @@ func (e *Execution) Diff(node intent.Node, before, after []byte, alsoSecret ...s
 	return machineconfig.DiffPatched(before, after, stored, slices.Concat(e.patchSecrets(), alsoSecret)...)
 }
 
-// NamePatches adds to a complaint about the config of node the patches that set what it names.
+// NamePatches adds to a config error the names of the node's patches that set the fields it mentions.
 func (e *Execution) NamePatches(node intent.Node, err error) error {
 	if err == nil {
 		return nil
@@ -126,7 +128,7 @@ func (e *Execution) patchSecrets() (secrets []string) {
 	return secrets
 }
 
-// fillPatch checks one patch, and fills in and conceals its secrets.
+// fillPatch validates one patch and fills in its secrets.
 func (e *Execution) fillPatch(body string) (string, error) {
 	if err := machineconfig.CheckPatch(body); err != nil {
 		return "", err
@@ -173,4 +175,13 @@ func (e *Execution) patchSecret(name string) (string, error) {
 	e.AddSecrets(secret, strings.TrimSpace(secret))
 
 	return secret, nil
+}
+
+// NextConfig returns the config that a node boots next: the staged one if it has one, or else the running one.
+func NextConfig(configs talosops.Configs) []byte {
+	if configs.Staged != nil {
+		return configs.Staged
+	}
+
+	return configs.Running
 }

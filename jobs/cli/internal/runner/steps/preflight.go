@@ -11,6 +11,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/cli/internal/runner/preflight"
+	"talos-manager/kubex/kubeops"
 	"talos-manager/talosx"
 	"talos-manager/talosx/machineconfig"
 	"talos-manager/talosx/talosops"
@@ -19,7 +20,7 @@ import (
 // preflightReaders is how many nodes a preflight reads at once.
 const preflightReaders = 16
 
-// Outcome is what one node would end with.
+// Outcome is the config, image and versions that a plan would leave one node with.
 type Outcome struct {
 	Node intent.Node
 	// Config is the whole config. Nil means the one that the node has, staged or else running.
@@ -40,8 +41,8 @@ type Outcome struct {
 	KubernetesVersion string
 }
 
-// Preflight judges what the nodes would end with, beside all the other members, and adds its
-// objections to plan. It only reads. survey is nil for a cluster that does not exist yet.
+// Preflight checks the outcomes against each other and against all other members, and adds blockers and warnings to plan.
+// It only reads. survey is nil for a cluster that does not exist yet.
 func (e *Execution) Preflight(ctx context.Context, survey *Survey, plan *intent.Plan, outcomes ...Outcome) error {
 	if len(outcomes) == 0 {
 		return nil
@@ -51,7 +52,7 @@ func (e *Execution) Preflight(ctx context.Context, survey *Survey, plan *intent.
 		RefuseOldTalos(plan, outcome.Node)
 	}
 
-	// Nothing lifts that refusal, and such a node lacks much of what is read here.
+	// That blocker is final, and such a node lacks much of what is read below.
 	if slices.ContainsFunc(outcomes, func(outcome Outcome) bool { return len(preflight.TooOld(outcome.Node)) > 0 }) {
 		return nil
 	}
@@ -192,7 +193,7 @@ func (e *Execution) readForPreflight(ctx context.Context, node *preflight.Node) 
 	node.Files = map[string]bool{}
 
 	for _, path := range preflight.FilesNeeded(node) {
-		// Check says that a file with no answer was not checked.
+		// preflight.Check warns of each file that has no entry here.
 		if exists, err := client.HasFile(ctx, path); err == nil {
 			node.Files[path] = exists
 		}
@@ -216,4 +217,36 @@ func (e *Execution) readMemberForPreflight(ctx context.Context, client *talosops
 	}
 
 	return nil
+}
+
+// askForRemovedAPIs returns those of the APIs that the change removes which still have objects.
+func (e *Execution) askForRemovedAPIs(ctx context.Context, plan *intent.Plan, nodes []*preflight.Node) []preflight.API {
+	removed := preflight.RemovedAPIs(nodes)
+	if len(removed) == 0 {
+		return nil
+	}
+
+	unchecked := func(err error) {
+		plan.WarnAs(intent.NotChecked, "Whether the APIs that the new Kubernetes removes still have objects was not checked: %s", e.Mask(err.Error()))
+	}
+
+	client, err := e.Kubernetes(ctx)
+	if err != nil {
+		unchecked(err)
+
+		return nil
+	}
+	defer client.Close()
+
+	var inUse []preflight.API
+
+	for _, api := range removed {
+		if used, err := client.HasObjects(ctx, kubeops.Resource{APIVersion: api.Version, Resource: api.Resource}); err != nil {
+			unchecked(err)
+		} else if used {
+			inUse = append(inUse, api)
+		}
+	}
+
+	return inUse
 }

@@ -20,15 +20,15 @@ func (e *Execution) Restart(ctx context.Context, node intent.Node, key string, t
 	key = BootNote(key, node.Machine)
 
 	restarted, err := e.awaitBoot(ctx, node, key, func(stage string) bool {
-		// A node that is stuck booting is one to restart, and so is one that a repair finds stuck on its way down.
+		// Restart a node that is stuck booting too, and in a repair, one that is stuck shutting down.
 		return stage == "running" || stage == "booting" || stage == "rebooting" && e.RepairTarget() != "" && e.Note(key) == ""
 	})
 	if err != nil || restarted {
 		return err
 	}
 
-	// An earlier try may have lifted the cordon, and pods may have come back. Or the drain was only said to be done.
-	if e.plansDrain(node) {
+	// Drain again: an earlier try may have undone the cordon, or the drain may have been falsely reported as done.
+	if e.HasStep(ActionDrain, node) {
 		if err := e.drainWithParams(ctx, node); err != nil {
 			return err
 		}
@@ -43,8 +43,8 @@ func (e *Execution) Restart(ctx context.Context, node intent.Node, key string, t
 	return err
 }
 
-// awaitBoot waits until node runs with another boot id than the one noted
-// under key, or has not restarted and is at a stage that suffices.
+// awaitBoot waits until node runs with another boot id than the one noted under key. If it has not restarted, the wait
+// also ends once suffices returns true for its stage.
 func (e *Execution) awaitBoot(ctx context.Context, node intent.Node, key string, suffices func(stage string) bool) (restarted bool, err error) {
 	err = e.WaitUntil(ctx, e.Timing.Reboot, func() (string, error) {
 		client, host, err := e.Open(ctx, node)
@@ -59,7 +59,7 @@ func (e *Execution) awaitBoot(ctx context.Context, node intent.Node, key string,
 		if talosx.FailureOf(err) == talosx.Denied {
 			return "", err
 		} else if err != nil {
-			return node.Label() + " does not tell its boot id", nil
+			return node.Label() + " does not report its boot id", nil
 		}
 
 		restarted = e.Note(key) != "" && e.Note(key) != boot
@@ -101,7 +101,7 @@ func (e *Execution) triggerRestart(ctx context.Context, node intent.Node, key st
 		return err
 	}
 
-	// A lost reply means unknown: the boot id will tell.
+	// If the reply is lost, the boot id will show whether the node restarted.
 	if err := trigger(client); err != nil && !talosops.OutcomeUnknown(err) {
 		return fmt.Errorf("%s: %w", node.Label(), err)
 	}
@@ -125,8 +125,8 @@ func (e *Execution) Reboot(ctx context.Context, node intent.Node, powercycle boo
 	return e.AwaitReady(ctx, node)
 }
 
-// AwaitReady waits until node is ready by Kubernetes and by Talos, and as a control plane, runs its
-// static pods and serves. If the intent accepts an unwell cluster, it need be no better than it was.
+// AwaitReady waits until Kubernetes and Talos report node as ready, and a control plane runs its static pods and serves
+// the API. Problems in the baseline are ignored.
 func (e *Execution) AwaitReady(ctx context.Context, node intent.Node) error {
 	if err := e.RecordBaseline(ctx); err != nil {
 		return err
@@ -138,7 +138,7 @@ func (e *Execution) AwaitReady(ctx context.Context, node intent.Node) error {
 		}
 
 		member := survey.Of(node.Machine)
-		if e.Intent.Kind == intent.AddNode && member.Role == collections.ControlPlane && member.Kubernetes != nil && !member.Kubernetes.ControlPlane {
+		if e.Intent.Kind.Traits().AddsMachines && member.Role == collections.ControlPlane && member.Kubernetes != nil && !member.Kubernetes.ControlPlane {
 			return "Talos has yet to label the Node of " + node.Label() + " as a control plane", nil
 		}
 

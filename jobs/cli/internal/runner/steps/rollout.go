@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -11,6 +10,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/cli/internal/runner/preflight"
+	"talos-manager/jobs/internal/clustersync"
 )
 
 // Rollout describes a restart of nodes, one at a time.
@@ -27,28 +27,18 @@ type Rollout struct {
 	PauseAfterFirstWorker bool
 }
 
-// RolloutOrder sorts nodes: control planes with the etcd leader last, then workers. Within a role
-// the unwell go first, since the cluster can best spare them, and those that are so labelled last.
+// RolloutOrder returns nodes in the order of intent.RolloutKey, by their current health.
 func (s *Survey) RolloutOrder(nodes []intent.Node) []intent.Node {
-	rank := func(node intent.Node) int {
-		switch member := s.Of(node.Machine); {
-		case member == nil:
-			return 0
-		case member.LeadsEtcd():
-			return 2
-		case member.goesLast():
-			return 1
-		default:
-			return 0
-		}
+	key := func(node intent.Node) intent.RolloutKey {
+		m := s.Of(node.Machine)
+
+		return intent.RolloutKey{Role: node.Role, Fitness: m.fitness(), Last: m != nil && m.goesLast(), Leader: m != nil && m.LeadsEtcd()}
 	}
 
-	return slices.SortedStableFunc(slices.Values(nodes), func(a, b intent.Node) int {
-		return cmp.Or(strings.Compare(a.Role, b.Role), cmp.Compare(s.Of(a.Machine).fitness(), s.Of(b.Machine).fitness()), cmp.Compare(rank(a), rank(b)))
-	})
+	return slices.SortedStableFunc(slices.Values(nodes), func(a, b intent.Node) int { return key(a).Compare(key(b)) })
 }
 
-// fitness is the lower, the less the member does for the cluster.
+// fitness ranks a member by how much the cluster depends on it, lowest first.
 func (m *Member) fitness() int {
 	switch {
 	case m == nil || !m.isUnwell():
@@ -77,15 +67,26 @@ func (s *Survey) ResolveNodes(param string, names ...string) ([]intent.Node, err
 
 		switch len(named) {
 		case 0:
-			return nil, fmt.Errorf("%s names %q, which is the id, hostname or address of no member", param, name)
+			return nil, fmt.Errorf("%s names %q, but no member has that id, hostname or address", param, name)
 		case 1:
 			nodes = append(nodes, named[0].PlanNode())
 		default:
-			return nil, fmt.Errorf("%s names %q, which fits %d members: give the machine's id", param, name, len(named))
+			return nil, fmt.Errorf("%s names %q, which matches %d members: give the machine's id", param, name, len(named))
 		}
 	}
 
 	return nodes, nil
+}
+
+// ResolveRecordedNodes is ResolveNodes by the server's records, so that a name means the same while its node is down.
+func (e *Execution) ResolveRecordedNodes(param string, names ...string) ([]intent.Node, error) {
+	var recorded Survey
+	for i, machine := range e.Machines {
+		member := clustersync.Member{Hostname: machine.Hostname, Addresses: machine.Addresses}
+		recorded.Members = append(recorded.Members, &Member{Member: member, Machine: &e.Machines[i]})
+	}
+
+	return recorded.ResolveNodes(param, names...)
 }
 
 func (m *Member) isCalled(name string) bool {
@@ -134,12 +135,7 @@ func (e *Execution) PlanRollout(ctx context.Context, survey *Survey, plan *inten
 	return nil
 }
 
-// Includes reports whether node is among nodes.
-func Includes(nodes []intent.Node, node intent.Node) bool {
-	return slices.ContainsFunc(nodes, func(other intent.Node) bool { return other.Machine == node.Machine })
-}
-
-// CanDrain is false for a node that is not known to be Ready, in an intent whose gate may pass it so.
+// CanDrain is false for a node that is not known to be Ready, if the intent's gate may let such a node pass.
 func (e *Execution) CanDrain(survey *Survey, node intent.Node) bool {
 	member := survey.Of(node.Machine)
 
@@ -193,7 +189,7 @@ func (e *Execution) stepsFor(node intent.Node, rollout Rollout, drained bool) []
 	return steps
 }
 
-// planHook leaves the hook out where its Job might never run, and so would bar the repair of the other nodes.
+// planHook adds the hook's step, unless its Job might never run and so would block the repair of the other nodes.
 func (e *Execution) planHook(survey *Survey, plan *intent.Plan, node intent.Node) {
 	switch {
 	case e.Cluster.AfterNodeHook == "":
@@ -212,12 +208,3 @@ func (r Rollout) gateStep(node intent.Node) intent.Step {
 
 	return step
 }
-
-// WarnOfOtherTools adds to an upgrade's plan the warning that other tools hold the old version.
-// product is "Talos" or "Kubernetes".
-func WarnOfOtherTools(plan *intent.Plan, product, version string) {
-	plan.WarnAs(intent.OtherTools, "%s, raise its %s version to %s there before its next apply, which could otherwise undo this upgrade.", Reminder, product, version)
-}
-
-// Reminder starts the warning that is shown again once the upgrade is done.
-const Reminder = "If Terraform or talhelper manages this cluster"

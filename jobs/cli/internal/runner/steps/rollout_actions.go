@@ -14,7 +14,6 @@ import (
 // Actions that runbooks which restart nodes have in common.
 const (
 	ActionSnapshot = "snapshot"
-	ActionGate     = "gate"
 	ActionDrain    = "drain"
 	ActionReboot   = "reboot"
 	ActionUncordon = "uncordon"
@@ -22,14 +21,14 @@ const (
 	ActionPause    = "pause"
 )
 
-// ContinuedAt is the note in which the runner keeps the step at which a person last had a halted intent go on.
+// ContinuedAt is the note that holds the step at which a person last continued a paused or failed intent.
 const ContinuedAt = "continued_at"
 
-// WithRollingActions adds the common actions to a runbook's own. Each then waits as
-// long as the intent's params say, and if it fails, lifts this intent's cordon of its node.
+// WithRollingActions adds the common actions to a runbook's own. It wraps each so that it uses the intent's timeouts,
+// repeats the gate where needed, and undoes this intent's cordon of its node if it fails.
 func WithRollingActions(own map[string]Action) map[string]Action {
 	actions := map[string]Action{
-		ActionSnapshot: snapshot, ActionGate: awaitGate, ActionDrain: drain, ActionReboot: reboot,
+		ActionSnapshot: snapshot, intent.ActionGate: awaitGate, ActionDrain: drain, ActionReboot: reboot,
 		ActionUncordon: uncordon, ActionHook: hook, ActionPause: pause,
 	}
 	maps.Copy(actions, own)
@@ -80,13 +79,13 @@ func (e *Execution) rolloutParams() (params intent.Rollout, err error) {
 	return params, err
 }
 
-// repeatGate repeats the gate where an intent is continued, or taken over, at a step that may still take
-// its node down. That node's gate may be days old by then, or never have been passed.
+// repeatGate runs the node's gate again if the intent is continued or taken over at a step that may still take the node
+// down. By then the earlier gate may be days old, or may never have been passed.
 func (e *Execution) repeatGate(ctx context.Context, step intent.Step) error {
 	gated := slices.IndexFunc(e.Plan.Steps, func(other intent.Step) bool {
-		return other.Action == ActionGate && other.Machine == step.Machine && e.Intent.IsDone(other.ID)
+		return other.Action == intent.ActionGate && other.Machine == step.Machine && e.Intent.IsDone(other.ID)
 	})
-	if gated < 0 || step.Machine == "" || slices.Contains([]string{ActionGate, ActionUncordon, ActionHook, ActionPause}, step.Action) {
+	if gated < 0 || step.Machine == "" || slices.Contains([]string{intent.ActionGate, ActionUncordon, ActionHook, ActionPause}, step.Action) {
 		return nil
 	}
 
@@ -160,7 +159,7 @@ func drain(ctx context.Context, exec *Execution, _ intent.Step, node intent.Node
 	return exec.drainWithParams(ctx, node)
 }
 
-// CheckQuorumWithout looks anew, since a drain or a pause may have taken long. It spares the last API server too.
+// CheckQuorumWithout checks with a fresh survey that node is needed neither for etcd's quorum nor as the last API server.
 func (e *Execution) CheckQuorumWithout(ctx context.Context, node intent.Node) error {
 	if node.Role != collections.ControlPlane {
 		return nil
@@ -188,4 +187,21 @@ func reboot(ctx context.Context, exec *Execution, _ intent.Step, node intent.Nod
 
 func uncordon(ctx context.Context, exec *Execution, _ intent.Step, node intent.Node) error {
 	return exec.Uncordon(ctx, node)
+}
+
+// MustRecheck reports whether the checks before a step on a machine must be repeated. Anyone with a runner's token can
+// report a step as done, so another runner's report is trusted only if the node is down, not Ready or cordoned.
+func (e *Execution) MustRecheck(ctx context.Context, machineID string) bool {
+	if !e.TakenOver {
+		return false
+	}
+
+	survey, err := e.Survey(ctx)
+	if err != nil {
+		return false // as while a lone control plane restarts
+	}
+
+	member := survey.Of(machineID)
+
+	return member != nil && member.Node != nil && member.Kubernetes != nil && member.Kubernetes.Ready && !member.Kubernetes.Cordoned
 }

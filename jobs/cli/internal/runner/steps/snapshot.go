@@ -87,7 +87,7 @@ func (e *Execution) TakeSnapshot(ctx context.Context) error {
 
 func (e *Execution) saveSnapshot(ctx context.Context, name string) error {
 	if filepath.Base(name) != name {
-		return fmt.Errorf("%q is no intent id", e.Intent.ID)
+		return fmt.Errorf("%q is not a valid intent id", e.Intent.ID)
 	}
 
 	survey, err := e.Survey(ctx)

@@ -11,9 +11,9 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/output"
 	"talos-manager/jobs/cli/internal/runner/preflight"
 	"talos-manager/jobs/internal/clustersync"
-	"talos-manager/jobs/internal/inventory"
 	"talos-manager/talosx"
 )
 
@@ -22,7 +22,7 @@ var errNoCredential = errors.New("this runner has no talosconfig for the cluster
 // Survey is the cluster as it is now.
 type Survey struct {
 	clustersync.Observation
-	// Members are sorted by hostname. Silent ones and leftovers in a list are among them.
+	// Members are sorted by hostname. They include nodes that do not answer, and stale entries in etcd, Kubernetes or discovery.
 	Members []*Member
 
 	recordedControlPlanes []string
@@ -87,7 +87,7 @@ func (e *Execution) endpoints() []string {
 	return append(endpoints, e.Cluster.Endpoints...)
 }
 
-// match pairs members with machines: by hardware, and then the silent by name or address.
+// match pairs members with machines by hardware, and members that do not answer by name or address.
 func (s *Survey) match(machines []intent.Machine) {
 	taken := map[string]bool{}
 
@@ -114,7 +114,7 @@ func (s *Survey) match(machines []intent.Machine) {
 
 // Of returns the member that is this machine, or nil.
 func (s *Survey) Of(machineID string) *Member {
-	i := slices.IndexFunc(s.Members, func(m *Member) bool { return m.Machine != nil && m.Machine.ID == machineID })
+	i := slices.IndexFunc(s.Members, func(m *Member) bool { return m.is(machineID) })
 	if i < 0 {
 		return nil
 	}
@@ -129,7 +129,7 @@ func (s *Survey) Answering(role string) []*Member {
 
 // Label names the member for people.
 func (m *Member) Label() string {
-	return cmp.Or(m.Hostname, strings.Join(inventory.AddressTexts(m.Addresses), ", "), "a member with no name")
+	return cmp.Or(m.Hostname, output.Join(m.Addresses, ", "), "a member with no name")
 }
 
 // EtcdStatus is what the member's own etcd says, or nil if it says nothing.
@@ -186,8 +186,7 @@ func RecordedNode(machine intent.Machine) intent.Node {
 	}
 }
 
-// AllNodes is for runbooks that cover the whole cluster. It returns the members
-// as a plan's nodes, control planes first, and blocks the plan unless all answer and are recorded.
+// AllNodes returns the members as a plan's nodes, control planes first. It blocks the plan unless all answer and are recorded.
 func (s *Survey) AllNodes(plan *intent.Plan) []intent.Node {
 	var nodes []intent.Node
 
@@ -208,7 +207,7 @@ func (s *Survey) AllNodes(plan *intent.Plan) []intent.Node {
 	return nodes
 }
 
-// CheckNoNewMember voids a plan for the whole cluster once that has a member which the plan does not.
+// CheckNoNewMember returns an ErrPlanOutdated if the cluster has a member that the plan lacks.
 func (s *Survey) CheckNoNewMember(plan *intent.Plan) error {
 	for _, member := range s.Answering("") {
 		if !slices.ContainsFunc(plan.Nodes, func(node intent.Node) bool { return IsNode(node, member.Node) }) {
@@ -222,4 +221,15 @@ func (s *Survey) CheckNoNewMember(plan *intent.Plan) error {
 // Describe names a host by what identifies it.
 func Describe(node *talosx.Node) string {
 	return fmt.Sprintf("%s (UUID %s, serial %s)", cmp.Or(node.Hostname, "a host with no name"), cmp.Or(node.UUID, "none"), cmp.Or(node.Serial, "none"))
+}
+
+// HasStagedConfig reports whether the member is known to have a config that awaits its next boot.
+func (m *Member) HasStagedConfig() bool {
+	if m == nil || m.Snapshot == nil || m.Snapshot.Status.Data == nil {
+		return false
+	}
+
+	staged := m.Snapshot.Status.Data.ConfigStaged
+
+	return staged != nil && *staged
 }

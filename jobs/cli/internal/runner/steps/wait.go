@@ -10,14 +10,11 @@ import (
 	"talos-manager/collections/intent"
 )
 
-// Waiting starts each message that says what a step is waiting for.
-const Waiting = "Waiting: "
-
 // ErrTimeout means that a wait ran out.
 var ErrTimeout = errors.New("gave up")
 
-// WaitUntil calls look until it returns neither anything to wait for nor an error.
-// What it waits for is shown in short meanwhile, and whole if the time runs out.
+// WaitUntil calls check until it returns an error, or nothing to wait for. Meanwhile it shows a shortened form of what
+// check waits for. The timeout error has the full text.
 func (e *Execution) WaitUntil(ctx context.Context, timeout time.Duration, check func() (waiting string, err error)) error {
 	deadline := time.Now().Add(timeout)
 
@@ -35,7 +32,9 @@ func (e *Execution) WaitUntil(ctx context.Context, timeout time.Duration, check 
 			return fmt.Errorf("%w after %s: %s", ErrTimeout, timeout, waiting)
 		}
 
-		e.Say(ctx, "%s%s", Waiting, shorten(e.Mask(waiting))) // masked first, since a cut could halve a secret
+		if e.Journal != nil {
+			e.Journal.SayWaiting(ctx, "Waiting: "+shorten(e.Mask(waiting))) // masked first, since shortening could cut a secret in two
+		}
 
 		select {
 		case <-ctx.Done():
@@ -45,7 +44,7 @@ func (e *Execution) WaitUntil(ctx context.Context, timeout time.Duration, check 
 	}
 }
 
-// shorten keeps the first reasons of a list. A real cluster that is starting has dozens, which change at every look.
+// shorten keeps the first reasons of a list. A real cluster that is starting has dozens, which change at every check.
 func shorten(waiting string) string {
 	const separator, shown = "; ", 3
 
@@ -57,7 +56,7 @@ func shorten(waiting string) string {
 	return fmt.Sprintf("%s%sand %d more", strings.Join(reasons[:shown], separator), separator, len(reasons)-shown)
 }
 
-// SetTimeout overrides one of the job's timings with a parameter such as "10m", if that is given.
+// SetTimeout overrides a timeout with a parameter such as "10m", if that is given.
 func SetTimeout(timeout *time.Duration, name, text string) error {
 	if text == "" {
 		return nil

@@ -16,7 +16,7 @@ type lastMessage struct {
 	text string
 }
 
-func (m *lastMessage) Say(_ context.Context, message string) { m.text = message }
+func (m *lastMessage) SayWaiting(_ context.Context, message string) { m.text = message }
 
 func TestAWaitShowsItsFirstReasonsAndEndsWithAll(t *testing.T) {
 	t.Parallel()
@@ -32,7 +32,7 @@ func TestAWaitShowsItsFirstReasonsAndEndsWithAll(t *testing.T) {
 
 			return reasons, nil
 		}))
-		assert.Equal(t, steps.Waiting+shown, journal.text)
+		assert.Equal(t, "Waiting: "+shown, journal.text)
 		assert.ErrorContains(t, exec.WaitUntil(t.Context(), 0, func() (string, error) { return reasons, nil }), reasons)
 	}
 }

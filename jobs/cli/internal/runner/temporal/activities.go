@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
@@ -19,7 +20,7 @@ import (
 
 const (
 	heartbeatInterval = heartbeatTimeout / 5
-	// slowestBusyPoll, in polls, spares the server when many intents queue for one cluster.
+	// slowestBusyPoll is the longest pause, in polls, between tries while the cluster is busy.
 	slowestBusyPoll = 8
 )
 
@@ -46,7 +47,7 @@ func positionOf(record intent.Record) position {
 	return at
 }
 
-// activity is every activity, whatever its name, since the names come from plans.
+// activity handles every activity. It is registered dynamically, since the names come from plans.
 func (s *service) activity(ctx context.Context, args converter.EncodedValues) (position, error) {
 	var at position
 	if err := args.Get(&at); err != nil {
@@ -76,13 +77,13 @@ func (s *service) activity(ctx context.Context, args converter.EncodedValues) (p
 	case errors.Is(err, errGone):
 		return at, temporal.NewNonRetryableApplicationError(errGone.Error(), failureGone, nil)
 	default:
-		s.warn(fmt.Errorf("intent %s: %s: %w", at.Intent, at.Move, err))
+		s.runner.Warn(fmt.Errorf("intent %s: %s: %w", at.Intent, at.Move, err))
 
 		return at, temporal.NewApplicationError("see the worker's log", failureOther)
 	}
 }
 
-// sendHeartbeats tells Temporal that the activity lives, until it ends or the worker stops.
+// sendHeartbeats tells Temporal that the activity is alive, until it ends or the worker stops.
 func sendHeartbeats(ctx context.Context) {
 	for {
 		select {
@@ -129,11 +130,6 @@ func (s *service) readPosition(ctx context.Context, intentID string) (position, 
 }
 
 func (s *service) plan(ctx context.Context, intentID string) (position, error) {
-	if err := s.planners.Acquire(ctx, 1); err != nil {
-		return position{}, err
-	}
-	defer s.planners.Release(1)
-
 	record, err := s.runner.Plan(ctx, intentID)
 
 	return positionOf(record), err
@@ -169,8 +165,10 @@ func (s *service) await(ctx context.Context, at position) (position, error) {
 // advance makes the move as soon as the cluster is free, unless another runner makes it first.
 func (s *service) advance(ctx context.Context, at position) (position, error) {
 	poll := s.runner.Timing.Poll
+	pauses := backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(poll), backoff.WithMaxInterval(slowestBusyPoll*poll), backoff.WithMaxElapsedTime(waitLimit))
 
-	for began, pause := time.Now(), poll; time.Since(began) < waitLimit; pause = min(2*pause, slowestBusyPoll*poll) {
+	for pause := pauses.NextBackOff(); pause != backoff.Stop; pause = pauses.NextBackOff() {
 		record, err := s.runner.Advance(ctx, at.Intent)
 		if !errors.Is(err, runner.ErrBusy) {
 			return positionOf(record), err

@@ -31,7 +31,7 @@ type Connection struct {
 	APIKey     string
 }
 
-// Check finds what is wrong with the settings and their files. It dials nothing.
+// Check validates the settings and their files. It does not connect.
 func (c Connection) Check() error {
 	_, err := c.options()
 

@@ -1,5 +1,5 @@
-// Package temporal carries out intents as Temporal workflows, with each step an
-// activity. The work is the runner's; Temporal is told only ids and states.
+// Package temporal carries out intents as Temporal workflows, with one activity for each step. It runs in the worker
+// command. The runner package does the work, and Temporal sees only ids and states.
 package temporal
 
 import (
@@ -14,7 +14,6 @@ import (
 	sdk "go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
-	"golang.org/x/sync/semaphore"
 
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/cli/internal/client"
@@ -28,29 +27,28 @@ const (
 	stopTimeout = 10 * time.Second
 )
 
-// taskQueue is one for each cluster, so that a worker is handed only what it has credentials for.
+// taskQueue names a cluster's own queue, so that a worker gets only work that it has credentials for.
 func taskQueue(clusterID string) string { return "talos-manager-" + clusterID }
 
-// service is one process's share of the work.
+// service holds the state of one worker process.
 type service struct {
 	runner   *runner.Runner
 	temporal sdk.Client
-	planners *semaphore.Weighted
 
 	mu sync.Mutex
-	// states are those of the open intents at the last look, which all waiting activities share.
+	// states are those of the open intents at the last poll. All waiting activities share them.
 	states map[string]intent.State
 }
 
 // Work serves the clusters that r is bound to, until ctx ends or the server refuses
 // the token. It calls ready once it takes work. Other errors go to r.Warn, and are tried again.
 func Work(ctx context.Context, r *runner.Runner, connection Connection, ready func()) error {
-	s := &service{runner: r, planners: semaphore.NewWeighted(runner.MaxPlanners)}
+	s := &service{runner: r}
 
 	defer r.Announce(ctx, runner.ModeWorker, nil)()
 
 	var err error
-	if s.temporal, err = connection.dial(ctx, r.Name, s.warn); err != nil {
+	if s.temporal, err = connection.dial(ctx, r.Name, r.Warn); err != nil {
 		s.reportTemporal(ctx, err)
 
 		return err
@@ -94,9 +92,9 @@ func (s *service) newWorker(clusterID string, fail func(error)) worker.Worker {
 	return w
 }
 
-// dispatch sees to it that each open intent has a workflow, once its turn has come.
+// dispatch starts a workflow for each open intent that does not wait for an earlier one.
 func (s *service) dispatch(ctx context.Context) error {
-	started, trouble := map[string]time.Time{}, ""
+	started := map[string]time.Time{}
 
 	for {
 		open, err := s.runner.OpenIntents(ctx, "")
@@ -104,17 +102,11 @@ func (s *service) dispatch(ctx context.Context) error {
 			return err
 		}
 
-		if err == nil {
+		if s.runner.WarnOnce(ctx, "server", err); err == nil {
 			s.setStates(open)
 			started, err = s.startWorkflows(ctx, open, started)
 			s.reportTemporal(ctx, err)
-		}
-
-		if err == nil {
-			trouble = ""
-		} else if ctx.Err() == nil && err.Error() != trouble {
-			trouble = err.Error()
-			s.warn(err)
+			s.runner.WarnOnce(ctx, "Temporal", err)
 		}
 
 		if !client.Sleep(ctx, s.runner.Timing.Poll) {
@@ -151,7 +143,7 @@ func (s *service) startWorkflows(ctx context.Context, open []runner.OpenIntent, 
 	return started, failure
 }
 
-// reportTemporal has the server told whether Temporal takes this worker's calls.
+// reportTemporal puts into the runner's status whether Temporal accepts this worker's calls.
 func (s *service) reportTemporal(ctx context.Context, err error) {
 	if err == nil {
 		s.runner.SetTrouble("")
@@ -178,10 +170,4 @@ func (s *service) lastState(intentID string) intent.State {
 	defer s.mu.Unlock()
 
 	return s.states[intentID]
-}
-
-func (s *service) warn(err error) {
-	if s.runner.Warn != nil {
-		s.runner.Warn(err)
-	}
 }

@@ -39,7 +39,7 @@ const (
 	maxHistory = 1000
 )
 
-// position is where an intent stands. It is all that enters Temporal's history.
+// position is an intent's state and its next move. Nothing else enters Temporal's history.
 type position struct {
 	Intent string       `json:"intent"`
 	State  intent.State `json:"state,omitempty"`

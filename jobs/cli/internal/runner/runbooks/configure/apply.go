@@ -52,7 +52,7 @@ func apply(ctx context.Context, exec *steps.Execution, step intent.Step, node in
 	return nil
 }
 
-// configWrite is one node's way to the planned config.
+// configWrite tracks the writing of the planned config to one node.
 type configWrite struct {
 	exec   *steps.Execution
 	node   intent.Node
@@ -79,7 +79,7 @@ func (w *configWrite) poll(ctx context.Context) (waiting string, err error) {
 
 	switch {
 	case err != nil && w.hasBegun():
-		return w.node.Label() + " does not tell its config", nil
+		return w.node.Label() + " does not report its config", nil
 	case err != nil:
 		return "", err
 	case w.isApplied(configs):
@@ -87,7 +87,7 @@ func (w *configWrite) poll(ctx context.Context) (waiting string, err error) {
 	case w.accepted:
 		return w.node.Label() + " does not show the new config yet", nil
 	case w.staged && w.isTrying(configs):
-		return w.node.Label() + " has passed its trial, and is to go back before the config is staged", nil
+		return w.node.Label() + " has passed its trial, and must revert before the config is staged", nil
 	}
 
 	wanted, err := w.wanted(configs)
@@ -116,20 +116,20 @@ func (w *configWrite) poll(ctx context.Context) (waiting string, err error) {
 	return w.poll(ctx)
 }
 
-// isApplied reports whether the node has the planned config for good.
+// isApplied reports whether the node has saved the planned config.
 func (w *configWrite) isApplied(configs talosops.Configs) bool {
 	running := hasDigest(configs.Running, w.digest)
 	if configs.Saved != nil {
 		return hasDigest(configs.Saved, w.digest) && (running || w.staged)
 	}
 
-	// Talos 1.8 and 1.9 do not show what they have saved, so their reply must do.
+	// Talos 1.8 and 1.9 do not expose the saved config, so their acknowledgement has to suffice.
 	return w.accepted || running && w.exec.Note(w.trialKey()) == ""
 }
 
-// wanted works the config out anew, and holds it to the plan.
+// wanted computes the patched config again, and checks that it is the approved one.
 func (w *configWrite) wanted(configs talosops.Configs) ([]byte, error) {
-	base := baseOf(configs)
+	base := steps.NextConfig(configs)
 
 	if configs.Trial {
 		if w.exec.Note(w.trialKey()) == "" {

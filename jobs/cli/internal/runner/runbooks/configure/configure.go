@@ -1,4 +1,4 @@
-// Package configure holds the runbook that brings nodes' configs in line with their cluster's patches.
+// Package configure holds the runner's runbook for apply_config, which applies a cluster's patches to its nodes' configs.
 package configure
 
 import (
@@ -6,7 +6,6 @@ import (
 
 	"talos-manager/jobs/cli/internal/runner/steps"
 	"talos-manager/talosx/machineconfig"
-	"talos-manager/talosx/talosops"
 )
 
 const (
@@ -24,15 +23,6 @@ const (
 // ApplyConfig applies a cluster's patches to its nodes, or to one of them.
 func ApplyConfig() steps.Runbook {
 	return steps.Runbook{Plan: planConfig, Actions: steps.WithRollingActions(map[string]steps.Action{actionApply: apply})}
-}
-
-// baseOf is the staged config if there is one, which would otherwise be lost.
-func baseOf(configs talosops.Configs) []byte {
-	if configs.Staged != nil {
-		return configs.Staged
-	}
-
-	return configs.Running
 }
 
 func hasDigest(config []byte, digest string) bool {

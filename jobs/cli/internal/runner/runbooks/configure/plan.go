@@ -2,7 +2,6 @@ package configure
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"talos-manager/collections/intent"
@@ -35,7 +34,7 @@ func planConfig(ctx context.Context, exec *steps.Execution, plan *intent.Plan) e
 		return err
 	}
 
-	nodes, err := targets(exec, survey, plan)
+	nodes, err := exec.Targets(survey, plan)
 	if err != nil {
 		return err
 	}
@@ -78,19 +77,6 @@ func planConfig(ctx context.Context, exec *steps.Execution, plan *intent.Plan) e
 	return planSteps(ctx, exec, survey, plan, changes)
 }
 
-func targets(exec *steps.Execution, survey *steps.Survey, plan *intent.Plan) ([]intent.Node, error) {
-	if exec.Intent.Machine == "" {
-		return survey.RolloutOrder(survey.AllNodes(plan)), nil
-	}
-
-	member := survey.Of(exec.Intent.Machine)
-	if member == nil || member.Node == nil {
-		return nil, errors.New("the machine does not answer as a member of the cluster")
-	}
-
-	return []intent.Node{member.PlanNode()}, nil
-}
-
 // planNode returns nil if there is nothing to do on node.
 func planNode(ctx context.Context, exec *steps.Execution, plan *intent.Plan, node intent.Node, mayReboot bool) (*change, error) {
 	client, _, err := exec.Open(ctx, node)
@@ -110,7 +96,7 @@ func planNode(ctx context.Context, exec *steps.Execution, plan *intent.Plan, nod
 		return nil, nil
 	}
 
-	wanted, err := exec.Patched(node, baseOf(configs))
+	wanted, err := exec.Patched(node, steps.NextConfig(configs))
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +114,7 @@ func planNode(ctx context.Context, exec *steps.Execution, plan *intent.Plan, nod
 		plan.WarnAs(intent.StagedConfig, "%s has a staged config, which is patched too. Its diff includes what was staged.", node.Label())
 	}
 
-	// The node is the judge: it knows documents and rules that this program may not.
+	// Let the node validate it: it may know documents and rules that this program does not.
 	reboot, err := client.DryRun(ctx, wanted)
 	if err != nil {
 		return nil, exec.NamePatches(node, err)

@@ -72,7 +72,7 @@ func (c change) step() intent.Step {
 	return step
 }
 
-// warning is a warning about a change, which several nodes may share.
+// warning is about one change. Nodes with the same warning are listed together.
 type warning struct {
 	code intent.Code
 	text string

@@ -79,18 +79,18 @@ func (t *trial) poll(ctx context.Context) (waiting string, err error) {
 	case t.sentAt.IsZero():
 		return t.node.Label() + " is trying its new network", t.send(ctx, client, configs)
 	case time.Since(t.sentAt) < t.timeout:
-		return t.node.Label() + " does not show the config that it is to try", nil
+		return t.node.Label() + " does not show the trial config yet", nil
 	default:
 		return "", fmt.Errorf("%s did not answer with its new network, so after %s it went back to its config, and answers again. "+
 			"Nothing was kept, and no further node gets the change", t.node.Label(), t.timeout)
 	}
 }
 
-// reconnect opens a new connection, since a firewall lets the old ones live. For the same reason an answer by way
-// of a control plane does not count for a node that answered directly, unless the request accepts losing that.
+// reconnect opens a new connection, since new firewall rules do not affect open ones. For the same reason, a node that
+// answered directly before must do so again, not only through a control plane, unless the request accepts no_address.
 func (t *trial) reconnect(ctx context.Context) (*talosops.Client, talosops.Configs, error) {
 	if t.hasBegun() {
-		// Waiting out silence at the old address would use up the trial.
+		// A full timeout at the old address would use up the trial.
 		var cancel context.CancelFunc
 
 		ctx, cancel = context.WithTimeout(ctx, t.timeout/4)
@@ -149,7 +149,7 @@ func (t *trial) send(ctx context.Context, client *talosops.Client, configs talos
 
 	t.sentAt = time.Now()
 
-	// The change itself may take the reply with it.
+	// The network change may cut off the reply.
 	ctx, cancel := context.WithTimeout(ctx, t.timeout/4)
 	defer cancel()
 

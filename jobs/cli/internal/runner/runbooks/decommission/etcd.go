@@ -62,7 +62,7 @@ func checkEtcdCanLose(survey *steps.Survey, node intent.Node) error {
 	case healthy <= all/2:
 		return fmt.Errorf("etcd has no quorum: %d of its %d members are healthy", healthy, all)
 	case others <= left/2:
-		return fmt.Errorf("etcd would lose its quorum: %d of the %d members that would be left are healthy; mend or remove the others first", others, left)
+		return fmt.Errorf("etcd would lose its quorum: %d of the %d members that would be left are healthy; repair or remove the others first", others, left)
 	default:
 		return nil
 	}
@@ -105,12 +105,7 @@ func removeDeadEtcdMember(ctx context.Context, exec *steps.Execution, step inten
 func takeOutOfEtcd(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node, remove func(*talosops.Client, *steps.Member) error) error {
 	id, sent := step.Args[argEtcdMember], false
 
-	return exec.WaitUntil(ctx, exec.Timing.Gate, func() (string, error) {
-		survey, err := exec.Survey(ctx)
-		if err != nil {
-			return err.Error(), nil
-		}
-
+	return exec.AwaitSurvey(ctx, exec.Timing.Gate, func(survey *steps.Survey) (string, error) {
 		survivor, survivorMember, err := exec.OpenControlPlane(ctx, survey, node.Machine)
 		if err != nil {
 			return err.Error(), nil

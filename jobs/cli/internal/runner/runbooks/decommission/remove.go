@@ -1,4 +1,4 @@
-// Package decommission holds the runbooks that take machines out of a cluster.
+// Package decommission holds the runner's runbooks that take machines out of a cluster: remove_node and destroy_cluster.
 package decommission
 
 import (
@@ -25,7 +25,7 @@ const (
 
 	argEtcdMember = "etcd_member"
 
-	// notReadyDrain is all that a node gets whose kubelet may never end its pods.
+	// notReadyDrain limits the drain of a node that is not Ready, whose kubelet may never stop its pods.
 	notReadyDrain = time.Minute
 )
 
@@ -41,7 +41,7 @@ func RemoveNode() steps.Runbook {
 	}}
 }
 
-// withRecheck repeats the drain, with its gate, and the leaving of etcd, where the node belies another runner's word for them.
+// withRecheck repeats the drain, its gate and the leaving of etcd, if another runner reported them done and the node does not show it.
 func withRecheck(action steps.Action) steps.Action {
 	again := map[string]steps.Action{steps.ActionDrain: drain, actionLeaveEtcd: leaveEtcd}
 
@@ -161,7 +161,7 @@ func planLiveRemoval(ctx context.Context, exec *steps.Execution, plan *intent.Pl
 	plan.Steps = append(plan.Steps, resetStep(node), deleteNodeStep(node), findStep(node))
 }
 
-// planDeadRemoval takes a nil member for a machine that no list names any more.
+// planDeadRemoval plans without touching the node. member is nil if etcd, Kubernetes and discovery no longer list it.
 func planDeadRemoval(plan *intent.Plan, member *steps.Member) {
 	node := plan.Nodes[0]
 
@@ -249,12 +249,10 @@ func deleteNode(ctx context.Context, exec *steps.Execution, _ intent.Step, node 
 	})
 }
 
-// awaitKubernetes outlasts the moment in which a VIP leaves the removed node.
+// awaitKubernetes waits for the API, which is down briefly while a VIP moves off the removed node.
 func awaitKubernetes(ctx context.Context, exec *steps.Execution) (survey *steps.Survey, err error) {
-	err = exec.WaitUntil(ctx, exec.Timing.Gate, func() (string, error) {
-		if survey, err = exec.Survey(ctx); err != nil {
-			return err.Error(), nil
-		}
+	err = exec.AwaitSurvey(ctx, exec.Timing.Gate, func(latest *steps.Survey) (string, error) {
+		survey = latest
 
 		return survey.Kubernetes.Error, nil
 	})

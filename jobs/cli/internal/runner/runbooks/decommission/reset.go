@@ -23,7 +23,7 @@ func findStep(node intent.Node) intent.Step {
 	return steps.NewStep(actionFind, node, "Look for %s in maintenance mode", node.Label())
 }
 
-// The note holds the boot id at which the reset was sent.
+// resetKey names the note that holds the boot id at which the reset was sent.
 func resetKey(node intent.Node) string { return "reset:" + node.Machine }
 
 func wasReset(exec *steps.Execution, node intent.Node) bool { return exec.Note(resetKey(node)) != "" }
@@ -45,7 +45,7 @@ func reset(ctx context.Context, exec *steps.Execution, _ intent.Step, node inten
 
 		boot, err := client.BootID(ctx)
 		if err != nil {
-			return node.Label() + " does not tell its boot id", nil
+			return node.Label() + " does not report its boot id", nil
 		}
 
 		if sent && boot != exec.Note(resetKey(node)) {
@@ -68,7 +68,7 @@ func reset(ctx context.Context, exec *steps.Execution, _ intent.Step, node inten
 	})
 }
 
-// checkUnreachable judges a node that does not answer as the planned member.
+// checkUnreachable decides whether a node that no longer answers as the planned member has been reset.
 func checkUnreachable(ctx context.Context, exec *steps.Execution, node intent.Node, cause error) (waiting string, err error) {
 	switch failure := talosx.FailureOf(cause); {
 	case wasReset(exec, node):
@@ -88,7 +88,7 @@ func checkUnreachable(ctx context.Context, exec *steps.Execution, node intent.No
 	}
 }
 
-// resetFailed forgets a reset that Talos gave up on, so that a retry sends another.
+// resetFailed reports a reset that Talos abandoned, and clears its note so that a retry sends another.
 func resetFailed(ctx context.Context, exec *steps.Execution, node intent.Node) error {
 	return errors.Join(
 		fmt.Errorf("%s came back with its config, so the reset failed; read its machined log, and retry", node.Label()),

@@ -14,7 +14,7 @@ import (
 	"talos-manager/talosx/talosops"
 )
 
-// A check says what a node has yet to show, or nothing.
+// A check returns what there is still to wait for on a node, or "".
 type check func(context.Context, *talosops.Client) (waiting string, err error)
 
 // await waits until the node runs the version that its config names, and all that the change restarts is back.
@@ -45,7 +45,7 @@ func (c change) await(ctx context.Context) error {
 	return c.exec.AfterChange(ctx, c.node, c.key(), c.component)
 }
 
-// runChecks makes checks on one connection. A read that fails is something to wait for; only a different host is an error.
+// runChecks runs checks on one connection. A failed read is something to wait for. Only a different host is an error.
 func (c change) runChecks(ctx context.Context, checks ...check) (waiting string, err error) {
 	client, _, err := c.exec.Open(ctx, c.node)
 	if errors.Is(err, steps.ErrWrongHost) {

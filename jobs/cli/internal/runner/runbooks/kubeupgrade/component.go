@@ -95,7 +95,7 @@ func (c change) runningVersion(ctx context.Context, client *talosops.Client) (ve
 	return version, err
 }
 
-// checkRelease holds a step's release to the intent, and to the limits as they are now.
+// checkRelease checks a step's release against the intent, the cluster's current ceiling and the Talos versions.
 func checkRelease(exec *steps.Execution, release string, talos ...string) error {
 	params, err := useParams(exec)
 	if err != nil {
@@ -113,7 +113,7 @@ func checkRelease(exec *steps.Execution, release string, talos ...string) error 
 	return nil
 }
 
-// send changes the one image in the config that the node has now. A lost reply is no error: await looks.
+// send changes one image in the node's current config. A lost reply is not an error, since await checks the result.
 func (c change) send(ctx context.Context) error {
 	client, host, err := c.exec.Open(ctx, c.node)
 	if err != nil {
@@ -136,7 +136,7 @@ func (c change) send(ctx context.Context) error {
 	case err != nil:
 		return err
 	case configs.Trial:
-		return steps.Pause("it is trying out a config, which this upgrade would make last: continue once that is kept or reverted")
+		return steps.Pause("it is trying out a config, which this upgrade would make permanent: continue once that is kept or reverted")
 	case image != c.image:
 		return steps.PlanOutdated("its config now leads to the image %s, and not %s", image, c.image)
 	case configs.Staged != nil:

@@ -11,10 +11,10 @@ import (
 	"talos-manager/talosx/machineconfig"
 )
 
-// gateLifetime is how long a gate that was passed speaks for the cluster.
+// gateLifetime is how long a passed gate stays valid.
 const gateLifetime = time.Minute
 
-// awaitHealth is the gate for a change that restarts no node, and holds the members to the plan.
+// awaitHealth is the gate for a change that restarts no node. It also checks that no member has joined since the plan.
 func awaitHealth(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
 	survey, err := exec.LiveGate(ctx, node)
 	if err != nil {
@@ -24,7 +24,7 @@ func awaitHealth(ctx context.Context, exec *steps.Execution, _ intent.Step, node
 	return survey.CheckNoNewMember(exec.Plan)
 }
 
-func gateID(change intent.Step) string { return steps.ActionGate + ":" + change.ID }
+func gateID(change intent.Step) string { return intent.ActionGate + ":" + change.ID }
 
 // gate repeats the step's own gate if a pause or a crash has made that old. A disabled component has
 // no gate of its own, but the API server may restart with the scheduler's settings whether that runs or not.

@@ -16,7 +16,7 @@ import (
 	"talos-manager/talosx/talosops"
 )
 
-// host is what a node has of Kubernetes.
+// host is a node with its Kubernetes components.
 type host struct {
 	intent.Node
 	talosops.Configs
@@ -165,11 +165,11 @@ func readConfigs(ctx context.Context, exec *steps.Execution, client *talosops.Cl
 	return configs, err
 }
 
-// isBehind reports whether the part's config must change, or be waited for, to reach release. None is ever taken down.
+// isBehind reports whether the component must be changed, or waited for, to reach release. None is ever downgraded.
 func (p *componentState) isBehind(release string) bool {
 	configured := machineconfig.ImageVersion(p.Image)
 	if p.Disabled {
-		// Talos holds even an unused image to the versions that it supports.
+		// Talos requires a supported version even in the image of a disabled component.
 		return p.Image != "" && versions.Compare(configured, release) < 0
 	}
 
@@ -187,12 +187,7 @@ func verify(ctx context.Context, exec *steps.Execution, _ intent.Step, _ intent.
 
 	target := versions.Normal(params.Version)
 
-	return exec.WaitUntil(ctx, exec.Timing.Gate, func() (string, error) {
-		survey, err := exec.Survey(ctx)
-		if err != nil {
-			return err.Error(), nil
-		}
-
+	return exec.AwaitSurvey(ctx, exec.Timing.Gate, func(survey *steps.Survey) (string, error) {
 		if err := survey.CheckNoNewMember(exec.Plan); err != nil {
 			return "", err
 		}

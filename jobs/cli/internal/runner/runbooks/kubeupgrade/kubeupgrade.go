@@ -1,4 +1,5 @@
-// Package kubeupgrade holds the runbook that upgrades Kubernetes, minor by minor. No node restarts or is drained.
+// Package kubeupgrade holds the runner's runbook for upgrade_kubernetes, which goes one minor version at a time. No node
+// restarts or is drained.
 package kubeupgrade
 
 import (
@@ -40,7 +41,7 @@ var stages = []stage{
 
 // Kubernetes upgrades a cluster's control plane, kubelets and bootstrap manifests.
 func Kubernetes() steps.Runbook {
-	own := map[string]steps.Action{steps.ActionGate: awaitHealth, actionPull: pull, actionManifests: applyManifests, actionVerify: verify}
+	own := map[string]steps.Action{intent.ActionGate: awaitHealth, actionPull: pull, actionManifests: applyManifests, actionVerify: verify}
 	for _, stage := range stages {
 		own[stage.action] = stage.perform
 	}

@@ -41,7 +41,8 @@ func objectsOf(manifests []talosops.Manifest) []map[string]any {
 	return objects
 }
 
-// applyManifests is all that updates kube-proxy, CoreDNS and Flannel. Applying twice changes nothing twice.
+// applyManifests applies the bootstrap manifests, which is the only way that kube-proxy, CoreDNS and Flannel are updated.
+// It is idempotent.
 func applyManifests(ctx context.Context, exec *steps.Execution, step intent.Step, _ intent.Node) error {
 	if err := checkRelease(exec, step.Args[argVersion]); err != nil {
 		return err
@@ -85,10 +86,10 @@ func applyManifests(ctx context.Context, exec *steps.Execution, step intent.Step
 }
 
 func keepsInventory(plan *intent.Plan) bool {
-	return slices.ContainsFunc(controlPlanes(plan.Nodes), func(node intent.Node) bool { return versions.Compare(node.TalosVersion, inventoryFrom) >= 0 })
+	return slices.ContainsFunc(steps.ControlPlanes(plan.Nodes), func(node intent.Node) bool { return versions.Compare(node.TalosVersion, inventoryFrom) >= 0 })
 }
 
-// checkOwners finds out before the first change what would make the last step refuse.
+// checkOwners detects at planning time the ownership conflicts that would make applyManifests fail.
 func checkOwners(ctx context.Context, exec *steps.Execution, plan *intent.Plan, manifests []talosops.Manifest) error {
 	if !keepsInventory(plan) {
 		return nil

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/cli/internal/runner/steps"
 	"talos-manager/jobs/internal/versions"
@@ -32,7 +31,7 @@ func planUpgrade(ctx context.Context, exec *steps.Execution, plan *intent.Plan) 
 		return nil
 	}
 
-	if len(controlPlanes(plan.Nodes)) == 0 {
+	if len(steps.ControlPlanes(plan.Nodes)) == 0 {
 		return errors.New("the running Kubernetes version cannot be read: no control plane answers")
 	}
 
@@ -136,7 +135,7 @@ func choosePath(exec *steps.Execution, params intent.UpgradeKubernetesParams, ru
 }
 
 func warnOfRisks(exec *steps.Execution, plan *intent.Plan) {
-	if planes := controlPlanes(plan.Nodes); len(planes) == 1 {
+	if planes := steps.ControlPlanes(plan.Nodes); len(planes) == 1 {
 		plan.WarnAs(intent.Downtime, "%s is the only control plane, so the Kubernetes API will be down while its API server restarts.", planes[0].Label())
 	}
 
@@ -145,8 +144,4 @@ func warnOfRisks(exec *steps.Execution, plan *intent.Plan) {
 			plan.WarnAs(intent.PatchSetsImage, "The patch %q names a Kubernetes image. Raise its version too, or the next apply_config will put the old one back.", patch.Name)
 		}
 	}
-}
-
-func controlPlanes(nodes []intent.Node) []intent.Node {
-	return slices.DeleteFunc(slices.Clone(nodes), func(node intent.Node) bool { return node.Role != collections.ControlPlane })
 }

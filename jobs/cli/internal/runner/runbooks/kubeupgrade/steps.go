@@ -24,7 +24,7 @@ func planSteps(ctx context.Context, exec *steps.Execution, plan *intent.Plan, ho
 	}
 
 	// Control planes come first, but in an order that follows etcd's leader.
-	source := slices.MinFunc(hosts[:len(controlPlanes(plan.Nodes))], func(a, b *host) int { return strings.Compare(a.Machine, b.Machine) })
+	source := slices.MinFunc(hosts[:len(steps.ControlPlanes(plan.Nodes))], func(a, b *host) int { return strings.Compare(a.Machine, b.Machine) })
 	names := manifestNames(source.manifests)
 	plan.WarnAs(intent.ManifestsReset, "Each object of these bootstrap manifests is set to what Talos has for it, which undoes changes made by hand or by Helm: %s.", names)
 
@@ -93,7 +93,7 @@ func (s stage) steps(node intent.Node, release, image string, disabled bool) []i
 	return []intent.Step{step}
 }
 
-// planDiff shows a node's config as it will end, and has the node itself judge that.
+// planDiff adds the diff to a node's final config to the plan, and has the node validate that config.
 func planDiff(ctx context.Context, exec *steps.Execution, plan *intent.Plan, h *host, wanted []byte) error {
 	if bytes.Equal(h.Running, wanted) {
 		return nil

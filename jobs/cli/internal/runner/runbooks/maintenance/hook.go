@@ -24,7 +24,7 @@ func planHook(ctx context.Context, exec *steps.Execution, plan *intent.Plan) err
 		return err
 	}
 
-	if plan.Nodes, err = targets(exec, survey, plan); err != nil {
+	if plan.Nodes, err = exec.Targets(survey, plan); err != nil {
 		return err
 	}
 

@@ -1,10 +1,9 @@
-// Package maintenance holds the runbooks that keep a cluster in repair: reboots,
-// rollbacks, uncordoning, etcd snapshots, the after-node hook and a fresh talosconfig.
+// Package maintenance holds the runner's runbooks for routine work and repairs: reboot, rollback, uncordon, etcd_snapshot,
+// run_hook and renew_talosconfig.
 package maintenance
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"talos-manager/collections/intent"
@@ -20,22 +19,6 @@ func paramsAndSurvey(ctx context.Context, exec *steps.Execution, params any) (*s
 	return exec.Survey(ctx)
 }
 
-// targets are the intent's machine, or else all members in the order of a rollout.
-func targets(exec *steps.Execution, survey *steps.Survey, plan *intent.Plan) ([]intent.Node, error) {
-	if exec.Intent.Machine == "" {
-		return survey.RolloutOrder(survey.AllNodes(plan)), nil
-	}
-
-	switch member := survey.Of(exec.Intent.Machine); {
-	case member == nil:
-		return nil, errors.New("the machine does not answer as a member of the cluster")
-	case member.Node == nil:
-		return nil, fmt.Errorf("%s does not answer, so only its console or its power switch can help: %s", member.Label(), member.Silence)
-	default:
-		return []intent.Node{member.PlanNode()}, nil
-	}
-}
-
 // describe names the one node, or counts several.
 func describe(exec *steps.Execution, nodes []intent.Node) string {
 	if len(nodes) == 1 {
@@ -47,7 +30,7 @@ func describe(exec *steps.Execution, nodes []intent.Node) string {
 
 // planRestarts plans one step for each target, with the gates and drains around it.
 func planRestarts(ctx context.Context, exec *steps.Execution, survey *steps.Survey, plan *intent.Plan, params intent.Rollout, step func(intent.Node) intent.Step) error {
-	nodes, err := targets(exec, survey, plan)
+	nodes, err := exec.Targets(survey, plan)
 	if err != nil {
 		return err
 	}

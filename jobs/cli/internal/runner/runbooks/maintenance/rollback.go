@@ -12,12 +12,12 @@ import (
 
 const (
 	actionRollback = "rollback"
-	// argFrom is the system that the node runs before, by which a rollback is told from a mere restart.
+	// argFrom is the version and schematic that the node runs beforehand. It distinguishes a rollback from a plain reboot.
 	argFrom = "from"
 	// argDiscards is the image that was installed and never booted. The rollback then leads back to what the node runs.
 	argDiscards = "discards"
 
-	// What is known of a request to roll back. Without a note, none was sent.
+	// The values of the note about a rollback request. Without a note, none was sent.
 	sentUnconfirmed = "perhaps"
 	sentConfirmed   = "yes"
 
@@ -38,10 +38,10 @@ func planRollback(ctx context.Context, exec *steps.Execution, plan *intent.Plan)
 	}
 
 	if exec.Intent.Machine == "" {
-		return errors.New("a rollback is of one machine, and the intent names none")
+		return errors.New("a rollback needs a machine, and the intent names none")
 	}
 
-	if _, err := targets(exec, survey, plan); err != nil {
+	if _, err := exec.Targets(survey, plan); err != nil {
 		return err
 	}
 
@@ -121,25 +121,21 @@ func systemOf(member *steps.Member) (string, error) {
 		return "", errors.New("the machine does not answer as a member of the cluster")
 	}
 
-	if member.Snapshot == nil || member.Snapshot.Extensions.Data == nil {
-		return "", fmt.Errorf("%s does not tell its schematic", member.Label())
+	image := steps.BootedImageOf(member.Snapshot)
+	if !image.ExtensionsRead {
+		return "", fmt.Errorf("%s does not report its schematic", member.Label())
 	}
 
-	if schematic := member.Snapshot.Extensions.Data.Schematic; schematic != "" {
-		return fmt.Sprintf("Talos %s with the schematic %.12s", member.Node.Version, schematic), nil
+	if image.Schematic != "" {
+		return fmt.Sprintf("Talos %s with the schematic %.12s", member.Node.Version, image.Schematic), nil
 	}
 
 	return "Talos " + member.Node.Version, nil
 }
 
 func awaitSystem(ctx context.Context, exec *steps.Execution, node intent.Node) (system string, err error) {
-	err = exec.WaitUntil(ctx, exec.Timing.Reboot, func() (string, error) {
-		survey, err := exec.Survey(ctx)
-		if err == nil {
-			system, err = systemOf(survey.Of(node.Machine))
-		}
-
-		if err != nil {
+	err = exec.AwaitSurvey(ctx, exec.Timing.Reboot, func(survey *steps.Survey) (_ string, err error) {
+		if system, err = systemOf(survey.Of(node.Machine)); err != nil {
 			return err.Error(), nil
 		}
 
@@ -149,8 +145,8 @@ func awaitSystem(ctx context.Context, exec *steps.Execution, node intent.Node) (
 	return system, err
 }
 
-// rollback sends a second request only once a boot has shown that the first never arrived,
-// since two would switch back. Each round is one boot, and those that are over are passed through.
+// rollback sends a second request only after a boot has shown that the first never arrived, since two would switch back.
+// Each round is one boot. A retry skips the rounds that are complete.
 func rollback(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
 	from, discards := step.Args[argFrom], step.Args[argDiscards] != ""
 

@@ -61,7 +61,7 @@ func planUncordonNode(ctx context.Context, client *kubeops.Client, plan *intent.
 	}
 
 	if owner == "" {
-		plan.WarnAs(intent.Cordoned, "No intent cordoned %s. Whoever did may still need it so.", node.Label())
+		plan.WarnAs(intent.Cordoned, "No intent cordoned %s. Whoever did may still need the cordon.", node.Label())
 	} else {
 		plan.WarnAs(intent.Cordoned, "The intent %s cordoned %s.", owner, node.Label())
 	}

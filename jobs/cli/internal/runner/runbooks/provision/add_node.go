@@ -19,7 +19,7 @@ const (
 	actionReady = "ready"
 	actionVote  = "vote"
 
-	// argLike is the name of the member whose config is the pattern.
+	// argLike names the template: the member whose config is copied.
 	argLike = "like"
 )
 
@@ -50,7 +50,7 @@ func AddNode() steps.Runbook {
 	}
 }
 
-// addition is a recruit and the cluster that it is to join.
+// addition is a new node and the cluster that it is to join.
 type addition struct {
 	*newNode
 	exec   *steps.Execution
@@ -92,7 +92,7 @@ func roleName(role string) string {
 	return role
 }
 
-// newAddition surveys the cluster, and refuses the recruit if that cannot take it now.
+// newAddition surveys the cluster, and fails if that cannot take the node now.
 func newAddition(ctx context.Context, exec *steps.Execution, n *newNode) (*addition, error) {
 	survey, err := exec.Survey(ctx)
 	if err != nil {
@@ -101,7 +101,7 @@ func newAddition(ctx context.Context, exec *steps.Execution, n *newNode) (*addit
 
 	if versions.Normal(survey.KubernetesVersion) == "" {
 		return nil, fmt.Errorf("the running Kubernetes version cannot be read, and a node is never given a guessed one: %s",
-			cmp.Or(survey.Kubernetes.Error, "the API does not tell it"))
+			cmp.Or(survey.Kubernetes.Error, "the API does not report it"))
 	}
 
 	a := &addition{newNode: n, exec: exec, survey: survey}
@@ -115,7 +115,7 @@ func (a *addition) checkHostname() error {
 	}
 
 	for _, member := range a.survey.Members {
-		// The new machine's own record takes no name from it.
+		// The new machine's own record does not count as a clash.
 		other := *member
 		if other.Machine != nil && other.Machine.ID == a.node.Machine {
 			other.Machine = nil
@@ -154,7 +154,7 @@ func (a *addition) checkEtcd() error {
 	}
 
 	if len(problems) > 0 {
-		return fmt.Errorf("no control plane is added while etcd is unwell: %s", strings.Join(problems, "; "))
+		return fmt.Errorf("cannot add a control plane while etcd is unhealthy: %s", strings.Join(problems, "; "))
 	}
 
 	return nil

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/cli/internal/runner/steps"
 	"talos-manager/talosx"
@@ -24,20 +23,20 @@ const (
 	// The states of the etcd service once there is a cluster, and while it waits for one.
 	etcdRunning   = "Running"
 	etcdPreparing = "Preparing"
-	// etcdTimedOut stands for a service that has failed, since it waited half an hour for a cluster in vain.
-	etcdTimedOut = "tired of waiting"
+	// etcdTimedOut is our name for a service that has failed after waiting half an hour for a cluster to join.
+	etcdTimedOut = "timed out"
 
-	// joinFailure is in the last event of such a service, and of none whose etcd has data. Talos has no code for it.
+	// joinFailure appears in the last event of such a service, and never if etcd has data. Talos has no code for it.
 	joinFailure = "failed to build initial etcd cluster"
 )
 
-// controlPlanesOf lists the planned ones. There are none while planning.
+// controlPlanesOf lists the approved plan's control planes. It is empty while planning.
 func controlPlanesOf(exec *steps.Execution) []intent.Node {
 	if exec.Plan == nil {
 		return nil
 	}
 
-	return slices.DeleteFunc(slices.Clone(exec.Plan.Nodes), func(node intent.Node) bool { return node.Role != collections.ControlPlane })
+	return steps.ControlPlanes(exec.Plan.Nodes)
 }
 
 // bootstrap starts etcd on one control plane, unless any has it. Talos would
@@ -76,7 +75,8 @@ func bootstrap(ctx context.Context, exec *steps.Execution, _ intent.Step, node i
 	return restartTimedOutControlPlanes(ctx, exec)
 }
 
-// restartTimedOutControlPlanes is for control planes that would look for etcd again only at their next boot. They hold no data yet.
+// restartTimedOutControlPlanes reboots control planes whose etcd has timed out, and would retry only at the next boot.
+// They hold no data yet.
 func restartTimedOutControlPlanes(ctx context.Context, exec *steps.Execution) error {
 	for _, node := range controlPlanesOf(exec) {
 		// The health gate reports one that cannot be asked.
@@ -101,7 +101,7 @@ func lookForEtcd(ctx context.Context, exec *steps.Execution) (running bool, wait
 		case errors.Is(err, steps.ErrWrongHost):
 			return false, "", err
 		case err != nil:
-			waiting = fmt.Sprintf("%s does not tell whether it has etcd: %v", node.Label(), err)
+			waiting = fmt.Sprintf("%s does not report whether it has etcd: %v", node.Label(), err)
 		case state == etcdRunning:
 			exec.Say(ctx, "etcd runs on %s.", node.Label())
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -27,8 +26,6 @@ const (
 
 	argCNI = "cni"
 	noCNI  = "none"
-
-	kubernetesPort = 6443
 )
 
 // CreateCluster makes a cluster of blank machines.
@@ -136,7 +133,7 @@ func (c *creation) inspectMachines(ctx context.Context) error {
 	return nil
 }
 
-// bootedVersions are the different ones that the machines tell, with "" for those that tell none.
+// bootedVersions lists the distinct versions that the machines have booted, with "" for machines that report none.
 func (c *creation) bootedVersions() []string {
 	var booted []string
 	for _, n := range c.nodes {
@@ -155,9 +152,9 @@ func (c *creation) chooseTalos() {
 
 	switch {
 	case c.TalosVersion != "" && versions.Normal(c.TalosVersion) == "":
-		question.Message = fmt.Sprintf("%q is no Talos version. Name one such as v1.13.9.", c.TalosVersion)
+		question.Message = fmt.Sprintf("talos_version must be a version such as v1.13.9, not %q.", c.TalosVersion)
 	case c.TalosVersion == "" && booted[0] == "":
-		question.Message = "Talos 1.8 and 1.9 do not tell their version in maintenance mode. Name the version to install."
+		question.Message = "Talos 1.8 and 1.9 do not report their version in maintenance mode. Name the version to install."
 	case c.TalosVersion == "" && len(booted) > 1:
 		question.Message = "The machines have booted different versions of Talos. Choose the one to install."
 	default:
@@ -189,7 +186,7 @@ func (c *creation) chooseKubernetes() error {
 			return fmt.Errorf("no version of Kubernetes suits both Talos %s and what the machines have booted", c.TalosVersion)
 		}
 	case named == "":
-		return fmt.Errorf("%q is no Kubernetes version", c.KubernetesVersion)
+		return fmt.Errorf("kubernetes_version must be a version such as v1.35.2, not %q", c.KubernetesVersion)
 	case versions.KubernetesOn(c.TalosVersion, named) == versions.Unsupported:
 		return fmt.Errorf("the Kubernetes version %s is not supported by Talos %s", named, c.TalosVersion)
 	default:
@@ -197,10 +194,6 @@ func (c *creation) chooseKubernetes() error {
 	}
 
 	return nil
-}
-
-func endpointAt(address netip.Addr) string {
-	return "https://" + netip.AddrPortFrom(address, kubernetesPort).String()
 }
 
 // chooseEndpoint falls back on the first control plane, at the address that it will have.
@@ -214,7 +207,7 @@ func (c *creation) chooseEndpoint() error {
 	}
 
 	first := c.nodes[0]
-	c.KubernetesEndpoint = endpointAt(first.node.Address)
+	c.KubernetesEndpoint = steps.APIServerURL(first.node.Address)
 
 	preview, err := c.previewConfig(first)
 	if err != nil {
@@ -222,7 +215,7 @@ func (c *creation) chooseEndpoint() error {
 	}
 
 	if static := preview.facts.Addresses; len(static) > 0 && !slices.Contains(static, first.node.Address) {
-		c.KubernetesEndpoint = endpointAt(static[0])
+		c.KubernetesEndpoint = steps.APIServerURL(static[0])
 	}
 
 	c.plan.WarnAs(intent.EndpointIsNode, "The Kubernetes endpoint is %s, the address of %s. That address must never change, and the endpoint is down whenever that node is. "+

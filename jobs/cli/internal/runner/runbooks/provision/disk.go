@@ -34,7 +34,7 @@ func isUSB(disk talosx.Disk) bool { return strings.EqualFold(disk.Transport, "us
 
 func isUnwritable(disk talosx.Disk) bool { return disk.ReadOnly || disk.CDROM }
 
-// diskID tells a disk from others even if the kernel names it differently after a restart. It may be empty.
+// diskID identifies a disk even if the kernel names it differently after a reboot. It may be empty.
 func diskID(disk talosx.Disk) string { return cmp.Or(disk.WWID, disk.Serial) }
 
 func describeDisk(disk talosx.Disk) string {
@@ -119,7 +119,8 @@ func (n *newNode) warnOfDisk(plan *intent.Plan) {
 	}
 }
 
-// diskInConfig keeps a link that the intent names. Talos takes no serial or WWID in that place.
+// diskInConfig returns the disk as the config names it: the intent's path or link, or else the device that was chosen.
+// Talos accepts no serial or WWID there.
 func (n *newNode) diskInConfig() string {
 	if strings.HasPrefix(n.InstallDisk, "/dev/") {
 		return n.InstallDisk

@@ -41,13 +41,13 @@ func (buildConfig configBuilder) find(ctx context.Context, exec *steps.Execution
 				return err
 			}
 
-			// One retry is for all the installs that began before it, and not only for the first that was seen to fail.
+			// One retry covers all installs that began before it, not only the first that was seen to fail.
 			if exec.Note(sentAfterNote(node)) != exec.Note(failuresNote) {
 				continue
 			}
 		}
 
-		failures, _ := strconv.Atoi(exec.Note(failuresNote)) // no note is none
+		failures, _ := strconv.Atoi(exec.Note(failuresNote)) // a missing note counts as zero
 
 		return errors.Join(err, exec.SetNote(ctx, failuresNote, strconv.Itoa(failures+1)))
 	}
@@ -97,7 +97,7 @@ func installProblem(ctx context.Context, exec *steps.Execution, node intent.Node
 	}
 
 	if host.Stage != "booting" && host.Stage != "running" {
-		return node.Label() + " is " + cmp.Or(host.Stage, "at no stage yet")
+		return node.Label() + " is " + cmp.Or(host.Stage, "at an unknown stage")
 	}
 
 	if _, installed := findDisk(disksOf(snapshot), isSystem); !installed {

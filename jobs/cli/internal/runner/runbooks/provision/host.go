@@ -9,10 +9,10 @@ import (
 	"talos-manager/talosx/machineconfig"
 )
 
-// shortestSerial is long enough not to be in a config by chance.
+// shortestSerial is the shortest serial that is unlikely to appear in a config by chance.
 const shortestSerial = 6
 
-// hostOf leaves out a UUID or a serial that many machines have, such as "Default string".
+// hostOf lists what identifies a host. It leaves out a UUID or serial that many machines share, such as "Default string".
 func hostOf(node *talosx.Node, snapshot *talosx.Snapshot, devices *machineconfig.Devices, systemDisk string) machineconfig.Host {
 	host := machineconfig.Host{
 		Names: []string{node.Hostname, node.KubernetesName}, Addresses: ownAddresses(node, snapshot), Devices: devices, SystemDisk: systemDisk,

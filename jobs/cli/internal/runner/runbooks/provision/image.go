@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"talos-manager/collections/intent"
-	"talos-manager/talosx"
+	"talos-manager/jobs/cli/internal/runner/steps"
 	"talos-manager/talosx/machineconfig"
 )
 
@@ -14,53 +14,46 @@ type installer struct {
 	image, version string
 	// schematic is empty for an image that is not the Image Factory's.
 	schematic string
-	// keysUnknown means that the machine has Secure Boot on, and nothing shows that it trusts the image's factory.
+	// keysUnknown means that the machine has Secure Boot on, and may not trust the keys of the image's factory.
 	keysUnknown bool
 }
 
-// imageSource is what tells where a cluster's images come from. Any of it may be empty.
+// imageSource holds the evidence of where a cluster's images come from. Any field may be empty.
 type imageSource struct {
 	// registry is the cluster's installer_registry.
 	registry string
-	// configured is the image in the config of the pattern. Its tag is stale after any upgrade.
+	// configured is the image in the template's config. Its tag is stale after any upgrade.
 	configured string
-	template   *talosx.Snapshot
+	template   steps.BootedImage
 }
 
-func secureBoots(snapshot *talosx.Snapshot) bool {
-	return snapshot != nil && snapshot.Status.Data != nil && snapshot.Status.Data.SecureBoot
-}
-
-// factoryAuthor is the author of the schematic that a machine runs, if that names its factory.
-func factoryAuthor(snapshot *talosx.Snapshot) string {
-	if snapshot == nil || snapshot.Extensions.Data == nil || machineconfig.FactoryHost(snapshot.Extensions.Data.SchematicAuthor) == "" {
+// factoryAuthor returns the author of an image's schematic, or "" if that does not name its factory's host.
+func factoryAuthor(image steps.BootedImage) string {
+	if machineconfig.FactoryHost(image.Author) == "" {
 		return ""
 	}
 
-	return snapshot.Extensions.Data.SchematicAuthor
+	return image.Author
 }
 
 // installerFor names the image with a schematic and version for the machine's platform.
 func (n *newNode) installerFor(version, schematic string, source imageSource) (installer, error) {
-	wanted := machineconfig.Installer{Registry: source.registry, Schematic: schematic, Version: version, SecureBoot: secureBoots(n.host.Snapshot)}
-	if status := n.host.Snapshot.Status.Data; status != nil {
-		wanted.Platform = status.Platform
-	}
+	booted := steps.BootedImageOf(n.host.Snapshot)
+	wanted := booted.Installer(source.registry, schematic, version)
 
-	// No factory has what is in a custom image.
-	factory, _ := machineconfig.FactoryOf(source.configured)
-	if schematic == "" && factory == "" && source.configured != "" && !machineconfig.IsStockInstaller(source.configured) {
+	// No factory can supply what a custom image contains, so keep that image.
+	if schematic == "" && steps.IsCustomInstaller(source.configured) {
 		wanted.Registry = ""
 	}
 
 	// The firmware is known to trust only the factory whose image it has booted.
-	author := cmp.Or(factoryAuthor(source.template), factoryAuthor(n.host.Snapshot))
+	author := cmp.Or(factoryAuthor(source.template), factoryAuthor(booted))
 	if wanted.SecureBoot {
-		author = cmp.Or(factoryAuthor(n.host.Snapshot), author)
+		author = cmp.Or(factoryAuthor(booted), author)
 	}
 
-	// A pattern without Secure Boot may name the public factory by mere default.
-	if wanted.SecureBoot && !secureBoots(source.template) && factory == machineconfig.PublicFactory {
+	// A template without Secure Boot may name the public factory only by default.
+	if factory, _ := machineconfig.FactoryOf(source.configured); wanted.SecureBoot && !source.template.SecureBoot && factory == machineconfig.PublicFactory {
 		source.configured = ""
 	}
 
@@ -77,7 +70,8 @@ func (n *newNode) installerFor(version, schematic string, source imageSource) (i
 	return install, err
 }
 
-// planImage tells of an image that a patch has replaced, or that rests on a guess. It returns the schematic, if that is still known.
+// planImage warns if a patch replaces the image, and blocks one that Secure Boot may refuse. It returns the schematic, if
+// that is known.
 func (n *newNode) planImage(plan *intent.Plan, install installer, configured string) (schematic string) {
 	if configured != install.image {
 		plan.WarnAs(intent.PatchSetsImage, "A patch replaces the installer of %s, which would be %s. It must still install Talos %s.", n.node.Label(), install.image, install.version)

@@ -25,13 +25,13 @@ const (
 	argDiskLink = "disk_link"
 )
 
-// placeholderSecrets let a plan make and check configs before there are real ones. No node ever gets them.
+// placeholderSecrets let a plan generate and check configs before real secrets exist. No node ever gets them.
 var placeholderSecrets = sync.OnceValues(func() ([]byte, error) { return machineconfig.NewSecrets(lastTalosHidingVersion) })
 
 // secretValue finds the values in a secrets file.
 var secretValue = regexp.MustCompile(`(?m): (\S{16,})$`)
 
-// configInputs is all that the config of a new cluster's node is made from, but for the cluster's secrets.
+// configInputs is everything that a new cluster's node config is generated from, except the cluster's secrets.
 type configInputs struct {
 	cluster, endpoint string
 	node              machineconfig.Node
@@ -44,8 +44,8 @@ func newConfigInputs(exec *steps.Execution, node intent.Node, args map[string]st
 	}}
 }
 
-// digest stands for the config whatever the secrets are. It is shown to viewers,
-// so it leaves out the patches' secrets too, which could be guessed from it.
+// digest identifies the config regardless of the secrets. Viewers can see it, so it also leaves out the patches' secrets,
+// which could be guessed from it. Stored approvals depend on the exact text that it hashes.
 func (b *configInputs) digest(exec *steps.Execution, node intent.Node) string {
 	text := fmt.Sprintf("%q %q %q", b.cluster, b.endpoint, b.node)
 
@@ -68,7 +68,7 @@ func (b *configInputs) build(exec *steps.Execution, node intent.Node, secrets []
 	return generated, patched, err
 }
 
-// configPreview is a founder's config, made with stand-in secrets.
+// configPreview is the config of a new cluster's node, generated with placeholder secrets.
 type configPreview struct {
 	args    map[string]string
 	install installer
@@ -78,7 +78,7 @@ type configPreview struct {
 }
 
 func (c *creation) previewConfig(n *newNode) (*configPreview, error) {
-	booted, _ := schematicOf(n.host.Snapshot)
+	booted := steps.BootedImageOf(n.host.Snapshot).Schematic
 
 	install, err := n.installerFor(c.TalosVersion, cmp.Or(n.Schematic, booted), imageSource{registry: c.exec.Cluster.InstallerRegistry})
 	if err != nil {
@@ -134,7 +134,7 @@ func secretValues(secrets []byte) []string {
 	return values
 }
 
-// addToPlan adds a founder to the plan, and returns the arguments of its steps.
+// addToPlan adds one of the new cluster's nodes to the plan, and returns the arguments of its steps.
 func (c *creation) addToPlan(n *newNode) (map[string]string, machineconfig.Facts, error) {
 	preview, err := c.previewConfig(n)
 	if err != nil {

@@ -1,15 +1,11 @@
-// Package provision holds the runbooks that turn blank machines into nodes:
-// add_node and create_cluster.
 package provision
 
 import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 
-	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/cli/internal/runner/steps"
 	"talos-manager/jobs/internal/versions"
@@ -17,10 +13,8 @@ import (
 	"talos-manager/talosx/machineconfig"
 )
 
-// lastTalosHidingVersion is the last Talos that keeps its version to itself in maintenance mode.
+// lastTalosHidingVersion is the last Talos that does not report its version in maintenance mode.
 const lastTalosHidingVersion = "v1.9.0"
-
-var hostnamePattern = regexp.MustCompile(`(?i)^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*$`)
 
 // newNode is a blank machine on its way to becoming a node.
 type newNode struct {
@@ -33,14 +27,12 @@ type newNode struct {
 // inspect looks at a machine that the intent wants, which must be in maintenance mode.
 func inspect(ctx context.Context, exec *steps.Execution, machineID string, params intent.NewNode) (*newNode, error) {
 	machine, found := exec.Machine(machineID)
-
-	switch {
-	case !found:
+	if !found {
 		return nil, fmt.Errorf("the machine %q is not assigned to this cluster", machineID)
-	case params.Role != collections.ControlPlane && params.Role != string(talosx.Worker):
-		return nil, fmt.Errorf("the role is %q, but must be controlplane or worker", params.Role)
-	case params.Hostname != "" && !hostnamePattern.MatchString(params.Hostname):
-		return nil, fmt.Errorf("%q is no hostname: use letters, digits, hyphens and dots", params.Hostname)
+	}
+
+	if err := params.Validate(); err != nil {
+		return nil, err
 	}
 
 	node := steps.RecordedNode(machine)
@@ -62,21 +54,12 @@ func inspect(ctx context.Context, exec *steps.Execution, machineID string, param
 	return &newNode{NewNode: params, node: node, host: host, devices: devices}, nil
 }
 
-// schematicOf is empty for an image that is not the Image Factory's.
-func schematicOf(snapshot *talosx.Snapshot) (schematic string, known bool) {
-	if snapshot == nil || snapshot.Extensions.Data == nil {
-		return "", false
-	}
-
-	return snapshot.Extensions.Data.Schematic, true
-}
-
 // contract is the version whose config the machine understands both as it has booted and once it is installed.
 func (n *newNode) contract(installed string) string {
 	return slices.MinFunc([]string{installed, cmp.Or(n.host.Node.Version, lastTalosHidingVersion)}, versions.Compare)
 }
 
-// validate holds a config to the Talos that will run it, and to the one that has to accept it first.
+// validate checks a config against the Talos that will be installed, and against the booted one, which must accept it first.
 func (n *newNode) validate(plan *intent.Plan, exec *steps.Execution, config []byte) error {
 	warnings, err := validateFor(config, n.node.TalosVersion)
 	if err != nil {
@@ -96,7 +79,7 @@ func (n *newNode) validate(plan *intent.Plan, exec *steps.Execution, config []by
 	return nil
 }
 
-// outcome is what the recruit would end with, for the preflight.
+// outcome describes the node for the preflight.
 func (n *newNode) outcome(exec *steps.Execution, config []byte) steps.Outcome {
 	return steps.Outcome{
 		Node: n.node, Config: config, Blank: n.host.Snapshot, TalosVersion: n.node.TalosVersion, RegistryNamed: exec.Cluster.InstallerRegistry != "",

@@ -1,3 +1,4 @@
+// Package provision holds the runner's runbooks that turn blank machines into nodes: add_node and create_cluster.
 package provision
 
 import (
@@ -5,12 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/output"
 	"talos-manager/jobs/cli/internal/runner/steps"
-	"talos-manager/jobs/internal/inventory"
 	"talos-manager/talosx"
 	"talos-manager/talosx/machineconfig"
 	"talos-manager/talosx/talosops"
@@ -30,7 +30,7 @@ const (
 	argSchematic = "schematic"
 )
 
-// What a note says of a request that must take effect only once.
+// The values of a note about a request that must take effect only once.
 const (
 	sending  = "sending"
 	accepted = "accepted"
@@ -39,16 +39,16 @@ const (
 // maxSends bounds the tries at a request that never arrives.
 const maxSends = 3
 
-// confirmTime is how long a node must stay as it was before a request counts as
-// not taken. One that has taken its config still answers for about two seconds.
+// confirmTime is how long a node must stay unchanged before a request counts as lost. A node that has accepted its config
+// still answers in maintenance mode for about two seconds.
 func confirmTime(exec *steps.Execution) time.Duration { return max(3*time.Second, 15*exec.Timing.Poll) }
 
 func configNote(node intent.Node) string { return "config:" + node.Machine }
 
-// configBuilder works out a recruit's config anew, and holds it to the plan.
+// configBuilder generates a new node's config again, and checks that it is the approved one.
 type configBuilder func(ctx context.Context, exec *steps.Execution, step intent.Step, n *newNode) ([]byte, error)
 
-// addToPlan adds the recruit to the plan, and returns the arguments of its steps.
+// addToPlan adds the node to the plan, and returns the arguments of its steps.
 func (n *newNode) addToPlan(plan *intent.Plan, install installer, config []byte, diff intent.Diff) (map[string]string, error) {
 	facts, err := machineconfig.Read(config)
 	if err != nil {
@@ -73,13 +73,13 @@ func (n *newNode) addToPlan(plan *intent.Plan, install installer, config []byte,
 	plan.Diffs = append(plan.Diffs, diff)
 
 	return map[string]string{
-		argAddresses: strings.Join(inventory.AddressTexts(facts.Addresses), " "),
+		argAddresses: output.Join(facts.Addresses, " "),
 		argDiskID:    diskID(disk),
 		argSchematic: n.planImage(plan, install, facts.InstallImage),
 	}, nil
 }
 
-// steps returns the steps that configure the recruit, find it again and check it.
+// steps returns the steps that configure the node, find it again and verify it.
 func (n *newNode) steps(args map[string]string) (configure, find, verify intent.Step) {
 	disk, _ := n.disk()
 
@@ -101,7 +101,7 @@ func checkDigest(exec *steps.Execution, node intent.Node, digest string) error {
 	return steps.PlanOutdated("the config of %s would not be the approved one", node.Label())
 }
 
-// configure has the node take its config once.
+// configure sends the node its config, and sends it again only if it cannot have arrived.
 func (buildConfig configBuilder) configure(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
 	if err := exec.RecordBaseline(ctx); err != nil {
 		return err
@@ -118,7 +118,7 @@ func (buildConfig configBuilder) configure(ctx context.Context, exec *steps.Exec
 		}
 
 		if sends == maxSends {
-			return fmt.Errorf("%s neither answers its config nor takes it: it stays in maintenance mode", node.Label())
+			return fmt.Errorf("%s has neither acknowledged nor applied its config, and stays in maintenance mode", node.Label())
 		}
 
 		if err := buildConfig.send(ctx, exec, step, node); err != nil {

@@ -48,7 +48,7 @@ func existingSecrets(ctx context.Context, exec *steps.Execution) ([]byte, error)
 		return nil, err
 	}
 
-	// SOPS may have encrypted only some values, and those must not pass for the secrets.
+	// SOPS may have encrypted only some values, which must not be mistaken for real secrets.
 	if bytes.Contains(secrets, []byte(sopsValue)) {
 		return nil, fmt.Errorf("the secrets in %s are still encrypted with SOPS: put the output of `sops --decrypt` there", path)
 	}
@@ -61,13 +61,13 @@ func existingSecrets(ctx context.Context, exec *steps.Execution) ([]byte, error)
 	}
 
 	if ca := credential.CAFingerprint(); ca != cmp.Or(exec.Note(caNote), ca) || ca != cmp.Or(exec.Cluster.CAFingerprint, ca) {
-		return nil, fmt.Errorf("the secrets in %s are not this cluster's: their CA is another", path)
+		return nil, fmt.Errorf("the secrets in %s are not this cluster's: they have a different CA", path)
 	}
 
 	return secrets, nil
 }
 
-// evidenceOfSecrets says what shows that the cluster has had secrets, if anything does.
+// evidenceOfSecrets returns a reason to believe that the cluster has had secrets, or "".
 func evidenceOfSecrets(ctx context.Context, exec *steps.Execution) string {
 	switch {
 	case exec.Note(caNote) != "":
@@ -128,7 +128,7 @@ func credentialOf(exec *steps.Execution, secrets []byte) (*talosx.Credential, er
 	return file.Credential("")
 }
 
-// writeTalosconfig writes a new one beside the secrets, and has the job use it.
+// writeTalosconfig writes a new talosconfig beside the secrets, and makes it the execution's credential.
 func writeTalosconfig(ctx context.Context, exec *steps.Execution) error {
 	secrets, err := requireSecrets(ctx, exec)
 	if err != nil {
@@ -142,7 +142,7 @@ func writeTalosconfig(ctx context.Context, exec *steps.Execution) error {
 	return steps.WriteDurably(exec.SecretsDir, steps.TalosconfigFile, exec.Credential.Marshal())
 }
 
-// withCredential lets a runner go on that has been given back the secrets file alone.
+// withCredential recreates the talosconfig on a runner where only the secrets file has been restored.
 func withCredential(action steps.Action) steps.Action {
 	return func(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
 		if exec.Credential == nil {
@@ -155,7 +155,7 @@ func withCredential(action steps.Action) steps.Action {
 	}
 }
 
-// ensureSecrets makes the secrets unless there are some, and sees them safely on disk.
+// ensureSecrets generates the cluster's secrets unless they exist, and syncs them to disk.
 func ensureSecrets(ctx context.Context, exec *steps.Execution, _ intent.Step, _ intent.Node) error {
 	secrets, err := existingSecrets(ctx, exec)
 	if err != nil {

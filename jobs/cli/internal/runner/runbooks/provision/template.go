@@ -26,7 +26,7 @@ var gapCodes = map[machineconfig.Area]intent.Code{
 	machineconfig.SettingArea: intent.SettingNotCopied,
 }
 
-// draft is the recruit's config before patches, as one member's config makes it.
+// draft is the new node's config before patches, copied from a template: an existing member.
 type draft struct {
 	*machineconfig.Draft
 	member  *steps.Member
@@ -45,10 +45,10 @@ func (a *addition) named(name string) (*steps.Member, error) {
 		}
 	}
 
-	return nil, fmt.Errorf("%s is to be the pattern, but no such member answers", name)
+	return nil, fmt.Errorf("cannot copy the config of %q: no member with that id, hostname or address answers", name)
 }
 
-// templates lists the members whose config the recruit's can be made from.
+// templates lists the members whose config can be copied for the new node.
 func (a *addition) templates() ([]*steps.Member, error) {
 	members := a.survey.Answering(a.Role)
 	if len(members) == 0 {
@@ -56,7 +56,7 @@ func (a *addition) templates() ([]*steps.Member, error) {
 	}
 
 	if len(members) == 0 {
-		return nil, errors.New("no control plane answers, and the cluster's secrets can come from nowhere else")
+		return nil, errors.New("no control plane answers, so the cluster's secrets cannot be read")
 	}
 
 	if a.Like == "" {
@@ -65,20 +65,20 @@ func (a *addition) templates() ([]*steps.Member, error) {
 
 	member, err := a.named(a.Like)
 	if err == nil && !slices.Contains(members, member) {
-		err = fmt.Errorf("%s is a %s, and cannot be the pattern of this %s", member.Label(), roleName(member.Role), roleName(a.Role))
+		err = fmt.Errorf("%s is a %s, so its config cannot be copied for a %s", member.Label(), roleName(member.Role), roleName(a.Role))
 	}
 
 	return []*steps.Member{member}, err
 }
 
-// chooseDraft takes the first pattern by name if all would give the same config. Otherwise it asks, and returns nil.
+// chooseDraft takes the first template by name if all would give the same config. Otherwise it raises a blocker and returns nil.
 func (a *addition) chooseDraft(ctx context.Context, plan *intent.Plan) (*draft, error) {
 	members, err := a.templates()
 	if err != nil {
 		return nil, err
 	}
 
-	// The new node gets its pattern's version.
+	// The new node gets its template's version.
 	for _, member := range members {
 		steps.RefuseOldTalos(plan, member.PlanNode())
 	}
@@ -119,7 +119,7 @@ func (a *addition) chooseDraft(ctx context.Context, plan *intent.Plan) (*draft, 
 
 	plan.Raise(intent.Blocker{
 		Code:    intent.NeedsParam,
-		Message: fmt.Sprintf("The %ss differ in their configs, versions or schematics. Choose the one that %s is to be like.", roleName(members[0].Role), a.node.Label()),
+		Message: fmt.Sprintf("The %ss differ in their configs, versions or schematics. Choose the one to copy for %s.", roleName(members[0].Role), a.node.Label()),
 		Param:   argLike, Choices: choices,
 	})
 
@@ -146,8 +146,8 @@ func (a *addition) readTemplate(ctx context.Context, member *steps.Member) (live
 
 // installerLike is the image that the member runs, unless the intent names another schematic.
 func (a *addition) installerLike(member *steps.Member, live []byte) (installer, error) {
-	running, known := schematicOf(member.Snapshot)
-	if !known && a.Schematic == "" {
+	running := steps.BootedImageOf(member.Snapshot)
+	if !running.ExtensionsRead && a.Schematic == "" {
 		return installer{}, errors.New("its extensions cannot be read, so name a schematic")
 	}
 
@@ -156,8 +156,8 @@ func (a *addition) installerLike(member *steps.Member, live []byte) (installer, 
 		return installer{}, err
 	}
 
-	return a.installerFor(member.Node.Version, cmp.Or(a.Schematic, running),
-		imageSource{registry: a.exec.Cluster.InstallerRegistry, configured: facts.InstallImage, template: member.Snapshot})
+	return a.installerFor(member.Node.Version, cmp.Or(a.Schematic, running.Schematic),
+		imageSource{registry: a.exec.Cluster.InstallerRegistry, configured: facts.InstallImage, template: running})
 }
 
 func (a *addition) draftFrom(ctx context.Context, member *steps.Member) (*draft, error) {
@@ -191,7 +191,7 @@ func (a *addition) patched(d *draft) ([]byte, []machineconfig.Gap, error) {
 	return config, gaps, nil
 }
 
-// planGaps asks for what the recruit would lack of its pattern, and tells what it gets in another way.
+// planGaps raises a blocker for each setting of the template that could not be copied, or a warning if it is set in another way.
 func (a *addition) planGaps(plan *intent.Plan, template string, gaps []machineconfig.Gap) {
 	for _, gap := range gaps {
 		message := fmt.Sprintf("%s, like %s: %s", a.node.Label(), template, a.exec.Mask(gap.Message))

@@ -12,14 +12,12 @@ import (
 	"talos-manager/talosx/machineconfig"
 )
 
-// awaitMember waits until the node answers and lacks says that nothing more is missing.
+// awaitMember waits until the node answers and problemOf returns "".
 func awaitMember(ctx context.Context, exec *steps.Execution, node intent.Node, problemOf func(*steps.Member) string) (*steps.Member, error) {
 	var member *steps.Member
 
-	err := exec.WaitUntil(ctx, exec.Timing.Reboot, func() (waiting string, _ error) {
-		if survey, err := exec.Survey(ctx); err != nil {
-			waiting = err.Error()
-		} else if member = survey.Of(node.Machine); member == nil || member.Node == nil {
+	err := exec.AwaitSurvey(ctx, exec.Timing.Reboot, func(survey *steps.Survey) (waiting string, _ error) {
+		if member = survey.Of(node.Machine); member == nil || member.Node == nil {
 			waiting = node.Label() + " does not answer as a member"
 		} else if problem := problemOf(member); problem != "" {
 			waiting = node.Label() + " " + problem
@@ -45,8 +43,8 @@ func voteProblem(member *steps.Member) string {
 }
 
 func snapshotProblem(member *steps.Member) string {
-	if _, known := schematicOf(member.Snapshot); !known || len(disksOf(member.Snapshot)) == 0 {
-		return "does not tell its extensions and disks"
+	if !steps.BootedImageOf(member.Snapshot).ExtensionsRead || len(disksOf(member.Snapshot)) == 0 {
+		return "does not report its extensions and disks"
 	}
 
 	return ""
@@ -66,7 +64,7 @@ func verify(ctx context.Context, exec *steps.Execution, step intent.Step, node i
 	}
 
 	// An image from elsewhere has no schematic, and no extensions either.
-	schematic, _ := schematicOf(member.Snapshot)
+	schematic := steps.BootedImageOf(member.Snapshot).Schematic
 	if planned := step.Args[argSchematic]; planned != "" && planned != cmp.Or(schematic, machineconfig.PlainSchematic) {
 		faults = append(faults, fmt.Sprintf("has the schematic %s and not %s", cmp.Or(schematic, "of no extensions"), planned))
 	}
@@ -79,7 +77,7 @@ func verify(ctx context.Context, exec *steps.Execution, step intent.Step, node i
 	}
 
 	if len(faults) > 0 {
-		return fmt.Errorf("%s has joined, but %s. To keep it so, cancel this intent", member.Label(), strings.Join(faults, ", and "))
+		return fmt.Errorf("%s has joined, but %s. To keep it as it is, cancel this intent", member.Label(), strings.Join(faults, ", and "))
 	}
 
 	exec.Say(ctx, "%s runs Talos %s from %s.", member.Label(), member.Node.Version, system.Path)

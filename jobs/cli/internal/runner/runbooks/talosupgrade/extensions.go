@@ -3,8 +3,6 @@ package talosupgrade
 import (
 	"slices"
 	"strings"
-
-	"talos-manager/talosx"
 )
 
 // successors gives the extension that an Image Factory builds in where a release no longer has one under its old name.
@@ -20,19 +18,6 @@ var successors = map[string]string{
 	"usb-modem":                      "usb-modem-drivers",
 	"v4l-uvc":                        "v4l-uvc-drivers",
 	"xe-guest-utilities":             "xen-guest-agent",
-}
-
-func namesOf(extensions []talosx.Extension) []string {
-	var names []string
-
-	for _, extension := range extensions {
-		// Talos makes this one itself, for the kernel modules of the others.
-		if extension.Name != "modules.dep" {
-			names = append(names, extension.Name)
-		}
-	}
-
-	return names
 }
 
 // lostExtensions lists those of before that are in after under neither their own name nor their successor's.

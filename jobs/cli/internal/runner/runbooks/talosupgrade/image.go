@@ -23,14 +23,9 @@ var errUnknownSchematic = errors.New("its schematic is unknown")
 
 // system is what a node runs.
 type system struct {
-	version, platform string
-	secureBoot        bool
-	// schematic is empty for an image that is not an Image Factory's.
-	schematic string
-	// author names the Image Factory that built the image.
-	author     string
-	extensions []string
-	configs    talosops.Configs
+	steps.BootedImage
+	version string
+	configs talosops.Configs
 	// configured is the installer in the config of the next boot. An upgrade leaves it stale.
 	configured string
 }
@@ -43,47 +38,36 @@ func readSystem(ctx context.Context, exec *steps.Execution, client *talosops.Cli
 
 	status, extensions := snapshot.Status.Data, snapshot.Extensions.Data
 	if failure := cmp.Or(snapshot.Status.Error, snapshot.Extensions.Error); failure != "" || status == nil || extensions == nil {
-		return system{}, fmt.Errorf("its platform and extensions cannot be read: %s", cmp.Or(failure, "it does not tell them"))
+		return system{}, fmt.Errorf("its platform and extensions cannot be read: %s", cmp.Or(failure, "it does not report them"))
 	}
 
-	s := system{
-		version: host.Version, platform: status.Platform, secureBoot: status.SecureBoot,
-		schematic: extensions.Schematic, author: extensions.SchematicAuthor, extensions: namesOf(extensions.Extensions),
-	}
+	s := system{BootedImage: steps.BootedImageOf(snapshot), version: host.Version}
 
 	if s.configs, err = client.Config(ctx); err != nil {
 		return system{}, err
 	}
 
-	exec.AddSecrets(machineconfig.Secrets(s.nextConfig())...)
+	exec.AddSecrets(machineconfig.Secrets(steps.NextConfig(s.configs))...)
 
-	facts, err := machineconfig.Read(s.nextConfig())
+	facts, err := machineconfig.Read(steps.NextConfig(s.configs))
 	s.configured = facts.InstallImage
 
 	return s, err
 }
 
-func (s system) nextConfig() []byte {
-	if s.configs.Staged != nil {
-		return s.configs.Staged
-	}
-
-	return s.configs.Running
+// recordsInstaller is false for a config without an install section. Adding one with only an image would break later installs.
+func (s system) recordsInstaller() bool {
+	return machineconfig.HasInstallSection(steps.NextConfig(s.configs))
 }
 
-// recordsInstaller is false for a config with no install section, which one that names only an image would spoil.
-func (s system) recordsInstaller() bool { return machineconfig.HasInstallSection(s.nextConfig()) }
-
-// ownSchematic is the schematic that holds what the node runs. The config's counts for nothing, since it may be stale.
+// ownSchematic returns the schematic that the node runs. It ignores the one in the config, which may be stale.
 func (s system) ownSchematic() (string, error) {
-	factory, _ := machineconfig.FactoryOf(s.configured)
-
 	switch {
-	case s.schematic != "":
-		return s.schematic, nil
-	case len(s.extensions) > 0:
-		return "", fmt.Errorf("%w: it has the extensions %s from an image that is not an Image Factory's", errUnknownSchematic, listed(s.extensions))
-	case s.configured != "" && factory == "" && !machineconfig.IsStockInstaller(s.configured):
+	case s.Schematic != "":
+		return s.Schematic, nil
+	case len(s.Extensions) > 0:
+		return "", fmt.Errorf("%w: it has the extensions %s from an image that is not an Image Factory's", errUnknownSchematic, listed(s.Extensions))
+	case steps.IsCustomInstaller(s.configured):
 		return "", fmt.Errorf("%w: it was installed from the custom image %s", errUnknownSchematic, s.configured)
 	default:
 		return machineconfig.PlainSchematic, nil
@@ -107,39 +91,35 @@ func (r *request) targetFor(node intent.Node, s system) (target, error) {
 		}
 	}
 
-	if s.platform == "" {
-		return target{}, errors.New("it does not tell its platform")
+	if s.Platform == "" {
+		return target{}, errors.New("it does not report its platform")
 	}
 
 	t := target{version: r.Version, schematic: schematic, named: named}
-	wanted := r.installer(s, t)
+	wanted := s.Installer(r.Registry, t.schematic, t.version)
 
 	// A site that mirrors the stock installer may have no way to an Image Factory.
-	if !named && s.schematic == "" && !strings.HasPrefix(s.configured, stockRegistry) {
+	if !named && s.Schematic == "" && !strings.HasPrefix(s.configured, stockRegistry) {
 		wanted.Schematic = ""
 	}
 
 	var err error
 
-	t.image, err = machineconfig.InstallerFor(wanted, s.configured, s.author)
+	t.image, err = machineconfig.InstallerFor(wanted, s.configured, s.Author)
 
 	return t, err
 }
 
-func (r *request) installer(s system, t target) machineconfig.Installer {
-	return machineconfig.Installer{Registry: r.Registry, Schematic: t.schematic, Platform: s.platform, SecureBoot: s.secureBoot, Version: t.version}
-}
-
-// plannedTarget is targetFor, held to the plan. A plan may also name the same system under its full name,
-// in the config's registry or else the public one, unless that would guess at Secure Boot's keys.
+// plannedTarget is targetFor, checked against the plan. The plan may also name the same image by its full name, in the
+// config's registry or else the public one, unless that could change the Secure Boot keys.
 func (r *request) plannedTarget(plan *intent.Plan, node intent.Node, s system) (target, error) {
 	t, err := r.targetFor(node, s)
 	if err != nil {
 		return t, steps.PlanOutdated("%s: %s", node.Label(), err)
 	}
 
-	other := r.installer(s, t)
-	if other.Registry, _ = machineconfig.FactoryOf(t.image); !s.secureBoot && r.Registry == "" {
+	other := s.Installer(r.Registry, t.schematic, t.version)
+	if other.Registry, _ = machineconfig.FactoryOf(t.image); !s.SecureBoot && r.Registry == "" {
 		other.Registry, _ = machineconfig.FactoryOf(s.configured)
 	}
 
@@ -162,7 +142,7 @@ func (s system) needsNoImage(t target, err error) bool {
 		errors.Is(err, machineconfig.ErrRegistryUnknown) && s.differenceFrom(t) == ""
 }
 
-// differenceFrom says how the system differs from t, or is empty once the node runs it.
+// differenceFrom says how the system differs from t, or returns "" if it does not.
 func (s system) differenceFrom(t target) string {
 	switch own, _ := s.ownSchematic(); {
 	case versions.Compare(s.version, t.version) != 0:

@@ -41,7 +41,8 @@ func pull(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent
 	})
 }
 
-// isInstalled reports whether the node boots pinned next. It fails if the one entry that an install may take is used up otherwise.
+// isInstalled reports whether the node will boot the image pinned next. It fails if another image has been installed since
+// the last boot, since a second install would overwrite the running Talos.
 func (n *nodeState) isInstalled(installs talosops.Installs, pinned string) (bool, error) {
 	if len(installs.Written) == 0 {
 		return false, nil
@@ -49,8 +50,8 @@ func (n *nodeState) isInstalled(installs talosops.Installs, pinned string) (bool
 
 	last := installs.Written[len(installs.Written)-1]
 
-	// Only the older call hands over the kernel arguments, and it always installs.
-	if last.Is(pinned) && !n.isPlanned(actionUpgrade) {
+	// Only the legacy Upgrade API passes on the kernel arguments, and it always installs.
+	if last.Is(pinned) && !n.exec.HasStep(actionUpgrade, n.node) {
 		return true, nil
 	}
 
@@ -147,7 +148,7 @@ func (n *nodeState) runInstaller(ctx context.Context, key, pinned string) (waiti
 	return "", nil
 }
 
-// checkNothingInstalled is the look before the older call, which would overwrite the running entry just as well.
+// checkNothingInstalled makes the same check before the legacy Upgrade API, which would also overwrite the running entry.
 func (n *nodeState) checkNothingInstalled(ctx context.Context) (waiting string, err error) {
 	installs, err := n.client.Installs(ctx)
 	if err != nil {

@@ -15,13 +15,13 @@ import (
 // argKernelArgs lists the fingerprints of the config's kernel arguments that were in effect when the plan was made.
 const argKernelArgs = "kernel_args"
 
-// legacyUpgradeEnds is the release from which Talos's API marks the older upgrade call as removed.
+// legacyUpgradeEnds is the release from which Talos marks the legacy Upgrade API as removed.
 const legacyUpgradeEnds = "v1.18.0-0"
 
 // kernelArgs is what becomes of a node's machine.install.extraKernelArgs.
 type kernelArgs struct {
 	inEffect []string
-	// needLegacyUpgrade means that the boot loader takes them from the installer, to which the newer call passes none.
+	// needLegacyUpgrade means that the boot loader takes them from the installer, to which only the legacy API passes them.
 	needLegacyUpgrade bool
 }
 
@@ -39,7 +39,7 @@ func readKernelArgs(ctx context.Context, client *talosops.Client, s system) (ker
 	}, err
 }
 
-// fingerprint stands for an argument in a plan, since its value may be a secret.
+// fingerprint replaces an argument in a plan, since its value may be a secret.
 func fingerprint(arg string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byte(arg))) }
 
 func (k kernelArgs) fingerprints() string {

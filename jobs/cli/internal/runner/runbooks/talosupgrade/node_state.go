@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"talos-manager/collections/intent"
@@ -14,7 +13,7 @@ import (
 	"talos-manager/talosx/talosops"
 )
 
-// nodeState is one look at a node, and the connection that showed it to be the planned host.
+// nodeState is one reading of a node, with the connection that confirmed its identity.
 type nodeState struct {
 	exec   *steps.Execution
 	node   intent.Node
@@ -25,13 +24,13 @@ type nodeState struct {
 	wait   *wait
 }
 
-// wait is what the visits of one wait share.
+// wait is the state that lasts across the readings of one withNode call.
 type wait struct {
-	// idleSince is from when the node has had an install with neither an installer nor a result.
+	// idleSince is since when the node has had an unfinished install and no running installer.
 	idleSince time.Time
 }
 
-// withNode waits until node answers, holds its image to the plan, and calls use until that waits for nothing.
+// withNode waits until node answers, checks its image against the plan, and calls use until that has nothing to wait for.
 func withNode(ctx context.Context, exec *steps.Execution, node intent.Node, use func(*nodeState) (waiting string, err error)) error {
 	r, err := readRequest(exec)
 	if err != nil {
@@ -78,11 +77,6 @@ func waitOrFail(node intent.Node, err error) (waiting string, _ error) {
 }
 
 func (n *nodeState) runsTarget() bool { return n.differenceFrom(n.target) == "" }
-
-// isPlanned reports whether the plan has a step with this action for the node.
-func (n *nodeState) isPlanned(action string) bool {
-	return slices.ContainsFunc(n.exec.Plan.Steps, func(step intent.Step) bool { return step.Action == action && step.Machine == n.node.Machine })
-}
 
 // differenceOf says how node differs from its image, or is empty if it runs that.
 func differenceOf(ctx context.Context, exec *steps.Execution, node intent.Node) (difference string, err error) {

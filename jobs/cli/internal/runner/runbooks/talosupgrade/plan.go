@@ -131,7 +131,7 @@ func (p *planner) checkKubernetes(survey *steps.Survey) {
 	switch {
 	case !survey.Kubernetes.Read || slices.Contains(running, ""):
 		p.plan.Block("The running Kubernetes version cannot be read, so it is unknown whether Talos %s supports it: %s",
-			p.Version, cmp.Or(survey.Kubernetes.Error, "the API server or a kubelet tells none"))
+			p.Version, cmp.Or(survey.Kubernetes.Error, "the API server or a kubelet reports none"))
 	case versions.KnowsTalos(p.Version):
 		for _, version := range running {
 			if versions.KubernetesOn(p.Version, version) != versions.Supported {
@@ -176,7 +176,7 @@ func (p *planner) addSteps(ctx context.Context, survey *steps.Survey) error {
 		p.plan.Steps = append(p.plan.Steps, steps.AtBoundary(recordStep(node)))
 	}
 
-	p.plan.Steps = append(p.plan.Steps, steps.AtBoundary(steps.NewStep(actionVerify, intent.Node{}, "Check that every node runs its image")))
+	p.plan.Steps = append(p.plan.Steps, steps.AtBoundary(steps.NewStep(intent.ActionVerify, intent.Node{}, "Check that every node runs its image")))
 	steps.WarnOfOtherTools(p.plan, "Talos", p.Version)
 
 	return err

@@ -102,7 +102,7 @@ func (p *planner) addRestart(ctx context.Context, client *talosops.Client, node 
 	if separateInstall && args.needLegacyUpgrade {
 		separateInstall = false
 
-		p.plan.Warn("%s is upgraded by Talos's older call, since the newer would drop its machine.install.extraKernelArgs.", node.Label())
+		p.plan.Warn("%s is upgraded through Talos's legacy Upgrade API, since the newer API would drop its machine.install.extraKernelArgs.", node.Label())
 	}
 
 	p.restarting, p.steps[node.Machine] = append(p.restarting, node), nodeSteps(node, s, t, args, separateInstall)
@@ -124,8 +124,8 @@ func nodeSteps(node intent.Node, s system, t target, args kernelArgs, separateIn
 		}
 	}
 
-	check := steps.NewStep(actionVerify, node, "Check the version, schematic, extensions and kernel arguments of %s", node.Label())
-	check.Args = map[string]string{argExtensions: strings.Join(s.extensions, " ")}
+	check := steps.NewStep(intent.ActionVerify, node, "Check the version, schematic, extensions and kernel arguments of %s", node.Label())
+	check.Args = map[string]string{argExtensions: strings.Join(s.Extensions, " ")}
 
 	if prints := args.fingerprints(); prints != "" {
 		check.Args[argKernelArgs] = prints
@@ -142,8 +142,8 @@ func (p *planner) warnOfNode(node intent.Node, s system, t target) {
 	own, _ := s.ownSchematic()
 
 	if _, configured := machineconfig.FactoryOf(s.configured); t.named {
-		p.plan.WarnAs(intent.SchematicChanges, "%s is given the schematic %s, and has %s now. The extensions at stake, which it loses unless that holds them: %s.",
-			node.Label(), t.schematic, cmp.Or(own, "an unknown one"), listed(s.extensions))
+		p.plan.WarnAs(intent.SchematicChanges, "%s is given the schematic %s, and has %s now. It loses any of these extensions that the new schematic lacks: %s.",
+			node.Label(), t.schematic, cmp.Or(own, "an unknown one"), listed(s.Extensions))
 	} else if configured != "" && configured != own {
 		p.plan.WarnAs(intent.ConfigWarning, "The config of %s names the schematic %s, but it runs %s and keeps that. To change it, name the node in schematics.",
 			node.Label(), configured, own)

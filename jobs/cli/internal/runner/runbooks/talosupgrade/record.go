@@ -33,7 +33,7 @@ func recordImage(ctx context.Context, exec *steps.Execution, _ intent.Step, node
 			return "", steps.PlanOutdated("%s %s", node.Label(), n.differenceFrom(n.target))
 		}
 
-		config, err := machineconfig.SetInstallImage(n.nextConfig(), n.target.image)
+		config, err := machineconfig.SetInstallImage(steps.NextConfig(n.configs), n.target.image)
 		if err != nil {
 			return "", err
 		}

@@ -51,7 +51,7 @@ func restart(ctx context.Context, exec *steps.Execution, step intent.Step, node 
 
 // sendRestart has the node go down, and come back on its image.
 func (n *nodeState) sendRestart(ctx context.Context) (waiting string, err error) {
-	separateInstall, prepare := n.isPlanned(actionInstall), n.checkNothingInstalled
+	separateInstall, prepare := n.exec.HasStep(actionInstall, n.node), n.checkNothingInstalled
 	if separateInstall {
 		// The step before has done this, unless the node has since booted its old image again.
 		prepare = n.install
@@ -68,22 +68,20 @@ func (n *nodeState) sendRestart(ctx context.Context) (waiting string, err error)
 	switch {
 	case separateInstall:
 		return "", n.client.Reboot(ctx, false)
-	case n.isPlanned(steps.ActionDrain):
+	case n.exec.HasStep(steps.ActionDrain, n.node):
 		return "", n.client.Upgrade(ctx, n.target.image)
 	default:
 		return "", n.client.UpgradeUndrained(ctx, n.target.image)
 	}
 }
 
-// awaitSafeToRestart waits until the cluster can spare the node, since a drain and an install take long and the newer
-// API checks nothing. The cluster's own gates are left out: the node's drain may be what fails them.
+// awaitSafeToRestart checks health and quorum again, since a drain and an install take long and the install API checks
+// neither. It skips the owner's gates, which may fail because of the drain.
 func (n *nodeState) awaitSafeToRestart(ctx context.Context) error {
 	var survey *steps.Survey
 
-	err := n.exec.WaitUntil(ctx, n.exec.Timing.Gate, func() (waiting string, err error) {
-		if survey, err = n.exec.Survey(ctx); err != nil {
-			return err.Error(), nil
-		}
+	err := n.exec.AwaitSurvey(ctx, n.exec.Timing.Gate, func(latest *steps.Survey) (string, error) {
+		survey = latest
 
 		problems := survey.Problems(n.node.Machine)
 		if err := survey.CheckQuorumWithout(n.node.Machine); err != nil {

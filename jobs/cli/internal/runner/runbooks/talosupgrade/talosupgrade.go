@@ -1,4 +1,5 @@
-// Package talosupgrade holds the runbook that takes a cluster's nodes to another version of Talos, or another schematic.
+// Package talosupgrade holds the runner's runbook for upgrade_talos, which changes the Talos version or schematic of a
+// cluster's nodes.
 package talosupgrade
 
 import (
@@ -9,7 +10,6 @@ import (
 
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/cli/internal/runner/steps"
-	"talos-manager/jobs/internal/clustersync"
 	"talos-manager/jobs/internal/versions"
 )
 
@@ -19,7 +19,6 @@ const (
 	// an older one, or one whose kernel arguments need it.
 	actionInstall     = "install"
 	actionUpgrade     = "upgrade"
-	actionVerify      = "verify"
 	actionRecordImage = "record_image"
 )
 
@@ -27,7 +26,7 @@ const (
 func Talos() steps.Runbook {
 	return steps.Runbook{Plan: planUpgrade, Actions: steps.WithRollingActions(map[string]steps.Action{
 		actionPull: pull, actionInstall: install, steps.ActionReboot: restart, actionUpgrade: restart,
-		actionVerify: verify, actionRecordImage: recordImage,
+		intent.ActionVerify: verify, actionRecordImage: recordImage,
 	})}
 }
 
@@ -50,17 +49,9 @@ func readRequest(exec *steps.Execution) (*request, error) {
 
 	r.Version, r.Registry = versions.Normal(r.Version), cmp.Or(r.Registry, exec.Cluster.InstallerRegistry)
 
-	// Names go by the server's records, so that they mean the same while a node is down.
-	var recorded steps.Survey
-	for i, machine := range exec.Machines {
-		recorded.Members = append(recorded.Members, &steps.Member{
-			Member: clustersync.Member{Hostname: machine.Hostname, Addresses: machine.Addresses}, Machine: &exec.Machines[i],
-		})
-	}
-
 	names := slices.Sorted(maps.Keys(r.Schematics))
 
-	nodes, err := recorded.ResolveNodes("schematics", names...)
+	nodes, err := exec.ResolveRecordedNodes("schematics", names...)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func TestAMirrorOfTheStockInstallerIsKeptWhileThatIsPublished(t *testing.T) {
 	} {
 		r := request{UpgradeTalosParams: intent.UpgradeTalosParams{Version: c[1]}}
 
-		got, err := r.targetFor(intent.Node{}, system{platform: "metal", configured: c[0]})
+		got, err := r.targetFor(intent.Node{}, system{BootedImage: steps.BootedImage{Platform: "metal"}, configured: c[0]})
 		require.NoError(t, err)
 		assert.Equal(t, c[2], got.image)
 	}
@@ -48,11 +48,13 @@ func TestAStartedPlanKeepsItsImageUnlessOtherKeysSignedIt(t *testing.T) {
 	}
 
 	planned := "m.example/metal-installer" + plain + ":v1.13.9"
-	got, err := hold(system{platform: "metal", configured: "m.example/installer" + plain + ":v1.13.8"}, planned)
+	got, err := hold(system{BootedImage: steps.BootedImage{Platform: "metal"}, configured: "m.example/installer" + plain + ":v1.13.8"}, planned)
 	require.NoError(t, err)
 	assert.Equal(t, planned, got.image)
 
-	signed := system{platform: "metal", secureBoot: true, schematic: machineconfig.PlainSchematic, author: "Image Factory (https://own.example/)"}
+	signed := system{BootedImage: steps.BootedImage{
+		Platform: "metal", SecureBoot: true, Schematic: machineconfig.PlainSchematic, Author: "Image Factory (https://own.example/)",
+	}}
 	_, err = hold(signed, "factory.talos.dev/metal-installer-secureboot"+plain+":v1.13.9")
 	assert.ErrorIs(t, err, steps.ErrPlanOutdated)
 }

@@ -29,7 +29,7 @@ func verify(ctx context.Context, exec *steps.Execution, step intent.Step, node i
 
 		before := strings.Fields(step.Args[argExtensions])
 
-		if lost := lostExtensions(before, n.extensions); len(lost) > 0 && !n.target.named && !slices.Contains(exec.Accepted(), intent.ExtensionsLost) {
+		if lost := lostExtensions(before, n.Extensions); len(lost) > 0 && !n.target.named && !slices.Contains(exec.Accepted(), intent.ExtensionsLost) {
 			return "", n.lossError("extensions", lost, intent.ExtensionsLost)
 		}
 
@@ -42,8 +42,8 @@ func verify(ctx context.Context, exec *steps.Execution, step intent.Step, node i
 			return "", n.lossError("kernel arguments", lostArgs, intent.KernelArgsLost)
 		}
 
-		report := fmt.Sprintf("Its extensions are as before: %s.", listed(n.extensions))
-		if removed, added := without(before, n.extensions), without(n.extensions, before); len(removed)+len(added) > 0 {
+		report := fmt.Sprintf("Its extensions are as before: %s.", listed(n.Extensions))
+		if removed, added := without(before, n.Extensions), without(n.Extensions, before); len(removed)+len(added) > 0 {
 			report = fmt.Sprintf("Extensions removed: %s. Added: %s.", listed(removed), listed(added))
 		}
 

@@ -3,36 +3,13 @@ package kubeupgrade
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"slices"
-
-	"github.com/siderolabs/talos/pkg/machinery/constants"
 
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/cli/internal/runner/steps"
 	"talos-manager/jobs/internal/versions"
-	"talos-manager/kubex"
 	"talos-manager/kubex/kubeops"
-	"talos-manager/talosx/talosops"
 )
-
-// ownAPIServer connects to one control plane's API server, where the cluster's endpoint may lead to any. The caller closes it.
-func ownAPIServer(ctx context.Context, exec *steps.Execution, client *talosops.Client, node intent.Node) (*kubeops.Client, error) {
-	kubeconfig, err := client.Reader().Kubeconfig(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer clear(kubeconfig)
-
-	credential, err := kubex.ParseCredential(kubeconfig)
-	if err != nil {
-		return nil, err
-	}
-
-	address := netip.AddrPortFrom(exec.Address(node).Addr(), constants.DefaultControlPlanePort)
-
-	return kubeops.Connect(kubex.Options{Dial: exec.Options.Dial, Timeout: exec.Options.CallTimeout}, credential, "https://"+address.String())
-}
 
 // warnOfDeprecatedAPIs asks every API server, since each knows only the requests that it has served since it started.
 func warnOfDeprecatedAPIs(ctx context.Context, exec *steps.Execution, plan *intent.Plan, target string) {
@@ -41,7 +18,7 @@ func warnOfDeprecatedAPIs(ctx context.Context, exec *steps.Execution, plan *inte
 		missed bool
 	)
 
-	for _, node := range controlPlanes(plan.Nodes) {
+	for _, node := range steps.ControlPlanes(plan.Nodes) {
 		apis, err := deprecatedAPIsOf(ctx, exec, node)
 		if err != nil {
 			missed = true
@@ -75,13 +52,7 @@ func warnOfDeprecatedAPIs(ctx context.Context, exec *steps.Execution, plan *inte
 }
 
 func deprecatedAPIsOf(ctx context.Context, exec *steps.Execution, node intent.Node) ([]kubeops.DeprecatedAPI, error) {
-	client, _, err := exec.Open(ctx, node)
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-
-	api, err := ownAPIServer(ctx, exec, client, node)
+	api, err := exec.KubernetesOn(ctx, node)
 	if err != nil {
 		return nil, err
 	}

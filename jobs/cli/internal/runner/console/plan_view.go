@@ -1,4 +1,4 @@
-package cli
+package console
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"talos-manager/collections/intent"
+	"talos-manager/jobs/cli/internal/output"
 )
 
 // planView is an intent's plan as people read it.
@@ -16,19 +17,19 @@ type planView struct {
 	record  intent.Record
 }
 
-func (v planView) print(w io.Writer) error {
+func (v planView) Print(w io.Writer) error {
 	plan := v.record.Plan
 	var text strings.Builder
-	fmt.Fprintf(&text, "Intent %s: %s in the cluster %s\n", v.record.ID, v.record.Kind, printable(v.cluster.Name))
+	fmt.Fprintf(&text, "Intent %s: %s in the cluster %s\n", v.record.ID, v.record.Kind, output.Printable(v.cluster.Name))
 	if plan.Summary != "" {
-		fmt.Fprintln(&text, oneLine(plan.Summary))
+		fmt.Fprintln(&text, output.OneLine(plan.Summary))
 	}
 	section := func(title string, lines []string) {
 		if len(lines) > 0 {
-			fmt.Fprintf(&text, "\n%s\n", printable(title))
+			fmt.Fprintf(&text, "\n%s\n", output.Printable(title))
 		}
 		for _, line := range lines {
-			fmt.Fprintf(&text, "  %s\n", printable(line))
+			fmt.Fprintf(&text, "  %s\n", output.Printable(line))
 		}
 	}
 	section("Nodes", v.nodes())
@@ -39,17 +40,17 @@ func (v planView) print(w io.Writer) error {
 	}
 	section("Warnings", bullets(plan.Warnings...))
 	section("Blockers", v.blockers())
-	_, err := fmt.Fprintf(w, "%s\nPlan %.12s\n", text.String(), printable(plan.Hash))
+	_, err := fmt.Fprintf(w, "%s\nPlan %.12s\n", text.String(), output.Printable(plan.Hash))
 	return err
 }
 
 func (v planView) nodes() []string {
-	nodes := table{header: []string{"HOSTNAME", "ADDRESS", "ROLE", "DISK", "TALOS", "UUID", "SERIAL"}}
+	nodes := output.Table{Header: []string{"HOSTNAME", "ADDRESS", "ROLE", "DISK", "TALOS", "UUID", "SERIAL"}}
 	for _, n := range v.record.Plan.Nodes {
-		nodes.rows = append(nodes.rows, []string{n.Hostname, n.Address.String(), n.Role, n.Disk, n.TalosVersion, n.UUID, n.Serial})
+		nodes.Add(n.Hostname, n.Address.String(), n.Role, n.Disk, n.TalosVersion, n.UUID, n.Serial)
 	}
 	var text strings.Builder
-	_ = nodes.print(&text) // a Builder takes everything
+	_ = nodes.Print(&text) // writing to a Builder cannot fail
 	return linesOf(text.String())
 }
 
@@ -85,17 +86,17 @@ func (v planView) blockers() (lines []string) {
 	for _, blocker := range v.record.Plan.Blockers {
 		lines = append(lines, bullets(blocker.Message)...)
 		if blocker.Param == "" {
-			lines = append(lines, "  Mend that, and run this again.")
+			lines = append(lines, "  Fix that, and run this again.")
 		}
 		if blocker.Acceptable {
-			lines = append(lines, fmt.Sprintf(`  To go on all the same, cancel this intent and request it again with "accept": [%q] in its params.`, blocker.Code))
+			lines = append(lines, fmt.Sprintf(`  To continue anyway, cancel this intent and request it again with "accept": [%q] in its params.`, blocker.Code))
 		}
 		if blocker.Param == "" {
 			continue
 		}
 		lines = append(lines, fmt.Sprintf("  To answer, cancel this intent and request it again with %q in its params.", blocker.Param))
 		for _, choice := range blocker.Choices {
-			lines = append(lines, "    "+withDetail(choice.Value, choice.Label))
+			lines = append(lines, "    "+output.WithDetail(choice.Value, choice.Label))
 		}
 	}
 	return lines
@@ -109,7 +110,7 @@ func (v planView) label(machine string) string {
 	return cmp.Or(machine, "all nodes")
 }
 
-// stepLine is one line of progress: a step's title as it starts, and beneath that its news.
+// stepLine formats one line of progress: a step's title when it starts, and then its messages, indented.
 func stepLine(plan *intent.Plan, step intent.Progress) string {
 	switch {
 	case step.State == intent.Running && step.Message == "":
