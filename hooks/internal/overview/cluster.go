@@ -3,7 +3,6 @@ package overview
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
@@ -17,12 +16,11 @@ import (
 // maxReason is how many characters of an intent's error its finding repeats.
 const maxReason = 300
 
-var kindWords = strings.NewReplacer("_", " ", "talosconfig", "talosconfig", "talos", "Talos", "kubernetes", "Kubernetes")
-
 // haltedIntent is an intent that is paused, has failed, or is running with no runner.
 type haltedIntent struct {
-	ID, Cluster, Kind, Reason string
-	State                     intent.State
+	ID, Cluster, Reason string
+	Kind                intent.Kind
+	State               intent.State
 }
 
 // Bind adds an overdue sync and halted intents to a cluster's findings whenever its record is read,
@@ -86,7 +84,7 @@ func (h haltedIntent) finding() collections.Finding {
 	} else if len(reason) > maxReason {
 		ending = ": " + string(reason[:maxReason]) + "…"
 	}
-	finding := code.New("", fmt.Sprintf("The intent “%s” %s%s", kindWords.Replace(h.Kind), state, ending))
+	finding := code.New("", fmt.Sprintf("The intent “%s” %s%s", h.Kind.Words(), state, ending))
 	finding.Intent = h.ID
 	return finding
 }

@@ -8,13 +8,13 @@ import (
 	"talos-manager/talosx"
 )
 
-// AilmentKind sorts what can be wrong with a member. Intents keep these in their notes.
+// AilmentKind classifies a member's health problems. Intents store these values, so they must not change.
 type AilmentKind string
 
 // The kinds. The comments say what an Ailment's Part is.
 const (
 	Silent       AilmentKind = "silent"
-	Unread       AilmentKind = "unread"    // what it did not tell
+	Unread       AilmentKind = "unread"    // what could not be read
 	Stage        AilmentKind = "stage"     // the stage that it is in
 	Condition    AilmentKind = "condition" // Talos's name for the unmet condition
 	Service      AilmentKind = "service"   // its id
@@ -26,7 +26,7 @@ const (
 	Etcd         AilmentKind = "etcd" // which fault
 )
 
-// Talos's names for the conditions that other sources speak of too.
+// Talos's names for the conditions that overlap with what other sources report.
 const (
 	StaticPodsCondition = "staticPods"
 	nodeReadyCondition  = "nodeReady"
@@ -44,15 +44,15 @@ type Ailment struct {
 // Unready reports whether the ailment keeps its node from counting as ready. A cordon and etcd's faults do not.
 func (a Ailment) Unready() bool { return a.Kind != Cordoned && a.Kind != Etcd }
 
-// judge is the one verdict on a member, for gates, waits, statuses and findings alike.
-func (m *member) judge(seen Observation) []Ailment {
+// diagnose lists a member's health problems. Gates, waits, statuses and findings all use it, so they agree.
+func (m *member) diagnose(seen Observation) []Ailment {
 	if m.node == nil {
-		return []Ailment{{Kind: Silent, Text: "does not answer: " + m.silence}}
+		return []Ailment{{Kind: Silent, Text: "does not answer: " + m.failure}}
 	}
 
-	ailments := slices.Concat(m.judgeStage(), m.judgeNode(seen.Kubernetes.Read), m.judgeConditions(), m.plane.judge())
+	ailments := slices.Concat(m.diagnoseStage(), m.diagnoseNode(seen.Kubernetes.Read), m.diagnoseConditions(), m.plane.diagnose())
 	if m.role() == collections.ControlPlane && seen.Etcd.Read {
-		ailments = append(ailments, m.judgeEtcd()...)
+		ailments = append(ailments, m.diagnoseEtcd()...)
 	}
 
 	return ailments
@@ -62,12 +62,12 @@ func (m *member) ready() bool {
 	return m.node != nil && !slices.ContainsFunc(m.ailments, Ailment.Unready)
 }
 
-func (m *member) judgeStage() []Ailment {
+func (m *member) diagnoseStage() []Ailment {
 	switch stage := m.node.Stage; stage {
 	case "running":
 		return nil
 	case "":
-		return []Ailment{{Unread, "status", "does not tell its machine status"}}
+		return []Ailment{{Unread, "status", "does not report its machine status"}}
 	default:
 		return []Ailment{{Stage, stage, "is " + stage}}
 	}
@@ -81,8 +81,8 @@ func (m *member) unmet() []talosx.UnmetCondition {
 	return nil
 }
 
-// judgeNode hears Talos as well as Kubernetes, which goes on calling a restarted node Ready for a while.
-func (m *member) judgeNode(kubernetesRead bool) (ailments []Ailment) {
+// diagnoseNode asks Talos as well as Kubernetes, which keeps reporting a restarted node as Ready for a while.
+func (m *member) diagnoseNode(kubernetesRead bool) (ailments []Ailment) {
 	byTalos := slices.IndexFunc(m.unmet(), func(unmet talosx.UnmetCondition) bool { return unmet.Name == nodeReadyCondition })
 
 	switch {
@@ -101,9 +101,9 @@ func (m *member) judgeNode(kubernetesRead bool) (ailments []Ailment) {
 	return ailments
 }
 
-func (m *member) judgeConditions() (ailments []Ailment) {
+func (m *member) diagnoseConditions() (ailments []Ailment) {
 	if !m.node.Ready && m.node.Stage != "" && len(m.unmet()) == 0 {
-		return []Ailment{{Kind: Condition, Text: "is not ready by Talos's own status"}}
+		return []Ailment{{Kind: Condition, Text: "is not ready according to Talos"}}
 	}
 
 	for _, unmet := range m.unmet() {
@@ -112,15 +112,15 @@ func (m *member) judgeConditions() (ailments []Ailment) {
 		}
 
 		if unmet.Name == servicesCondition {
-			ailments = append(ailments, m.judgeServices()...)
+			ailments = append(ailments, m.diagnoseServices()...)
 		}
 	}
 
 	return ailments
 }
 
-// judgeServices names each one, so that a second failing service is not taken for the first.
-func (m *member) judgeServices() (ailments []Ailment) {
+// diagnoseServices names each failing service, so that a new failure is not mistaken for a known one.
+func (m *member) diagnoseServices() (ailments []Ailment) {
 	services := m.sections().Services.Data
 	if services == nil {
 		return nil
@@ -135,20 +135,20 @@ func (m *member) judgeServices() (ailments []Ailment) {
 	return ailments
 }
 
-// judge does not leave the pods to Talos's condition, which holds while the kubelet reports none.
-func (c *ControlPlane) judge() (ailments []Ailment) {
+// diagnose checks each static pod, because Talos's staticPods condition is also met when the kubelet reports no pods.
+func (c *ControlPlane) diagnose() (ailments []Ailment) {
 	if c == nil {
 		return nil
 	}
 
 	if c.PodsError != "" {
-		ailments = append(ailments, Ailment{Unread, "pods", "does not tell its static pods: " + c.PodsError})
+		ailments = append(ailments, Ailment{Unread, "pods", "does not report its static pods: " + c.PodsError})
 	}
 
 	for _, pod := range c.Pods {
 		switch {
 		case !pod.Reported:
-			ailments = append(ailments, Ailment{StaticPod, pod.Name, "has no word from its kubelet on " + pod.Name})
+			ailments = append(ailments, Ailment{StaticPod, pod.Name, "has no status from its kubelet for " + pod.Name})
 		case !pod.Ready:
 			ailments = append(ailments, Ailment{StaticPod, pod.Name, "has " + pod.Name + " not ready: " + cmp.Or(pod.Reason, "it is starting")})
 		}
@@ -161,18 +161,18 @@ func (c *ControlPlane) judge() (ailments []Ailment) {
 	return ailments
 }
 
-func (m *member) judgeEtcd() (ailments []Ailment) {
+func (m *member) diagnoseEtcd() (ailments []Ailment) {
 	status := m.sections().Etcd.Data
 
 	switch {
 	case m.etcd == nil:
-		return []Ailment{{Etcd, "outside", "is no member of etcd"}}
+		return []Ailment{{Etcd, "outside", "is not a member of etcd"}}
 	case m.etcd.Learner:
 		return []Ailment{{Etcd, "learner", "is still a learner in etcd"}}
 	case status == nil:
-		return []Ailment{{Etcd, "unread", "does not tell its etcd status"}}
+		return []Ailment{{Etcd, "unread", "does not report its etcd status"}}
 	case status.LeaderID == "":
-		return []Ailment{{Etcd, "leaderless", "knows no etcd leader"}}
+		return []Ailment{{Etcd, "leaderless", "sees no etcd leader"}}
 	}
 
 	for _, alarm := range status.Alarms {

@@ -83,9 +83,9 @@ func TestAControlPlaneThatTalosCallsReadyIsJudgedByItsPodsAndItsAPIServer(t *tes
 		},
 		"its kubelet has just restarted": {
 			clustersync.ControlPlane{Pods: []talosx.StaticPod{{Name: "kube-apiserver"}}, API: clustersync.APIReady},
-			[]string{"has no word from its kubelet on kube-apiserver"},
+			[]string{"has no status from its kubelet for kube-apiserver"},
 		},
-		"pods withheld": {clustersync.ControlPlane{PodsError: "denied", API: clustersync.APIReady}, []string{"does not tell its static pods: denied"}},
+		"pods withheld": {clustersync.ControlPlane{PodsError: "denied", API: clustersync.APIReady}, []string{"does not report its static pods: denied"}},
 	} {
 		answer := recordedAnswer(t, "control-plane")
 		answer.ControlPlane = &tc.plane

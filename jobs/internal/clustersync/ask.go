@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// maxTriedAddresses is how many of a member's addresses are asked before it counts as silent.
+	// maxTriedAddresses is how many of a member's addresses are asked before it counts as unreachable.
 	maxTriedAddresses = 4
-	// nextAddressDelay is the head start that each of them gets.
+	// nextAddressDelay is how long each address is given before the next is tried too.
 	nextAddressDelay = time.Second
 )
 
-// question is the asking of one target, which happens once however many lists name it.
+// question is the request to one target. Each target is asked once, however many lists name it.
 type question struct {
 	done   chan struct{}
 	answer Answer
@@ -49,7 +49,7 @@ func (o *observer) askNode(node string) *question {
 	})
 }
 
-func (o *observer) ask(key string, answer Answer, put func(*question)) *question {
+func (o *observer) ask(key string, answer Answer, send func(*question)) *question {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 
@@ -63,7 +63,7 @@ func (o *observer) ask(key string, answer Answer, put func(*question)) *question
 	o.tasks.Go(func() {
 		defer close(q.done)
 
-		put(q)
+		send(q)
 	})
 
 	return q
@@ -84,7 +84,7 @@ func (o *observer) askThroughGateway(q *question) {
 		release()
 	}
 
-	o.note(q, client)
+	o.addAnswer(q, client)
 }
 
 // askDirectly keeps its connection only if more is to be read over it.
@@ -95,7 +95,7 @@ func (o *observer) askDirectly(q *question) {
 	client, err := talosx.Connect(o.Options, o.Credential, q.answer.Target)
 	if err != nil {
 		q.fail(err)
-		o.note(q, nil)
+		o.addAnswer(q, nil)
 
 		return
 	}
@@ -106,7 +106,7 @@ func (o *observer) askDirectly(q *question) {
 	}
 
 	isGateway := q.answer.Endpoint && q.answer.Node != nil && q.answer.Node.Role == talosx.ControlPlane && o.chooseGateway(client)
-	if inUse := o.note(q, client); !inUse && !isGateway {
+	if inUse := o.addAnswer(q, client); !inUse && !isGateway {
 		_ = client.Close() // nothing is in flight
 
 		return
@@ -150,27 +150,27 @@ func (o *observer) probeBlank(q *question) {
 	}
 }
 
-// note files an answer. It reports whether it began to read the node's lists through client.
-func (o *observer) note(q *question, client *talosx.Client) (inUse bool) {
+// addAnswer stores an answer. It reports whether it began to read the node's member lists through client.
+func (o *observer) addAnswer(q *question, client *talosx.Client) (inUse bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 
 	o.seen.Answers = append(o.seen.Answers, q.answer)
 
-	if node := q.answer.Node; node != nil && !o.met[nodeKey(node)] {
-		o.met[nodeKey(node)] = true
+	if node := q.answer.Node; node != nil && !o.answered[nodeKey(node)] {
+		o.answered[nodeKey(node)] = true
 		inUse = o.readLists(client, node, q.answer.Snapshot)
 	}
 
 	if o.Progress != nil {
-		o.Progress(len(o.met), max(len(o.met), len(o.listed), len(o.Recorded)))
+		o.Progress(len(o.answered), max(len(o.answered), len(o.listed), len(o.Recorded)))
 	}
 
 	return inUse
 }
 
-// reach asks a listed member at one address after another until it answers.
-func (o *observer) reach(member entry) {
+// askMember asks a listed member at one address after another until it answers.
+func (o *observer) askMember(member entry) {
 	addresses := slices.DeleteFunc(slices.Clone(member.addresses), func(address netip.Addr) bool {
 		return slices.Contains(o.VIPs, address)
 	})
@@ -203,7 +203,7 @@ func (o *observer) reach(member entry) {
 }
 
 // answeredAsEndpoint returns the question that a node has answered directly at an address of its
-// own, if there is one. Asking it again through the gateway would tell nothing new.
+// own, if there is one. Asking it again through the gateway would add nothing.
 func (o *observer) answeredAsEndpoint(address netip.Addr) *question {
 	o.mu.Lock()
 	q := o.questions[endpointKey(address.String())]

@@ -22,23 +22,23 @@ const APIServerPod = "kube-apiserver"
 // APIState is what is known of one API server.
 type APIState string
 
-// The states. One that this machine has no way to, or no credential for, is APIUnknown.
+// The states. An API server that this host cannot reach, or has no credential for, is APIUnknown.
 const (
 	APIReady   APIState = "ready"
 	APIDown    APIState = "down"
 	APIUnknown APIState = "unknown"
 
-	// apiClosed is a port that refuses, and may be a firewall's. No observation holds it.
+	// apiClosed means that the port refused, which a firewall may have done. It never appears in an Observation.
 	apiClosed APIState = "closed"
-	// apiUnreached is a port to which no connection was made. No observation holds it either.
+	// apiUnreached means that no connection was made. It never appears in an Observation either.
 	apiUnreached APIState = "unreached"
 )
 
-// ControlPlane is how one control plane's part of Kubernetes runs.
+// ControlPlane is the state of one control plane's static pods and API server.
 type ControlPlane struct {
 	Pods      []talosx.StaticPod `json:"pods"`
 	PodsError string             `json:"pods_error,omitempty"`
-	// API is by the API server's /readyz at the node's own address. APIDetail says why it is not ready.
+	// API comes from the API server's /readyz at the node's own address. APIDetail says why it is not ready.
 	API       APIState `json:"api"`
 	APIDetail string   `json:"api_detail,omitempty"`
 }
@@ -82,11 +82,11 @@ func (o *observer) readControlPlanes() {
 
 	o.tasks.Wait()
 
-	// Where Talos could not settle it, a closed port is a dead server if the same port of another control plane is open.
-	open := slices.ContainsFunc(planes, func(plane *ControlPlane) bool { return plane.API == APIReady })
+	// If Talos could not say whether the server listens, a closed port means that it is down only if another control plane's port is open.
+	anyOpen := slices.ContainsFunc(planes, func(plane *ControlPlane) bool { return plane.API == APIReady })
 
 	for _, plane := range planes {
-		if plane.API == apiClosed && open {
+		if plane.API == apiClosed && anyOpen {
 			plane.API = APIDown
 		} else if plane.API == apiClosed || plane.API == apiUnreached {
 			plane.API = APIUnknown
@@ -181,7 +181,7 @@ func (o *observer) askReadyz(server netip.AddrPort) (APIState, error) {
 	}
 }
 
-// ownAddress is where a control plane's own API server is looked for.
+// ownAddress is the address at which a control plane's own API server is dialled.
 func (o *observer) ownAddress(node *talosx.Node) netip.Addr {
 	return bestAddress(node.Addresses, node.Overlay, func(address netip.Addr) bool { return slices.Contains(o.Recorded, address) })
 }

@@ -30,7 +30,7 @@ type network struct {
 	Trusted bool
 }
 
-// records is what the database holds that bears on a sync.
+// records is what a sync needs from the database.
 type records struct {
 	Cluster  cluster
 	Sequence int64
@@ -42,9 +42,10 @@ type records struct {
 	NewID  func() string
 }
 
+// decision works out what an observation means for the records. It uses no network, database or clock.
 type decision struct {
 	records
-	*roster
+	*memberList
 	observation Observation
 	taken       map[*inventory.Machine]bool
 	// hadMachines is false in the first sync of a cluster.
@@ -56,42 +57,18 @@ type decision struct {
 }
 
 // newDecision matches the members to records, and decides nothing yet.
-func newDecision(known records, members *roster, observation Observation) *decision {
-	d := &decision{records: known, roster: members, observation: observation, taken: map[*inventory.Machine]bool{}}
+func newDecision(known records, members *memberList, observation Observation) *decision {
+	d := &decision{records: known, memberList: members, observation: observation, taken: map[*inventory.Machine]bool{}}
 	d.hadMachines = slices.ContainsFunc(known.Machines, func(machine *inventory.Machine) bool { return machine.Cluster == known.Cluster.ID })
 	d.match()
 
 	return d
 }
 
-// wantedProofs lists the recorded addresses whose certificate would settle
-// something: whether a machine may be taken, or is still where a scan saw it.
-func (d *decision) wantedProofs() []netip.AddrPort {
-	var wanted []netip.AddrPort
-
-	for _, m := range d.members {
-		for _, machine := range m.claimed {
-			inDoubt := !d.mayTake(machine) || m.node != nil && machine.Probed && !d.isAt(m, machine)
-			if inDoubt && machine.Site == d.Cluster.Site && machine.Address.IsValid() {
-				wanted = append(wanted, machine.AddrPort())
-			}
-		}
-	}
-
-	return wanted
-}
-
-// mayTake keeps a cluster's word alone from taking over someone's machine.
-func (d *decision) mayTake(machine *inventory.Machine) bool {
-	_, proven := d.Proofs[machine.AddrPort()]
-
-	return machine.Cluster == d.Cluster.ID || machine.Editable || proven && machine.Site == d.Cluster.Site
-}
-
 // decide works out what the observation means for the inventory.
 func (d *decision) decide() {
 	for _, m := range d.members {
-		d.settle(m)
+		d.decideMember(m)
 	}
 
 	answering := map[inventory.Certificate]bool{}
@@ -104,12 +81,12 @@ func (d *decision) decide() {
 
 	for _, machine := range d.Machines {
 		if !d.taken[machine] {
-			d.settleNonMember(machine, answering[machine.Certificate])
+			d.decideNonMember(machine, answering[machine.Certificate])
 		}
 	}
 }
 
-func (d *decision) settle(m *member) {
+func (d *decision) decideMember(m *member) {
 	if d.hasDeparted(m) {
 		d.report(m, "", collections.OutcomeStale, "only discovery still lists it")
 
@@ -117,7 +94,7 @@ func (d *decision) settle(m *member) {
 	}
 
 	if m.node == nil && d.isStale(m) {
-		d.settleStale(m)
+		d.decideStale(m)
 
 		return
 	}
@@ -125,11 +102,11 @@ func (d *decision) settle(m *member) {
 	isHere := func(machine *inventory.Machine) bool { return machine.Cluster == d.Cluster.ID }
 	isElsewhere := func(machine *inventory.Machine) bool { return machine.Cluster != "" && !isHere(machine) }
 
-	own := slices.DeleteFunc(slices.Clone(m.claimed), func(machine *inventory.Machine) bool { return isElsewhere(machine) || !d.mayTake(machine) })
-	settledHere := slices.ContainsFunc(own, func(machine *inventory.Machine) bool { return isHere(machine) && machine.Hardware.Known() })
+	own := slices.DeleteFunc(slices.Clone(m.matched), func(machine *inventory.Machine) bool { return isElsewhere(machine) || !d.mayTake(machine) })
+	knownHere := slices.ContainsFunc(own, func(machine *inventory.Machine) bool { return isHere(machine) && machine.Hardware.Known() })
 
-	if i := slices.IndexFunc(m.claimed, isElsewhere); i >= 0 && !settledHere {
-		d.report(m, m.claimed[i].ID, collections.OutcomeElsewhere, "recorded in another cluster; release it there to have it here")
+	if i := slices.IndexFunc(m.matched, isElsewhere); i >= 0 && !knownHere {
+		d.report(m, m.matched[i].ID, collections.OutcomeElsewhere, "recorded in another cluster; release it from that cluster, and sync again")
 
 		return
 	}
@@ -139,33 +116,32 @@ func (d *decision) settle(m *member) {
 	switch {
 	case len(own) > 0:
 		d.adopt(m, own)
-	case slices.ContainsFunc(m.claimed, identified):
+	case slices.ContainsFunc(m.matched, identified):
 		d.report(m, "", collections.OutcomeElsewhere,
 			"recorded as a machine that the cluster's owner cannot edit, and whose address shows no certificate of this cluster")
 	case m.node == nil && len(m.addresses) == 0:
-		d.report(m, "", collections.OutcomeStale, "listed, but "+m.silence)
+		d.report(m, "", collections.OutcomeStale, "listed, but "+m.failure)
 	default:
 		d.create(m)
 	}
 }
 
-// hasDeparted reports whether a dead member has been removed, from the records
-// too, and only lingers in discovery. If Kubernetes cannot say so, the records
-// do, unless the cluster has none yet.
+// hasDeparted reports whether a dead member has been removed from Kubernetes, etcd and the records, and only
+// discovery still lists it. If Kubernetes could not be read the records decide, except in a cluster's first sync.
 func (d *decision) hasDeparted(m *member) bool {
 	onlyDiscovery := m.node == nil && m.blank == nil && m.kubernetes == nil && m.etcd == nil
 
 	return onlyDiscovery && (d.observation.Kubernetes.Read || d.hadMachines) &&
-		!slices.ContainsFunc(m.claimed, func(machine *inventory.Machine) bool { return machine.Cluster != "" })
+		!slices.ContainsFunc(m.matched, func(machine *inventory.Machine) bool { return machine.Cluster != "" })
 }
 
 // isStale reports whether a list still names a node that has been reset.
 func (d *decision) isStale(m *member) bool {
-	if len(m.claimed) == 0 {
+	if len(m.matched) == 0 {
 		return m.blank != nil
 	}
 
-	machine := m.claimed[0]
+	machine := m.matched[0]
 	if m.blank != nil && !m.hardware().Compare(machine.Hardware).Conflicts() {
 		return true
 	}
@@ -175,16 +151,16 @@ func (d *decision) isStale(m *member) bool {
 	return machine.Lifecycle == collections.Maintenance || rejoined
 }
 
-func (d *decision) settleStale(m *member) {
+func (d *decision) decideStale(m *member) {
 	const detail = "still listed, but it has been reset"
 
-	if len(m.claimed) == 0 || m.claimed[0].Cluster != d.Cluster.ID {
+	if len(m.matched) == 0 || m.matched[0].Cluster != d.Cluster.ID {
 		d.report(m, "", collections.OutcomeStale, detail)
 
 		return
 	}
 
-	change := inventory.Change{Before: m.claimed[0], After: *m.claimed[0]}
+	change := inventory.Change{Before: m.matched[0], After: *m.matched[0]}
 	setReadiness(&change.After, false)
 
 	if m.blank != nil && change.Before.LastRun < d.Sequence && !m.hardware().Compare(change.Before.Hardware).Conflicts() {
@@ -199,7 +175,7 @@ func (d *decision) create(m *member) {
 	change := inventory.Change{After: inventory.Machine{ID: d.NewID()}}
 	change.After.Place = d.placeOf(m, nil)
 
-	detail := m.silence
+	detail := m.failure
 
 	for _, expected := range m.candidates {
 		if expected.Editable && d.isAt(m, expected) && expected.Disowns(m.hardware()) {
@@ -207,18 +183,18 @@ func (d *decision) create(m *member) {
 		}
 	}
 
-	d.join(m, &change, true)
+	d.assign(m, &change, true)
 	d.record(m, change, collections.OutcomeCreated, detail)
 }
 
-// adopt makes one machine, the oldest, of the records that are this member.
+// adopt assigns the member's records to the cluster, and merges them into the oldest.
 func (d *decision) adopt(m *member, own []*inventory.Machine) {
-	outcome, detail, newest := collections.OutcomeAssigned, m.silence, true
+	outcome, detail, newest := collections.OutcomeAssigned, m.failure, true
 
 	if i := slices.IndexFunc(own, func(machine *inventory.Machine) bool { return machine.Cluster == d.Cluster.ID }); i >= 0 {
 		here, all := own[i], len(own)
 		if own = slices.DeleteFunc(own, func(other *inventory.Machine) bool { return !here.MayAbsorb(other) }); len(own) < all {
-			detail = "not merged with its record in a network whose editors may not all edit this cluster"
+			detail = "not merged with its other record, because some editors of that record's network may not edit this cluster"
 		}
 	}
 
@@ -238,20 +214,20 @@ func (d *decision) adopt(m *member, own []*inventory.Machine) {
 		newest = newest && machine.LastRun < d.Sequence
 	}
 
-	// A later run's word on where and how the machine is stands, unless the
-	// records must be merged, or that run was a scan that learnt less.
+	// If a later run has seen the machine, its address and state are kept, unless
+	// the records must be merged, or that run was a scan, which learns less than a sync.
 	current := newest || len(own) > 1 || m.node != nil && own[0].Lifecycle == collections.Provisioned && d.byCertificateAtAddress(m, own[0])
 
 	if current && m.node != nil {
 		change.After.Place = d.placeOf(m, own)
 	}
 
-	d.join(m, &change, current)
+	d.assign(m, &change, current)
 	d.record(m, change, outcome, detail)
 }
 
-// join makes the machine this cluster's and, if current, writes what was seen of it.
-func (d *decision) join(m *member, change *inventory.Change, current bool) {
+// assign puts the machine in this cluster and, if the observation is current, writes what was seen of it.
+func (d *decision) assign(m *member, change *inventory.Change, current bool) {
 	machine := &change.After
 	machine.Cluster = d.Cluster.ID
 
@@ -281,13 +257,13 @@ func (d *decision) join(m *member, change *inventory.Change, current bool) {
 	}
 }
 
-// settleNonMember reports the cluster's machines that no source lists. It also
+// decideNonMember reports the cluster's machines that no source lists. It also
 // corrects a record that a scan, going by address or name, took for a member
 // that has now shown other hardware.
-func (d *decision) settleNonMember(machine *inventory.Machine, mistaken bool) {
+func (d *decision) decideNonMember(machine *inventory.Machine, mistaken bool) {
 	change := inventory.Change{Before: machine, After: *machine}
 
-	// Any CA can claim another's key id, so the certificate gives no say over another cluster's member.
+	// Any CA can claim another's key id, so a matching certificate never changes another cluster's member.
 	switch {
 	case !mistaken || machine.LastRun >= d.Sequence || machine.Cluster != "" && machine.Cluster != d.Cluster.ID:
 	case machine.Hardware.Known():
@@ -323,6 +299,7 @@ func setReadiness(machine *inventory.Machine, ready bool) {
 	}
 }
 
+// record notes a member's outcome, and the change to its machine.
 func (d *decision) record(m *member, change inventory.Change, outcome collections.Outcome, detail string) {
 	m.machine, m.outcome = &change.After, outcome
 

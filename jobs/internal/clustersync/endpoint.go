@@ -32,7 +32,7 @@ func WithEndpoint(ctx context.Context, options talosx.Options, credential *talos
 	attempts := make(chan attempt, len(endpoints))
 	direct := newSockets()
 
-	var metWorker atomic.Bool
+	var sawWorker atomic.Bool
 
 	for _, endpoint := range endpoints {
 		tasks.Go(func() {
@@ -48,7 +48,7 @@ func WithEndpoint(ctx context.Context, options talosx.Options, credential *talos
 			defer client.Close()
 
 			node, err := client.Node(ctx)
-			if err != nil || node.Role != talosx.ControlPlane && metWorker.Swap(true) {
+			if err != nil || node.Role != talosx.ControlPlane && sawWorker.Swap(true) {
 				attempts <- attempt{err: err}
 
 				return

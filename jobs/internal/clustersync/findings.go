@@ -11,7 +11,7 @@ import (
 // credentialNotice is how long before its end a certificate is reported.
 const credentialNotice = 30 * 24 * time.Hour
 
-// findings collects what deserves attention.
+// findings collects what needs attention.
 type findings []collections.Finding
 
 func (f *findings) add(code collections.FindingCode, machine, message string) {
@@ -28,7 +28,7 @@ func (f *findings) addManual(code collections.FindingCode, machine, message, rem
 // Unverified reports whether a finding's code means that something could not be read.
 func Unverified(code string) bool { return collections.Finding{Code: code}.Unverified() }
 
-// findings lists what the sync found amiss, the most severe first.
+// findings lists what the sync found wrong, the most severe first.
 func (d *decision) findings(now time.Time) []collections.Finding {
 	var f findings
 
@@ -41,7 +41,7 @@ func (d *decision) findings(now time.Time) []collections.Finding {
 
 	for _, m := range d.members {
 		d.checkOutcome(&f, m)
-		d.checkRemains(&f, m)
+		d.checkLeftovers(&f, m)
 
 		if m.node != nil {
 			d.checkAgreement(&f, m)
@@ -61,7 +61,7 @@ func (d *decision) findings(now time.Time) []collections.Finding {
 	return f
 }
 
-// checkSources says which lists could not be had.
+// checkSources reports the member lists that could not be read.
 func (d *decision) checkSources(f *findings) {
 	seen := d.observation
 
@@ -92,7 +92,7 @@ func (d *decision) checkSources(f *findings) {
 	}
 }
 
-// checkEndpoints looks at the endpoints that people gave, not at the control planes that stand in for them.
+// checkEndpoints checks the cluster's configured endpoints, not the control planes that are used beside them.
 func (d *decision) checkEndpoints(f *findings) {
 	for _, answer := range d.observation.Answers {
 		if !answer.Endpoint || !slices.Contains(d.Cluster.Endpoints, answer.Target) {
@@ -102,7 +102,7 @@ func (d *decision) checkEndpoints(f *findings) {
 		switch {
 		case slices.Contains(d.vips, answer.address()):
 			f.add(collections.FindingEndpointIsVIP, "",
-				"The endpoint "+answer.Target+" is a VIP. It depends on etcd, so it is gone just when the cluster needs repair.")
+				"The endpoint "+answer.Target+" is a VIP. It depends on etcd, so it disappears exactly when the cluster needs repair.")
 		case answer.Node == nil:
 			f.add(collections.FindingEndpointDead, "", "The endpoint "+answer.Target+" does not answer as a member: "+answer.Error)
 		}

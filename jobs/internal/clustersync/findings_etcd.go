@@ -9,7 +9,7 @@ import (
 	"talos-manager/talosx"
 )
 
-// checkEtcd judges etcd by what each control plane that answered sees of it.
+// checkEtcd checks etcd as each control plane that answered sees it.
 func (d *decision) checkEtcd(f *findings) {
 	var (
 		leaderless []string
@@ -32,7 +32,7 @@ func (d *decision) checkEtcd(f *findings) {
 			}
 		}
 
-		m.checkFormerSelves(f, view)
+		m.checkOldEtcdMember(f, view)
 	}
 
 	if len(leaderless) > 0 {
@@ -47,8 +47,8 @@ func (d *decision) checkEtcd(f *findings) {
 	d.checkEtcdSize(f)
 }
 
-// checkFormerSelves finds the member that a control plane was before it was reset and joined again.
-func (m *member) checkFormerSelves(f *findings, view *talosx.Etcd) {
+// checkOldEtcdMember finds the etcd member that a control plane left behind when it was reset and joined again.
+func (m *member) checkOldEtcdMember(f *findings, view *talosx.Etcd) {
 	for _, listed := range view.Members {
 		if view.MemberID != "" && listed.ID != view.MemberID && listed.Hostname != "" && etcdEntry(listed).isAt(m.entry) {
 			f.addStaleEtcdMember(m, listed.ID)
@@ -92,11 +92,11 @@ func (d *decision) checkEtcdSize(f *findings) {
 	}
 }
 
-// etcdComplaints leaves out of etcd's errors those that have a finding of their own.
-func etcdComplaints(view *talosx.Etcd) []string {
-	return slices.DeleteFunc(slices.Clone(view.Errors), func(complaint string) bool {
-		isAlarm := slices.ContainsFunc(view.Alarms, func(alarm talosx.EtcdAlarm) bool { return strings.Contains(complaint, alarm.Alarm) })
+// otherEtcdErrors returns etcd's errors, except those that have a finding of their own.
+func otherEtcdErrors(view *talosx.Etcd) []string {
+	return slices.DeleteFunc(slices.Clone(view.Errors), func(text string) bool {
+		isAlarm := slices.ContainsFunc(view.Alarms, func(alarm talosx.EtcdAlarm) bool { return strings.Contains(text, alarm.Alarm) })
 
-		return isAlarm || view.MemberID != "" && view.LeaderID == "" && strings.Contains(complaint, "no leader")
+		return isAlarm || view.MemberID != "" && view.LeaderID == "" && strings.Contains(text, "no leader")
 	})
 }

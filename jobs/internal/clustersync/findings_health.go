@@ -36,17 +36,17 @@ func (m *member) checkHealth(f *findings) {
 // maxNamedAilments bounds a finding's message, whatever a node claims.
 const maxNamedAilments = 8
 
-// checkAPIServerAsked says where an API server is known only by Talos's word. If Kubernetes was not read, that has its own finding.
+// checkAPIServerAsked reports an API server that could not be asked directly. If Kubernetes was not read at all, that has its own finding.
 func (d *decision) checkAPIServerAsked(f *findings, m *member) {
 	if m.role() != collections.ControlPlane || !d.observation.Kubernetes.Read || m.plane != nil && m.plane.API != APIUnknown {
 		return
 	}
 
-	reason := "the command that observed the cluster is too old to ask"
+	reason := "the command that observed the cluster is from a release that does not check API servers"
 	if m.plane != nil {
 		reason = m.plane.APIDetail
 	}
 
 	f.add(collections.FindingAPIServerUnasked, m.machineID(),
-		"The API server of "+m.label()+" could not be asked at its own address, so only Talos's word on it is known: "+reason)
+		"The API server of "+m.label()+" could not be asked at its own address, so only its pod's status is known: "+reason)
 }

@@ -16,7 +16,7 @@ func (d *decision) checkOutcome(f *findings, m *member) {
 	switch {
 	case m.outcome == collections.OutcomeElsewhere:
 		f.add(collections.FindingMemberElsewhere, "",
-			m.label()+" is a member, but its machine is recorded in another cluster or is someone else's.")
+			m.label()+" is a member, but its machine is assigned to another cluster, or this cluster's owner may not edit it.")
 	case m.outcome == collections.OutcomeStale:
 		// What Kubernetes and etcd keep of it has findings of its own.
 		if m.kubernetes == nil && m.etcd == nil {
@@ -24,7 +24,7 @@ func (d *decision) checkOutcome(f *findings, m *member) {
 				m.label()+" is still listed by discovery, but has been reset, removed or replaced.")
 		}
 	case m.node == nil:
-		f.add(collections.FindingNodeUnreachable, m.machineID(), m.label()+" does not answer: "+m.silence)
+		f.add(collections.FindingNodeUnreachable, m.machineID(), m.label()+" does not answer: "+m.failure)
 	default:
 		m.checkHealth(f)
 	}
@@ -40,7 +40,7 @@ func (f *findings) addLeftover(code collections.FindingCode, m *member, message,
 	}
 }
 
-// checkAgreement says where the sources disagree about a member that answers.
+// checkAgreement reports where the sources disagree about a member that answers.
 func (d *decision) checkAgreement(f *findings, m *member) {
 	seen := d.observation
 	controlPlane := m.role() == collections.ControlPlane
@@ -54,7 +54,7 @@ func (d *decision) checkAgreement(f *findings, m *member) {
 	}
 
 	if m.etcd == nil && controlPlane && seen.Etcd.Read {
-		f.add(collections.FindingNotInEtcd, m.machineID(), m.label()+" is a control plane, but no member of etcd.")
+		f.add(collections.FindingNotInEtcd, m.machineID(), m.label()+" is a control plane, but not a member of etcd.")
 	}
 
 	if m.kubernetes != nil && m.kubernetes.ControlPlane != controlPlane && (!controlPlane || !d.isJoining(m)) {
@@ -70,10 +70,10 @@ func (d *decision) isJoining(m *member) bool {
 	return isNew || !m.ready() || m.machine != nil && m.machine.Status == collections.Pending
 }
 
-// checkRemains reports what Kubernetes and etcd keep of a node that has gone.
-func (d *decision) checkRemains(f *findings, m *member) {
+// checkLeftovers reports what Kubernetes and etcd keep of a node that has gone.
+func (d *decision) checkLeftovers(f *findings, m *member) {
 	reset := m.outcome == collections.OutcomeStale
-	// Discovery forgets a dead node after half an hour. Its silence counts only while it lists the living.
+	// Discovery forgets a dead node after half an hour. That means something only while it lists all the live ones.
 	forgotten := m.node == nil && m.discovery == nil && d.discoveryWorks()
 
 	if m.kubernetes != nil && (reset || forgotten && !m.kubernetes.Ready) {
@@ -109,7 +109,7 @@ func (m *member) checkPending(f *findings) {
 	}
 }
 
-// checkUnread says what a member that answers did not tell, where a finding depends on it.
+// checkUnread reports what could not be read from a member that answers, where another finding depends on it.
 func (d *decision) checkUnread(f *findings, m *member) {
 	var unread []string
 
@@ -136,13 +136,13 @@ func (d *decision) checkUnread(f *findings, m *member) {
 	case etcd.Error != "":
 		unread = append(unread, "etcd's state ("+etcd.Error+")")
 	case etcd.Data != nil:
-		if complaints := etcdComplaints(etcd.Data); len(complaints) > 0 {
-			unread = append(unread, "that etcd is well ("+strings.Join(complaints, "; ")+")")
+		if failures := otherEtcdErrors(etcd.Data); len(failures) > 0 {
+			unread = append(unread, "that etcd is healthy ("+strings.Join(failures, "; ")+")")
 		}
 	}
 
 	if len(unread) > 0 {
-		f.add(collections.FindingNodeUnread, m.machineID(), m.label()+" answers, but did not tell "+strings.Join(unread, ", nor ")+".")
+		f.add(collections.FindingNodeUnread, m.machineID(), m.label()+" answers, but did not report "+strings.Join(unread, ", nor ")+".")
 	}
 }
 
@@ -167,7 +167,7 @@ func (d *decision) checkUUIDs(f *findings) {
 	}
 }
 
-// uuid is that of the member's host. A leftover Node's word does not count.
+// uuid is the UUID of the member's host. The one in a leftover Node does not count.
 func (m *member) uuid() string {
 	switch {
 	case m.node != nil:

@@ -44,7 +44,7 @@ func someOf(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// checkVersions goes by the members that answer: what the others last ran is history.
+// checkVersions looks only at the members that answer, since what the others last ran may be out of date.
 func (d *decision) checkVersions(f *findings) {
 	talos, kubernetes := byVersion{}, byVersion{}
 	kubernetesOn := map[string]byVersion{}
@@ -82,7 +82,7 @@ func (d *decision) checkVersions(f *findings) {
 	}
 
 	if server == "" && d.observation.Kubernetes.Read {
-		f.add(collections.FindingVersionsUnknown, "", "The Kubernetes API server did not tell its version.")
+		f.add(collections.FindingVersionsUnknown, "", "The Kubernetes API server did not report its version.")
 	}
 
 	for _, version := range slices.Sorted(maps.Keys(kubernetesOn)) {

@@ -17,7 +17,7 @@ import (
 
 const kubernetesPort = "6443"
 
-var errTooManyMembers = fmt.Errorf("the cluster lists more than %d members, which no real cluster has", maxMembers)
+var errTooManyMembers = fmt.Errorf("the cluster lists more than %d members, which is more than Kubernetes supports", maxMembers)
 
 // kubernetesAccess lives for one sync. The credential is never stored or logged.
 type kubernetesAccess struct {
@@ -25,12 +25,12 @@ type kubernetesAccess struct {
 	tried      string // the server that was asked first
 }
 
-// readLists starts reading what a newly met node knows of the others, and
+// readLists starts reading the member lists of a node that has just answered, and
 // reports whether it did. The caller holds the lock.
 func (o *observer) readLists(client *talosx.Client, node *talosx.Node, snapshot *talosx.Snapshot) bool {
 	// Discovery may show a node only those of its own role, so one worker is asked too.
 	controlPlane := node.Role == talosx.ControlPlane
-	if !controlPlane && o.metWorker || controlPlane && len(o.controlPlanes) == maxControlPlanes {
+	if !controlPlane && o.sawWorker || controlPlane && len(o.controlPlanes) == maxControlPlanes {
 		return false
 	}
 
@@ -40,7 +40,7 @@ func (o *observer) readLists(client *talosx.Client, node *talosx.Node, snapshot 
 	})
 
 	if !controlPlane {
-		o.metWorker = true
+		o.sawWorker = true
 
 		return true
 	}
@@ -59,7 +59,7 @@ func (o *observer) readLists(client *talosx.Client, node *talosx.Node, snapshot 
 	return true
 }
 
-// etcdMembers goes by the snapshot, which does not wait for an etcd that is not running.
+// etcdMembers prefers the snapshot's list, because a call to an etcd that is not running would hang.
 func (o *observer) etcdMembers(client *talosx.Client, section talosx.Section[talosx.Etcd]) ([]talosx.EtcdMember, error) {
 	switch {
 	case section.Error != "":
@@ -71,7 +71,7 @@ func (o *observer) etcdMembers(client *talosx.Client, section talosx.Section[tal
 	}
 }
 
-// addToListing unites one node's list with the others', and asks its members.
+// addToListing merges one node's list into the listing, and asks the members that are new to it.
 func addToListing[T any](o *observer, listing *Listing[T], items []T, err error, entryOf func(T) entry) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -90,14 +90,14 @@ func addToListing[T any](o *observer, listing *Listing[T], items []T, err error,
 		return
 	}
 
-	united, added := unite(listing.Items, items, entryOf)
-	if len(united) > maxMembers {
+	merged, added := mergeLists(listing.Items, items, entryOf)
+	if len(merged) > maxMembers {
 		o.cancel(errTooManyMembers)
 
 		return
 	}
 
-	listing.Read, listing.Items, listing.Error = true, united, ""
+	listing.Read, listing.Items, listing.Error = true, merged, ""
 
 	if o.skipListed {
 		return
@@ -108,12 +108,12 @@ func addToListing[T any](o *observer, listing *Listing[T], items []T, err error,
 			o.listed[shortNames(member.names)[0]] = true
 		}
 
-		o.tasks.Go(func() { o.reach(member) })
+		o.tasks.Go(func() { o.askMember(member) })
 	}
 }
 
-// unite returns each member of two lists once, in a fixed order, and those that only the second has.
-func unite[T any](known, more []T, entryOf func(T) entry) (united []T, added []entry) {
+// mergeLists returns each member of two lists once, in a fixed order, and those that only the second has.
+func mergeLists[T any](known, more []T, entryOf func(T) entry) (merged []T, added []entry) {
 	byKey := make(map[string]T, len(known))
 
 	for i, item := range slices.Concat(known, more) {
@@ -130,10 +130,10 @@ func unite[T any](known, more []T, entryOf func(T) entry) (united []T, added []e
 	}
 
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		united = append(united, byKey[key])
+		merged = append(merged, byKey[key])
 	}
 
-	return united, added
+	return merged, added
 }
 
 func (o *observer) openKubernetes(client *talosx.Client) {
@@ -172,7 +172,7 @@ func (o *observer) fetchKubernetesCredential(client *talosx.Client) (*kubex.Cred
 	return kubex.ParseCredential(kubeconfig)
 }
 
-// retryKubernetes turns to the control planes, all at once, when the cluster's
+// retryKubernetes tries all the control planes at once when the cluster's
 // own endpoint failed. No task may be running.
 func (o *observer) retryKubernetes() {
 	if o.seen.Kubernetes.Read {
@@ -216,7 +216,7 @@ func (o *observer) readKubernetes(server string) {
 		return
 	}
 
-	// Without it, the version of the last sync stands.
+	// If this fails, the cluster keeps the version from its last sync.
 	if version, err := client.Version(o.ctx); err == nil {
 		o.mu.Lock()
 		defer o.mu.Unlock()

@@ -7,11 +7,11 @@ import (
 	"talos-manager/jobs/internal/inventory"
 )
 
-// evidence says whether a record is a member, given what the member has claimed so far.
-type evidence func(m *member, machine *inventory.Machine) bool
+// matchRule reports whether a record is this member, given the records that it has matched so far.
+type matchRule func(m *member, machine *inventory.Machine) bool
 
-// match hands each record to the member that it is, the strongest evidence
-// first across all members. A member may turn out to have several.
+// match pairs records with members. It tries each rule on all members before the next, weaker
+// one. A member may match several records, which are then merged.
 func (d *decision) match() {
 	index := inventory.NewIndex(d.Machines, func(machine *inventory.Machine) []string {
 		if machine.Cluster != d.Cluster.ID {
@@ -34,18 +34,18 @@ func (d *decision) match() {
 		return imported.Identify(m.hardware(), machine) && (machine.Cluster == d.Cluster.ID || machine.Cluster == "" && machine.Editable)
 	}
 
-	answering := func(fits evidence) evidence {
+	answering := func(fits matchRule) matchRule {
 		return func(m *member, machine *inventory.Machine) bool {
 			return m.node != nil && !d.isForAnother(m, machine) && fits(m, machine)
 		}
 	}
-	silent := func(fits evidence) evidence {
+	silent := func(fits matchRule) matchRule {
 		return func(m *member, machine *inventory.Machine) bool {
-			return m.node == nil && len(m.claimed) == 0 && fits(m, machine)
+			return m.node == nil && len(m.matched) == 0 && fits(m, machine)
 		}
 	}
 
-	for _, fits := range []evidence{
+	for _, fits := range []matchRule{
 		answering(d.byHardwareAtAddress),
 		answering(d.byHardware),
 		answering(d.byUUIDAtAddress),
@@ -53,24 +53,24 @@ func (d *decision) match() {
 		answering(d.byCertificateAtAddress),
 		answering(d.byCertificate),
 		silent(d.byName),
-		silent(d.byLastWord),
+		silent(d.byListedHardware),
 		answering(d.byAddress),
 		silent(d.byAddressAlone),
 	} {
 		for _, m := range d.members {
 			for _, machine := range m.candidates {
 				if !d.taken[machine] && fits(m, machine) {
-					m.claimed, d.taken[machine] = append(m.claimed, machine), true
+					m.matched, d.taken[machine] = append(m.matched, machine), true
 				}
 			}
 		}
 	}
 }
 
-// isForAnother reports whether the record was imported with another serial. One that a scan
-// has given to the member stays its own, flagged, unless the member has a better one.
+// isForAnother reports whether the record was imported with another serial. If a scan has already
+// matched it to this member, it still matches, and is flagged, unless the member has a better record.
 func (d *decision) isForAnother(m *member, machine *inventory.Machine) bool {
-	return machine.Disowns(m.hardware()) && machine.Cluster != d.Cluster.ID && (len(m.claimed) > 0 || !machine.Certificate.Known())
+	return machine.Disowns(m.hardware()) && machine.Cluster != d.Cluster.ID && (len(m.matched) > 0 || !machine.Certificate.Known())
 }
 
 // certificateOf is what a scan sees of the member.
@@ -93,12 +93,12 @@ func (d *decision) byHardwareAtAddress(m *member, machine *inventory.Machine) bo
 
 // byHardware takes a UUID alone as proof for a first record, not for a merge.
 func (d *decision) byHardware(m *member, machine *inventory.Machine) bool {
-	return m.hardware().Compare(machine.Hardware) == inventory.Same && (len(m.claimed) == 0 || m.hardware().SharesMAC(machine.Hardware))
+	return m.hardware().Compare(machine.Hardware) == inventory.Same && (len(m.matched) == 0 || m.hardware().SharesMAC(machine.Hardware))
 }
 
 // byUUIDAtAddress recognises a machine whose network card was replaced.
 func (d *decision) byUUIDAtAddress(m *member, machine *inventory.Machine) bool {
-	return len(m.claimed) == 0 && d.isAt(m, machine) && m.hardware().Compare(machine.Hardware) == inventory.Twin
+	return len(m.matched) == 0 && d.isAt(m, machine) && m.hardware().Compare(machine.Hardware) == inventory.Twin
 }
 
 func (d *decision) byCertificateAtAddress(m *member, machine *inventory.Machine) bool {
@@ -109,7 +109,7 @@ func (d *decision) byCertificate(m *member, machine *inventory.Machine) bool {
 	return d.certificateOf(m).Compare(machine.Certificate) == inventory.Same && !m.hardware().Compare(machine.Hardware).Conflicts()
 }
 
-// byName finds a silent member among the records that bear its name in this cluster.
+// byName matches a member that did not answer to a record with its name in this cluster.
 func (d *decision) byName(m *member, machine *inventory.Machine) bool {
 	if d.certificateOf(m).Compare(machine.Certificate) == inventory.Same {
 		return true
@@ -120,12 +120,12 @@ func (d *decision) byName(m *member, machine *inventory.Machine) bool {
 	return machine.Cluster == d.Cluster.ID && len(recorded.names) > 0 && (inventory.Overlap(m.names, recorded.names) || m.isAt(recorded))
 }
 
-// byLastWord finds a silent member by the hardware that a list, or a blank node at its address, names.
-func (d *decision) byLastWord(m *member, machine *inventory.Machine) bool {
+// byListedHardware matches a member that did not answer by the hardware that a list, or a blank node at its address, reports.
+func (d *decision) byListedHardware(m *member, machine *inventory.Machine) bool {
 	return m.hardware().Compare(machine.Hardware) == inventory.Same
 }
 
-// byAddress is for records that say too little to tell: one added by hand, or
+// byAddress matches records that have no identity to compare: one added by hand, or
 // one that a scan knows under an earlier hostname in this cluster.
 func (d *decision) byAddress(m *member, machine *inventory.Machine) bool {
 	if !d.isAt(m, machine) || m.hardware().Compare(machine.Hardware) != inventory.Undecided {
@@ -133,13 +133,38 @@ func (d *decision) byAddress(m *member, machine *inventory.Machine) bool {
 	}
 
 	if !machine.Certificate.Known() {
-		return len(m.claimed) == 0 || !machine.Hardware.Known()
+		return len(m.matched) == 0 || !machine.Hardware.Known()
 	}
 
-	return len(m.claimed) == 0 && machine.Certificate.IssuerKeyID == d.Cluster.IssuerKeyID
+	return len(m.matched) == 0 && machine.Certificate.IssuerKeyID == d.Cluster.IssuerKeyID
 }
 
-// byAddressAlone never lets a silent member claim a stranger that has since taken its address.
+// byAddressAlone matches a member that did not answer, but never to another host that has since taken its address.
 func (d *decision) byAddressAlone(m *member, machine *inventory.Machine) bool {
 	return d.isAt(m, machine) && (machine.Cluster == d.Cluster.ID || !machine.Hardware.Known() && !machine.Certificate.Known())
+}
+
+// wantedProofs lists the recorded addresses whose certificate must be checked, to learn whether
+// a machine may be assigned to this cluster, or is still where a scan saw it.
+func (d *decision) wantedProofs() []netip.AddrPort {
+	var wanted []netip.AddrPort
+
+	for _, m := range d.members {
+		for _, machine := range m.matched {
+			inDoubt := !d.mayTake(machine) || m.node != nil && machine.Probed && !d.isAt(m, machine)
+			if inDoubt && machine.Site == d.Cluster.Site && machine.Address.IsValid() {
+				wanted = append(wanted, machine.AddrPort())
+			}
+		}
+	}
+
+	return wanted
+}
+
+// mayTake reports whether the machine may be assigned to this cluster. A cluster can list any node it likes,
+// so its owner must be able to edit the machine, or the machine must show a certificate of the cluster's CA.
+func (d *decision) mayTake(machine *inventory.Machine) bool {
+	_, proven := d.Proofs[machine.AddrPort()]
+
+	return machine.Cluster == d.Cluster.ID || machine.Editable || proven && machine.Site == d.Cluster.Site
 }

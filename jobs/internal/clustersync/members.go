@@ -12,16 +12,16 @@ import (
 	"talos-manager/talosx"
 )
 
-// member is one node of the cluster, as all sources together have it.
+// member is one node of the cluster, with what every source says of it.
 type member struct {
 	entry
 
 	node     *talosx.Node // nil unless it answered as a member
 	snapshot *talosx.Snapshot
-	plane    *ControlPlane // nil for a worker, and in what an older command observed
+	plane    *ControlPlane // nil for a worker, and in an observation from an older release
 	blank    *talosx.Node  // what answered at its address in maintenance mode
-	silence  string        // why it did not answer
-	// reachedAt are addresses at which it answered without listing them, as behind NAT.
+	failure  string        // why it did not answer
+	// reachedAt are addresses at which it answered but that it does not report as its own, as behind NAT.
 	reachedAt []netip.Addr
 
 	discovery  *talosx.Member
@@ -29,50 +29,50 @@ type member struct {
 	kubernetes *kubex.Node
 	ailments   []Ailment
 
-	candidates []*inventory.Machine
-	claimed    []*inventory.Machine // the records that are this host
+	candidates []*inventory.Machine // the records that might be this host
+	matched    []*inventory.Machine // the records that are this host
 	machine    *inventory.Machine   // its record after this sync, if it is this cluster's
 	outcome    collections.Outcome
 }
 
-// roster is the union of the sources.
-type roster struct {
+// memberList is the union of the members that the sources name.
+type memberList struct {
 	members []*member
 	vips    []netip.Addr
 	byKey   map[string][]*member // by name and by address
 }
 
-// assemble joins answers and lists into members. knownVIPs are those of earlier
-// syncs, which stay VIPs while nobody holds them.
-func assemble(observation Observation, knownVIPs []netip.Addr) *roster {
-	r := &roster{vips: slices.Clone(knownVIPs), byKey: map[string][]*member{}}
+// joinMembers joins answers and lists into members. knownVIPs come from earlier
+// syncs, and stay VIPs even while no node holds them.
+func joinMembers(observation Observation, knownVIPs []netip.Addr) *memberList {
+	l := &memberList{vips: slices.Clone(knownVIPs), byKey: map[string][]*member{}}
 
-	r.addAnswers(observation.Answers)
+	l.addAnswers(observation.Answers)
 
 	for i, item := range observation.Discovery.Items {
-		r.place(discoveryEntry(item)).discovery = &observation.Discovery.Items[i]
+		l.findOrAdd(discoveryEntry(item)).discovery = &observation.Discovery.Items[i]
 	}
 
 	for i, item := range observation.Kubernetes.Items {
-		r.place(kubernetesEntry(item)).kubernetes = &observation.Kubernetes.Items[i]
+		l.findOrAdd(kubernetesEntry(item)).kubernetes = &observation.Kubernetes.Items[i]
 	}
 
 	for i, item := range observation.Etcd.Items {
-		r.place(etcdEntry(item)).etcd = &observation.Etcd.Items[i]
+		l.findOrAdd(etcdEntry(item)).etcd = &observation.Etcd.Items[i]
 	}
 
-	r.explainSilence(observation.Answers)
+	l.explainFailures(observation.Answers)
 
-	for _, m := range r.members {
-		m.ailments = m.judge(observation)
+	for _, m := range l.members {
+		m.ailments = m.diagnose(observation)
 	}
 
-	slices.SortStableFunc(r.members, func(a, b *member) int { return strings.Compare(a.hostname(), b.hostname()) })
+	slices.SortStableFunc(l.members, func(a, b *member) int { return strings.Compare(a.hostname(), b.hostname()) })
 
-	return r
+	return l
 }
 
-func (r *roster) addAnswers(answers []Answer) {
+func (l *memberList) addAnswers(answers []Answer) {
 	byNode := map[string]*member{}
 
 	for _, answer := range answers {
@@ -84,9 +84,9 @@ func (r *roster) addAnswers(answers []Answer) {
 		if m == nil {
 			m = &member{node: answer.Node, snapshot: answer.Snapshot}
 			byNode[nodeKey(answer.Node)] = m
-			r.members = append(r.members, m)
-			r.extend(m, nodeEntry(answer.Node))
-			r.vips = append(r.vips, answer.Node.VIPs...)
+			l.members = append(l.members, m)
+			l.extend(m, nodeEntry(answer.Node))
+			l.vips = append(l.vips, answer.Node.VIPs...)
 		}
 
 		m.plane = cmp.Or(m.plane, answer.ControlPlane)
@@ -96,40 +96,40 @@ func (r *roster) addAnswers(answers []Answer) {
 		}
 	}
 
-	// A former VIP that a node now has as its own is a VIP no more.
-	r.vips = slices.DeleteFunc(r.vips, func(vip netip.Addr) bool { return len(r.byKey[vip.String()]) > 0 })
-	slices.SortFunc(r.vips, netip.Addr.Compare)
-	r.vips = slices.Compact(r.vips)
+	// A former VIP that a node now has as its own is no longer a VIP.
+	l.vips = slices.DeleteFunc(l.vips, func(vip netip.Addr) bool { return len(l.byKey[vip.String()]) > 0 })
+	slices.SortFunc(l.vips, netip.Addr.Compare)
+	l.vips = slices.Compact(l.vips)
 
-	for _, m := range r.members {
-		m.reachedAt = r.withoutVIPs(m.reachedAt)
+	for _, m := range l.members {
+		m.reachedAt = l.withoutVIPs(m.reachedAt)
 	}
 }
 
-func (r *roster) withoutVIPs(addresses []netip.Addr) []netip.Addr {
-	return slices.DeleteFunc(slices.Clone(addresses), func(address netip.Addr) bool { return slices.Contains(r.vips, address) })
+func (l *memberList) withoutVIPs(addresses []netip.Addr) []netip.Addr {
+	return slices.DeleteFunc(slices.Clone(addresses), func(address netip.Addr) bool { return slices.Contains(l.vips, address) })
 }
 
-// place returns the member that a list's entry stands for, adding a silent one if need be.
-func (r *roster) place(listed entry) *member {
-	listed.addresses = r.withoutVIPs(listed.addresses)
+// findOrAdd returns the member for a list's entry. If none matches, it adds one that did not answer.
+func (l *memberList) findOrAdd(listed entry) *member {
+	listed.addresses = l.withoutVIPs(listed.addresses)
 
-	m := r.find(listed)
+	m := l.find(listed)
 	if m == nil {
 		m = &member{}
-		r.members = append(r.members, m)
+		l.members = append(l.members, m)
 	}
 
 	if m.node == nil {
-		r.extend(m, listed)
+		l.extend(m, listed)
 	}
 
 	return m
 }
 
-func (r *roster) find(listed entry) *member {
+func (l *memberList) find(listed entry) *member {
 	for _, address := range listed.addresses {
-		for _, m := range r.byKey[address.String()] {
+		for _, m := range l.byKey[address.String()] {
 			if listed.isAt(m.entry) {
 				return m
 			}
@@ -137,7 +137,7 @@ func (r *roster) find(listed entry) *member {
 	}
 
 	for _, name := range listed.names {
-		if named := r.byKey[name]; len(named) > 0 {
+		if named := l.byKey[name]; len(named) > 0 {
 			return named[0]
 		}
 	}
@@ -145,47 +145,47 @@ func (r *roster) find(listed entry) *member {
 	return nil
 }
 
-func (r *roster) extend(m *member, more entry) {
+func (l *memberList) extend(m *member, more entry) {
 	for _, name := range more.names {
 		if !slices.Contains(m.names, name) {
 			m.names = append(m.names, name)
-			r.byKey[name] = append(r.byKey[name], m)
+			l.byKey[name] = append(l.byKey[name], m)
 		}
 	}
 
 	for _, address := range more.addresses {
 		if !slices.Contains(m.addresses, address) {
 			m.addresses = append(m.addresses, address)
-			r.byKey[address.String()] = append(r.byKey[address.String()], m)
+			l.byKey[address.String()] = append(l.byKey[address.String()], m)
 		}
 	}
 }
 
-// explainSilence takes from silent members the addresses at which others
-// answered, and notes what was found at the rest.
-func (r *roster) explainSilence(answers []Answer) {
+// explainFailures records why each member that did not answer failed to. It first drops
+// those of its addresses at which another member answered.
+func (l *memberList) explainFailures(answers []Answer) {
 	byAddress := map[netip.Addr][]Answer{}
 	for _, answer := range answers {
 		byAddress[answer.address()] = append(byAddress[answer.address()], answer)
 	}
 
-	for _, m := range r.members {
+	for _, m := range l.members {
 		if m.node != nil {
 			continue
 		}
 
 		m.addresses = slices.DeleteFunc(m.addresses, func(address netip.Addr) bool {
-			return slices.ContainsFunc(r.byKey[address.String()], func(other *member) bool { return other.node != nil })
+			return slices.ContainsFunc(l.byKey[address.String()], func(other *member) bool { return other.node != nil })
 		})
 
 		for _, address := range m.addresses {
 			for _, answer := range byAddress[address] {
 				m.blank = cmp.Or(m.blank, answer.Blank)
-				m.silence = cmp.Or(m.silence, answer.Error)
+				m.failure = cmp.Or(m.failure, answer.Error)
 			}
 		}
 
-		m.silence = cmp.Or(m.silence, "it is listed with no address of its own")
+		m.failure = cmp.Or(m.failure, "it is listed with no address of its own")
 	}
 }
 
@@ -221,8 +221,8 @@ func (m *member) role() string {
 	}
 }
 
-// hardware is the member's own word, else that of whatever is at its address,
-// else the UUID that its kubelet once reported.
+// hardware is what the member reports, else what a blank node at its address reports,
+// else the UUID in its Kubernetes Node.
 func (m *member) hardware() inventory.Hardware {
 	switch {
 	case m.node != nil:
@@ -234,4 +234,39 @@ func (m *member) hardware() inventory.Hardware {
 	default:
 		return inventory.Hardware{}
 	}
+}
+
+// Member is one node of a cluster with what every source says of it, for runners, which keep no records.
+type Member struct {
+	Hostname string
+	Role     string
+	// Addresses are its own: no VIP is among them.
+	Addresses []netip.Addr
+
+	Node     *talosx.Node // nil unless it answered as a member
+	Snapshot *talosx.Snapshot
+	Blank    bool   // a node in maintenance mode answers at its address
+	Silence  string // why it did not answer
+
+	Kubernetes *kubex.Node
+	Etcd       *talosx.EtcdMember
+	// ControlPlane is nil unless it answered as one.
+	ControlPlane *ControlPlane
+	// Ailments are its health problems.
+	Ailments []Ailment
+}
+
+// Members joins an observation's answers and lists into members, sorted by hostname.
+func Members(observation Observation, knownVIPs []netip.Addr) []Member {
+	var members []Member
+
+	for _, m := range joinMembers(observation, knownVIPs).members {
+		members = append(members, Member{
+			Hostname: m.hostname(), Role: m.role(), Addresses: m.addresses,
+			Node: m.node, Snapshot: m.snapshot, Blank: m.blank != nil, Silence: m.failure,
+			Kubernetes: m.kubernetes, Etcd: m.etcd, ControlPlane: m.plane, Ailments: m.ailments,
+		})
+	}
+
+	return members
 }

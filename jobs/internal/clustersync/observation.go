@@ -1,5 +1,8 @@
-// Package clustersync reads a cluster's members and brings the inventory up to
-// date with them. Observe touches no database, and decide no network.
+// Package clustersync reads a cluster's members and brings the inventory up to date with them, in three steps:
+//
+//   - Observe asks the cluster over the network and uses no database. Runners and `sync --site` call it too.
+//   - A decision matches the members to machine records, and works out outcomes and findings. It is a pure function.
+//   - Syncer, which runs in the server, loads the records and saves what was decided.
 package clustersync
 
 import (
@@ -33,7 +36,7 @@ type Listing[T any] struct {
 	Error string `json:"error,omitempty"` // why it could not be read
 }
 
-// Answer is what came of asking one endpoint or node who it is.
+// Answer is the result of asking one endpoint or node for its identity.
 type Answer struct {
 	Target string `json:"target"`
 	// Endpoint means that Target is one of the cluster's endpoints, not a node's address.
@@ -59,7 +62,7 @@ func (a *Answer) address() netip.Addr {
 	return address
 }
 
-// entry is a member as one of the lists has it.
+// entry is a member's names and addresses in one list: discovery's, etcd's or Kubernetes's.
 type entry struct {
 	names     []string
 	addresses []netip.Addr
@@ -119,8 +122,7 @@ func nodeKey(n *talosx.Node) string {
 // sharedSpace is where Tailscale and other tunnels take their addresses from.
 var sharedSpace = netip.MustParsePrefix("100.64.0.0/10")
 
-// remoteness ranks an address about which nothing else is known by how likely
-// it is to be a tunnel's rather than the node's own link's.
+// remoteness ranks an address by how likely it is to belong to a tunnel rather than to a physical link.
 func remoteness(address netip.Addr) int {
 	switch {
 	case sharedSpace.Contains(address), address.Is6() && address.IsPrivate():

@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// maxMembers is Kubernetes's own limit. A longer list is no real cluster's.
+	// maxMembers is Kubernetes's own limit. A longer list cannot come from a real cluster.
 	maxMembers = 5000
 	// maxAsking bounds the nodes of one cluster that are being asked at once.
 	maxAsking = 128
-	// maxControlPlanes bounds those that stand in as endpoints or are asked for their lists. etcd advises seven at most.
+	// maxControlPlanes bounds the control planes that are used as endpoints or asked for their lists. etcd advises seven at most.
 	maxControlPlanes = 16
 )
 
@@ -31,7 +31,7 @@ type Request struct {
 	Nodes              []string           `json:"nodes"`
 	KubernetesEndpoint string             `json:"kubernetes_endpoint"`
 
-	// ControlPlanes are the known ones, which serve as endpoints too.
+	// ControlPlanes are the recorded control planes, which are used as endpoints too.
 	ControlPlanes []string `json:"control_planes"`
 	// Recorded are the addresses of the cluster's machines. They are preferred
 	// to a member's other addresses, and asked if no list covers the workers.
@@ -43,12 +43,12 @@ type Request struct {
 
 	// skipListed asks only Nodes and the endpoints, not the members that the lists name.
 	skipListed bool
-	// skipControlPlanes leaves their static pods and API servers unasked.
+	// skipControlPlanes skips the checks of static pods and API servers.
 	skipControlPlanes bool
 }
 
-// observer asks everything as early as it can, so that the dead cost one
-// timeout together rather than one each.
+// observer sends every request as early as it can, so that all dead nodes
+// together cost one timeout rather than one each.
 type observer struct {
 	Request
 	ctx     context.Context
@@ -57,8 +57,8 @@ type observer struct {
 	asking  chan struct{}
 	sockets sockets
 
-	// gateway is the first control plane that answered directly. It is set, or
-	// known not to exist, once gatewayKnown is closed.
+	// gateway is the first control plane that answered directly; other nodes are asked through it.
+	// It is set, or known not to exist, once gatewayKnown is closed.
 	gateway      *talosx.Client
 	gatewayKnown chan struct{}
 	chooseOnce   sync.Once
@@ -66,11 +66,11 @@ type observer struct {
 	mu            sync.Mutex
 	clients       []*talosx.Client
 	questions     map[string]*question
-	met           map[string]bool
+	answered      map[string]bool
 	controlPlanes []*talosx.Node
 	// controlPlaneClients stay open until the end.
 	controlPlaneClients map[*talosx.Node]*talosx.Client
-	metWorker           bool
+	sawWorker           bool
 	listed              map[string]bool
 	kubernetes          kubernetesAccess
 	seen                Observation
@@ -84,7 +84,7 @@ func Observe(ctx context.Context, request Request) (Observation, error) {
 	o := &observer{
 		Request: request, ctx: ctx, cancel: cancel,
 		asking: make(chan struct{}, maxAsking), sockets: newSockets(), gatewayKnown: make(chan struct{}),
-		questions: map[string]*question{}, met: map[string]bool{}, listed: map[string]bool{},
+		questions: map[string]*question{}, answered: map[string]bool{}, listed: map[string]bool{},
 		controlPlaneClients: map[*talosx.Node]*talosx.Client{},
 	}
 	defer o.closeClients()
@@ -96,8 +96,13 @@ func Observe(ctx context.Context, request Request) (Observation, error) {
 
 	o.tasks.Wait()
 
-	if ctx.Err() == nil && len(o.met) == 0 {
-		return Observation{}, noAnswer(endpoints)
+	if ctx.Err() == nil && len(o.answered) == 0 {
+		failures := make([]error, len(endpoints))
+		for i, q := range endpoints {
+			failures[i] = q.err
+		}
+
+		return Observation{}, noEndpointError(failures)
 	}
 
 	o.retryKubernetes()
@@ -119,7 +124,7 @@ func Observe(ctx context.Context, request Request) (Observation, error) {
 		return Observation{}, err
 	}
 
-	// The order of arrival must not decide anything.
+	// The result must not depend on the order in which the answers arrived.
 	slices.SortFunc(o.seen.Answers, func(a, b Answer) int { return strings.Compare(a.Target, b.Target) })
 
 	return o.seen, nil
@@ -145,7 +150,7 @@ func (o *observer) askEndpoints() []*question {
 	return questions
 }
 
-// chooseGateway reports whether this was the first call, which alone counts.
+// chooseGateway sets the gateway on its first call only, and reports whether this was that call.
 func (o *observer) chooseGateway(client *talosx.Client) (chosen bool) {
 	o.chooseOnce.Do(func() {
 		o.gateway, chosen = client, true
@@ -155,7 +160,7 @@ func (o *observer) chooseGateway(client *talosx.Client) (chosen bool) {
 	return chosen
 }
 
-// checkGateway makes sure that the silence of nodes is not their endpoint's own.
+// checkGateway fails the sync if the gateway has died, since the nodes behind it would wrongly seem dead too.
 func (o *observer) checkGateway() error {
 	silent := slices.ContainsFunc(o.seen.Answers, func(a Answer) bool { return !a.Endpoint && a.Error != "" })
 	if o.gateway == nil || !silent || o.ctx.Err() != nil {
@@ -173,13 +178,4 @@ func (o *observer) closeClients() {
 	for _, client := range o.clients {
 		_ = client.Close() // nothing is in flight
 	}
-}
-
-func noAnswer(endpoints []*question) error {
-	failures := make([]error, len(endpoints))
-	for i, q := range endpoints {
-		failures[i] = q.err
-	}
-
-	return noEndpointError(failures)
 }

@@ -9,7 +9,7 @@ import (
 	"talos-manager/talosx"
 )
 
-// placeOf keeps the place of a record that is still right, and otherwise picks one.
+// placeOf returns the member's network, address and port. It keeps a record's if they are still right.
 func (d *decision) placeOf(m *member, own []*inventory.Machine) inventory.Place {
 	for _, machine := range own {
 		proven := d.Proofs[machine.AddrPort()] == m.hostname() && m.hostname() != "" && !slices.Contains(d.vips, machine.Address)

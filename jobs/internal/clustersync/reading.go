@@ -20,7 +20,7 @@ func (m *member) reading(clusterID, role string, kubernetes Listing[kubex.Node])
 	if m.snapshot != nil {
 		reading = inventory.ReadingOf(clusterID, m.snapshot)
 	} else {
-		reading = inventory.FailedReading(clusterID, role, cmp.Or(m.silence, "the node sent no snapshot"))
+		reading = inventory.FailedReading(clusterID, role, cmp.Or(m.failure, "the node sent no snapshot"))
 	}
 
 	section := talosx.Section[kubex.Node]{Data: m.kubernetes}
@@ -37,7 +37,7 @@ func (m *member) reading(clusterID, role string, kubernetes Listing[kubex.Node])
 	return reading
 }
 
-// isMachine goes by hardware, and by name where there is none to go by.
+// isMachine compares by hardware, or by hostname if the hardware is unknown.
 func isMachine(node *talosx.Node, machine *inventory.Machine) bool {
 	likeness := inventory.HardwareOf(node).Compare(machine.Hardware)
 

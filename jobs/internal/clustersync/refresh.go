@@ -11,8 +11,8 @@ import (
 	"talos-manager/kubex"
 )
 
-// Refresh reads one machine of a cluster anew, and judges it as a sync would.
-// Failure is why it could not be read, which its snapshot then records.
+// Refresh reads one machine of a cluster again, and checks its health as a sync would.
+// It returns as failure why the machine could not be read, which its snapshot records too.
 func (s *Syncer) Refresh(ctx context.Context, request Request, machine *inventory.Machine) (failure, err error) {
 	request.Nodes, request.Recorded, request.skipListed = []string{nodeAddress(machine).String()}, nil, true
 	request.skipControlPlanes = machine.Role != collections.ControlPlane
@@ -21,8 +21,8 @@ func (s *Syncer) Refresh(ctx context.Context, request Request, machine *inventor
 
 	observation, failure := Observe(ctx, request)
 	if failure != nil {
-		// Like a sync that could not look, it knows nothing of the machine.
-		change.Reading = (&member{silence: failure.Error()}).reading(machine.Cluster, machine.Role, Listing[kubex.Node]{Error: failure.Error()})
+		// No endpoint answered, which says nothing about the machine: only its snapshot changes.
+		change.Reading = (&member{failure: failure.Error()}).reading(machine.Cluster, machine.Role, Listing[kubex.Node]{Error: failure.Error()})
 
 		return failure, s.Store.Refresh(ctx, change)
 	}
@@ -47,21 +47,21 @@ func (s *Syncer) Refresh(ctx context.Context, request Request, machine *inventor
 	}
 
 	if m.node == nil {
-		failure = errors.New(m.silence)
+		failure = errors.New(m.failure)
 	}
 
 	if err := s.Store.Refresh(ctx, change); err != nil {
 		return failure, err
 	}
 
-	return failure, s.updateCluster(machine.Cluster, func(record *collections.Cluster) { m.restate(record, observation) })
+	return failure, s.updateCluster(machine.Cluster, func(record *collections.Cluster) { m.updateSummary(record, observation) })
 }
 
-// restate replaces what the last sync found of this member with what is seen of it now.
-func (m *member) restate(record *collections.Cluster, observation Observation) {
+// updateSummary replaces what the last sync found of this member with what is seen of it now.
+func (m *member) updateSummary(record *collections.Cluster, observation Observation) {
 	s := summaryOf(record)
 
-	i := slices.IndexFunc(s.rows, func(row matrixRow) bool { return row.Machine == m.machine.ID })
+	i := slices.IndexFunc(s.rows, func(row memberRow) bool { return row.Machine == m.machine.ID })
 	if i < 0 || m.machine.Lifecycle == collections.Maintenance {
 		return
 	}
@@ -85,18 +85,18 @@ func (m *member) restate(record *collections.Cluster, observation Observation) {
 		}
 
 		m.checkPending(&own)
-	case row.Outcome != collections.OutcomeMissing && row.Outcome != collections.OutcomeStale:
+	case !row.hasLeft():
 		own = own.without(unreadyCodes...)
-		own.add(collections.FindingNodeUnreachable, m.machine.ID, m.machine.Label()+" does not answer: "+m.silence)
+		own.add(collections.FindingNodeUnreachable, m.machine.ID, m.machine.Label()+" does not answer: "+m.failure)
 	}
 
 	s.findings = s.findings.replaced(map[string]findings{m.machine.ID: own})
 	s.write(record)
 }
 
-// findMember returns the machine as a member, or a silent member that says why it is none.
+// findMember returns the member that is this machine. If none answered, it returns one whose failure says why.
 func findMember(observation Observation, request Request, machine *inventory.Machine) *member {
-	members := assemble(observation, request.VIPs)
+	members := joinMembers(observation, request.VIPs)
 
 	for _, m := range members.members {
 		if m.node != nil && isMachine(m.node, machine) {
@@ -104,11 +104,11 @@ func findMember(observation Observation, request Request, machine *inventory.Mac
 		}
 	}
 
-	silent := &member{silence: "another machine answers at its address; sync the cluster"}
+	silent := &member{failure: "another machine answers at its address; sync the cluster"}
 
 	for _, answer := range observation.Answers {
 		if !answer.Endpoint && answer.Target == request.Nodes[0] && answer.Error != "" {
-			silent.silence, silent.blank = answer.Error, answer.Blank
+			silent.failure, silent.blank = answer.Error, answer.Blank
 		}
 	}
 

@@ -15,18 +15,18 @@ var unreadyCodes = []collections.FindingCode{
 
 // summary is what a cluster's record says of its members.
 type summary struct {
-	rows     []matrixRow
+	rows     []memberRow
 	findings findings
 }
 
-// standing is a machine of the cluster, as its own record has it.
-type standing struct {
+// machineState is what a machine's own record says of it.
+type machineState struct {
 	ID, Hostname, Address, Role, Version string
 	Status                               collections.MachineStatus
 	Lifecycle                            collections.Lifecycle
 }
 
-func (m standing) label() string { return cmp.Or(m.Hostname, m.Address, m.ID) }
+func (m machineState) label() string { return cmp.Or(m.Hostname, m.Address, m.ID) }
 
 func summaryOf(record *collections.Cluster) summary {
 	s := summary{findings: record.Findings()}
@@ -36,17 +36,17 @@ func summaryOf(record *collections.Cluster) summary {
 }
 
 func (s summary) write(record *collections.Cluster) {
-	record.Set(collections.FieldMembers, append([]matrixRow{}, s.rows...))
+	record.Set(collections.FieldMembers, append([]memberRow{}, s.rows...))
 	record.SetFindings(s.findings)
 }
 
-// following returns the summary as the machines' records would have it. Where the two differ, the machines are the newer word.
-func (s summary) following(machines []standing) summary {
+// correctedBy returns the summary corrected by the machines' records, which are newer wherever the two differ.
+func (s summary) correctedBy(machines []machineState) summary {
 	var (
-		next     summary
-		byID     = map[string]standing{}
-		listed   = map[string]bool{}
-		concerns = map[string]findings{}
+		next      summary
+		byID      = map[string]machineState{}
+		listed    = map[string]bool{}
+		byMachine = map[string]findings{}
 		// kept holds each member's findings that are still true.
 		kept = map[string]findings{}
 	)
@@ -56,11 +56,11 @@ func (s summary) following(machines []standing) summary {
 	}
 
 	for _, finding := range s.findings {
-		concerns[finding.Machine] = append(concerns[finding.Machine], finding)
+		byMachine[finding.Machine] = append(byMachine[finding.Machine], finding)
 	}
 
-	follow := func(row matrixRow, machine standing) {
-		row, kept[machine.ID] = row.following(machine, concerns[machine.ID])
+	correct := func(row memberRow, machine machineState) {
+		row, kept[machine.ID] = row.correctedBy(machine, byMachine[machine.ID])
 		next.rows, listed[machine.ID] = append(next.rows, row), true
 	}
 
@@ -69,19 +69,19 @@ func (s summary) following(machines []standing) summary {
 		case row.Machine == "":
 			next.rows = append(next.rows, row)
 		case here:
-			follow(row, machine)
+			correct(row, machine)
 		case row.Ready, row.Outcome == collections.OutcomeMissing:
 			kept[row.Machine] = nil
 		default:
-			// Releasing its record does not make the cluster well while the node is still listed.
-			kept[row.Machine], row.Machine = concerns[row.Machine].detached(), ""
+			// Releasing its record does not make the cluster healthy while the node is still listed.
+			kept[row.Machine], row.Machine = byMachine[row.Machine].detached(), ""
 			next.rows = append(next.rows, row)
 		}
 	}
 
 	for _, machine := range machines {
 		if !listed[machine.ID] && machine.Status != collections.Pending {
-			follow(machine.newRow(), machine)
+			correct(machine.newRow(), machine)
 		}
 	}
 
@@ -91,28 +91,27 @@ func (s summary) following(machines []standing) summary {
 }
 
 // newRow is that of a machine that has joined since the last sync.
-func (m standing) newRow() matrixRow {
-	return matrixRow{
+func (m machineState) newRow() memberRow {
+	return memberRow{
 		Machine: m.ID, Hostname: m.Hostname, Address: m.Address, Role: m.Role, Outcome: collections.OutcomeAssigned,
 		Discovery: unknown, Kubernetes: unknown, Etcd: unknown,
 	}
 }
 
-// following corrects a member's row, and its findings, by its machine.
-func (row matrixRow) following(m standing, f findings) (matrixRow, findings) {
+// correctedBy corrects a member's row, and its findings, by its machine.
+func (row memberRow) correctedBy(m machineState, f findings) (memberRow, findings) {
 	row.TalosVersion = cmp.Or(m.Version, row.TalosVersion)
-	gone := row.Outcome == collections.OutcomeMissing || row.Outcome == collections.OutcomeStale
 
 	switch {
 	case m.Status == collections.Ready:
-		if gone {
+		if row.hasLeft() {
 			row.Outcome = collections.OutcomeAlreadyHere
 		}
 
 		row.Answered, row.Ready = true, true
 
 		return row, f.without(unreadyCodes...).without(collections.FindingMachineMissing, collections.FindingMemberStale)
-	case gone:
+	case row.hasLeft():
 		row.Ready = false // its findings say why already
 	case m.Lifecycle == collections.Unreachable:
 		row.Answered, row.Ready = false, false
@@ -126,12 +125,12 @@ func (row matrixRow) following(m standing, f findings) (matrixRow, findings) {
 
 		if !f.has(collections.FindingNodeReset) {
 			f = f.without(unreadyCodes...)
-			f.add(collections.FindingNodeReset, m.ID, m.label()+" is in maintenance mode, so it is no working member.")
+			f.add(collections.FindingNodeReset, m.ID, m.label()+" is in maintenance mode, so it no longer works as a member.")
 		}
 	case m.Status == collections.NotReady || !row.Answered:
 		f = f.without(collections.FindingNodeUnreachable, collections.FindingNodeReset)
 
-		// A node that did not tell its status is not ready for that reason.
+		// A node that did not report its status is not ready for that reason.
 		if !f.has(unreadyCodes...) && (row.Ready || !row.Answered || !f.has(collections.FindingNodeUnread)) {
 			f.add(collections.FindingNodeUnchecked, m.ID, m.label()+" is not known to be ready: it has changed since it was last checked.")
 		}
@@ -150,7 +149,7 @@ func (f findings) without(codes ...collections.FindingCode) findings {
 	return slices.DeleteFunc(slices.Clone(f), func(finding collections.Finding) bool { return finding.Is(codes...) })
 }
 
-// detached are the same findings, once their machine has no record in the cluster.
+// detached returns the same findings for a machine that has been released or deleted.
 func (f findings) detached() findings {
 	f = slices.Clone(f)
 	for i := range f {
@@ -161,7 +160,7 @@ func (f findings) detached() findings {
 	return f
 }
 
-// replaced gives some machines, by id, other findings. Those that stay keep their order.
+// replaced swaps the findings of some machines, given by id, for new ones. Findings that stay keep their order.
 func (f findings) replaced(by map[string]findings) findings {
 	next := slices.DeleteFunc(slices.Clone(f), func(finding collections.Finding) bool {
 		own, replaced := by[finding.Machine]

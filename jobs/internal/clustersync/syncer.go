@@ -2,13 +2,9 @@ package clustersync
 
 import (
 	"context"
-	"database/sql"
 	"errors"
-	"fmt"
 	"net/netip"
-	"slices"
 
-	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
 	"github.com/pocketbase/pocketbase/tools/types"
 
@@ -18,7 +14,7 @@ import (
 	"talos-manager/jobs/internal/versions"
 )
 
-// Source is the way to a cluster.
+// Source reads a cluster: the server dials it, or a command at its site posts what it saw.
 type Source interface {
 	// Observe is this package's Observe, with the source's credential and way to dial.
 	Observe(ctx context.Context, request Request) (Observation, error)
@@ -53,7 +49,7 @@ func (s *Syncer) Work(clusterID string, source Source) runs.Work {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case errors.Is(err, runs.ErrExpired), errors.Is(err, runs.ErrInterrupted):
-			return nil, err // it says nothing of the cluster
+			return nil, err // the run failed, not the cluster
 		case err != nil:
 			return nil, errors.Join(err, s.saveFailure(clusterID, err))
 		}
@@ -103,18 +99,6 @@ func RequestFor(app core.App, record *collections.Cluster) (Request, error) {
 	return request, nil
 }
 
-func clusterOf(record *collections.Cluster) cluster {
-	return cluster{
-		ID:          record.Id,
-		Site:        record.Site(),
-		Owner:       record.GetString(collections.FieldOwner),
-		IssuerKeyID: record.GetString(collections.FieldCAKeyID),
-
-		Endpoints:         record.Endpoints(),
-		CredentialExpires: record.GetDateTime(collections.FieldCredentialExpires).Time(),
-	}
-}
-
 func (s *Syncer) apply(ctx context.Context, record *collections.Cluster, sequence int64, observation Observation, source Source) ([]collections.Result, error) {
 	var (
 		d      *decision
@@ -124,7 +108,7 @@ func (s *Syncer) apply(ctx context.Context, record *collections.Cluster, sequenc
 
 	attempt := func(mayPostpone bool) error {
 		return s.Store.Update(ctx, sequence, func() ([]inventory.Change, error) {
-			members := assemble(observation, record.VIPs())
+			members := joinMembers(observation, record.VIPs())
 
 			known, err := s.load(clusterOf(record), members)
 			if err != nil {
@@ -144,7 +128,7 @@ func (s *Syncer) apply(ctx context.Context, record *collections.Cluster, sequenc
 		})
 	}
 
-	// Proofs take the network, so a run that needs some gives up its turn to write while it gathers them.
+	// Checking certificates uses the network, so it happens between two attempts, without the store's lock.
 	err := attempt(true)
 	if err == nil && len(wanted) > 0 {
 		proofs = source.Prove(ctx, wanted)
@@ -161,84 +145,10 @@ func (s *Syncer) apply(ctx context.Context, record *collections.Cluster, sequenc
 	})
 }
 
-func (s *Syncer) load(synced cluster, members *roster) (records, error) {
-	known := records{Cluster: synced, NewID: core.GenerateDefaultRandomId}
-
-	record, err := collections.FindCluster(s.App, synced.ID)
-	if err != nil {
-		return known, err
-	}
-
-	if now := clusterOf(record); now.IssuerKeyID != synced.IssuerKeyID || now.Site != synced.Site || now.Owner != synced.Owner {
-		return known, errors.New("the cluster's CA, site or owner changed during the sync: sync it again")
-	}
-
-	query := inventory.Query{Cluster: synced.ID, Owner: synced.Owner, IssuerKeyIDs: []string{synced.IssuerKeyID}}
-
-	for _, m := range members.members {
-		query.Hardware = append(query.Hardware, m.hardware())
-		query.Addresses = append(query.Addresses, inventory.AddressTexts(m.addresses)...)
-		query.Addresses = append(query.Addresses, inventory.AddressTexts(m.reachedAt)...)
-	}
-
-	if known.Machines, err = inventory.Load(s.App, query); err != nil {
-		return known, err
-	}
-
-	known.Networks, err = s.loadNetworks(record, query.Addresses)
-
-	return known, err
-}
-
-// loadNetworks returns the networks of the cluster's site that hold any of the addresses.
-func (s *Syncer) loadNetworks(record *collections.Cluster, addresses []string) ([]network, error) {
-	// A site may have hundreds, so only those that matter are loaded whole.
-	var all []struct {
-		ID   string `db:"id"`
-		CIDR string `db:"cidr"`
-	}
-
-	err := s.App.DB().Select(collections.FieldID, collections.FieldCIDR).From(collections.Networks).
-		Where(dbx.HashExp{collections.FieldSite: record.Site()}).All(&all)
-	if err != nil {
-		return nil, fmt.Errorf("load networks: %w", err)
-	}
-
-	parsed := make([]netip.Addr, len(addresses))
-	for i, address := range addresses {
-		parsed[i], _ = netip.ParseAddr(address)
-	}
-
-	var networks []network
-
-	for _, row := range all {
-		prefix, err := collections.ParseCIDR(row.CIDR)
-		if err != nil || !slices.ContainsFunc(parsed, prefix.Contains) {
-			continue
-		}
-
-		candidate, err := s.App.FindRecordById(collections.Networks, row.ID)
-		if errors.Is(err, sql.ErrNoRows) {
-			continue
-		} else if err != nil {
-			return nil, fmt.Errorf("load networks: %w", err)
-		}
-
-		// A network whose owner is gone is trusted with nothing.
-		owner, _ := s.App.FindRecordById(collections.Users, candidate.GetString(collections.FieldOwner))
-
-		networks = append(networks, network{
-			ID: candidate.Id, Prefix: prefix, Port: collections.AsNetwork(candidate).Port(), Trusted: collections.CanEdit(owner, record.Record),
-		})
-	}
-
-	return networks, nil
-}
-
 // summarise writes what the sync concluded about the cluster as a whole.
 func (d *decision) summarise(record *collections.Cluster, now types.DateTime) {
 	record.SetFindings(d.findings(now.Time()))
-	record.Set(collections.FieldMembers, d.matrix())
+	record.Set(collections.FieldMembers, d.rows())
 	record.SetVIPs(d.vips)
 	record.Set(collections.FieldConnectionError, "")
 	record.Set(collections.FieldLastSynced, now)
@@ -257,7 +167,7 @@ func (d *decision) summarise(record *collections.Cluster, now types.DateTime) {
 	}
 }
 
-// oldestTalosVersion stands for the cluster: it is on a version once every node is.
+// oldestTalosVersion is the cluster's version: it counts as upgraded only once every node is.
 func (d *decision) oldestTalosVersion() string {
 	var oldest string
 
@@ -270,14 +180,14 @@ func (d *decision) oldestTalosVersion() string {
 	return oldest
 }
 
-// saveFailure leaves the machines as they are: a sync that could not look knows nothing of them.
+// saveFailure leaves the machines as they are: a sync that could not reach the cluster has learnt nothing about them.
 func (s *Syncer) saveFailure(clusterID string, failure error) error {
 	return s.updateCluster(clusterID, func(record *collections.Cluster) {
 		record.Set(collections.FieldConnectionError, runs.ErrorText(failure))
 	})
 }
 
-// updateCluster gives the machines the last word, since a scan may have seen them later.
+// updateCluster applies change, and then corrects the cluster by its machines, which a scan may have seen later.
 func (s *Syncer) updateCluster(id string, change func(*collections.Cluster)) error {
 	return s.App.RunInTransaction(func(tx core.App) error {
 		record, err := collections.FindCluster(tx, id)
@@ -287,7 +197,7 @@ func (s *Syncer) updateCluster(id string, change func(*collections.Cluster)) err
 
 		change(record)
 
-		if _, err := followMachines(tx, record); err != nil {
+		if _, err := correctByMachines(tx, record); err != nil {
 			return err
 		}
 

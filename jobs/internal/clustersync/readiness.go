@@ -14,20 +14,20 @@ import (
 	"talos-manager/jobs/internal/inventory"
 )
 
-// followed are the fields of a machine that its cluster's record repeats or depends on.
-var followed = []string{collections.FieldCluster, collections.FieldStatus, collections.FieldLifecycle, collections.FieldTalosVersion}
+// watchedFields are the fields of a machine that its cluster's record repeats or depends on.
+var watchedFields = []string{collections.FieldCluster, collections.FieldStatus, collections.FieldLifecycle, collections.FieldTalosVersion}
 
-// follower keeps each cluster's members, findings and status in line with its machines.
-type follower struct {
+// clusterUpdater keeps each cluster's members, findings and status in line with its machines.
+type clusterUpdater struct {
 	app core.App
 	// outdated holds ids of clusters, so that a batch of machines costs each cluster one update.
 	outdated sync.Map
 }
 
-// BindReadiness makes a machine's status the one word on its readiness, whoever
-// saves the machine: a scan, a sync, a refresh or an intent.
+// BindReadiness updates a cluster whenever the status of one of its machines changes,
+// whether a scan, a sync, a refresh or an intent saved the machine.
 func BindReadiness(app core.App) {
-	f := &follower{app: app}
+	u := &clusterUpdater{app: app}
 
 	app.OnRecordCreateExecute(collections.Machines).BindFunc(func(e *core.RecordEvent) error {
 		collections.AsMachine(e.Record).MarkNotReadyIfDown()
@@ -43,9 +43,9 @@ func BindReadiness(app core.App) {
 			return err
 		}
 
-		if slices.ContainsFunc(followed, func(field string) bool { return before.GetString(field) != e.Record.GetString(field) }) {
-			f.outdate(e.App, e.Record, before.GetString(collections.FieldCluster))
-			f.outdate(e.App, e.Record, e.Record.GetString(collections.FieldCluster))
+		if slices.ContainsFunc(watchedFields, func(field string) bool { return before.GetString(field) != e.Record.GetString(field) }) {
+			u.updateAfter(e.App, e.Record, before.GetString(collections.FieldCluster))
+			u.updateAfter(e.App, e.Record, e.Record.GetString(collections.FieldCluster))
 		}
 
 		return nil
@@ -56,22 +56,22 @@ func BindReadiness(app core.App) {
 			return err
 		}
 
-		f.outdate(e.App, e.Record, e.Record.Original().GetString(collections.FieldCluster))
+		u.updateAfter(e.App, e.Record, e.Record.Original().GetString(collections.FieldCluster))
 
 		return nil
 	})
 
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
-		if err := f.catchUp(); err != nil {
-			return fmt.Errorf("bring the clusters in line with their machines: %w", err)
+		if err := u.updateAll(); err != nil {
+			return fmt.Errorf("update the clusters from their machines: %w", err)
 		}
 
 		return e.Next()
 	})
 }
 
-// outdate updates a cluster once the write to one of its machines is over, and before the writer goes on.
-func (f *follower) outdate(writer core.App, machine *core.Record, id string) {
+// updateAfter updates a cluster as soon as the write to one of its machines is committed, before the writer continues.
+func (u *clusterUpdater) updateAfter(writer core.App, machine *core.Record, id string) {
 	if id == "" {
 		return
 	}
@@ -79,44 +79,44 @@ func (f *follower) outdate(writer core.App, machine *core.Record, id string) {
 	poster, _ := machine.GetRaw(collections.KeyPostedBy).(*core.Record)
 
 	if !writer.IsTransactional() {
-		f.update(id, poster)
+		u.update(id, poster)
 
 		return
 	}
 
-	f.outdated.Store(id, nil)
+	u.outdated.Store(id, nil)
 	writer.TxInfo().OnComplete(func(error) error {
-		if _, due := f.outdated.LoadAndDelete(id); due {
-			f.update(id, poster)
+		if _, due := u.outdated.LoadAndDelete(id); due {
+			u.update(id, poster)
 		}
 
 		return nil
 	})
 }
 
-// catchUp mends what an older release stored, and what a crash between the two writes left.
-func (f *follower) catchUp() error {
+// updateAll corrects, at start, clusters that an older release stored, or that a crash left behind their machines.
+func (u *clusterUpdater) updateAll() error {
 	var ids []string
 
-	err := f.app.DB().Select(collections.FieldCluster).Distinct(true).From(collections.Machines).
+	err := u.app.DB().Select(collections.FieldCluster).Distinct(true).From(collections.Machines).
 		Where(dbx.NotIn(collections.FieldStatus, collections.Ready, collections.Unassigned)).Column(&ids)
 
 	for _, id := range ids {
-		f.update(id, nil)
+		u.update(id, nil)
 	}
 
 	return err
 }
 
-// update only logs a failure: the machine is saved, and the next sync writes the cluster anew.
-func (f *follower) update(id string, poster *core.Record) {
-	err := f.app.RunInTransaction(func(tx core.App) error {
+// update only logs a failure: the machine is saved, and the next sync rewrites the cluster.
+func (u *clusterUpdater) update(id string, poster *core.Record) {
+	err := u.app.RunInTransaction(func(tx core.App) error {
 		record, err := collections.FindCluster(tx, id)
 		if err != nil {
 			return err
 		}
 
-		if changed, err := followMachines(tx, record); err != nil || !changed {
+		if changed, err := correctByMachines(tx, record); err != nil || !changed {
 			return err
 		}
 
@@ -135,17 +135,17 @@ func (f *follower) update(id string, poster *core.Record) {
 		return tx.Save(record)
 	})
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
-		f.app.Logger().Error("Could not bring a cluster in line with its machines", "cluster", id, "error", err)
+		u.app.Logger().Error("Could not update a cluster from its machines", "cluster", id, "error", err)
 	}
 }
 
-// followMachines corrects a cluster's members and findings by its machines' records. It saves nothing.
-func followMachines(tx core.App, record *collections.Cluster) (changed bool, err error) {
+// correctByMachines corrects a cluster's members and findings by its machines' records. It saves nothing.
+func correctByMachines(tx core.App, record *collections.Cluster) (changed bool, err error) {
 	if record.GetDateTime(collections.FieldLastSynced).IsZero() {
 		return false, nil
 	}
 
-	var machines []standing
+	var machines []machineState
 
 	err = tx.DB().Select(
 		collections.FieldID, collections.FieldHostname, collections.FieldAddress, collections.FieldRole,
@@ -157,7 +157,7 @@ func followMachines(tx core.App, record *collections.Cluster) (changed bool, err
 	}
 
 	before := summaryOf(record)
-	after := before.following(machines)
+	after := before.correctedBy(machines)
 
 	if slices.Equal(before.rows, after.rows) && slices.Equal(before.findings, after.findings) {
 		return false, nil

@@ -23,7 +23,7 @@ func Decode(raw []byte) (Observation, error) {
 		return o, err
 	}
 
-	// The order in which they were sent must not decide anything.
+	// The result must not depend on the order in which they were sent.
 	slices.SortStableFunc(o.Answers, func(a, b Answer) int { return strings.Compare(a.Target, b.Target) })
 
 	return o, errors.Join(
@@ -41,7 +41,7 @@ func Decode(raw []byte) (Observation, error) {
 }
 
 func checkAnswers(answers []Answer) error {
-	asked, met := map[Answer]bool{}, map[string]bool{}
+	asked, answered := map[Answer]bool{}, map[string]bool{}
 
 	for _, a := range answers {
 		question := Answer{Target: a.Target, Endpoint: a.Endpoint}
@@ -54,7 +54,7 @@ func checkAnswers(answers []Answer) error {
 		case (a.Node == nil) == (a.Error == ""):
 			return fmt.Errorf("%s needs either a node or an error", a.Target)
 		case a.Node == nil && (a.Snapshot != nil || a.ControlPlane != nil), a.Node != nil && a.Blank != nil:
-			return fmt.Errorf("%s cannot both have answered as a member and not have", a.Target)
+			return fmt.Errorf("%s has the fields both of a member that answered and of one that did not", a.Target)
 		}
 
 		if err := errors.Join(observation.CheckNode(a.Node, a.Snapshot), observation.CheckNode(a.Blank, nil), a.ControlPlane.check()); err != nil {
@@ -62,11 +62,11 @@ func checkAnswers(answers []Answer) error {
 		}
 
 		if asked[question] = true; a.Node != nil {
-			met[nodeKey(a.Node)] = true
+			answered[nodeKey(a.Node)] = true
 		}
 	}
 
-	if len(met) == 0 || len(met) > maxMembers {
+	if len(answered) == 0 || len(answered) > maxMembers {
 		return fmt.Errorf("between 1 and %d members must have answered", maxMembers)
 	}
 

@@ -17,8 +17,8 @@ const (
 	notApplicable presence = "n/a"
 )
 
-// matrixRow holds one node against each source.
-type matrixRow struct {
+// memberRow is a row of the cluster's `members` field: one node, and which sources list it.
+type memberRow struct {
 	Machine        string              `json:"machine"`
 	Hostname       string              `json:"hostname"`
 	Address        string              `json:"address"`
@@ -31,20 +31,25 @@ type matrixRow struct {
 	Discovery      presence            `json:"discovery"`
 	Kubernetes     presence            `json:"kubernetes"`
 	Etcd           presence            `json:"etcd"`
-	// Departed marks a removed node that only lingers in discovery, and says nothing of the cluster's health.
+	// Departed marks a removed node that only discovery still lists. It does not count against the cluster's health.
 	Departed bool `json:"departed,omitempty"`
 }
 
-// matrix has a row for each member, and then for each of the cluster's machines that is none.
-func (d *decision) matrix() []matrixRow {
-	rows := make([]matrixRow, 0, len(d.members)+len(d.missing))
+// hasLeft reports whether the last sync found that the node is no longer a member.
+func (row memberRow) hasLeft() bool {
+	return row.Outcome == collections.OutcomeMissing || row.Outcome == collections.OutcomeStale
+}
+
+// rows has a row for each member, and then one for each missing machine.
+func (d *decision) rows() []memberRow {
+	rows := make([]memberRow, 0, len(d.members)+len(d.missing))
 
 	for _, m := range d.members {
 		rows = append(rows, d.withSources(d.rowOf(m), m))
 	}
 
 	for _, machine := range d.missing {
-		rows = append(rows, d.withSources(matrixRow{
+		rows = append(rows, d.withSources(memberRow{
 			Machine: machine.ID, Hostname: machine.Hostname, Address: inventory.AddressText(machine.Address),
 			Role: machine.Role, TalosVersion: machine.TalosVersion, Outcome: collections.OutcomeMissing,
 		}, &member{}))
@@ -53,8 +58,8 @@ func (d *decision) matrix() []matrixRow {
 	return rows
 }
 
-func (d *decision) rowOf(m *member) matrixRow {
-	row := matrixRow{
+func (d *decision) rowOf(m *member) memberRow {
+	row := memberRow{
 		Machine: m.machineID(), Hostname: m.hostname(), Role: m.role(), Outcome: m.outcome,
 		Address:  inventory.AddressText(bestAddress(m.addresses, nil, func(netip.Addr) bool { return true })),
 		Answered: m.node != nil, Ready: m.ready(), Departed: d.hasDeparted(m),
@@ -75,7 +80,7 @@ func (d *decision) rowOf(m *member) matrixRow {
 	return row
 }
 
-func (d *decision) withSources(row matrixRow, m *member) matrixRow {
+func (d *decision) withSources(row memberRow, m *member) memberRow {
 	seen := d.observation
 
 	row.Discovery = presenceIn(seen.Discovery.Read, m.discovery != nil)

@@ -17,7 +17,7 @@ import (
 // defaultConnectTimeout is that of talosx.Options.
 const defaultConnectTimeout = 3 * time.Second
 
-var errDead = errors.New("it answers neither through a control plane nor at its own address, and Kubernetes does not have it as Ready")
+var errDead = errors.New("it answers neither through a control plane nor at its own address, and it is not Ready in Kubernetes")
 
 func (o *observer) connectTimeout() time.Duration {
 	return cmp.Or(o.Options.ConnectTimeout, defaultConnectTimeout)
@@ -44,12 +44,12 @@ func (o *observer) untilDead(target string) (ctx context.Context, stop func()) {
 	}
 }
 
-// isDead takes a little over a connect timeout. A slow node that is Ready, or can be dialled, keeps its whole time.
+// isDead takes a little over a connect timeout. A slow node that is Ready, or can be dialled, gets the full call timeout.
 func (o *observer) isDead(ctx context.Context, address netip.Addr) bool {
-	patience := o.connectTimeout()
-	earliest := time.After(patience)
+	timeout := o.connectTimeout()
+	earliest := time.After(timeout)
 
-	if !passes(ctx, time.After(patience/3)) || o.mayBeReady(address) {
+	if !waitFor(ctx, time.After(timeout/3)) || o.mayBeReady(address) {
 		return false
 	}
 
@@ -58,7 +58,7 @@ func (o *observer) isDead(ctx context.Context, address netip.Addr) bool {
 
 	release()
 
-	return slices.Contains([]talosx.Failure{talosx.Silent, talosx.Refused}, talosx.FailureOf(err)) && passes(ctx, earliest)
+	return slices.Contains([]talosx.Failure{talosx.Silent, talosx.Refused}, talosx.FailureOf(err)) && waitFor(ctx, earliest)
 }
 
 func (o *observer) mayBeReady(address netip.Addr) bool {
@@ -79,10 +79,10 @@ func (o *observer) mayBeReady(address netip.Addr) bool {
 	})
 }
 
-// passes reports whether the moment comes before ctx ends.
-func passes(ctx context.Context, moment <-chan time.Time) bool {
+// waitFor waits for the timer, and returns false if ctx ends first.
+func waitFor(ctx context.Context, timer <-chan time.Time) bool {
 	select {
-	case <-moment:
+	case <-timer:
 		return true
 	case <-ctx.Done():
 		return false
