@@ -35,7 +35,7 @@ func TestACheckFailsOnAControlPlaneThatOnlyKubernetesCallsReady(t *testing.T) {
 		"failing /readyz":   {talossim.Fault{APIServerNotReady: true}, []string{"api_server_not_ready"}, cp3 + ":6443: it is not ready"},
 		"unhealthy service": {talossim.Fault{UnhealthyServices: []string{"trustd"}}, []string{"node_not_ready"}, "services: trustd not healthy"},
 		"pods withheld": {
-			talossim.Fault{DeniedResources: []string{"StaticPodStatuses.kubernetes.talos.dev"}}, []string{"node_unread"}, "did not tell its static pods",
+			talossim.Fault{DeniedResources: []string{"StaticPodStatuses.kubernetes.talos.dev"}}, []string{"node_unread"}, "did not report its static pods",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -79,7 +79,7 @@ func (o *observer) askThroughGateway(q *question) {
 	if q.err != nil && errors.Is(context.Cause(ctx), errDead) {
 		q.fail(errDead)
 	} else if q.mayBeBlank() {
-		release := o.sockets.take(o.ctx)
+		release, _ := o.sockets.Acquire(o.ctx) // if the sync has ended, the probe fails at once
 		o.probeBlank(q)
 		release()
 	}
@@ -89,7 +89,7 @@ func (o *observer) askThroughGateway(q *question) {
 
 // askDirectly keeps its connection only if more is to be read over it.
 func (o *observer) askDirectly(q *question) {
-	release := o.sockets.take(o.ctx)
+	release, _ := o.sockets.Acquire(o.ctx) // if the sync has ended, the call below reports that
 	defer release()
 
 	client, err := talosx.Connect(o.Options, o.Credential, q.answer.Target)

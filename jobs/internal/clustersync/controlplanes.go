@@ -146,7 +146,10 @@ func (o *observer) readAPIServer(client *talosx.Client, node *talosx.Node, podRe
 }
 
 func (o *observer) askReadyz(server netip.AddrPort) (APIState, error) {
-	release := o.sockets.take(o.ctx)
+	release, err := o.sockets.Acquire(o.ctx)
+	if err != nil {
+		return APIUnknown, err
+	}
 	defer release()
 
 	var connected atomic.Bool

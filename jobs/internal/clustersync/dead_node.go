@@ -53,8 +53,12 @@ func (o *observer) isDead(ctx context.Context, address netip.Addr) bool {
 		return false
 	}
 
-	release := o.sockets.take(ctx)
-	_, err := talosx.Probe(ctx, o.Options, netip.AddrPortFrom(address, talosx.DefaultPort))
+	release, err := o.sockets.Acquire(ctx)
+	if err != nil {
+		return false
+	}
+
+	_, err = talosx.Probe(ctx, o.Options, netip.AddrPortFrom(address, talosx.DefaultPort))
 
 	release()
 

@@ -12,11 +12,9 @@ import (
 	"talos-manager/talosx"
 )
 
-// WithEndpoint dials the endpoints side by side and calls use with the first control
-// plane that answers. If only workers answer, it is called with one of them.
-func WithEndpoint(ctx context.Context, options talosx.Options, credential *talosx.Credential, endpoints []string,
-	use func(*talosx.Client, *talosx.Node) error,
-) error {
+// WithEndpoint dials the endpoints and recorded control planes at once, and calls use with the first
+// control plane that answers. If only workers answer, it is called with one of them.
+func (r Request) WithEndpoint(ctx context.Context, use func(*talosx.Client, *talosx.Node) error) error {
 	type attempt struct {
 		client *talosx.Client
 		node   *talosx.Node
@@ -29,17 +27,18 @@ func WithEndpoint(ctx context.Context, options talosx.Options, credential *talos
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
+	endpoints := slices.Concat(r.Endpoints, r.ControlPlanes)
 	attempts := make(chan attempt, len(endpoints))
-	direct := newSockets()
+	share := r.Sockets.Share(maxDialling)
 
 	var sawWorker atomic.Bool
 
 	for _, endpoint := range endpoints {
 		tasks.Go(func() {
-			release := direct.take(ctx)
+			release, _ := share.Acquire(ctx) // if ctx has ended, the call below reports that
 			defer release()
 
-			client, err := talosx.Connect(options, credential, endpoint)
+			client, err := talosx.Connect(r.Options, r.Credential, endpoint)
 			if err != nil {
 				attempts <- attempt{err: err}
 
@@ -102,4 +101,9 @@ func noEndpointError(failures []error) error {
 	}
 
 	return err
+}
+
+// WithEndpoint is the former form of Request.WithEndpoint, until its callers have moved.
+func WithEndpoint(ctx context.Context, options talosx.Options, credential *talosx.Credential, endpoints []string, use func(*talosx.Client, *talosx.Node) error) error {
+	return Request{Options: options, Credential: credential, Endpoints: endpoints}.WithEndpoint(ctx, use)
 }

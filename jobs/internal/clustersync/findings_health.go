@@ -10,21 +10,21 @@ import (
 func (m *member) checkHealth(f *findings) {
 	var node, pods, api []string
 
-	for _, ailment := range m.ailments {
+	for _, problem := range m.problems {
 		switch {
-		case !ailment.Unready(), ailment.Kind == Unread: // these have findings of their own
-		case ailment.Kind == APIServer:
-			api = append(api, ailment.Text)
-		case ailment.Kind == StaticPod, ailment.Kind == Condition && ailment.Part == StaticPodsCondition:
-			pods = append(pods, ailment.Text)
+		case !problem.Unready(), problem.Kind == Unread: // these have findings of their own
+		case problem.Kind == APIServer:
+			api = append(api, problem.Text)
+		case problem.Kind == StaticPod, problem.Kind == Condition && problem.Part == StaticPodsCondition:
+			pods = append(pods, problem.Text)
 		default:
-			node = append(node, ailment.Text)
+			node = append(node, problem.Text)
 		}
 	}
 
 	add := func(code collections.FindingCode, texts []string) {
 		if len(texts) > 0 {
-			f.add(code, m.machineID(), m.label()+" "+strings.Join(texts[:min(len(texts), maxNamedAilments)], "; it ")+".")
+			f.add(code, m.machineID(), m.label()+" "+strings.Join(texts[:min(len(texts), maxNamedProblems)], "; it ")+".")
 		}
 	}
 
@@ -33,8 +33,8 @@ func (m *member) checkHealth(f *findings) {
 	add(collections.FindingAPIServerNotReady, api)
 }
 
-// maxNamedAilments bounds a finding's message, whatever a node claims.
-const maxNamedAilments = 8
+// maxNamedProblems bounds a finding's message, whatever a node claims.
+const maxNamedProblems = 8
 
 // checkAPIServerAsked reports an API server that could not be asked directly. If Kubernetes was not read at all, that has its own finding.
 func (d *decision) checkAPIServerAsked(f *findings, m *member) {

@@ -27,7 +27,7 @@ type member struct {
 	discovery  *talosx.Member
 	etcd       *talosx.EtcdMember
 	kubernetes *kubex.Node
-	ailments   []Ailment
+	problems   []Problem
 
 	candidates []*inventory.Machine // the records that might be this host
 	matched    []*inventory.Machine // the records that are this host
@@ -64,7 +64,7 @@ func joinMembers(observation Observation, knownVIPs []netip.Addr) *memberList {
 	l.explainFailures(observation.Answers)
 
 	for _, m := range l.members {
-		m.ailments = m.diagnose(observation)
+		m.problems = m.diagnose(observation)
 	}
 
 	slices.SortStableFunc(l.members, func(a, b *member) int { return strings.Compare(a.hostname(), b.hostname()) })
@@ -252,8 +252,8 @@ type Member struct {
 	Etcd       *talosx.EtcdMember
 	// ControlPlane is nil unless it answered as one.
 	ControlPlane *ControlPlane
-	// Ailments are its health problems.
-	Ailments []Ailment
+	// Problems is all that is wrong with it.
+	Problems, Ailments []Problem
 }
 
 // Members joins an observation's answers and lists into members, sorted by hostname.
@@ -264,7 +264,7 @@ func Members(observation Observation, knownVIPs []netip.Addr) []Member {
 		members = append(members, Member{
 			Hostname: m.hostname(), Role: m.role(), Addresses: m.addresses,
 			Node: m.node, Snapshot: m.snapshot, Blank: m.blank != nil, Silence: m.failure,
-			Kubernetes: m.kubernetes, Etcd: m.etcd, ControlPlane: m.plane, Ailments: m.ailments,
+			Kubernetes: m.kubernetes, Etcd: m.etcd, ControlPlane: m.plane, Problems: m.problems, Ailments: m.problems,
 		})
 	}
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sourcegraph/conc"
 
+	"talos-manager/jobs/internal/sockets"
 	"talos-manager/talosx"
 )
 
@@ -19,6 +20,8 @@ const (
 	maxMembers = 5000
 	// maxAsking bounds the nodes of one cluster that are being asked at once.
 	maxAsking = 128
+	// maxDialling bounds the hosts of one cluster that are being dialled directly at once.
+	maxDialling = 64
 	// maxControlPlanes bounds the control planes that are used as endpoints or asked for their lists. etcd advises seven at most.
 	maxControlPlanes = 16
 )
@@ -27,6 +30,7 @@ const (
 type Request struct {
 	Credential         *talosx.Credential `json:"-"`
 	Options            talosx.Options     `json:"-"`
+	Sockets            *sockets.Limiter   `json:"-"` // nil for a limit of its own
 	Endpoints          []string           `json:"endpoints"`
 	Nodes              []string           `json:"nodes"`
 	KubernetesEndpoint string             `json:"kubernetes_endpoint"`
@@ -55,7 +59,7 @@ type observer struct {
 	cancel  context.CancelCauseFunc
 	tasks   conc.WaitGroup
 	asking  chan struct{}
-	sockets sockets
+	sockets *sockets.Share
 
 	// gateway is the first control plane that answered directly; other nodes are asked through it.
 	// It is set, or known not to exist, once gatewayKnown is closed.
@@ -83,7 +87,7 @@ func Observe(ctx context.Context, request Request) (Observation, error) {
 
 	o := &observer{
 		Request: request, ctx: ctx, cancel: cancel,
-		asking: make(chan struct{}, maxAsking), sockets: newSockets(), gatewayKnown: make(chan struct{}),
+		asking: make(chan struct{}, maxAsking), sockets: request.Sockets.Share(maxDialling), gatewayKnown: make(chan struct{}),
 		questions: map[string]*question{}, answered: map[string]bool{}, listed: map[string]bool{},
 		controlPlaneClients: map[*talosx.Node]*talosx.Client{},
 	}

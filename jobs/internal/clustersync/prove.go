@@ -14,23 +14,23 @@ import (
 const maxProving = 16
 
 // Prove returns the hostname at each address that holds a certificate of the credential's CA.
-func Prove(ctx context.Context, options talosx.Options, credential *talosx.Credential, addresses []netip.AddrPort) map[netip.AddrPort]string {
+func (r Request) Prove(ctx context.Context, addresses []netip.AddrPort) map[netip.AddrPort]string {
 	var mu sync.Mutex
 
 	proofs := map[netip.AddrPort]string{}
-	direct := newSockets()
+	share := r.Sockets.Share(maxProving)
 	checks := pool.New().WithMaxGoroutines(maxProving)
 
 	for _, address := range addresses {
 		checks.Go(func() {
-			release := direct.take(ctx)
+			release, err := share.Acquire(ctx)
 			defer release()
 
-			if talosx.VerifyHost(ctx, options, credential, address) != nil {
+			if err != nil || talosx.VerifyHost(ctx, r.Options, r.Credential, address) != nil {
 				return
 			}
 
-			if host, err := talosx.Probe(ctx, options, address); err == nil {
+			if host, err := talosx.Probe(ctx, r.Options, address); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
 
@@ -42,4 +42,9 @@ func Prove(ctx context.Context, options talosx.Options, credential *talosx.Crede
 	checks.Wait()
 
 	return proofs
+}
+
+// Prove is the former form of Request.Prove, until its caller has moved.
+func Prove(ctx context.Context, options talosx.Options, credential *talosx.Credential, addresses []netip.AddrPort) map[netip.AddrPort]string {
+	return Request{Options: options, Credential: credential}.Prove(ctx, addresses)
 }

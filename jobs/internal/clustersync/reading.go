@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"slices"
 
 	"talos-manager/collections"
 	"talos-manager/jobs/internal/inventory"
@@ -65,19 +64,18 @@ func WithMachine(ctx context.Context, request Request, machine *inventory.Machin
 		return use(client)
 	}
 
-	return WithEndpoint(ctx, request.Options, request.Credential, slices.Concat(request.Endpoints, request.ControlPlanes),
-		func(endpoint *talosx.Client, node *talosx.Node) error {
-			if node.Role == talosx.ControlPlane {
-				return verified(endpoint.Via(nodeAddress(machine).String()))
-			}
+	return request.WithEndpoint(ctx, func(endpoint *talosx.Client, node *talosx.Node) error {
+		if node.Role == talosx.ControlPlane {
+			return verified(endpoint.Via(nodeAddress(machine).String()))
+		}
 
-			// Workers forward nothing.
-			client, err := talosx.Connect(request.Options, request.Credential, machine.AddrPort().String())
-			if err != nil {
-				return err
-			}
-			defer client.Close()
+		// Workers forward nothing.
+		client, err := talosx.Connect(request.Options, request.Credential, machine.AddrPort().String())
+		if err != nil {
+			return err
+		}
+		defer client.Close()
 
-			return verified(client)
-		})
+		return verified(client)
+	})
 }

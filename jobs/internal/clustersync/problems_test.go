@@ -44,8 +44,8 @@ func verdict(answer clustersync.Answer) (texts []string) {
 	seen := clustersync.Observation{
 		Answers: []clustersync.Answer{answer}, Kubernetes: clustersync.Listing[kubex.Node]{Read: true, Items: []kubex.Node{{Name: "cp", Ready: true}}},
 	}
-	for _, ailment := range clustersync.Members(seen, nil)[0].Ailments {
-		texts = append(texts, ailment.Text)
+	for _, problem := range clustersync.Members(seen, nil)[0].Problems {
+		texts = append(texts, problem.Text)
 	}
 
 	return texts
