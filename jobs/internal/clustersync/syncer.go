@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"time"
 
 	"github.com/pocketbase/pocketbase/core"
-	"github.com/pocketbase/pocketbase/tools/types"
 
 	"talos-manager/collections"
 	"talos-manager/jobs/internal/inventory"
@@ -141,13 +141,13 @@ func (s *Syncer) apply(ctx context.Context, record *collections.Cluster, sequenc
 
 	return d.results, s.updateCluster(record.Id, func(record *collections.Cluster) {
 		inventory.Attribute(record.Record, inventory.Poster(ctx))
-		d.summarise(record, types.NowDateTime())
+		d.summarise(record, time.Now())
 	})
 }
 
 // summarise writes what the sync concluded about the cluster as a whole.
-func (d *decision) summarise(record *collections.Cluster, now types.DateTime) {
-	record.SetFindings(d.findings(now.Time()))
+func (d *decision) summarise(record *collections.Cluster, now time.Time) {
+	record.SetFindings(d.findings(now))
 	record.Set(collections.FieldMembers, d.rows())
 	record.SetVIPs(d.vips)
 	record.Set(collections.FieldConnectionError, "")
