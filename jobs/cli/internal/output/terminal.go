@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"talos-manager/jobs/internal/observation"
 )
 
 // terminalWriter escapes the characters with which text from nodes and other users could control a
@@ -56,7 +58,7 @@ func escapeControls(text string) string {
 	for _, r := range text {
 		switch {
 		case r == '\r':
-		case r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+		case r != '\n' && r != '\t' && (observation.IsControl(r) || unicode.In(r, unicode.Zl, unicode.Zp)):
 			fmt.Fprintf(&out, `\u%04x`, r)
 		default:
 			out.WriteRune(r)
