@@ -1,6 +1,12 @@
 // Package hooks is the PocketBase plugin that answers requests: it guards the
 // records, keeps their history, takes talosconfigs in, and serves the routes
-// and the web interface.
+// and the web interface. With the jobs plugin, it makes any PocketBase app a Talos Manager:
+//
+//	service, err := jobs.Register(app, jobs.Config{})
+//	if err != nil {
+//		return err
+//	}
+//	return hooks.Register(app, hooks.Config{Jobs: service})
 package hooks
 
 import (
@@ -22,7 +28,9 @@ import (
 	"talos-manager/hooks/internal/metrics"
 	"talos-manager/hooks/internal/onboard"
 	"talos-manager/hooks/internal/overview"
+	"talos-manager/hooks/internal/patches"
 	"talos-manager/hooks/internal/routes"
+	"talos-manager/hooks/internal/safeguards"
 	"talos-manager/hooks/internal/tokens"
 	"talos-manager/hooks/internal/webhooks"
 	"talos-manager/jobs"
@@ -62,7 +70,11 @@ func Register(app core.App, config Config) error {
 	metrics.Bind(app)
 	httpguard.ExplainDiskFailures(app)
 	httpguard.ExplainErrors(app)
-	bounds.Bind(app)
+
+	// PocketBase runs hooks of equal priority in the order in which they were bound, so this order matters.
+	// access refuses what a caller may not write, and completes the record. history follows it, to record
+	// the completed record. patches, safeguards and intents follow both, and so run inside their transaction.
+	checker := bounds.Bind(app)
 	access.Bind(app)
 	access.BindVersions(app)
 	listing.Bind(app)
@@ -72,8 +84,10 @@ func Register(app core.App, config Config) error {
 	overview.Bind(app, config.Jobs)
 	onboard.Bind(app, config.Jobs)
 	webhooks.Bind(app, config.Jobs.Vault())
+	patches.Bind(app)
+	safeguards.Bind(app)
 	routes.Bind(app, routes.Config{
-		Jobs: config.Jobs, Intents: intents.Bind(app, config.Jobs, config.LeaseTerm),
+		Jobs: config.Jobs, Intents: intents.Bind(app, config.Jobs, checker, config.LeaseTerm),
 		Output: config.Output, URL: config.URL, Notice: config.Notice, Frontend: pb_public.Dist(),
 	})
 	return nil

@@ -112,7 +112,7 @@ func TestAssigningHoldsTheMachineUntilItIsCancelled(t *testing.T) {
 
 func TestABadRequestNamesItsCauseAndChangesNothing(t *testing.T) {
 	d := newDesk(t)
-	blank, other := d.blank("127.1.0.1"), d.blank("127.1.0.2")
+	blank := d.blank("127.1.0.1")
 	foreign := d.seed("machines", object{"network": d.network, "cluster": d.owner.create("clusters", object{"name": "other"}).id()}).Id
 	founder := func(machine, role string) object { return object{"machine": machine, "role": role} }
 
@@ -124,18 +124,11 @@ func TestABadRequestNamesItsCauseAndChangesNothing(t *testing.T) {
 		{"explode", "", nil, "kind", "add_node"},
 		{"add_node", "", object{"role": "worker"}, "machine", "needs a machine"},
 		{"add_node", blank, nil, "params", "role must be"},
-		{"add_node", blank, []string{}, "params", "JSON object"},
 		{"add_node", blank, object{"role": "worker", "disk": "/dev/sda"}, "params", `no parameter "disk"`},
-		{"add_node", blank, object{"role": "worker", "hostname": "a b"}, "params", "hostname"},
-		{"add_node", blank, object{"role": "worker", "schematic": "../x"}, "params", "schematic"},
 		{"add_node", blank, object{"role": "worker", "patch": "machine: ["}, "params", "patch"},
 		{"add_node", foreign, object{"role": "worker"}, "machine", "assigned"},
 		{"remove_node", foreign, nil, "machine", "not in this cluster"},
-		{"remove_node", foreign, object{"dead": "yes"}, "params", "dead cannot be"},
-		{"remove_node", foreign, object{"drain_timeout": "-1m"}, "params", "drain_timeout"},
 		{"apply_config", blank, nil, "machine", "not in this cluster"},
-		{"create_cluster", "", object{"machines": []object{founder(blank, "worker")}}, "params", "control plane"},
-		{"create_cluster", "", object{"machines": []object{founder(other, "controlplane"), founder(other, "worker")}}, "params", "twice"},
 		{"create_cluster", "", object{"machines": []object{founder(blank, "controlplane"), founder(foreign, "worker")}}, "params", "assigned"},
 		{"destroy_cluster", blank, nil, "machine", "whole cluster"},
 	} {

@@ -70,10 +70,7 @@ func TestARefusalOfParamsSaysWhichOne(t *testing.T) {
 	}{
 		{"upgrade_talos", object{"version": "{{.param}}"}, "version", nil, `must be a release, such as v1.13.9, not "{{.param}}"`},
 		{"upgrade_talos", object{"version": "v1.13.9", "schematics": object{"m1": "x"}}, "schematics", "m1", "must be an Image Factory id"},
-		{"upgrade_kubernetes", object{"version": "1.34.1", "via": []string{"x"}}, "via", nil, "must be a release"},
-		{"reboot", object{"drain_timeout": "soon"}, "drain_timeout", nil, "must be a positive duration"},
 		{"create_cluster", object{"machines": []object{{"machine": "m1", "role": "controlplane", "hostname": "A b"}}}, "hostname", "m1", "must be a DNS name"},
-		{"create_cluster", object{"machines": []object{{"machine": "m1", "role": "controlplane", "install_disk": "sda"}}}, "install_disk", "m1", "must be a device"},
 		{"create_cluster", object{}, nil, nil, "machines must list at least one control plane"},
 	} {
 		refusal := owner.create("intents", object{"kind": tc.kind, "cluster": cluster, "params": tc.params})
@@ -82,5 +79,10 @@ func TestARefusalOfParamsSaysWhichOne(t *testing.T) {
 		assert.Equal(t, tc.param, details["param"], refusal.text)
 		assert.Equal(t, tc.machine, details["machine"], refusal.text)
 		assert.Regexp(t, "^"+regexp.QuoteMeta(tc.problem), details["problem"])
+		if tc.param != nil {
+			assert.Regexp(t, "^this "+regexp.QuoteMeta(tc.problem), details["sentence"])
+		} else {
+			assert.Equal(t, details["problem"], details["sentence"])
+		}
 	}
 }

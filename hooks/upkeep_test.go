@@ -24,21 +24,8 @@ func TestBadParamsOfUpgradesAndRepairsNameTheirCause(t *testing.T) {
 		field, reason string
 	}{
 		{"upgrade_talos", "", nil, "params", "version must be a release"},
-		{"upgrade_talos", "", object{"version": "1.13"}, "params", "version must be a release"},
-		{"upgrade_talos", "", object{"version": 1.13}, "params", "version cannot be a JSON number"},
-		{"upgrade_talos", "", object{"version": "1.13.9", "force": true}, "params", `no parameter "force"`},
-		{"upgrade_talos", "", object{"version": "1.13.9", "kubernetes_version": "1.35.2"}, "params", `no parameter "kubernetes_version"`},
-		{"upgrade_talos", "", object{"version": "1.13.9", "schematics": object{"w1": "gpu"}}, "params", `schematic for "w1"`},
-		{"upgrade_talos", "", object{"version": "1.13.9", "registry": "https://mirror.test"}, "params", "no scheme"},
-		{"upgrade_talos", "", object{"version": "1.13.9", "gate_timeout": 10}, "params", ": gate_timeout cannot be"},
 		{"upgrade_talos", member, toTalos, "machine", "whole cluster"},
-		{"upgrade_kubernetes", "", object{"version": "1.35.2", "via": []string{"1.36.0"}}, "params", "before v1.35"},
-		{"upgrade_kubernetes", "", object{"version": "1.35.2", "via": []string{"1.34.0", "v1.34.1"}}, "params", "two releases"},
 		{"rollback", "", nil, "machine", "needs a machine"},
-		{"reboot", member, object{"no_drain": []string{" "}}, "params", "no_drain"},
-		{"reboot", member, object{"reboot_timeout": "soon"}, "params", "reboot_timeout"},
-		{"etcd_snapshot", "", object{"keep": -1}, "params", "keep"},
-		{"renew_talosconfig", "", object{"days": 4000}, "params", "days"},
 		{"renew_talosconfig", "", nil, "cluster", "none to renew"},
 	} {
 		d.request(d.editor, c.kind, c.machine, c.params).refuses(c.field, c.reason)

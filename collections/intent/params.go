@@ -65,18 +65,24 @@ func DecodeParams(params []byte, into any) error {
 		return err
 	}
 
-	decoder := json.NewDecoder(bytes.NewReader(own))
+	return DecodeStrict(own, into, "parameter")
+}
+
+// DecodeStrict decodes a JSON object that a person wrote, such as params or a gate, and refuses unknown keys.
+// Its errors speak of JSON and not of Go, and call a key by keyNoun.
+func DecodeStrict(object []byte, into any, keyNoun string) error {
+	decoder := json.NewDecoder(bytes.NewReader(object))
 	decoder.DisallowUnknownFields()
 
-	err = decoder.Decode(into)
+	err := decoder.Decode(into)
 
 	switch mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err); {
 	case err == nil:
 		return nil
 	case !isMismatch:
-		return errors.New(strings.Replace(err.Error(), "json: unknown field", "this kind of intent has no parameter", 1))
+		return fmt.Errorf("%.200s", strings.Replace(err.Error(), "json: unknown field", "there is no "+keyNoun, 1))
 	case mismatch.Field == "":
-		return errors.New("params must be a JSON object")
+		return fmt.Errorf("expected a JSON object, not a JSON %s", mismatch.Value)
 	default:
 		return fmt.Errorf("%s cannot be a JSON %s", jsonPath(mismatch.Field), mismatch.Value)
 	}
@@ -120,6 +126,15 @@ type ParamError struct {
 }
 
 func (e *ParamError) Error() string { return strings.TrimSpace(e.subject + " " + e.Problem) }
+
+// Sentence is the problem as a form shows it beside the field, as in "this must be a version".
+func (e *ParamError) Sentence() string {
+	if e.subject == "" {
+		return e.Problem
+	}
+
+	return "this " + e.Problem
+}
 
 func invalid(param, format string, args ...any) *ParamError {
 	return &ParamError{Param: param, subject: param, Problem: fmt.Sprintf(format, args...)}

@@ -106,7 +106,7 @@ func validateMembers(members []NewMember) error {
 		case machines[member.Machine]:
 			err = errors.New("it is listed twice")
 		case member.Hostname != "" && hostnames[member.Hostname]:
-			err = &ParamError{Param: "hostname", Problem: fmt.Sprintf("another has the hostname %q too", member.Hostname)}
+			err = &ParamError{Param: "hostname", Problem: fmt.Sprintf("another machine has the hostname %q too", member.Hostname)}
 		}
 
 		if inParam, ok := errors.AsType[*ParamError](err); ok {

@@ -1,8 +1,9 @@
-// Package bounds reads what is costly to read, such as patches and gates, and holds it to its limits.
-// It does so ahead of any transaction, since there is one write connection for everyone.
+// Package bounds limits what people send to the server, and checks the fields that are slow to parse, such as
+// patches and gates. It does so before any transaction opens, since all requests share one write connection.
 package bounds
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 	"github.com/pocketbase/pocketbase/tools/hook"
 	"github.com/pocketbase/pocketbase/tools/router"
+	"golang.org/x/sync/semaphore"
 
 	"talos-manager/hooks/internal/apierr"
 )
@@ -18,65 +20,75 @@ import (
 const (
 	// first is a priority ahead of every hook that opens a transaction or looks into a field.
 	first = -1000
-	// verdictsKey is where a record, or a batch, carries what has been read for it.
-	verdictsKey = "@verdicts"
-	// maxReaders bounds the memory of those who read at once.
+	// resultsKey is the key under which a record, or a batch, keeps the results of its checks.
+	resultsKey = "@results"
+	// maxReaders is how many texts are parsed at once, which bounds the memory that parsing takes.
 	maxReaders = 2
 )
 
 var batchTarget = regexp.MustCompile(`^/api/collections/([^/?]+)/records`)
 
-// verdict is what came of reading a text. A value that is not nil is stored in its place.
-type verdict struct {
+// result is the outcome of checking a text. A value that is not nil is stored instead of the text.
+type result struct {
 	value any
 	err   error
 }
 
-type reading struct {
+// input is a text that was sent for a field.
+type input struct {
 	field *field
 	text  string
 }
 
-type verdicts map[reading]verdict
+type results map[input]result
+
+// Checker checks the bounded fields of one app's records, a few at a time.
+type Checker struct {
+	readers *semaphore.Weighted
+	// accounts has a mutex for each account, so that one account never takes all the readers.
+	accounts sync.Map
+}
 
 // Bind attaches the package's hooks to app.
-func Bind(app core.App) {
+func Bind(app core.App) *Checker {
+	c := &Checker{readers: semaphore.NewWeighted(maxReaders)}
 	for collection := range bounded {
 		request := func(e *core.RecordRequestEvent) error {
-			if known, ok := e.Get(verdictsKey).(verdicts); ok {
-				carry(e.Record, known)
+			if known, ok := e.Get(resultsKey).(results); ok {
+				attach(e.Record, known)
 			}
-			if err := Check(e.App, e.Auth, e.Record); err != nil {
+			if err := c.Check(e.App, e.Auth, e.Record); err != nil {
 				return err
 			}
 			return e.Next()
 		}
 		app.OnRecordCreateRequest(collection).Bind(&hook.Handler[*core.RecordRequestEvent]{Priority: first, Func: request})
 		app.OnRecordUpdateRequest(collection).Bind(&hook.Handler[*core.RecordRequestEvent]{Priority: first, Func: request})
-		app.OnRecordCreate(collection).Bind(&hook.Handler[*core.RecordEvent]{Priority: first, Func: beforeSave})
-		app.OnRecordUpdate(collection).Bind(&hook.Handler[*core.RecordEvent]{Priority: first, Func: beforeSave})
+		app.OnRecordCreate(collection).Bind(&hook.Handler[*core.RecordEvent]{Priority: first, Func: c.beforeSave})
+		app.OnRecordUpdate(collection).Bind(&hook.Handler[*core.RecordEvent]{Priority: first, Func: c.beforeSave})
 	}
-	app.OnBatchRequest().BindFunc(readBatch)
+	app.OnBatchRequest().BindFunc(c.readBatch)
 	bindBodyGuard(app)
+	return c
 }
 
-// Trust spares the reading of a record whose text was checked, or stored, as part of another.
-func Trust(record *core.Record) {
-	known := verdicts{}
+// MarkChecked skips the checks of a record whose text was checked, or stored, as part of another record.
+func MarkChecked(record *core.Record) {
+	known := results{}
 	for _, f := range bounded[record.Collection().Name] {
-		known[reading{f, record.GetString(f.name)}] = verdict{}
+		known[input{f, record.GetString(f.name)}] = result{}
 	}
-	carry(record, known)
+	attach(record, known)
 }
 
-func carry(record *core.Record, known verdicts) {
-	record.SetRaw(verdictsKey, known)
-	record.Hide(verdictsKey)
+func attach(record *core.Record, known results) {
+	record.SetRaw(resultsKey, known)
+	record.Hide(resultsKey)
 }
 
-// beforeSave finds the verdicts of a request, and reads for a Go program that saves a record itself.
-func beforeSave(e *core.RecordEvent) error {
-	if err := Check(e.App, nil, e.Record); err != nil {
+// beforeSave checks a record that a Go program saves itself. One from a request has its results attached already.
+func (c *Checker) beforeSave(e *core.RecordEvent) error {
+	if err := c.Check(e.App, nil, e.Record); err != nil {
 		return err
 	}
 	return e.Next()
@@ -86,18 +98,18 @@ func beforeSave(e *core.RecordEvent) error {
 // inside a transaction calls it before that. A nil caller is the program itself.
 //
 // It looks only at what changes, so that a record from before a limit stays editable.
-func Check(app core.App, caller, record *core.Record) error {
-	carried, _ := record.GetRaw(verdictsKey).(verdicts)
+func (c *Checker) Check(app core.App, caller, record *core.Record) error {
+	carried, _ := record.GetRaw(resultsKey).(results)
 	for _, f := range bounded[record.Collection().Name] {
 		if f.onlyFromPeople && caller == nil || !f.changed(record) {
 			continue
 		}
-		given := reading{f, record.GetString(f.name)}
+		given := input{f, record.GetString(f.name)}
 		found, known := carried[given]
 		switch {
 		case known:
 		case !app.IsTransactional():
-			found = given.readInTurn(caller)
+			found = c.readLimited(given, caller)
 		case caller == nil:
 			found = given.read()
 		default:
@@ -110,21 +122,21 @@ func Check(app core.App, caller, record *core.Record) error {
 			record.Set(f.name, found.value)
 		}
 		// A copy, since the records of a batch share theirs.
-		next := verdicts{reading{f, record.GetString(f.name)}: {}}
+		next := results{input{f, record.GetString(f.name)}: {}}
 		maps.Copy(next, carried)
 		carried = next
-		carry(record, carried)
+		attach(record, carried)
 	}
 	return nil
 }
 
-// readBatch reads ahead for a batch, whose requests all run in one transaction. It refuses
-// nothing itself: whether a value changes, and whether the caller may write it, is known only there.
-func readBatch(e *core.BatchRequestEvent) error {
+// readBatch checks a batch's fields ahead of the one transaction in which its requests run. It refuses nothing
+// itself: whether a value changes, and whether the caller may write it, is known only in that transaction.
+func (c *Checker) readBatch(e *core.BatchRequestEvent) error {
 	if e.Auth == nil {
 		return e.Next()
 	}
-	known := verdicts{}
+	known := results{}
 	for _, request := range e.Batch {
 		if request == nil {
 			continue
@@ -140,40 +152,37 @@ func readBatch(e *core.BatchRequestEvent) error {
 		for _, f := range bounded[collection.Name] {
 			record := core.NewRecord(collection)
 			record.Set(f.name, request.Body[f.name])
-			given := reading{f, record.GetString(f.name)}
+			given := input{f, record.GetString(f.name)}
 			if _, done := known[given]; !done {
-				known[given] = given.readInTurn(e.Auth)
+				known[given] = c.readLimited(given, e.Auth)
 			}
 		}
 	}
-	e.Set(verdictsKey, known)
+	e.Set(resultsKey, known)
 	return e.Next()
 }
 
-var (
-	readers = make(chan struct{}, maxReaders)
-	// turns has a mutex for each account, so that one account never takes all the readers.
-	turns sync.Map
-)
-
-func (r reading) readInTurn(caller *core.Record) verdict {
+// readLimited waits until a reader is free, and until the caller's other input has been read.
+func (c *Checker) readLimited(given input, caller *core.Record) result {
 	if caller != nil {
-		turn, _ := turns.LoadOrStore(caller.Id, &sync.Mutex{})
-		turn.(*sync.Mutex).Lock()
-		defer turn.(*sync.Mutex).Unlock()
+		lock, _ := c.accounts.LoadOrStore(caller.Id, &sync.Mutex{})
+		lock.(*sync.Mutex).Lock()
+		defer lock.(*sync.Mutex).Unlock()
 	}
-	readers <- struct{}{}
-	defer func() { <-readers }()
-	return r.read()
+	if err := c.readers.Acquire(context.Background(), 1); err != nil {
+		return result{err: err}
+	}
+	defer c.readers.Release(1)
+	return given.read()
 }
 
-func (r reading) read() verdict {
-	if len(r.text) > r.field.maxBytes {
-		return verdict{err: r.field.tooLarge()}
+func (in input) read() result {
+	if len(in.text) > in.field.maxBytes {
+		return result{err: in.field.tooLarge()}
 	}
-	value, err := r.field.read(r.text)
-	if _, placed := errors.AsType[*router.ApiError](err); err != nil && !placed {
-		err = apierr.Invalid(r.field.name, "%s", err)
+	value, err := in.field.read(in.text)
+	if _, namesField := errors.AsType[*router.ApiError](err); err != nil && !namesField {
+		err = apierr.Invalid(in.field.name, "%s", err)
 	}
-	return verdict{value, err}
+	return result{value, err}
 }

@@ -7,16 +7,15 @@ import (
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/hooks/internal/apierr"
-	"talos-manager/hooks/internal/bounds"
 )
 
 const answerRefusal = "Requesting an intent again needs editor access to the cluster, and a role that may create."
 
-var edit = right{collections.CanEdit, answerRefusal}
+var edit = permission{collections.CanEdit, answerRefusal}
 
 // Answer cancels an intent and requests it again with other params, or does neither. It returns the new intent's id.
 func (s *Service) Answer(r Request, params []byte) (string, error) {
-	old, err := admit(s.app, r, edit)
+	old, err := authorize(s.app, r, edit)
 	switch {
 	case err != nil:
 		return "", err
@@ -29,36 +28,36 @@ func (s *Service) Answer(r Request, params []byte) (string, error) {
 	next.Id = core.GenerateDefaultRandomId()
 	next.Set(collections.FieldKind, old.Get(collections.FieldKind))
 	next.Set(collections.FieldParams, params)
-	if err := bounds.Check(s.app, r.Caller, next); err != nil {
+	if err := s.checker.Check(s.app, r.Caller, next); err != nil {
 		return "", err
 	}
 
-	return next.Id, s.transact(r, edit, func(w *work) error {
+	return next.Id, s.transact(r, edit, func(op *operation) error {
 		switch {
-		case !w.state().Open():
-			return conflict("This intent is %s, so it cannot be answered. %s", w.state(), w.GetString(collections.FieldError))
-		case w.state() == intent.Running:
+		case !op.State().Open():
+			return conflict("This intent is %s, so it cannot be answered. %s", op.State(), op.GetString(collections.FieldError))
+		case op.State() == intent.Running:
 			return conflict("This intent is running. Pause it before you request it again.")
 		}
-		return w.replace(next)
+		return op.replace(next)
 	})
 }
 
-// replace keeps what cancelling would undo: the patch that came with the request, and the intents that wait for it.
-func (w *work) replace(next *core.Record) error {
-	w.Set(collections.FieldError, "It was requested again, as the intent "+next.Id+".")
-	if err := w.end(intent.Cancelled); err != nil {
+// replace cancels the intent in favour of next. Unlike cancel, it keeps the request's patch and the intents that wait for it.
+func (op *operation) replace(next *core.Record) error {
+	op.Set(collections.FieldError, "It was requested again, as the intent "+next.Id+".")
+	if err := op.end(intent.Cancelled); err != nil {
 		return err
 	}
-	if err := w.unmark(); err != nil {
+	if err := op.unmark(); err != nil {
 		return err
 	}
-	// They move first, since a creation counts the machines of those that wait for it.
-	err := eachOpen(w.app, w.actor, func(later *work) error {
-		later.Set(collections.FieldAfter+"-", w.Id)
+	// Waiting intents move to the new one first, since mayCreate counts their machines.
+	err := eachOpen(op.app, op.actor, func(later *operation) error {
+		later.Set(collections.FieldAfter+"-", op.Id)
 		later.Set(collections.FieldAfter+"+", next.Id)
-		return w.app.SaveNoValidate(later.Record)
-	}, following(w.Id))
+		return op.app.SaveNoValidate(later.Record)
+	}, following(op.Id))
 	if err != nil {
 		return err
 	}
@@ -66,7 +65,7 @@ func (w *work) replace(next *core.Record) error {
 	for _, field := range []string{
 		collections.FieldCluster, collections.FieldMachine, collections.FieldAfter, collections.FieldSecondApproval, collections.FieldPatchBefore,
 	} {
-		next.Set(field, w.Get(field))
+		next.Set(field, op.Get(field))
 	}
-	return w.save(next)
+	return op.save(next)
 }

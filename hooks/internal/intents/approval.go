@@ -14,58 +14,58 @@ import (
 
 // Approve lets a runner carry out the intent's present plan, and no other.
 func (s *Service) Approve(r Request) error {
-	return s.transact(r, operate, func(w *work) error {
-		if err := w.checkApprover(r.Caller); err != nil {
+	return s.transact(r, operate, func(op *operation) error {
+		if err := op.checkApprover(r.Caller); err != nil {
 			return err
 		}
-		if err := s.checkNotWaiting(w); err != nil {
+		if err := s.checkNotWaiting(op); err != nil {
 			return err
 		}
-		plan := w.plan()
+		plan := op.Plan()
 		if plan != nil && r.Body.Hash != "" && r.Body.Hash != plan.Hash {
 			return conflict("The plan has changed since you read it. Read it again.")
 		}
-		if w.state() == intent.Approved || w.wasUnneeded() {
+		if op.State() == intent.Approved || op.wasUnneeded() {
 			return nil
 		}
-		if err := w.checkApprovable(); err != nil {
+		if err := op.checkApprovable(); err != nil {
 			return err
 		}
-		if err := w.checkAllowed(); err != nil {
+		if err := op.checkAllowed(); err != nil {
 			return err
 		}
-		w.setState(intent.Approved)
-		w.Load(map[string]any{
-			collections.FieldApprovedBy: access.UserID(w.app, r.Caller), collections.FieldApprovedAt: types.NowDateTime(),
+		op.SetState(intent.Approved)
+		op.Load(map[string]any{
+			collections.FieldApprovedBy: access.UserID(op.app, r.Caller), collections.FieldApprovedAt: types.NowDateTime(),
 			collections.FieldApprovedHash: plan.Sum(), collections.FieldError: "",
 		})
-		return w.save(w.Record)
+		return op.save(op.Record)
 	})
 }
 
-func (w *work) checkApprover(user *core.Record) error {
+func (op *operation) checkApprover(user *core.Record) error {
 	var refusal string
 	switch {
-	case !operate.held(user, w.cluster.Record):
+	case !operate.granted(user, op.cluster.Record):
 		refusal = operate.refusal
 	case collections.IsService(user):
 		refusal = "A service account cannot approve: that takes a person."
 	default:
-		part, err := w.barredAs(user)
-		if part == "" {
+		reason, err := op.barredAs(user)
+		if reason == "" {
 			return err
 		}
-		refusal = secondApprovalRefusals[part]
+		refusal = secondApprovalRefusals[reason]
 	}
 	return router.NewForbiddenError(refusal, nil)
 }
 
-func (w *work) checkApprovable() error {
-	switch plan := w.plan(); {
-	case w.state() == intent.Pending:
+func (op *operation) checkApprovable() error {
+	switch plan := op.Plan(); {
+	case op.State() == intent.Pending:
 		return conflict("This intent has no plan to approve yet. A runner makes one.")
-	case w.state() != intent.Planned || plan == nil:
-		return conflict("Only a planned intent can be approved, and this one is %s.", w.state())
+	case op.State() != intent.Planned || plan == nil:
+		return conflict("Only a planned intent can be approved, and this one is %s.", op.State())
 	case len(plan.Blockers) > 0:
 		return conflict("This plan is blocked: %s", plan.Blockers[0].Message)
 	default:
@@ -73,35 +73,33 @@ func (w *work) checkApprovable() error {
 	}
 }
 
-// void takes an unstarted intent's approval back, and says why.
-func (w *work) void(reason string) {
-	w.setState(intent.Planned)
-	w.Load(map[string]any{
+// void withdraws an unstarted intent's approval, and says why.
+func (op *operation) void(reason string) {
+	op.SetState(intent.Planned)
+	op.Load(map[string]any{
 		collections.FieldApprovedBy: "", collections.FieldApprovedAt: "", collections.FieldApprovedHash: "",
 		collections.FieldError: "The approval no longer holds. " + reason,
 	})
 }
 
-// bindVoiding takes back unstarted approvals: those of a restored backup, and of whoever could not give them now.
+// bindVoiding voids an unstarted intent's approval once its approver could no longer give it.
 func bindVoiding(app core.App) {
-	bindRestore(app)
-	bindSecondApproval(app)
 	app.OnRecordUpdate(collections.Users).BindFunc(access.After(func(txApp core.App, user *core.Record) error {
-		return eachApproved(txApp, user, collections.FieldApprovedBy, (*work).reviewApproval)
+		return eachApproved(txApp, user, collections.FieldApprovedBy, (*operation).reviewApproval)
 	}))
 	app.OnRecordUpdate(collections.Clusters).BindFunc(access.After(func(txApp core.App, cluster *core.Record) error {
-		return eachApproved(txApp, cluster, collections.FieldCluster, (*work).reviewApproval)
+		return eachApproved(txApp, cluster, collections.FieldCluster, (*operation).reviewApproval)
 	}))
 	app.OnRecordDelete(collections.Users).BindFunc(access.Before(func(txApp core.App, user *core.Record) error {
-		return eachApproved(txApp, user, collections.FieldApprovedBy, func(w *work) error {
-			w.void("Whoever gave it has been deleted.")
-			return w.save(w.Record)
+		return eachApproved(txApp, user, collections.FieldApprovedBy, func(op *operation) error {
+			op.void("Whoever gave it has been deleted.")
+			return op.save(op.Record)
 		})
 	}))
 }
 
 // eachApproved visits the approved, unstarted intents whose field names the record.
-func eachApproved(txApp core.App, record *core.Record, field string, do func(*work) error) error {
+func eachApproved(txApp core.App, record *core.Record, field string, do func(*operation) error) error {
 	return eachOpen(txApp, history.ActorOf(txApp, record), do, dbx.HashExp{field: record.Id}, isApprovedAndUnstarted())
 }
 
@@ -109,62 +107,18 @@ func isApprovedAndUnstarted() dbx.Expression {
 	return dbx.HashExp{collections.FieldState: string(intent.Approved), collections.FieldStarted: ""}
 }
 
-func (w *work) reviewApproval() error {
-	id := w.GetString(collections.FieldApprovedBy)
+func (op *operation) reviewApproval() error {
+	id := op.GetString(collections.FieldApprovedBy)
 	if id == "" {
-		return nil // a dashboard superuser's
+		return nil // a dashboard superuser approved it
 	}
-	approver, err := w.app.FindRecordById(collections.Users, id)
+	approver, err := op.app.FindRecordById(collections.Users, id)
 	if err != nil {
 		return err
 	}
-	if w.checkApprover(approver) != nil {
-		w.void("Whoever gave it may not approve this intent any more.")
-		return w.save(w.Record)
+	if op.checkApprover(approver) != nil {
+		op.void("Whoever gave it may not approve this intent any more.")
+		return op.save(op.Record)
 	}
 	return nil
-}
-
-// present shows a reader what they may do with an intent, and their part of its plan.
-func (s *Service) present(e *core.RecordEnrichEvent) error {
-	user := e.RequestInfo.Auth
-	if isArchived(e.Record) {
-		presentArchived(e.Record, user)
-		return e.Next()
-	}
-	w, err := workOn(e.App, e.Record, user)
-	if err != nil {
-		return e.Next() // its cluster was deleted a moment ago
-	}
-	if err := s.showWaiting(w); err != nil {
-		return err
-	}
-	trusted := halt.held(user, w.cluster.Record)
-
-	e.Record.WithCustomData(true).Set(collections.FieldMay, map[string]bool{
-		"approve": w.checkApprovable() == nil && w.checkApprover(user) == nil,
-		"cancel":  trusted && w.state().Open(),
-		"pause":   trusted && w.state() == intent.Running && w.GetString(collections.FieldStop) == "",
-		"retry":   operate.held(user, w.cluster.Record) && isHalted(w.Record),
-	})
-	barredAs := ""
-	if w.state() == intent.Planned && user != nil {
-		if barredAs, err = w.barredAs(user); err != nil {
-			return err
-		}
-	}
-	e.Record.Set(collections.FieldBarredAs, barredAs)
-	showPlan(e.Record, trusted)
-	return e.Next()
-}
-
-func showPlan(record *core.Record, withDiffs bool) {
-	record.Unhide(collections.FieldPlan)
-	if withDiffs {
-		return
-	}
-	if plan := decoded[*intent.Plan](record, collections.FieldPlan); plan != nil {
-		plan.Diffs = []intent.Diff{}
-		record.Set(collections.FieldPlan, plan)
-	}
 }

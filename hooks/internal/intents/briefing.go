@@ -8,28 +8,29 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
+	"talos-manager/hooks/internal/patches"
 )
 
 // Briefing gathers all that a runner needs, as it is at one moment.
 func (s *Service) Briefing(r Request) (briefing intent.Briefing, err error) {
-	err = s.transact(r, operate, func(w *work) error {
-		briefing.Cluster = describeCluster(w.cluster)
-		if err := s.showWaiting(w); err != nil {
+	err = s.transact(r, operate, func(op *operation) error {
+		briefing.Cluster = describeCluster(op.cluster)
+		if err := s.showWaiting(op); err != nil {
 			return err
 		}
-		if err := convert(w.Unhide(collections.FieldPlan), &briefing.Intent); err != nil {
+		if err := convert(op.Unhide(collections.FieldPlan), &briefing.Intent); err != nil {
 			return err
 		}
-		if briefing.Machines, err = w.describeMembers(); err != nil {
+		if briefing.Machines, err = op.describeMembers(); err != nil {
 			return err
 		}
-		patches := []*core.Record{}
-		err := w.app.RecordQuery(collections.Patches).AndWhere(inForce(w.cluster.Id)).
-			OrderBy(collections.FieldName, collections.FieldID).All(&patches)
+		var inForce []*core.Record
+		err := op.app.RecordQuery(collections.Patches).AndWhere(patches.InForce(op.cluster.Id)).
+			OrderBy(collections.FieldName, collections.FieldID).All(&inForce)
 		if err != nil {
 			return err
 		}
-		return convert(listOf(patches), &briefing.Patches)
+		return convert(orEmpty(inForce), &briefing.Patches)
 	})
 	return briefing, err
 }
@@ -48,7 +49,7 @@ func describeCluster(cluster *collections.Cluster) intent.Cluster {
 		ID: cluster.Id, Name: cluster.Name(), Status: string(cluster.Status()),
 		Protected:     cluster.GetBool(collections.FieldProtected),
 		CAFingerprint: cluster.GetString(collections.FieldCAFingerprint),
-		Endpoints:     listOf(cluster.Endpoints()), Nodes: listOf(cluster.Nodes()), VIPs: listOf(cluster.VIPs()),
+		Endpoints:     orEmpty(cluster.Endpoints()), Nodes: orEmpty(cluster.Nodes()), VIPs: orEmpty(cluster.VIPs()),
 
 		KubernetesEndpoint: cluster.GetString(collections.FieldKubernetesEndpoint),
 		CredentialRole:     cluster.GetString(collections.FieldCredentialRole),
@@ -56,8 +57,8 @@ func describeCluster(cluster *collections.Cluster) intent.Cluster {
 	}
 }
 
-func (w *work) describeMembers() ([]intent.Machine, error) {
-	members, err := w.members()
+func (op *operation) describeMembers() ([]intent.Machine, error) {
+	members, err := op.members()
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +67,7 @@ func (w *work) describeMembers() ([]intent.Machine, error) {
 	for i, machine := range members {
 		id := machine.GetString(collections.FieldNetwork)
 		if _, known := prefixes[id]; !known {
-			network, err := collections.FindNetwork(w.app, id)
+			network, err := collections.FindNetwork(op.app, id)
 			if err != nil {
 				return nil, err
 			}
@@ -83,8 +84,8 @@ func describeMachine(machine *collections.Machine, network netip.Prefix) intent.
 	address, _ := netip.ParseAddr(machine.GetString(collections.FieldAddress)) // a member that never answered may have none
 	return intent.Machine{
 		ID: machine.Id, Network: network, Address: address, Port: uint16(machine.GetInt(collections.FieldPort)),
-		Addresses: listOf(machine.Addresses()), Hostname: machine.GetString(collections.FieldHostname),
-		UUID: machine.GetString(collections.FieldUUID), Serial: machine.GetString(collections.FieldSerial), MACs: listOf(machine.MACs()),
+		Addresses: orEmpty(machine.Addresses()), Hostname: machine.GetString(collections.FieldHostname),
+		UUID: machine.GetString(collections.FieldUUID), Serial: machine.GetString(collections.FieldSerial), MACs: orEmpty(machine.MACs()),
 		Role: machine.GetString(collections.FieldRole), Status: string(machine.Status()), Lifecycle: string(machine.Lifecycle()),
 		Labels: machine.Labels(),
 	}

@@ -1,6 +1,6 @@
-// Package intents keeps the changes that people ask for, from the request
-// through approval to what a runner reports, and the patches that they apply.
-// It reaches no node: runners do.
+// Package intents takes a requested change through its life, on the server: request, plan, approval,
+// lease, progress and completion. It reaches no node, since runners do that, and it validates no
+// params: the table of kinds in collections/intent does.
 package intents
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
+	"talos-manager/hooks/internal/bounds"
 	"talos-manager/hooks/internal/runners"
 	"talos-manager/jobs"
 )
@@ -26,11 +27,11 @@ type Service struct {
 	// Runners knows which runners serve each cluster.
 	Runners *runners.Roster
 
-	app    core.App
-	jobs   *jobs.Service
-	leases *leases
-	// settling has as keys the ids of the intents whose result is being scanned and synced.
-	settling sync.Map
+	app     core.App
+	jobs    *jobs.Service
+	checker *bounds.Checker
+	// resyncing has as keys the ids of the intents whose result is being scanned and synced.
+	resyncing sync.Map
 }
 
 // Request is one call about an intent that the caller can see.
@@ -44,36 +45,31 @@ type Request struct {
 	}
 }
 
-// Bind attaches the package's hooks to app, after those of access and history.
-func Bind(app core.App, service *jobs.Service, leaseTerm time.Duration) *Service {
-	leaseTerm = cmp.Or(leaseTerm, defaultLeaseTerm)
-	s := &Service{Runners: runners.Bind(app, leaseTerm), app: app, jobs: service, leases: newLeases(leaseTerm)}
+// Bind attaches the package's hooks to app. Call it after Bind of access, history and patches.
+func Bind(app core.App, service *jobs.Service, checker *bounds.Checker, leaseTerm time.Duration) *Service {
+	s := &Service{Runners: runners.Bind(app, cmp.Or(leaseTerm, defaultLeaseTerm)), app: app, jobs: service, checker: checker}
 
-	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
-		s.leases.restart()
-		return e.Next()
-	})
-	bindCreation(app)
-	bindPatches(app)
-	bindSafeguards(app)
+	bindRequests(app)
 	bindGuards(app)
+	bindRestore(app)
+	bindSecondApproval(app)
 	bindVoiding(app)
-	bindCompletion(app)
-	s.bindAftermath()
+	bindObservedCompletion(app)
+	s.bindResync()
 	bindRollbacks(app)
 	app.OnRecordEnrich(collections.Intents).BindFunc(s.present)
 	return s
 }
 
-// right is what a caller needs on the intent's cluster.
-type right struct {
-	held    func(user, cluster *core.Record) bool
+// permission is what a caller needs on the intent's cluster.
+type permission struct {
+	granted func(user, cluster *core.Record) bool
 	refusal string
 }
 
 var (
-	operate = right{collections.CanOperate, "Only the cluster's owner, its operators and admins approve, retry and run intents."}
-	halt    = right{
+	operate = permission{collections.CanOperate, "Only the cluster's owner, its operators and admins approve, retry and run intents."}
+	halt    = permission{
 		func(user, cluster *core.Record) bool {
 			return collections.CanEdit(user, cluster) || collections.CanOperate(user, cluster)
 		},
@@ -81,33 +77,33 @@ var (
 	}
 )
 
-// transact loads the request's intent and hands it to do, if the caller has the right.
-func (s *Service) transact(r Request, needed right, do func(*work) error) error {
+// transact calls do with the request's intent, in a transaction, if the caller has the permission.
+func (s *Service) transact(r Request, needed permission, do func(*operation) error) error {
 	return s.app.RunInTransaction(func(txApp core.App) error {
-		w, err := admit(txApp, r, needed)
+		op, err := authorize(txApp, r, needed)
 		if err != nil {
 			return err
 		}
-		return do(w)
+		return do(op)
 	})
 }
 
-func admit(app core.App, r Request, needed right) (*work, error) {
+func authorize(app core.App, r Request, needed permission) (*operation, error) {
 	record, err := app.FindRecordById(collections.Intents, r.IntentID)
 	if err != nil {
 		return nil, err
 	}
-	w, err := workOn(app, record, r.Caller)
+	op, err := newOperation(app, record, r.Caller)
 	if err != nil {
 		return nil, err
 	}
-	if !needed.held(r.Caller, w.cluster.Record) {
+	if !needed.granted(r.Caller, op.cluster.Record) {
 		return nil, router.NewForbiddenError(needed.refusal, nil)
 	}
-	return w, nil
+	return op, nil
 }
 
-// conflict is a 409: the call does not fit where the intent or its cluster stands.
+// conflict is a 409: the state of the intent or of its cluster does not allow the call.
 func conflict(format string, args ...any) error {
 	return router.NewApiError(http.StatusConflict, fmt.Sprintf(format, args...), nil)
 }

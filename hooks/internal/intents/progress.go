@@ -16,92 +16,32 @@ import (
 
 const maxMessage = 8000
 
-func clip(message string) string { return fmt.Sprintf("%.*s", maxMessage, message) }
-
-// Plan stores a runner's plan. Another hash or order, or a blocker, voids an approval.
-func (s *Service) Plan(r Request) error {
-	return s.transact(r, operate, func(w *work) error {
-		if err := s.checkNotWaiting(w); err != nil {
-			return err
-		}
-		plan := r.Body.Plan
-		if err := w.checkPlan(plan); err != nil {
-			return err
-		}
-		approved := w.isApproved(plan)
-		switch {
-		case w.hasStarted() && approved:
-			return nil // another runner was quicker
-		case w.hasStarted() || !w.state().Open():
-			return conflict("A plan is made only before the start, and this intent is %s.", w.state())
-		case w.isUnneeded(plan):
-			return s.endUnneeded(w, plan, runnerName(r))
-		case w.state() != intent.Approved:
-			w.setState(intent.Planned)
-		case !approved:
-			w.void("The plan has changed.")
-		case len(plan.Blockers) > 0:
-			w.void("The plan is blocked.")
-		}
-		w.setPlan(plan)
-		w.Set(collections.FieldRunner, runnerName(r))
-		return w.save(w.Record)
-	})
-}
-
-// checkPlan also sets the plan's hash, for which no runner's word is taken.
-func (w *work) checkPlan(plan *intent.Plan) error {
-	if plan == nil {
-		return apierr.Invalid(collections.FieldPlan, "Send the runner's plan.")
-	}
-	members, err := w.members()
-	if err != nil {
-		return err
-	}
-	own, ids := map[string]bool{"": true}, map[string]bool{"": true}
-	for _, member := range members {
-		own[member.Id] = true
-	}
-	for i, step := range plan.Steps {
-		if ids[step.ID] {
-			return apierr.Invalid(collections.FieldPlan, "Step %d needs an id that no other step has.", i+1)
-		}
-		if !own[step.Machine] && w.state().Open() {
-			return apierr.Invalid(collections.FieldPlan, "Step %d is for a machine that is not in this cluster.", i+1)
-		}
-		ids[step.ID] = true
-	}
-
-	plan.Nodes, plan.Steps, plan.Images = listOf(plan.Nodes), listOf(plan.Steps), listOf(plan.Images)
-	plan.Diffs, plan.Warnings, plan.Blockers = listOf(plan.Diffs), listOf(plan.Warnings), listOf(plan.Blockers)
-	plan.Hash = plan.Sum()
-	return nil
-}
+func truncate(message string) string { return fmt.Sprintf("%.*s", maxMessage, message) }
 
 // Start sets an approved intent running, if the runner's own plan is the approved one.
 func (s *Service) Start(r Request) error {
 	var refusal *router.ApiError
-	err := s.leased(r, func(w *work) error {
+	err := s.transactWithLease(r, func(op *operation) error {
 		plan := r.Body.Plan
-		if err := w.checkPlan(plan); err != nil {
+		if err := op.checkPlan(plan); err != nil {
 			return err
 		}
 		switch {
-		case w.state() != intent.Approved && w.state() != intent.Running:
-			return conflict("Only an approved intent can be started, and this one is %s.", w.state())
-		case plan.Hash != w.GetString(collections.FieldApprovedHash) || len(plan.Blockers) > 0:
+		case op.State() != intent.Approved && op.State() != intent.Running:
+			return conflict("Only an approved intent can be started, and this one is %s.", op.State())
+		case plan.Hash != op.GetString(collections.FieldApprovedHash) || len(plan.Blockers) > 0:
 			return conflict("This plan is blocked, or is not the approved one. Post it for approval.")
-		case !w.isApproved(plan):
+		case !op.isApproved(plan):
 			return conflict("This plan has the approved steps in another order. Post it for approval.")
-		case w.state() == intent.Running:
+		case op.State() == intent.Running:
 			return nil
 		}
-		if err := w.checkAllowed(); errors.As(err, &refusal) {
-			return w.turnBack(refusal.Message)
+		if err := op.checkAllowed(); errors.As(err, &refusal) {
+			return op.refuseStart(refusal.Message)
 		} else if err != nil {
 			return err
 		}
-		return w.begin(plan)
+		return op.begin(plan)
 	})
 	if err == nil && refusal != nil {
 		return refusal
@@ -109,58 +49,57 @@ func (s *Service) Start(r Request) error {
 	return err
 }
 
-// turnBack makes an intent that may not start wait for a person, so that it does not start by itself later.
-func (w *work) turnBack(reason string) error {
-	if w.hasStarted() {
-		w.Set(collections.FieldError, reason)
-		return w.end(intent.Failed)
+// refuseStart makes an intent that may not start wait for a person, so that it does not start by itself later.
+func (op *operation) refuseStart(reason string) error {
+	if op.HasStarted() {
+		op.Set(collections.FieldError, reason)
+		return op.end(intent.Failed)
 	}
-	w.void(reason)
-	return w.save(w.Record)
+	op.void(reason)
+	return op.save(op.Record)
 }
 
-func (w *work) begin(plan *intent.Plan) error {
-	if !w.hasStarted() {
+func (op *operation) begin(plan *intent.Plan) error {
+	if !op.HasStarted() {
 		steps := make([]intent.Progress, len(plan.Steps))
 		for i, step := range plan.Steps {
 			steps[i] = intent.Progress{ID: step.ID, Title: step.Title, Machine: step.Machine, State: intent.Pending}
 		}
-		w.setPlan(plan)
-		w.Load(map[string]any{collections.FieldSteps: steps, collections.FieldStarted: types.NowDateTime()})
+		op.setPlan(plan)
+		op.Load(map[string]any{collections.FieldSteps: steps, collections.FieldStarted: types.NowDateTime()})
 	}
-	w.setState(intent.Running)
-	return w.save(w.Record)
+	op.SetState(intent.Running)
+	return op.save(op.Record)
 }
 
-func (w *work) checkRunning() error {
-	if w.state() != intent.Running {
-		return conflict("This intent is %s, not running.", w.state())
+func (op *operation) checkRunning() error {
+	if op.State() != intent.Running {
+		return conflict("This intent is %s, not running.", op.State())
 	}
 	return nil
 }
 
 // Step records how far a step has come, or what it wrote down, or both.
 func (s *Service) Step(r Request) error {
-	return s.leased(r, func(w *work) error {
-		if err := w.checkRunning(); err != nil {
+	return s.transactWithLease(r, func(op *operation) error {
+		if err := op.checkRunning(); err != nil {
 			return err
 		}
 		if r.Body.Step != "" || len(r.Body.Notes) == 0 {
-			if err := w.advance(r.Body.Call); err != nil {
+			if err := op.advance(r.Body.Call); err != nil {
 				return err
 			}
 		}
-		notes := map[string]string{}
-		maps.Copy(notes, w.notes())
+		notes := op.Notes()
 		maps.Copy(notes, r.Body.Notes)
 		maps.DeleteFunc(notes, func(_, value string) bool { return value == "" })
-		w.Set(collections.FieldNotes, notes)
-		return w.save(w.Record)
+		op.Set(collections.FieldNotes, notes)
+		return op.save(op.Record)
 	})
 }
 
-func (w *work) advance(call intent.Call) error {
-	steps := decoded[[]intent.Progress](w.Record, collections.FieldSteps)
+func (op *operation) advance(call intent.Call) error {
+	steps := op.Steps()
 	i := slices.IndexFunc(steps, func(step intent.Progress) bool { return step.ID == call.Step })
 	if i < 0 {
 		return apierr.Invalid("step", "The plan has no step %.60q.", call.Step)
@@ -182,7 +121,16 @@ func (w *work) advance(call intent.Call) error {
 	case call.State != intent.Pending:
 		step.Finished = now
 	}
-	step.State, step.Message = call.State, clip(call.Message)
-	w.Set(collections.FieldSteps, steps)
+	step.State, step.Message = call.State, truncate(call.Message)
+	op.Set(collections.FieldSteps, steps)
 	return nil
+}
+
+// checkInOrder refuses progress on a step while an earlier one is not done.
+func checkInOrder(earlier []intent.Progress, call intent.Call) error {
+	i := slices.IndexFunc(earlier, func(step intent.Progress) bool { return step.State != intent.Done })
+	if i < 0 || call.State == intent.Pending {
+		return nil
+	}
+	return apierr.Invalid("step", "Steps go in the approved order: %.60q must be done before %.60q.", earlier[i].ID, call.Step)
 }

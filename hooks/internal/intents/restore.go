@@ -14,13 +14,13 @@ import (
 
 const restoredReason = "The server was restored from a backup, so this may have been cancelled or carried out since."
 
-// bindRestore takes back what a restored backup would let runners do, before the first request is served.
+// bindRestore halts the approved and running intents of a restored backup, before the first request is served.
 func bindRestore(app core.App) {
 	bindRestoreMarker(app)
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
 		err := ifRestored(e.App, func() error { return e.App.RunInTransaction(haltAfterRestore) })
 		if err != nil {
-			return fmt.Errorf("halt the intents of a restored backup: %w", err)
+			return fmt.Errorf("halt the intents of a restored backup: %op", err)
 		}
 		return e.Next()
 	})
@@ -28,19 +28,19 @@ func bindRestore(app core.App) {
 
 func haltAfterRestore(txApp core.App) error {
 	voided, paused := []string{}, []string{}
-	err := eachOpen(txApp, nil, func(w *work) error {
-		if !w.hasStarted() {
-			voided = append(voided, w.Id)
-			w.void(restoredReason)
-			return w.save(w.Record)
+	err := eachOpen(txApp, nil, func(op *operation) error {
+		if !op.HasStarted() {
+			voided = append(voided, op.Id)
+			op.void(restoredReason)
+			return op.save(op.Record)
 		}
-		paused = append(paused, w.Id)
+		paused = append(paused, op.Id)
 		advice := " Look at the cluster before you continue it."
-		if w.GetString(collections.FieldStop) == string(intent.Cancelled) {
+		if op.GetString(collections.FieldStop) == string(intent.Cancelled) {
 			advice = " Someone had asked to cancel it."
 		}
-		w.Set(collections.FieldError, restoredReason+advice)
-		return w.end(intent.Paused)
+		op.Set(collections.FieldError, restoredReason+advice)
+		return op.end(intent.Paused)
 	}, dbx.In(collections.FieldState, intent.Approved, intent.Running))
 	if err != nil {
 		return err

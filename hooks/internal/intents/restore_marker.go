@@ -14,10 +14,10 @@ import (
 
 // Files in the data directory that tell a restored backup from a restart.
 const (
-	// restoredFile is in every backup, and in a directory whose restored intents have not been halted yet.
+	// restoredFile is in every backup. It stays in a restored directory until its intents have been halted.
 	restoredFile = "restored"
-	// backingUpFile is in no backup. It holds what restoredFile does while one is
-	// made, so that a server which is killed then does not take itself for restored.
+	// backingUpFile is left out of backups. While one is being made it is a copy of restoredFile,
+	// so that a server which is killed then does not mistake its own directory for a restored one.
 	backingUpFile = ".backing_up"
 )
 
@@ -92,8 +92,8 @@ func whileMarked(e *core.BackupEvent, names ...string) error {
 	return errors.Join(err, removeMarkers(e.App))
 }
 
-// markEarlierBackup knows an unpacked backup of a release that wrote no marker by its empty
-// write-ahead log. A server that stopped leaves no log, and one that was killed, its last writes.
+// markEarlierBackup recognises an unpacked backup of a release that wrote no marker, by its empty
+// write-ahead log. A server that stopped cleanly leaves no log, and one that was killed leaves a log with content.
 func markEarlierBackup(e *core.BootstrapEvent) error {
 	wal, err := os.Stat(inDataDir(e.App, "data.db-wal"))
 	emptied := err == nil && wal.Size() == 0

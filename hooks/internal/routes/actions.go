@@ -21,12 +21,12 @@ func startRun(collection string, start func(targetID, userID string) (*jobs.Run,
 		if err != nil {
 			return err
 		}
-		if err := demandEdit(e, e.App, target, "Scanning and syncing need editor access."); err != nil {
+		if err := requireEdit(e, e.App, target, "Scanning and syncing need editor access."); err != nil {
 			return err
 		}
 		wait, err := strconv.ParseBool(cmp.Or(e.Request.URL.Query().Get("wait"), "false"))
 		if err != nil {
-			return e.BadRequestError("The parameter wait is true or false.", nil)
+			return e.BadRequestError("The parameter wait must be true or false.", nil)
 		}
 
 		userID := e.Auth.Id
@@ -41,7 +41,7 @@ func startRun(collection string, start func(targetID, userID string) (*jobs.Run,
 	}
 }
 
-// jobError passes on the errors that are meant for people. Any other is a 500 with the fallback.
+// jobError passes on the errors that are meant for people. Any other is a 500 with the fallback message.
 func jobError(e *core.RequestEvent, err error, fallback string) error {
 	if refusal, ok := errors.AsType[jobs.Refusal](err); ok {
 		return e.BadRequestError(refusal.Error(), nil)
@@ -54,7 +54,7 @@ func jobError(e *core.RequestEvent, err error, fallback string) error {
 
 func respondWithRun(e *core.RequestEvent, run *jobs.Run, wait bool) error {
 	if wait {
-		// A large scan outlasts the server's write timeout. Writers without one need no lifting.
+		// A large scan outlasts the server's write timeout. The error means that this writer has none.
 		_ = http.NewResponseController(e.Response).SetWriteDeadline(time.Time{})
 		if err := run.Wait(e.Request.Context()); err != nil {
 			return e.Error(http.StatusServiceUnavailable, "The request ended before the run did.", err)
@@ -76,13 +76,13 @@ func release(e *core.RequestEvent) error {
 		}
 		clusterID := machine.GetString(collections.FieldCluster)
 		if clusterID == "" {
-			return demandEdit(e, txApp, machine, "Releasing a machine needs editor access.")
+			return requireEdit(e, txApp, machine, "Releasing a machine needs editor access.")
 		}
 		cluster, err := collections.FindCluster(txApp, clusterID)
 		if err != nil {
 			return err
 		}
-		if err := demandEdit(e, txApp, cluster.Record, "Releasing a machine needs editor access to its cluster."); err != nil {
+		if err := requireEdit(e, txApp, cluster.Record, "Releasing a machine needs editor access to its cluster."); err != nil {
 			return err
 		}
 		collections.AsMachine(machine).Release()

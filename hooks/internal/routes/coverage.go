@@ -17,7 +17,7 @@ func coverage(e *core.RequestEvent) error {
 	if err != nil {
 		return err
 	}
-	if err := demandEdit(e, e.App, network, "Changing a network needs editor access."); err != nil {
+	if err := requireEdit(e, e.App, network, "Changing a network needs editor access."); err != nil {
 		return err
 	}
 	query := e.Request.URL.Query()

@@ -58,7 +58,7 @@ func (f frontend) serve(e *core.RequestEvent) error {
 	header := e.Response.Header()
 	header.Set("Content-Security-Policy", contentSecurityPolicy)
 	header.Set("Referrer-Policy", "same-origin")
-	// File names stay the same from release to release, so browsers must ask.
+	// File names stay the same from release to release, so browsers must revalidate.
 	header.Set("Cache-Control", "no-cache")
 	header.Set("ETag", file.etag)
 	e.Request.Header.Del("Range") // a range would be cut before compression

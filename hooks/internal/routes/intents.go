@@ -25,14 +25,14 @@ func (c Config) bindIntents(api *router.RouterGroup[*core.RequestEvent]) {
 	api.POST("/intents/{id}/pause", changeIntent(service.Pause))
 	api.POST("/intents/{id}/answer", c.answerIntent)
 
-	api.GET("/intents/{id}/briefing", askIntent(service.Briefing)).Bind(quiet)
+	api.GET("/intents/{id}/briefing", queryIntent(service.Briefing)).Bind(quiet)
 	api.POST("/intents/{id}/plan", changeIntent(service.Plan))
-	api.POST("/intents/{id}/lease", askIntent(service.Lease)).Bind(quiet)
+	api.POST("/intents/{id}/lease", queryIntent(service.Lease)).Bind(quiet)
 	api.POST("/intents/{id}/release", changeIntent(service.Release)).Bind(quiet)
 	api.POST("/intents/{id}/start", changeIntent(service.Start))
 	api.POST("/intents/{id}/step", changeIntent(service.Step)).Bind(quiet)
 	api.POST("/intents/{id}/talosconfig", changeIntent(service.StoreTalosconfig))
-	api.POST("/intents/{id}/finish", patiently(service.Finish))
+	api.POST("/intents/{id}/finish", changeIntentSlowly(service.Finish))
 }
 
 func (c Config) upgrades(e *core.RequestEvent) error {
@@ -47,7 +47,7 @@ func (c Config) upgrades(e *core.RequestEvent) error {
 	return e.JSON(http.StatusOK, upgrades)
 }
 
-// readIntentRequest leaves it to the service to say what the caller may do with an intent that they see.
+// readIntentRequest checks only that the caller can see the intent. The service checks the rest.
 func readIntentRequest(e *core.RequestEvent) (intents.Request, error) {
 	record, err := findVisible(e, e.App, collections.Intents)
 	if err != nil {
@@ -58,7 +58,7 @@ func readIntentRequest(e *core.RequestEvent) (intents.Request, error) {
 	return request, err
 }
 
-// answerIntent answers with the intent that takes the place of the path's.
+// answerIntent answers with the new intent that replaces the one in the path.
 func (c Config) answerIntent(e *core.RequestEvent) error {
 	old, err := findVisible(e, e.App, collections.Intents)
 	if err != nil {
@@ -99,21 +99,22 @@ func changeIntent(change func(intents.Request) error) func(*core.RequestEvent) e
 	}
 }
 
-// patiently is changeIntent for a change that waits for scans, which can outlast the server's write timeout.
-func patiently(change func(context.Context, intents.Request) error) func(*core.RequestEvent) error {
+// changeIntentSlowly is changeIntent for a change that waits for scans, which can outlast the server's write timeout.
+func changeIntentSlowly(change func(context.Context, intents.Request) error) func(*core.RequestEvent) error {
 	return func(e *core.RequestEvent) error {
 		_ = http.NewResponseController(e.Response).SetWriteDeadline(time.Time{})
 		return changeIntent(func(request intents.Request) error { return change(e.Request.Context(), request) })(e)
 	}
 }
 
-func askIntent[T any](ask func(intents.Request) (T, error)) func(*core.RequestEvent) error {
+// queryIntent answers with what the service returns.
+func queryIntent[T any](query func(intents.Request) (T, error)) func(*core.RequestEvent) error {
 	return func(e *core.RequestEvent) error {
 		request, err := readIntentRequest(e)
 		if err != nil {
 			return err
 		}
-		answer, err := ask(request)
+		answer, err := query(request)
 		if err != nil {
 			return err
 		}

@@ -40,7 +40,7 @@ func snapshot(e *core.RequestEvent) error {
 	if err != nil {
 		return err
 	}
-	if err := demand(e, e.App, stored.Record, stored.Collection().ViewRule, e.ForbiddenError(needsCluster, nil)); err != nil {
+	if err := requireRule(e, e.App, stored.Record, stored.Collection().ViewRule, e.ForbiddenError(needsCluster, nil)); err != nil {
 		return err
 	}
 	return respond(e, stored.Record)
@@ -51,7 +51,7 @@ func (c Config) refresh(e *core.RequestEvent) error {
 	if err != nil {
 		return err
 	}
-	if err := demandEdit(e, e.App, machine, "Taking a snapshot needs editor access."); err != nil {
+	if err := requireEdit(e, e.App, machine, "Taking a snapshot needs editor access."); err != nil {
 		return err
 	}
 	if err := c.Jobs.Refresh(e.Request.Context(), machine.Id); err != nil {
@@ -77,7 +77,7 @@ func (c Config) logs(e *core.RequestEvent) error {
 	if machine, err = findReadable(e); err != nil {
 		return err
 	}
-	// What cannot be recorded is not shown.
+	// A log is shown only once the history records who read it.
 	if err := history.Record(e.App, history.Entry{
 		Action: string(collections.ActionMachineLogs), Message: request.Service + " log read", Actor: e.Auth, Subject: machine,
 		After: map[string]any{"service": request.Service, "lines": len(log.Lines)},
@@ -114,5 +114,5 @@ func findReadable(e *core.RequestEvent) (*core.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	return machine, demand(e, e.App, cluster.Record, cluster.Collection().ViewRule, e.ForbiddenError(needsCluster, nil))
+	return machine, requireRule(e, e.App, cluster.Record, cluster.Collection().ViewRule, e.ForbiddenError(needsCluster, nil))
 }

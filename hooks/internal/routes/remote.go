@@ -34,7 +34,7 @@ func openRun(collection string, open func(targetID string, user *core.Record, bo
 		if err != nil {
 			return err
 		}
-		if err := demandEdit(e, e.App, target, "Scanning and syncing need editor access."); err != nil {
+		if err := requireEdit(e, e.App, target, "Scanning and syncing need editor access."); err != nil {
 			return err
 		}
 		body, err := readBody(e)
@@ -81,7 +81,7 @@ func (c Config) observations(e *core.RequestEvent) error {
 	if err != nil {
 		return err
 	}
-	// Writers without deadlines need no lifting.
+	// An error means that this writer has no deadlines.
 	control, deadline := http.NewResponseController(e.Response), time.Now().Add(postTimeout)
 	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline)
 
@@ -89,7 +89,7 @@ func (c Config) observations(e *core.RequestEvent) error {
 	if err != nil {
 		return err
 	}
-	// Again: the upload may have taken long.
+	// The caller may have lost access during a long upload.
 	if _, err := findOwnRun(e); err != nil {
 		return err
 	}
@@ -116,11 +116,11 @@ func findOwnRun(e *core.RequestEvent) (*collections.Run, error) {
 	if err != nil {
 		return nil, e.NotFoundError("", err)
 	}
-	if err := demandEdit(e, e.App, target, "Scanning and syncing need editor access."); err != nil {
+	if err := requireEdit(e, e.App, target, "Scanning and syncing need editor access."); err != nil {
 		return nil, err
 	}
 
-	// A superuser's runs name nobody.
+	// A superuser's run has an empty started_by.
 	opener := run.GetString(collections.FieldStartedBy)
 	if isOpener := opener == e.Auth.Id || opener == "" && e.HasSuperuserAuth(); !isOpener || !run.GetBool(collections.FieldRemote) {
 		return nil, e.ForbiddenError("Only whoever opened a remote run may post to it.", nil)

@@ -1,5 +1,5 @@
-// Package routes serves what is not a collection: the actions under
-// /api/talos, the first-run setup, and the web interface.
+// Package routes is the server's HTTP routes besides PocketBase's own: the actions
+// under /api/talos, the first-run setup, and the web interface.
 package routes
 
 import (
@@ -65,7 +65,7 @@ func Bind(app core.App, config Config) {
 		if err := e.Next(); err != nil {
 			return err
 		}
-		return first.offer(e.App, cmp.Or(config.URL, baseURL(e)), config.Output)
+		return first.printLink(e.App, cmp.Or(config.URL, baseURL(e)), config.Output)
 	})
 }
 

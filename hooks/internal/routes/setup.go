@@ -32,9 +32,9 @@ func needsSetup(app core.App) (bool, error) {
 	return len(admins) == 0, err
 }
 
-// offer prints the link. The token is its fragment, which browsers do not send
+// printLink prints the link. The token is its fragment, which browsers do not send
 // and so no log holds.
-func (s *setup) offer(app core.App, url string, output io.Writer) error {
+func (s *setup) printLink(app core.App, url string, output io.Writer) error {
 	if needed, err := needsSetup(app); err != nil || !needed {
 		return err
 	}
@@ -89,7 +89,7 @@ func (s *setup) complete(e *core.RequestEvent) error {
 }
 
 // createAccounts returns the admin, linked to a new superuser. One of that
-// email, made earlier on the command line, is left as it is and follows nobody.
+// email, made earlier on the command line, is left as it is, and is not linked.
 func (f setupForm) createAccounts(txApp core.App) (*core.Record, error) {
 	admin, err := f.account(txApp, collections.Users)
 	if err != nil {

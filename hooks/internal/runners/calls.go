@@ -16,8 +16,8 @@ import (
 	"talos-manager/collections"
 )
 
-// idlePoll is the filter with which a follower or worker from before reports asks for work, each second.
-// It is the only call that such a runner makes while idle. Newer ones send it with fields.
+// idlePoll is the filter with which a follower or worker of a release without reports asks for work, each second.
+// It is the only call that such a runner makes while idle. Newer runners add the query parameter fields.
 const idlePoll = `id > "" && (state != "done" && state != "cancelled")`
 
 // runnerCalls are the routes of an intent that only runners call, each with whether its body names the runner.
@@ -26,7 +26,7 @@ var runnerCalls = map[string]bool{
 	"briefing": false, "start": false, "step": false, "talosconfig": false, "finish": false, "release": false,
 }
 
-// sourceOf tells one caller's requests from another's, as far as the server can.
+// sourceOf identifies a caller by its address and token.
 func sourceOf(e *core.RequestEvent) string {
 	return security.SHA256(e.RealIP() + " " + e.Request.Header.Get("Authorization"))[:16]
 }
@@ -61,7 +61,8 @@ func (r *Roster) NoteCalls(e *core.RequestEvent) error {
 	return err
 }
 
-// noteCall lists a new runner if it works on the intent, or reads it while it follows. Merely to read, as a dry run does, makes none.
+// noteCall lists a new runner if it works on the intent, or reads it while polling for work.
+// A caller that only reads, as a dry run does, is not listed.
 func (r *Roster) noteCall(clusterID string, works bool, caller Runner) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -71,19 +72,19 @@ func (r *Roster) noteCall(clusterID string, works bool, caller Runner) {
 		caller.Intent = ""
 	}
 	c := r.cluster(clusterID)
-	namesake := func(other Runner) bool { return other.Account == caller.Account && other.Name == caller.Name }
+	sameName := func(other Runner) bool { return other.Account == caller.Account && other.Name == caller.Name }
 
 	switch {
-	case slices.ContainsFunc(c.runners, func(other Runner) bool { return namesake(other) && other.Reports() && r.isPresent(other) }):
+	case slices.ContainsFunc(c.runners, func(other Runner) bool { return sameName(other) && other.Reports() && r.isPresent(other) }):
 	case caller.Nameless && c.touch(func(other Runner) bool { return other.Source == caller.Source && other.Intent == caller.Intent }):
 	case works || follows:
 		c.put(caller, func(other Runner) bool {
-			return !other.Reports() && (namesake(other) || other.Nameless && other.Source == caller.Source)
+			return !other.Reports() && (sameName(other) || other.Nameless && other.Source == caller.Source)
 		})
 	}
 }
 
-// notePoll keeps an idle runner that makes no reports seen, for the clusters that it is known to follow.
+// notePoll marks an idle runner that makes no reports as seen, in the clusters that it is known to follow.
 func (r *Roster) notePoll(e *core.RecordsListRequestEvent) error {
 	if query := e.Request.URL.Query(); e.Auth != nil && query.Get("filter") == idlePoll && query.Get("fields") == "" {
 		source := sourceOf(e.RequestEvent)

@@ -11,9 +11,9 @@ import (
 
 const dateLayout = "2006-01-02 15:04 UTC"
 
-// Explain says what the runner's trouble is and what mends it, and whether it is about its credential.
-// The words are empty if it has none.
-func (r Runner) Explain() (words string, credential bool) {
+// Explain says what the runner's trouble is and how to fix it, and whether it is about its credential.
+// The message is empty if it has none.
+func (r Runner) Explain() (message string, credential bool) {
 	at := r.Trouble.At.UTC().Format(dateLayout)
 
 	switch r.Trouble.Code {

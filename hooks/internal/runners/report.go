@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
@@ -35,14 +34,14 @@ func Name(given string, caller *core.Record) string {
 	return fmt.Sprintf("%.*s", maxName, cmp.Or(given, caller.GetString(collections.FieldName), "a runner"))
 }
 
-// Report takes a runner's word for the clusters that the caller operates.
+// Report records a runner's report, for those of its clusters that the caller operates.
 func (r *Roster) Report(caller *core.Record, report intent.RunnerReport) (intent.RunnerReceipt, error) {
 	receipt := intent.RunnerReceipt{Seconds: (presentTerms * r.term / reportsPerPresence).Seconds(), CAs: map[string]string{}}
-	if err := check(report); err != nil {
+	if err := checkReport(report); err != nil {
 		return receipt, err
 	}
 	ids := slices.Sorted(maps.Keys(report.Clusters))
-	cas, err := r.operated(caller, ids)
+	cas, err := r.operatedCAs(caller, ids)
 	if err != nil {
 		return receipt, err
 	}
@@ -64,8 +63,8 @@ func (r *Roster) Report(caller *core.Record, report intent.RunnerReport) (intent
 			Intent: report.Intent, Trouble: report.Troubles[id], Stopped: report.Stopped,
 		}
 		c := r.cluster(id)
-		if c.worker == runner.Name && (runner.Stopped || runner.Trouble.Code != "") {
-			c.worked = time.Time{}
+		if c.holder == runner.Name && (runner.Stopped || runner.Trouble.Code != "") {
+			c.gaveUp = true
 		}
 		c.put(runner, func(other Runner) bool {
 			return other.Account == runner.Account && other.Name == runner.Name && (other.Mode == runner.Mode || !other.Reports())
@@ -74,8 +73,8 @@ func (r *Roster) Report(caller *core.Record, report intent.RunnerReport) (intent
 	return receipt, nil
 }
 
-// check admits codes that it does not know, which a newer runner may send.
-func check(report intent.RunnerReport) error {
+// checkReport accepts unknown codes, which a newer runner may send.
+func checkReport(report intent.RunnerReport) error {
 	switch {
 	case !wordPattern.MatchString(report.Mode):
 		return apierr.Invalid("mode", "The mode must be one lower-case word, such as follow.")
@@ -92,8 +91,8 @@ func check(report intent.RunnerReport) error {
 	return nil
 }
 
-// operated gives the CAs of those of the clusters that the caller operates.
-func (r *Roster) operated(caller *core.Record, ids []string) (map[string]string, error) {
+// operatedCAs returns the CA fingerprints of those of the clusters that the caller operates.
+func (r *Roster) operatedCAs(caller *core.Record, ids []string) (map[string]string, error) {
 	var clusters []*core.Record
 	err := r.app.RecordQuery(collections.Clusters).
 		Select(collections.FieldID, collections.FieldOwner, collections.FieldOperators, collections.FieldCAFingerprint).

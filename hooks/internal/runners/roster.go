@@ -1,5 +1,5 @@
-// Package runners knows which runners serve each cluster: from their reports, or
-// from the calls of those that make none. It tells open pages when that changes.
+// Package runners keeps track, on the server, of which runners serve each cluster: from their reports,
+// or from the calls of those that send none. It tells open pages when that changes.
 package runners
 
 import (
@@ -17,12 +17,12 @@ const (
 	storeKey      = "talosRunners"
 	maxPerCluster = 20
 	forgetAfter   = 30 * 24 * time.Hour
-	// A runner is there for presentTerms lease terms after it was last seen, and reports reportsPerPresence times in them.
+	// A runner counts as present for presentTerms lease terms after it was last seen, and reports reportsPerPresence times in them.
 	presentTerms       = 2
 	reportsPerPresence = 3
 )
 
-// Runner is one runner of one cluster. Account, Name and Mode tell it from the others.
+// Runner is one runner of one cluster. Account, Name and Mode identify it.
 type Runner struct {
 	Account string `json:"account"`
 	Name    string `json:"name"`
@@ -33,7 +33,7 @@ type Runner struct {
 	Trouble  intent.Trouble `json:"trouble"`
 	Stopped  bool           `json:"stopped"`
 	LastSeen time.Time      `json:"last_seen"`
-	// Source tells the calls of a runner that makes no reports. Nameless means that none of them has named it yet.
+	// Source identifies the calls of a runner that makes no reports. Nameless means that none of them has named it yet.
 	Source   string `json:"source"`
 	Nameless bool   `json:"nameless"`
 
@@ -41,18 +41,20 @@ type Runner struct {
 	Present bool `json:"-"`
 }
 
-// Reports is false for a runner that is known only by its calls, and so tells no troubles.
+// Reports is false for a runner that is known only by its calls, whose troubles are therefore unknown.
 func (r Runner) Reports() bool { return r.Mode != "" }
 
 // Serves reports whether the runner would take the intent.
 func (r Runner) Serves(intentID string) bool { return r.Intent == "" || r.Intent == intentID }
 
-// Roster holds the runners in memory, so that a report costs no write and is heard while the disk is full.
+// Roster holds the runners in memory, so that a report costs no write and still works while the disk is full.
 type Roster struct {
 	app  core.App
 	term time.Duration
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// started is when the server began to serve.
+	started  time.Time
 	clusters map[string]*cluster
 	// polls has, by source, when a runner that makes no reports last asked for the open intents.
 	polls map[string]time.Time
@@ -63,10 +65,12 @@ type Roster struct {
 // cluster is what is known of one cluster's runners.
 type cluster struct {
 	runners []Runner
-	// worked is when the runner called worker last took or renewed the lease. It is zero once that has given up.
-	worked time.Time
-	worker string
-	// announced is the outline that open pages were last told of.
+	// renewed is when the runner called holder last took or renewed the lease. gaveUp
+	// means that it has since reported that it stopped or has trouble.
+	renewed time.Time
+	holder  string
+	gaveUp  bool
+	// announced is the summary that open pages were last told of.
 	announced string
 	// saved is when runners was last stored, and unsaved that it has changed since.
 	saved   time.Time
@@ -75,7 +79,7 @@ type cluster struct {
 
 // Bind returns a roster that works while app serves.
 func Bind(app core.App, leaseTerm time.Duration) *Roster {
-	r := &Roster{app: app, term: leaseTerm, clusters: map[string]*cluster{}, polls: map[string]time.Time{}}
+	r := &Roster{app: app, term: leaseTerm, started: time.Now(), clusters: map[string]*cluster{}, polls: map[string]time.Time{}}
 
 	app.OnRecordsListRequest(collections.Intents).BindFunc(r.notePoll)
 	app.OnRecordAfterDeleteSuccess(collections.Clusters).BindFunc(func(e *core.RecordEvent) error {
@@ -108,25 +112,6 @@ func (r *Roster) Of(clusterID string) []Runner {
 	return list
 }
 
-// NoteWork records that a runner has taken or renewed the cluster's lease.
-func (r *Roster) NoteWork(clusterID, runner string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-
-	c := r.cluster(clusterID)
-	c.worked, c.worker = time.Now(), runner
-}
-
-// AtWork reports whether the cluster's lease was renewed within its term. It does not ask
-// whether the lease is still held, since a worker gives it up between any two steps.
-func (r *Roster) AtWork(clusterID string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-
-	c := r.clusters[clusterID]
-	return c != nil && within(c.worked, r.term)
-}
-
 func (r *Roster) cluster(id string) *cluster {
 	if r.clusters[id] == nil {
 		r.clusters[id] = &cluster{}
@@ -138,7 +123,7 @@ func (r *Roster) isPresent(runner Runner) bool {
 	return !runner.Stopped && within(runner.LastSeen, presentTerms*r.term)
 }
 
-// within is false for a time to come, which a stored one is after the clock was put back.
+// within reports whether moment is at most limit ago. It is false for the future, where a stored time lies after the clock was put back.
 func within(moment time.Time, limit time.Duration) bool {
 	age := time.Since(moment)
 	return age >= 0 && age <= limit

@@ -21,17 +21,17 @@ import (
 )
 
 const (
-	// topic makes up for there being no record, and so no event, when a runner comes, goes or has trouble.
+	// topic is the realtime topic for a runner that comes, goes or has trouble. Runners are not records, so there is no other event.
 	topic = "runners"
 
-	looksPerTerm = 15
+	checksPerTerm = 15
 	// saveInterval is how far a stored last_seen may lag after a crash.
 	saveInterval = time.Minute
 	// beforeDatabaseCloses is a priority among the hooks of a shutdown.
 	beforeDatabaseCloses = -10_000
 )
 
-// watcher is the goroutine that notices what the mere passing of time changes.
+// watcher is the goroutine that notices runners that have gone silent, announces changes and stores the lists.
 type watcher struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -65,7 +65,7 @@ func (r *Roster) stopWatching() {
 }
 
 func (r *Roster) watch(ctx context.Context) {
-	ticker := time.NewTicker(max(r.term/looksPerTerm, time.Millisecond))
+	ticker := time.NewTicker(max(r.term/checksPerTerm, time.Millisecond))
 	defer ticker.Stop()
 
 	for {
@@ -88,17 +88,17 @@ func (r *Roster) changed() (ids []string) {
 	maps.DeleteFunc(r.polls, func(_ string, at time.Time) bool { return !within(at, r.term) })
 	for id, c := range r.clusters {
 		c.runners = slices.DeleteFunc(c.runners, func(runner Runner) bool { return time.Since(runner.LastSeen) > forgetAfter })
-		if outline := r.outline(c); outline != c.announced {
-			c.announced, c.saved, ids = outline, time.Time{}, append(ids, id)
+		if summary := r.summary(c); summary != c.announced {
+			c.announced, c.saved, ids = summary, time.Time{}, append(ids, id)
 		}
 	}
 	return ids
 }
 
-// outline is all that pages show of a cluster's runners, but for the times.
-func (r *Roster) outline(c *cluster) string {
+// summary is all that pages show of a cluster's runners, except the times.
+func (r *Roster) summary(c *cluster) string {
 	var lines []string
-	if within(c.worked, r.term) {
+	if r.atWork(c) {
 		lines = append(lines, "at work")
 	}
 	for _, runner := range c.runners {
@@ -121,7 +121,7 @@ func (r *Roster) announce(clusterIDs []string) {
 		user, _ := client.Get(apis.RealtimeClientAuthKey).(*core.Record)
 		for name := range client.Subscriptions(topic + "?") {
 			if slices.ContainsFunc(clusters, func(cluster *core.Record) bool { return r.sees(user, cluster) }) {
-				go client.Send(subscriptions.Message{Name: name, Data: []byte("{}")}) // it waits for a slow reader
+				go client.Send(subscriptions.Message{Name: name, Data: []byte("{}")}) // Send blocks on a slow reader
 			}
 		}
 	}
@@ -150,12 +150,13 @@ func (r *Roster) load() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 
+	r.started = time.Now()
 	clear(r.clusters)
 	for _, row := range rows {
-		_ = json.Unmarshal([]byte(row.List), &r.cluster(row.Cluster).runners) // the runners make up for a list that is lost
+		_ = json.Unmarshal([]byte(row.List), &r.cluster(row.Cluster).runners) // the next reports refill a list that cannot be read
 	}
 	for _, id := range running {
-		r.cluster(id).worked = time.Now()
+		r.cluster(id).renewed = time.Now()
 	}
 	return nil
 }

@@ -9,8 +9,7 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 )
 
-// findVisible loads the record that the path names. One that the caller may
-// not see is as good as missing.
+// findVisible loads the record that the path names. One that the caller may not see is a 404, like a missing one.
 func findVisible(e *core.RequestEvent, app core.App, collection string) (*core.Record, error) {
 	record, err := app.FindRecordById(collection, e.Request.PathValue("id"))
 	if errors.Is(err, sql.ErrNoRows) {
@@ -19,19 +18,19 @@ func findVisible(e *core.RequestEvent, app core.App, collection string) (*core.R
 	if err != nil {
 		return nil, err
 	}
-	if err := demand(e, app, record, record.Collection().ViewRule, e.NotFoundError("", nil)); err != nil {
+	if err := requireRule(e, app, record, record.Collection().ViewRule, e.NotFoundError("", nil)); err != nil {
 		return nil, err
 	}
 	return record, nil
 }
 
-// demandEdit is a 403 with that reason unless the caller may update record.
-func demandEdit(e *core.RequestEvent, app core.App, record *core.Record, reason string) error {
-	return demand(e, app, record, record.Collection().UpdateRule, e.ForbiddenError(reason, nil))
+// requireEdit is a 403 with that reason unless the caller may update record.
+func requireEdit(e *core.RequestEvent, app core.App, record *core.Record, reason string) error {
+	return requireRule(e, app, record, record.Collection().UpdateRule, e.ForbiddenError(reason, nil))
 }
 
-// demand asks an API rule about the caller alone: an action's body is no update.
-func demand(e *core.RequestEvent, app core.App, record *core.Record, rule *string, denial error) error {
+// requireRule returns denial unless the caller satisfies an API rule. The rule does not see the body, which is not a record.
+func requireRule(e *core.RequestEvent, app core.App, record *core.Record, rule *string, denial error) error {
 	allowed, err := app.CanAccessRecord(record, &core.RequestInfo{Auth: e.Auth, Context: core.RequestInfoContextDefault}, rule)
 	if err != nil {
 		return e.InternalServerError("", err)

@@ -2,9 +2,9 @@ package routes
 
 import (
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -14,6 +14,7 @@ import (
 	"github.com/pocketbase/pocketbase/tools/router"
 
 	"talos-manager/collections"
+	"talos-manager/collections/intent"
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/history"
@@ -48,7 +49,7 @@ func labelMachines(e *core.RequestEvent) error {
 		Set      map[string]string `json:"set"`
 		Remove   []string          `json:"remove"`
 	}
-	if err := readBulk(e, &body, `{"machines": [ids], "set": {"rack": "a1"}, "remove": ["spare"]}`); err != nil {
+	if err := decodeBulk(e, &body, `{"machines": [ids], "set": {"rack": "a1"}, "remove": ["spare"]}`); err != nil {
 		return err
 	}
 	names := slices.AppendSeq(slices.Clone(body.Remove), maps.Keys(body.Set))
@@ -65,7 +66,7 @@ func labelMachines(e *core.RequestEvent) error {
 	}
 
 	return eachMachine(e, body.Machines, func(txApp core.App, machine *core.Record) error {
-		if err := demand(e, txApp, machine, machine.Collection().UpdateRule, needsEditor(e, machine)); err != nil {
+		if err := requireRule(e, txApp, machine, machine.Collection().UpdateRule, needsEditor(e, machine)); err != nil {
 			return err
 		}
 		old, labels := collections.AsMachine(machine).Labels(), map[string]string{}
@@ -92,21 +93,23 @@ func deleteMachines(e *core.RequestEvent) error {
 	var body struct {
 		Machines []string `json:"machines"`
 	}
-	if err := readBulk(e, &body, `{"machines": [ids]}`); err != nil {
+	if err := decodeBulk(e, &body, `{"machines": [ids]}`); err != nil {
 		return err
 	}
 	return eachMachine(e, body.Machines, func(txApp core.App, machine *core.Record) error {
-		if err := demand(e, txApp, machine, machine.Collection().DeleteRule, needsEditor(e, machine)); err != nil {
+		if err := requireRule(e, txApp, machine, machine.Collection().DeleteRule, needsEditor(e, machine)); err != nil {
 			return err
 		}
 		return txApp.Delete(machine)
 	})
 }
 
-func readBulk(e *core.RequestEvent, body any, example string) error {
-	decoder := json.NewDecoder(http.MaxBytesReader(e.Response, e.Request.Body, maxBulkBody))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(body); err != nil {
+func decodeBulk(e *core.RequestEvent, body any, example string) error {
+	raw, err := io.ReadAll(http.MaxBytesReader(e.Response, e.Request.Body, maxBulkBody))
+	if err == nil {
+		err = intent.DecodeStrict(raw, body, "key")
+	}
+	if err != nil {
 		return apierr.Refusal("Send %s, in up to 1 MiB: %.200s.", example, err)
 	}
 	return nil
@@ -145,7 +148,7 @@ func eachMachine(e *core.RequestEvent, ids []string, act func(txApp core.App, ma
 			if err != nil {
 				return err
 			}
-			if err := demand(e, txApp, machine, machine.Collection().ViewRule, gone); err != nil {
+			if err := requireRule(e, txApp, machine, machine.Collection().ViewRule, gone); err != nil {
 				return err
 			}
 			history.By(e.Auth, machine)

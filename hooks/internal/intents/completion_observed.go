@@ -9,8 +9,8 @@ import (
 	"talos-manager/collections"
 )
 
-// sighting is what the last sync saw of a machine: a row of its cluster's members.
-type sighting struct {
+// memberRow is what the last sync saw of a machine: a row of its cluster's members.
+type memberRow struct {
 	Machine string              `json:"machine"`
 	Outcome collections.Outcome `json:"outcome"`
 	Ready   bool                `json:"ready"`
@@ -18,30 +18,30 @@ type sighting struct {
 	Etcd string `json:"etcd"`
 }
 
-func (w *work) lastSeen(machine *collections.Machine) (sighting, bool) {
-	for _, seen := range decoded[[]sighting](w.cluster.Record, collections.FieldMembers) {
+func (op *operation) lastSeen(machine *collections.Machine) (memberRow, bool) {
+	for _, seen := range decoded[[]memberRow](op.cluster.Record, collections.FieldMembers) {
 		if seen.Machine == machine.Id {
 			return seen, true
 		}
 	}
-	return sighting{}, false
+	return memberRow{}, false
 }
 
-// hasJoined asks of a control plane that it is in etcd too.
-func hasJoined(w *work, machine *collections.Machine) bool {
-	seen, _ := w.lastSeen(machine)
+// hasJoined requires a control plane to be in etcd too.
+func hasJoined(op *operation, machine *collections.Machine) bool {
+	seen, _ := op.lastSeen(machine)
 	return seen.Ready && seen.Etcd != "no" && seen.Outcome == collections.OutcomeAlreadyHere && machine.Lifecycle() == collections.Provisioned
 }
 
-// hasLeft waits for etcd to forget a control plane, since until then its vote is missed.
-func hasLeft(w *work, machine *collections.Machine) bool {
-	seen, _ := w.lastSeen(machine)
+// hasLeft requires a control plane to be out of etcd too, since until then it counts towards the quorum.
+func hasLeft(op *operation, machine *collections.Machine) bool {
+	seen, _ := op.lastSeen(machine)
 	return machine.Lifecycle() == collections.Maintenance && seen.Etcd != "yes"
 }
 
-// bindCompletion completes the intents whose work a scan or sync shows that someone has done.
+// bindObservedCompletion completes the intents whose work a scan or sync shows that someone has done.
 // One that has started is left alone: a node that has joined says nothing of the steps that failed or never ran.
-func bindCompletion(app core.App) {
+func bindObservedCompletion(app core.App) {
 	app.OnRecordAfterUpdateSuccess(collections.Runs).BindFunc(func(e *core.RecordEvent) error {
 		if run := collections.AsRun(e.Record); run.State() == collections.RunDone && collections.AsRun(e.Record.Original()).State() != collections.RunDone {
 			if err := app.RunInTransaction(func(txApp core.App) error { return completeSeen(txApp, run) }); err != nil {
@@ -52,7 +52,7 @@ func bindCompletion(app core.App) {
 	})
 }
 
-// completeSeen takes a posted run's word only for the clusters that its poster may edit.
+// completeSeen trusts a run that was posted from a site only for the clusters that its poster may edit.
 func completeSeen(txApp core.App, run *collections.Run) (err error) {
 	var poster *core.Record // nil for the server, and for a dashboard superuser
 	if id := run.GetString(collections.FieldStartedBy); id != "" && run.GetBool(collections.FieldRemote) {
@@ -60,36 +60,36 @@ func completeSeen(txApp core.App, run *collections.Run) (err error) {
 			return err
 		}
 	}
-	return eachOpen(txApp, poster, func(w *work) error {
-		if poster != nil && !collections.CanEdit(poster, w.cluster.Record) {
+	return eachOpen(txApp, poster, func(op *operation) error {
+		if poster != nil && !collections.CanEdit(poster, op.cluster.Record) {
 			return nil
 		}
-		return w.completeIfSeen(run)
-	}, dbx.Not(hasStarted()))
+		return op.completeIfSeen(run)
+	}, dbx.Not(started()))
 }
 
-func (w *work) completeIfSeen(run *collections.Run) error {
-	seenDone := w.kind().seenDone
-	synced := run.GetString(collections.FieldCluster) == w.cluster.Id
+func (op *operation) completeIfSeen(run *collections.Run) error {
+	seenDone := op.rules().seenDone
+	synced := run.GetString(collections.FieldCluster) == op.cluster.Id
 	// Only a sync can tell that a machine has joined.
-	if seenDone == nil || !synced && (run.Kind() == collections.KindSync || w.kind().marks == collections.Pending) {
+	if seenDone == nil || !synced && (run.Kind() == collections.KindSync || op.Kind().Traits().AddsMachines) {
 		return nil
 	}
-	// Were it done out of turn, those after it would overtake those before it.
-	if behind, err := w.isBehindOthers(); err != nil || behind {
+	// Completing it early would let the intents that wait for it run ahead of those that it waits for.
+	if behind, err := op.waitsForOpenIntent(); err != nil || behind {
 		return err
 	}
-	machines, err := w.held()
+	machines, err := op.held()
 	if err != nil || len(machines) == 0 {
 		return err
 	}
 	if slices.ContainsFunc(machines, func(machine *collections.Machine) bool {
 		looked := synced || machine.GetString(collections.FieldNetwork) == run.GetString(collections.FieldNetwork) &&
 			machine.GetInt(collections.FieldLastRun) >= run.GetInt(collections.FieldSequence)
-		return !looked || !seenDone(w, machine)
+		return !looked || !seenDone(op, machine)
 	}) {
 		return nil
 	}
-	_, err = w.complete()
+	_, err = op.complete()
 	return err
 }
