@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 )
 
 const (
@@ -55,7 +56,7 @@ func Bind(app core.App) *Checker {
 	for collection := range bounded {
 		request := func(e *core.RecordRequestEvent) error {
 			if known, ok := e.Get(resultsKey).(results); ok {
-				attach(e.Record, known)
+				savehook.Attach(e.Record, resultsKey, known)
 			}
 			if err := c.Check(e.App, e.Auth, e.Record); err != nil {
 				return err
@@ -78,12 +79,7 @@ func MarkChecked(record *core.Record) {
 	for _, f := range bounded[record.Collection().Name] {
 		known[input{f, record.GetString(f.name)}] = result{}
 	}
-	attach(record, known)
-}
-
-func attach(record *core.Record, known results) {
-	record.SetRaw(resultsKey, known)
-	record.Hide(resultsKey)
+	savehook.Attach(record, resultsKey, known)
 }
 
 // beforeSave checks a record that a Go program saves itself. One from a request has its results attached already.
@@ -125,7 +121,7 @@ func (c *Checker) Check(app core.App, caller, record *core.Record) error {
 		next := results{input{f, record.GetString(f.name)}: {}}
 		maps.Copy(next, carried)
 		carried = next
-		attach(record, carried)
+		savehook.Attach(record, resultsKey, carried)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/safeguards"
+	"talos-manager/hooks/internal/savehook"
 	"talos-manager/talosx/machineconfig"
 )
 
@@ -58,10 +59,10 @@ var bounded = map[string][]*field{
 
 func (f *field) tooLarge() error { return apierr.Invalid(f.name, "%s", f.limit) }
 
-// changed does not ask access.Changed about a text over maxJSON, which would be slow to decode and cannot be the stored one.
+// changed does not ask savehook.Changed about a text over maxJSON, which would be slow to decode and cannot be the stored one.
 func (f *field) changed(record *core.Record) bool {
 	text := record.GetString(f.name)
-	return text != record.Original().GetString(f.name) && (len(text) > maxJSON || access.Changed(record, f.name))
+	return text != record.Original().GetString(f.name) && (len(text) > maxJSON || savehook.Changed(record, f.name))
 }
 
 func readPatch(body string) (any, error) {

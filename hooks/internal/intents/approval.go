@@ -10,6 +10,7 @@ import (
 	"talos-manager/collections/intent"
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/history"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // Approve lets a runner carry out the intent's present plan, and no other.
@@ -84,13 +85,13 @@ func (op *operation) void(reason string) {
 
 // bindVoiding voids an unstarted intent's approval once its approver could no longer give it.
 func bindVoiding(app core.App) {
-	app.OnRecordUpdate(collections.Users).BindFunc(access.After(func(txApp core.App, user *core.Record) error {
+	app.OnRecordUpdate(collections.Users).BindFunc(savehook.After(func(txApp core.App, user *core.Record) error {
 		return eachApproved(txApp, user, collections.FieldApprovedBy, (*operation).reviewApproval)
 	}))
-	app.OnRecordUpdate(collections.Clusters).BindFunc(access.After(func(txApp core.App, cluster *core.Record) error {
+	app.OnRecordUpdate(collections.Clusters).BindFunc(savehook.After(func(txApp core.App, cluster *core.Record) error {
 		return eachApproved(txApp, cluster, collections.FieldCluster, (*operation).reviewApproval)
 	}))
-	app.OnRecordDelete(collections.Users).BindFunc(access.Before(func(txApp core.App, user *core.Record) error {
+	app.OnRecordDelete(collections.Users).BindFunc(savehook.Before(func(txApp core.App, user *core.Record) error {
 		return eachApproved(txApp, user, collections.FieldApprovedBy, func(op *operation) error {
 			op.void("Whoever gave it has been deleted.")
 			return op.save(op.Record)

@@ -9,8 +9,8 @@ import (
 	"github.com/pocketbase/pocketbase/tools/hook"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // beforeCascades is a priority ahead of the hook that releases a deleted cluster's machines.
@@ -39,9 +39,9 @@ func bindGuards(app core.App) {
 		},
 	}
 	for collection, guard := range guards {
-		app.OnRecordDelete(collection).Bind(&hook.Handler[*core.RecordEvent]{Func: access.Before(guard), Priority: beforeCascades})
+		app.OnRecordDelete(collection).Bind(&hook.Handler[*core.RecordEvent]{Func: savehook.Before(guard), Priority: beforeCascades})
 	}
-	app.OnRecordUpdate(collections.Machines).BindFunc(access.Before(func(txApp core.App, machine *core.Record) error {
+	app.OnRecordUpdate(collections.Machines).BindFunc(savehook.Before(func(txApp core.App, machine *core.Record) error {
 		if !leavesCluster(machine) {
 			return nil
 		}

@@ -14,6 +14,7 @@ import (
 	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/history"
 	"talos-manager/hooks/internal/patches"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // origin is a held machine as it was when the intent was requested.
@@ -27,7 +28,7 @@ func bindRequests(app core.App) {
 	app.OnRecordUpdateRequest(collections.Intents).BindFunc(func(e *core.RecordRequestEvent) error {
 		return e.ForbiddenError("An intent is fixed once created. Cancel it, and request another.", nil)
 	})
-	app.OnRecordCreate(collections.Intents).BindFunc(access.Before(prepareIntent))
+	app.OnRecordCreate(collections.Intents).BindFunc(savehook.Before(prepareIntent))
 }
 
 // refusePlan refuses a request that brings a plan. PocketBase would drop that hidden field silently.

@@ -12,7 +12,7 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/hooks/internal/access"
+	"talos-manager/hooks/internal/savehook"
 	"talos-manager/jobs"
 )
 
@@ -42,7 +42,7 @@ func (s *Service) bindResync() {
 
 func (r *resyncer) afterUpdate(record *core.Record) error {
 	state := collections.AsIntent(record).State()
-	if state != intent.Cancelled && state != intent.Failed || !access.Changed(record, collections.FieldState) || r.ctx.Err() != nil {
+	if state != intent.Cancelled && state != intent.Failed || !savehook.Changed(record, collections.FieldState) || r.ctx.Err() != nil {
 		return nil
 	}
 	op, err := newOperation(r.app, record, nil)

@@ -10,6 +10,7 @@ import (
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/history"
 	"talos-manager/hooks/internal/patches"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // The reasons why someone cannot be an intent's second approver.
@@ -26,7 +27,7 @@ var secondApprovalRefusals = map[string]string{
 // bindSecondApproval marks the unstarted intents of a cluster that requires a second approval, so that
 // turning the setting off frees none of them. It also reviews approvals whenever a patch is written.
 func bindSecondApproval(app core.App) {
-	app.OnRecordUpdate(collections.Clusters).BindFunc(access.After(func(txApp core.App, cluster *core.Record) error {
+	app.OnRecordUpdate(collections.Clusters).BindFunc(savehook.After(func(txApp core.App, cluster *core.Record) error {
 		if !cluster.GetBool(collections.FieldRequireSecondApproval) {
 			return nil
 		}
@@ -36,7 +37,7 @@ func bindSecondApproval(app core.App) {
 		}, inCluster(cluster.Id), dbx.HashExp{collections.FieldStarted: "", collections.FieldSecondApproval: false})
 	}))
 
-	reviewApprovals := access.After(func(txApp core.App, patch *core.Record) error {
+	reviewApprovals := savehook.After(func(txApp core.App, patch *core.Record) error {
 		return eachOpen(txApp, history.ActorOf(txApp, patch), (*operation).reviewApproval,
 			inCluster(patch.GetString(collections.FieldCluster)), isApprovedAndUnstarted())
 	})

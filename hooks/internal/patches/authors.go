@@ -9,6 +9,7 @@ import (
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/history"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // Authors lists the ids of the users who have written the patch since it was last applied.
@@ -19,8 +20,7 @@ func Authors(patch *core.Record) (ids []string) {
 
 func noteAuthor(txApp core.App, patch *core.Record) {
 	// The name counts, since it decides which of two patches wins.
-	written := slices.ContainsFunc([]string{collections.FieldBody, collections.FieldName, collections.FieldRole, collections.FieldMachine},
-		func(field string) bool { return access.Changed(patch, field) })
+	written := savehook.Changed(patch, collections.FieldBody, collections.FieldName, collections.FieldRole, collections.FieldMachine)
 	if actor := history.ActorOf(txApp, patch); written && actor != nil {
 		if authors, id := Authors(patch), access.UserID(txApp, actor); !slices.Contains(authors, id) {
 			patch.Set(collections.FieldAuthors, append(authors, id))

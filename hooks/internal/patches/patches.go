@@ -9,10 +9,10 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
-	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/apierr"
 	"talos-manager/hooks/internal/bounds"
 	"talos-manager/hooks/internal/history"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // ownName names the patch that comes with the request to add a machine.
@@ -20,13 +20,13 @@ const ownName = "own"
 
 // Bind attaches the package's hooks to app.
 func Bind(app core.App) {
-	app.OnRecordCreate(collections.Patches).BindFunc(access.Before(prepare))
-	app.OnRecordUpdate(collections.Patches).BindFunc(access.Before(prepare))
+	app.OnRecordCreate(collections.Patches).BindFunc(savehook.Before(prepare))
+	app.OnRecordUpdate(collections.Patches).BindFunc(savehook.Before(prepare))
 }
 
 func prepare(txApp core.App, patch *core.Record) error {
 	patch.Set(collections.FieldName, strings.TrimSpace(patch.GetString(collections.FieldName)))
-	if !patch.IsNew() && access.Changed(patch, collections.FieldCluster) {
+	if !patch.IsNew() && savehook.Changed(patch, collections.FieldCluster) {
 		return apierr.Invalid(collections.FieldCluster, "A patch stays with its cluster. Create another for the other cluster.")
 	}
 	noteAuthor(txApp, patch)
@@ -44,7 +44,7 @@ func checkScope(txApp core.App, patch *core.Record) error {
 			return err
 		}
 		// A patch that was kept when its machine left can still be edited.
-		if found == 0 && access.Changed(patch, collections.FieldMachine) {
+		if found == 0 && savehook.Changed(patch, collections.FieldMachine) {
 			return apierr.Invalid(collections.FieldMachine, "This cluster has no such machine.")
 		}
 	}

@@ -10,15 +10,15 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
-	"talos-manager/hooks/internal/access"
 	"talos-manager/hooks/internal/apierr"
+	"talos-manager/hooks/internal/savehook"
 )
 
 // Bind checks the version ceiling and the installer registry on every save. Gates and the hook
 // are slow to check, so the package bounds calls ReadGates and ReadHook before any transaction.
 func Bind(app core.App) {
-	app.OnRecordCreate(collections.Clusters).BindFunc(access.Before(prepare))
-	app.OnRecordUpdate(collections.Clusters).BindFunc(access.Before(prepare))
+	app.OnRecordCreate(collections.Clusters).BindFunc(savehook.Before(prepare))
+	app.OnRecordUpdate(collections.Clusters).BindFunc(savehook.Before(prepare))
 }
 
 // prepare checks only what changes, so that a stricter release never keeps a sync from saving.
@@ -30,7 +30,7 @@ func prepare(_ core.App, cluster *core.Record) error {
 		{collections.FieldMaxKubernetesVersion, "The ceiling for Kubernetes", intent.CheckVersionCeiling},
 		{collections.FieldInstallerRegistry, "The installer registry", intent.CheckRegistry},
 	} {
-		if !access.Changed(cluster, safeguard.field) {
+		if !savehook.Changed(cluster, safeguard.field) {
 			continue
 		}
 		value := strings.TrimSpace(cluster.GetString(safeguard.field))
