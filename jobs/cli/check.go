@@ -41,8 +41,8 @@ func newCheckCommand() *cobra.Command {
 	var o checkOptions
 	cmd := &cobra.Command{
 		Use:   "check [CLUSTER...]",
-		Short: "Sync clusters, and fail unless all is verified and well",
-		Long: "Sync clusters, given by name or id, and print their findings. With none, it checks all that you may sync.\n" +
+		Short: "Sync clusters, and fail if one has a problem or cannot be verified",
+		Long: "Sync clusters, given by name or id, and print their findings. Without arguments, it checks every cluster that you may sync.\n" +
 			"It exits 1 on a warning, on an error, and when something could not be verified.",
 		Example: "  talos-manager check production --updates -o json",
 		RunE:    o.run,
@@ -85,7 +85,7 @@ func (o *checkOptions) run(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	if report.OK {
-		cmd.PrintErrf("Checked %s: all is verified and well.\n", output.Count(len(clusters), "cluster"))
+		cmd.PrintErrf("Checked %s: no problems found.\n", output.Count(len(clusters), "cluster"))
 	}
 	return verdict
 }

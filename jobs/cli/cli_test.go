@@ -2,6 +2,8 @@ package cli
 
 import (
 	"io"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +13,22 @@ import (
 
 	"talos-manager/jobs"
 )
+
+func TestEachCommandHasOneFileAndThereIsNoOther(t *testing.T) {
+	t.Parallel()
+	want := []string{"cli.go"}
+	for _, command := range newRoot(Config{}).Commands() {
+		if command.Name() != "completion" { // cobra's own
+			want = append(want, command.Name()+".go")
+		}
+	}
+
+	files, err := filepath.Glob("*.go")
+	require.NoError(t, err)
+	files = slices.DeleteFunc(files, func(name string) bool { return strings.HasSuffix(name, "_test.go") })
+
+	assert.ElementsMatch(t, want, files, "code that is not a command belongs under internal/")
+}
 
 // parseFlags ends in --help, so that no command runs.
 func parseFlags(t *testing.T, args ...string) error {

@@ -110,14 +110,14 @@ func printSignIn(cmd *cobra.Command, s demo.Summary) {
   Sign in   %s
   Password  %s
 
-The same password serves for %s and %s.
+The same password works for %s and %s.
 
 One network and one cluster are left for you to add:
 
   Network      %s
   Talosconfig  %s
 
-A runner is at work: assign a blank machine to a cluster, approve the plan, and watch it join.
+A runner is running: assign a blank machine to a cluster, approve the plan, and watch it join.
 
 Press Ctrl-C to stop.
 `, s.URL, s.Users.Admin, s.Password, s.Users.Member, s.Users.Viewer, s.Spare.CIDR, s.Spare.Talosconfig)

@@ -30,7 +30,7 @@ func newListCommand(l listing.Listing) *cobra.Command {
 		Aliases: []string{l.Noun},
 		Short:   "List " + l.Collection,
 		Long: "List the " + l.Collection + " that you may see, or those given by " + l.NamedBy + ".\n" +
-			"All filters must match. One that is repeated takes any of its values, but --label, --search and --filter need each.",
+			"All filters must match. A repeated filter matches any of its values, except --label, --search and --filter, which must match all.",
 	}
 	var remote client.Config
 	remote.AddFlags(cmd)

@@ -64,8 +64,8 @@ If any row is bad, nothing is written. Importing a file again changes nothing.`,
 	}
 	o.remote.AddFlags(cmd)
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show what would change, and write nothing")
-	cmd.Flags().StringVar(&o.site, "site", "", "where networks overlap, take those of this site")
-	cmd.Flags().StringVar(&o.network, "network", "", "put new machines in this network alone, by name or id")
+	cmd.Flags().StringVar(&o.site, "site", "", "where networks overlap, use those of this site")
+	cmd.Flags().StringVar(&o.network, "network", "", "put new machines only in this network, by name or id")
 	o.format.AddFlag(cmd)
 	return cmd
 }

@@ -20,7 +20,7 @@ func newKeyCommand() *cobra.Command {
 		Use:   "rotate",
 		Short: "Reseal every secret under a new key",
 		Long: `Reseal every talosconfig and webhook secret under a new key. Stop the server first,
-and run this as its user. If it is cut off, the server still works; run it again to finish.
+and run this as its user. If it is interrupted, the server still works; run it again to finish.
 
 A key file gets a random new key, and the old one is kept beside it for older backups.
 If the key is in $` + server.KeyVariable + `, give the new one in $` + server.NewKeyVariable + `.`,
@@ -47,7 +47,7 @@ If the key is in $` + server.KeyVariable + `, give the new one in $` + server.Ne
 func printRotation(cmd *cobra.Command, rotation vault.Rotation) {
 	cmd.Printf("Sealed under the new key: talosconfigs %d, webhook secrets %d.\n", rotation.Talosconfigs, rotation.Webhooks)
 	if rotation.Lost > 0 {
-		cmd.Printf("Left under a key that is lost: webhook secrets %d. Give those webhooks new secrets.\n", rotation.Lost)
+		cmd.Printf("Still sealed under a lost key: webhook secrets %d. Give those webhooks new secrets.\n", rotation.Lost)
 	}
 	if rotation.KeyFile == "" {
 		cmd.Printf("Now set %s to the new key, and unset %s.\n", server.KeyVariable, server.NewKeyVariable)

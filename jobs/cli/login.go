@@ -36,7 +36,7 @@ second factor, and makes a token.`,
 	}
 	o.remote.AddFlags(cmd)
 	cmd.Flags().StringVar(&o.email, "email", "", "sign in as this user and make a token; the password is asked for, or read from standard input")
-	cmd.Flags().IntVar(&o.days, "days", 90, "how long a token that is made lasts")
+	cmd.Flags().IntVar(&o.days, "days", 90, "how many days a token made from a password is valid")
 	return cmd
 }
 

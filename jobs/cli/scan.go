@@ -45,7 +45,7 @@ func (o *scanOptions) run(cmd *cobra.Command, names []string) error {
 	case o.cidr == "" && len(names) == 0 && o.Name == "":
 		return cmdline.UsageError(cmd, errors.New("--cidr is required, unless you name networks or a --site"))
 	case o.cidr == "":
-		if err := cmdline.RefuseFlags(cmd, "goes with --cidr: a network has its own", "port"); err != nil {
+		if err := cmdline.RefuseFlags(cmd, "goes with --cidr: a server's network has its own port", "port"); err != nil {
 			return err
 		}
 		return o.Networks(cmd, names)

@@ -50,7 +50,7 @@ Talosconfigs are sealed under $` + server.KeyVariable + `, or else the key in --
 	flags.StringVar(&o.web.HttpAddr, "http", "", "address for HTTP (default "+server.DefaultAddress+"; 0.0.0.0:80 with domains)")
 	flags.StringVar(&o.web.HttpsAddr, "https", "", "address for HTTPS, to which HTTP then redirects (0.0.0.0:443 with domains)")
 	flags.StringSliceVar(&o.web.AllowedOrigins, "origins", nil, "other origins that may call the API from a browser")
-	flags.Var(&o.proxies, "trusted-proxies", "reverse proxies whose X-Forwarded-For header is believed")
+	flags.Var(&o.proxies, "trusted-proxies", "reverse proxies whose X-Forwarded-For header is trusted")
 	flags.BoolVar(&o.rateLimits, "rate-limits", true, "limit failed sign-ins and the custom routes")
 	flags.StringVar(&o.jobs.KeyFile, "key-file", "", "file with the key that seals talosconfigs (default: beside the data directory)")
 	flags.StringVar(&o.jobs.ScanCron, "scan-cron", "", "when to scan every network: a cron expression in UTC, or off (default every 5 minutes)")

@@ -14,7 +14,7 @@ func newSyncCommand(dial talosx.DialFunc) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sync [CLUSTER...]",
 		Short: "Sync clusters, from the server or from here",
-		Long: "Have the server sync clusters, given by name or id, and print the outcome. With none, it syncs all that you may.\n" +
+		Long: "Have the server sync clusters, given by name or id, and print the outcome. Without arguments, it syncs every cluster that you may sync.\n" +
 			"With --talosconfig it reads the clusters from here, and reports to the server.",
 		Example: "  talos-manager sync production --server https://talos.example.com\n" +
 			"  talos-manager sync --site berlin --talosconfig ~/.talos/config --every 10m",

@@ -27,7 +27,7 @@ type Logins struct {
 func ReadLogins() (*Logins, error) {
 	dir, err := os.UserConfigDir()
 	if err != nil {
-		return nil, fmt.Errorf("there is no place for stored tokens: %w", err)
+		return nil, fmt.Errorf("cannot find a config directory for stored tokens: %w", err)
 	}
 	stored := &Logins{Path: filepath.Join(dir, "talos-manager", "logins.json")}
 	content, err := os.ReadFile(stored.Path)

@@ -20,7 +20,7 @@ func (l *PrefixList) Set(value string) error {
 	items := strings.Fields(strings.ReplaceAll(value, ",", " "))
 	if len(items) == 0 && value != "" {
 		// Falling back to the default would silently allow more than was meant.
-		return errors.New("it names no CIDR")
+		return errors.New("it names no CIDR; give one such as 192.0.2.0/24")
 	}
 	for _, item := range items {
 		if addr, err := netip.ParseAddr(item); err == nil {

@@ -36,8 +36,8 @@ type Options struct {
 // AddFlags adds the flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.Enabled, "updates", false, "also compare with the newest Talos and Kubernetes releases")
-	flags.StringVar(&o.talosURL, talosURLFlag, "https://api.github.com/repos/siderolabs/talos/releases/latest", "where --updates learns the newest Talos")
-	flags.StringVar(&o.kubernetesURL, kubernetesURLFlag, "https://dl.k8s.io/release/stable.txt", "where --updates learns the newest Kubernetes")
+	flags.StringVar(&o.talosURL, talosURLFlag, "https://api.github.com/repos/siderolabs/talos/releases/latest", "URL from which --updates reads the newest Talos version")
+	flags.StringVar(&o.kubernetesURL, kubernetesURLFlag, "https://dl.k8s.io/release/stable.txt", "URL from which --updates reads the newest Kubernetes version")
 }
 
 // Validate refuses a URL flag without --updates.

@@ -42,10 +42,10 @@ var SiteFlags = []string{"site", "every", retryFlag, "allow-targets"}
 func (o *Site) AddFlags(cmd *cobra.Command, noun string) {
 	flags := cmd.Flags()
 	o.retryFor = client.DefaultRetry
-	flags.StringVar(&o.Name, "site", "", "take the "+noun+" of this site")
+	flags.StringVar(&o.Name, "site", "", "select the "+noun+" of this site")
 	flags.Var(cmdline.Duration(&o.every), "every", "repeat at this interval until stopped")
 	flags.Lookup("every").DefValue = ""
-	flags.Var(cmdline.Duration(&o.retryFor), retryFlag, "how long to retry a server that is away or busy")
+	flags.Var(cmdline.Duration(&o.retryFor), retryFlag, "how long to retry a server that is unreachable or busy")
 	flags.Var(&o.allow, "allow-targets", "dial only these networks, whatever the server asks for")
 	cmdline.AddTimeoutFlags(flags, &o.Talos.ConnectTimeout, &o.Talos.CallTimeout)
 }
@@ -60,7 +60,7 @@ func (o *Site) observer(cmd *cobra.Command, cfg client.Config) (client.Observer,
 	return client.Observer{Client: api, Retry: retry, Talos: o.Talos, AllowTargets: o.allow}, err
 }
 
-// repeat runs one round, or with --every one after another. With --every, a failed round is only
+// repeat runs one round, or with --every one after another. In that case a failed round is only
 // logged unless the token was refused, and an interrupt is a normal exit.
 func (o *Site) repeat(cmd *cobra.Command, round func() error) error {
 	ctx := cmd.Context()

@@ -142,7 +142,7 @@ func (p contextPicker) firstCredential(cluster client.Cluster) (*talosx.Credenti
 	}
 	contested := slices.ContainsFunc(p.chosen, func(other client.Cluster) bool { return other.CAFingerprint == "" && other.ID != cluster.ID })
 	if len(unused) > 1 || contested {
-		return nil, fmt.Errorf("it has no CA yet, and its context is not clear: have its owner run `sync %q --talosconfig FILE --context NAME` once", cluster.Name)
+		return nil, fmt.Errorf("it has no CA yet, and more than one context or cluster could match: have its owner run `sync %q --talosconfig FILE --context NAME` once", cluster.Name)
 	}
 	return unused[0], nil
 }
