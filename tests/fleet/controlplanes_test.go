@@ -10,7 +10,6 @@ import (
 
 	"talos-manager/collections"
 	"talos-manager/jobs"
-	"talos-manager/kubex/kubesim"
 	"talos-manager/talosx/talossim"
 	"talos-manager/tests/internal/harness"
 )
@@ -109,46 +108,6 @@ func TestAClosedPortIsJudgedByTheOthersWhereTalosListsNoSockets(t *testing.T) {
 
 	r.Dialer.Fail(syscall.ECONNREFUSED, cp1+apiServerPort, cp2+apiServerPort, cp3+apiServerPort)
 	assert.Equal(t, []string{"api_server_unasked", "api_server_unasked", "api_server_unasked"}, r.findingCodes(t, id))
-}
-
-func TestAMachineRemovedAsDeadStaysOutWhileKubernetesCannotBeRead(t *testing.T) {
-	for name, talosconfig := range map[string]talossim.TalosconfigSpec{"API down": {}, "reader": asReader} {
-		t.Run(name, func(t *testing.T) {
-			r := newRack(t)
-			cluster, id := r.onboard(pair(), talosconfig)
-			r.sync(id)
-			worker := cluster.Workers()[0]
-			machine := r.Member.MachineAt(worker1).ID
-			worker.SetFault(down)
-			cluster.Kubernetes().DeleteNode(worker.KubernetesName())
-			r.Member.Release(machine)
-			cluster.SetKubernetesDown(true)
-
-			assert.Equal(t, counts{"already_here": 1, "stale": 1}, r.sync(id))
-			assert.Empty(t, r.Member.Machine(machine).Cluster)
-		})
-	}
-}
-
-func TestAReadersFirstSyncStillRecordsADeadMember(t *testing.T) {
-	r := newRack(t)
-	cluster, id := r.onboard(pair(), asReader)
-	cluster.Workers()[0].SetFault(down)
-
-	assert.Equal(t, counts{"created": 2}, r.sync(id))
-	assert.Contains(t, r.findingCodes(t, id), "node_unreachable")
-}
-
-func TestAControlPlaneThatHasJustJoinedHasTimeToGetItsLabel(t *testing.T) {
-	r := newRack(t)
-	cluster, id := r.onboard(pair())
-	r.sync(id)
-	joiner := r.Boot(cp2)
-	require.NoError(t, cluster.Join(joiner, talossim.ControlPlane, ""))
-	joiner.EditKubernetesNode(func(node *kubesim.Node) { node.ControlPlane = false })
-
-	assert.NotContains(t, r.findingCodes(t, id), "role_mismatch")
-	assert.Contains(t, r.findingCodes(t, id), "role_mismatch", "it is no longer new")
 }
 
 func TestADeadNodeInDiscoveryDoesNotCostACallTimeout(t *testing.T) {

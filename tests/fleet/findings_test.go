@@ -1,18 +1,13 @@
 package fleet_test
 
 import (
-	"fmt"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"talos-manager/collections"
-	"talos-manager/kubex/kubesim"
 	"talos-manager/talosx/talossim"
-	"talos-manager/tests/internal/harness"
 )
 
 // findingCodes syncs a cluster and returns the codes of its findings, each of which must have a remedy.
@@ -30,6 +25,7 @@ func (r rack) findingCodes(t *testing.T, id string) []string {
 	return codes
 }
 
+// These faults depend on what a sync reads or loads. The tables in clustersync have every finding.
 func TestEachFaultHasItsFindingsAndAHealthyClusterNone(t *testing.T) {
 	type scene struct {
 		*testing.T
@@ -42,37 +38,11 @@ func TestEachFaultHasItsFindingsAndAHealthyClusterNone(t *testing.T) {
 		fault func(scene)
 		want  []string
 	}{
-		"dead worker": {func(s scene) { s.worker.SetFault(down) }, []string{"node_unreachable"}},
-		"not ready":   {func(s scene) { s.worker.SetReady(false) }, []string{"node_not_ready"}},
-		"cordoned": {
-			func(s scene) { s.worker.EditKubernetesNode(func(n *kubesim.Node) { n.Cordoned = true }) }, []string{"node_cordoned"},
-		},
-		"older Talos":   {func(s scene) { require.NoError(s, s.worker.SetVersion("v1.12.6")) }, []string{"talos_versions_mixed"}},
-		"older kubelet": {func(s scene) { s.worker.SetKubeletVersion("v1.34.1") }, []string{"kubernetes_versions_mixed"}},
-		"unsupported kubelet": {
-			func(s scene) { s.worker.SetKubeletVersion("v1.30.1") }, []string{"versions_unsupported", "kubernetes_versions_mixed"},
-		},
-		"unreadable kubelet version": {
-			func(s scene) { s.worker.SetKubeletVersion("nightly") }, []string{"versions_unknown", "kubernetes_versions_mixed"},
-		},
-		"no leader":  {func(s scene) { s.cluster.SetEtcdLeaderless(true) }, []string{"etcd_no_leader", "etcd_unreadable"}},
-		"alarm":      {func(s scene) { s.lastCP.SetFault(talossim.Fault{EtcdNoSpace: true}) }, []string{"etcd_alarm"}},
-		"two voters": {func(s scene) { s.lastCP.SetFault(talossim.Fault{EtcdLearner: true}) }, []string{"etcd_even_size"}},
+		"no leader": {func(s scene) { s.cluster.SetEtcdLeaderless(true) }, []string{"etcd_no_leader", "etcd_unreadable"}},
+		"alarm":     {func(s scene) { s.lastCP.SetFault(talossim.Fault{EtcdNoSpace: true}) }, []string{"etcd_alarm"}},
 		"control plane reset without leaving etcd": {
 			func(s scene) { s.lastCP.ResetWith(talossim.ResetSpec{StayInEtcd: true, DeleteKubernetesNode: true}) },
 			[]string{"etcd_stale_member", "endpoint_dead"},
-		},
-		"reset worker":   {func(s scene) { s.worker.Reset() }, []string{"node_leftover"}},
-		"renamed worker": {func(s scene) { s.worker.SetHostname("renamed") }, []string{"node_leftover"}},
-		"worker long gone": {
-			func(s scene) { s.worker.Unplug(); s.cluster.ExpireDiscovery() }, []string{"node_unreachable", "node_leftover"},
-		},
-		"discovery off": {func(s scene) { s.cluster.SetDiscovery(talossim.DiscoveryOff) }, []string{"discovery_off"}},
-		"twin member": {
-			func(s scene) {
-				require.NoError(s, s.cluster.Join(s.BootSpec(talossim.NodeSpec{Address: worker2, UUID: s.worker.UUID()}), talossim.Worker, ""))
-			},
-			[]string{"duplicate_uuid", "duplicate_uuid"},
 		},
 		"blank twin": {
 			func(s scene) { s.BootSpec(talossim.NodeSpec{Address: spot1, UUID: s.worker.UUID()}); s.scan() }, []string{"duplicate_uuid"},
@@ -98,28 +68,6 @@ func TestEachFaultHasItsFindingsAndAHealthyClusterNone(t *testing.T) {
 	}
 }
 
-func TestATalosconfigIsReportedForAVIPAndForItsLastThirtyDays(t *testing.T) {
-	const day = 24 * time.Hour
-
-	for name, tc := range map[string]struct {
-		talosconfig talossim.TalosconfigSpec
-		want        []string
-	}{
-		"31 days left": {talossim.TalosconfigSpec{NotAfter: time.Now().Add(31 * day)}, nil},
-		"29 days left": {talossim.TalosconfigSpec{NotAfter: time.Now().Add(29 * day)}, []string{"credential_expiring"}},
-		"a VIP":        {talossim.TalosconfigSpec{Endpoints: []string{vip, cp2}}, []string{"endpoint_is_vip"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRack(t)
-			spec := trio()
-			spec.VIP = vip
-			_, id := r.onboard(spec, tc.talosconfig)
-
-			assert.Equal(t, tc.want, r.findingCodes(t, id))
-		})
-	}
-}
-
 func TestALargeHealthyClusterHasNoFinding(t *testing.T) {
 	r := newRack(t)
 	spec := trio()
@@ -127,34 +75,4 @@ func TestALargeHealthyClusterHasNoFinding(t *testing.T) {
 	_, id := r.onboard(spec)
 
 	assert.Empty(t, r.findingCodes(t, id))
-}
-
-func TestTheMatrixHoldsEachNodeAgainstEachSource(t *testing.T) {
-	r := newRack(t)
-	spec := pair()
-	spec.Workers = harness.Nodes(worker1, worker2)
-	cluster, id := r.onboard(spec)
-	matrix := func() map[string]string {
-		r.sync(id)
-		rows := map[string]string{}
-		for _, row := range harness.Get[struct{ Members []fields }](r.Member, collections.Clusters, id).Members {
-			assert.Equal(t, r.Member.MachineAt(row["address"].(string)).ID, row["machine"])
-			rows[row["address"].(string)] = fmt.Sprint([]any{row["outcome"], row["answered"], row["ready"], row["discovery"], row["kubernetes"], row["etcd"]})
-		}
-
-		return rows
-	}
-	r.sync(id)
-
-	cluster.Workers()[0].SetFault(down)
-	cluster.Workers()[1].ResetWith(talossim.ResetSpec{DeleteKubernetesNode: true})
-	assert.Equal(t, map[string]string{
-		cp1:     "[already_here true true yes yes yes]",
-		worker1: "[already_here false false yes yes n/a]",
-		worker2: "[missing false false no no n/a]",
-	}, matrix())
-
-	cluster.SetDiscovery(talossim.DiscoveryOff)
-	cluster.SetKubernetesDown(true)
-	assert.Contains(t, matrix()[cp1], " n/a unknown yes]")
 }

@@ -17,22 +17,6 @@ import (
 	"talos-manager/tests/internal/harness"
 )
 
-func TestReadyConditionsBecomeStatusesAndOneNotReadyDegradesTheCluster(t *testing.T) {
-	r := newRack(t)
-	cluster, id := r.onboard(pair())
-
-	cluster.Workers()[0].SetReady(false)
-	r.sync(id)
-	assert.Equal(t, map[string]string{cp1: "ready", worker1: "not_ready"}, r.byAddress(statusOf))
-	assert.Equal(t, "degraded", r.Member.Cluster(id).Status)
-
-	cluster.Workers()[0].SetReady(true)
-	r.sync(id)
-	assert.Equal(t, map[string]string{cp1: "ready", worker1: "ready"}, r.byAddress(statusOf))
-	assert.Equal(t, "ready", r.Member.Cluster(id).Status)
-	assert.Empty(t, r.Member.Cluster(id).Findings)
-}
-
 func TestADeletingClusterKeepsThatStatusEvenWhenMarkedDuringASync(t *testing.T) {
 	r := newRack(t, harness.NoTimeouts)
 	_, id := r.onboard(pair())
@@ -74,17 +58,6 @@ func TestKubernetesIsDialledAtItsEndpointThenAtTheControlPlanes(t *testing.T) {
 	assert.Equal(t, []string{lastSpot + ":6443", cp1 + ":6443"}, slices.Compact(dialled))
 	assert.Equal(t, "ready", r.Member.Cluster(id).Status)
 	assert.NotEmpty(t, r.Member.Cluster(id).KubernetesVersion)
-}
-
-func TestAClusterWhoseKubernetesIsDownIsNotCalledReady(t *testing.T) {
-	r := newRack(t)
-	cluster, id := r.onboard(pair())
-	r.sync(id)
-	cluster.SetKubernetesDown(true)
-
-	assert.Equal(t, counts{"already_here": 2}, r.sync(id))
-	assert.Equal(t, "degraded", r.Member.Cluster(id).Status)
-	assertFinding(t, r.Member.Cluster(id), "Kubernetes")
 }
 
 func TestTheKubernetesCredentialIsFetchedForEachSyncAndNeverStored(t *testing.T) {

@@ -31,31 +31,6 @@ func TestAMemberIsMatchedByIdentityElseByAddressOrCreated(t *testing.T) {
 	assert.Equal(t, note, r.Member.MachineAt(worker2).Notes)
 }
 
-func TestAMemberAtAnotherMachinesOldAddressDoesNotTakeItsRecord(t *testing.T) {
-	r := newRack(t)
-	gone := r.Boot(worker1)
-	r.scan()
-	before := r.annotate(worker1)
-	gone.Unplug()
-	_, id := r.onboard(pair())
-
-	assert.Equal(t, counts{"created": 2}, r.sync(id))
-	after := r.Member.Machine(before.ID)
-	assert.Equal(t, []string{before.UUID, note, ""}, []string{after.UUID, after.Notes, after.Cluster})
-}
-
-func TestMembersThatSwapAddressesKeepTheirRecords(t *testing.T) {
-	r := newRack(t)
-	cluster, id := r.onboard(trio(worker1, worker2))
-	r.sync(id)
-	want := r.byAddress(idOf)
-	require.NoError(t, r.Fleet.Swap(cluster.Workers()[0], cluster.Workers()[1]))
-	want[worker1], want[worker2] = want[worker2], want[worker1]
-
-	assert.Equal(t, counts{"already_here": 5}, r.sync(id))
-	assert.Equal(t, want, r.byAddress(idOf))
-}
-
 func TestARenamedMemberEndsAsOneRecordWhicheverJobSeesItFirst(t *testing.T) {
 	for kind, route := range routes {
 		t.Run(kind, func(t *testing.T) {
@@ -170,25 +145,6 @@ func TestAMemberRecordedInAnotherClusterIsElsewhereUntilReleased(t *testing.T) {
 	r.Member.Release(machine.ID)
 	assert.Equal(t, counts{"already_here": 1, "assigned": 1}, r.sync(secondID))
 	assert.Equal(t, secondID, r.Member.Machine(machine.ID).Cluster)
-}
-
-func TestAListedMemberInMaintenanceIsStaleNotClaimed(t *testing.T) {
-	for name, leftovers := range map[string]talossim.ResetSpec{
-		"in Kubernetes": {},
-		"in discovery":  {StayInDiscovery: true, DeleteKubernetesNode: true},
-		"in etcd":       {StayInEtcd: true, DeleteKubernetesNode: true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRack(t)
-			cluster, id := r.onboard(trio())
-			cluster.ControlPlanes()[2].ResetWith(leftovers)
-			r.scan()
-
-			assert.Equal(t, counts{"assigned": 2, "stale": 1}, r.sync(id))
-			blank := r.Member.MachineAt(cp3)
-			assert.Equal(t, []string{"", "unassigned", "maintenance"}, []string{blank.Cluster, blank.Status, blank.Lifecycle})
-		})
-	}
 }
 
 func TestAClustersWordAloneTakesOverNoMachine(t *testing.T) {

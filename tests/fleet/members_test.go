@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"talos-manager/collections"
-	"talos-manager/kubex/kubesim"
 	"talos-manager/talosx/talossim"
 	"talos-manager/tests/internal/harness"
 )
@@ -61,16 +60,6 @@ func TestKubernetesSuppliesTheMembersThatDiscoveryOmits(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestDiscoverySuppliesAMemberThatKubernetesOmits(t *testing.T) {
-	r := newRack(t)
-	cluster, id := r.onboard(pair())
-	cluster.Kubernetes().DeleteNode(cluster.Workers()[0].KubernetesName())
-
-	assert.Equal(t, counts{"created": 2}, r.sync(id))
-	assert.Equal(t, map[string]string{cp1: "ready", worker1: "not_ready"}, r.byAddress(statusOf))
-	assertFinding(t, r.Member.Cluster(id), "Kubernetes")
 }
 
 func TestEtcdAndListedNodesSupplyMembersWhenAllElseIsOff(t *testing.T) {
@@ -199,35 +188,6 @@ func TestAClusterThatIsNotBootstrappedSyncsThoughEtcdHangs(t *testing.T) {
 	cluster.Bootstrap()
 	assert.Equal(t, counts{"already_here": 2}, r.sync(id))
 	assert.Equal(t, "ready", r.Member.Cluster(id).Status)
-}
-
-func TestADeadMemberIsListedOnTheFirstSync(t *testing.T) {
-	r := newRack(t)
-	cluster, id := r.onboard(pair())
-	cluster.Workers()[0].SetFault(down)
-
-	assert.Equal(t, counts{"created": 2}, r.sync(id))
-	assert.Equal(t, counts{"already_here": 2}, r.sync(id))
-	assert.Equal(t, map[string]string{cp1: "provisioned", worker1: "unreachable"}, r.byAddress(lifecycleOf))
-	before := r.byAddress(idOf)
-
-	cluster.Workers()[0].SetFault(healthy)
-	r.sync(id)
-	assert.Equal(t, before, r.byAddress(idOf))
-	assert.Equal(t, "ready", r.Member.Cluster(id).Status)
-}
-
-func TestTheRoleIsTheOneThatTalosReports(t *testing.T) {
-	r := newRack(t)
-	cluster, id := r.onboard(pair())
-	for _, node := range cluster.Nodes() {
-		cluster.Kubernetes().UpdateNode(node.KubernetesName(), func(n *kubesim.Node) { n.ControlPlane = !n.ControlPlane })
-	}
-
-	r.sync(id)
-
-	assert.Equal(t, map[string]string{cp1: "controlplane", worker1: "worker"}, r.byAddress(roleOf))
-	assertFinding(t, r.Member.Cluster(id), "control.plane")
 }
 
 func TestNodesRegisteredWithOrWithoutTheirDomainAreMatched(t *testing.T) {

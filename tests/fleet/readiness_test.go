@@ -193,42 +193,6 @@ func TestOneCauseIsOneRow(t *testing.T) {
 	assert.Len(t, overviewOf(r.Member).Attention, 6, "scripts still get each finding")
 }
 
-func TestARemedyIsTheProductsOwnActionWhereItHasOne(t *testing.T) {
-	r := newRack(t)
-	simulated, cluster := r.onboard(trio(worker1, worker2))
-	r.sync(cluster)
-	actions := func() map[string]string {
-		r.sync(cluster)
-		actions := map[string]string{}
-		for _, finding := range r.remedies(cluster) {
-			actions[finding.Code] = finding.Action
-			if finding.Action != "" {
-				assert.NotRegexp(t, "kubectl|talosctl", finding.Remedy)
-			}
-		}
-
-		return actions
-	}
-
-	worker := simulated.Workers()[0]
-	worker.EditKubernetesNode(func(n *kubesim.Node) { n.Cordoned = true })
-	worker.SetKubeletVersion("v1.34.1")
-	require.NoError(t, worker.StageConfig())
-	simulated.ControlPlanes()[2].ResetWith(talossim.ResetSpec{StayInEtcd: true})
-	assert.Equal(t, map[string]string{
-		"node_cordoned": "uncordon", "config_staged": "reboot", "kubernetes_versions_mixed": "upgrade_kubernetes",
-		"node_leftover": "remove_node", "etcd_stale_member": "remove_node", "endpoint_dead": "edit_cluster",
-	}, actions())
-
-	// The old Node of a renamed machine is not cleared away by removing that machine.
-	simulated.Workers()[1].SetHostname("renamed")
-	actions()
-	renamed := r.Member.MachineAt(worker2).ID
-	for _, finding := range r.remedies(cluster) {
-		assert.False(t, finding.Machine == renamed && finding.Action == "remove_node", finding.Message)
-	}
-}
-
 func TestAMachineThatNoScanChecksIsNotOfferedAsCapacity(t *testing.T) {
 	r := newRack(t)
 	r.Boot(lastSpot)

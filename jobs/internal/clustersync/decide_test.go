@@ -139,9 +139,17 @@ func TestAMemberIsMatchedToItsRecord(t *testing.T) {
 func TestEachOutcomeLeavesTheMachineInItsState(t *testing.T) {
 	t.Parallel()
 
-	// These cases' control plane was reset, and then scanned.
+	// One control plane was reset, and then the network was scanned.
 	resetButIn := func(source string) func(*fixture) {
-		return func(f *fixture) { f.cp3.reset(source); f.scanned("blank", f.cp3, at(13)) }
+		return func(f *fixture) {
+			f.cp3.reset(source)
+			f.scanned("blank", f.cp3, at(13))
+
+			for _, h := range []*host{f.cp1, f.cp2, f.worker} {
+				machine := f.addedByHand(h.Hostname, h.Addresses[0])
+				machine.Lifecycle, machine.Certificate = collections.Provisioned, inventory.Certificate{IssuerKeyID: "prod-ca", CommonName: h.Hostname}
+			}
+		}
 	}
 	removedAsDead := func(kubernetes func(*fixture)) func(*fixture) {
 		return func(f *fixture) {
@@ -167,16 +175,18 @@ func TestEachOutcomeLeavesTheMachineInItsState(t *testing.T) {
 		"not Ready": {
 			func(f *fixture) { f.cp3.kubernetes.Ready = false }, counts{"created": 4}, "prod controlplane provisioned not_ready",
 		},
-		"not in Kubernetes":             {func(f *fixture) { f.cp3.kubernetes = nil }, counts{"created": 4}, "prod controlplane provisioned not_ready"},
-		"labelled as a worker":          {func(f *fixture) { f.cp3.kubernetes.ControlPlane = false }, counts{"created": 4}, inGoodHealth},
+		"not in Kubernetes": {func(f *fixture) { f.cp3.kubernetes = nil }, counts{"created": 4}, "prod controlplane provisioned not_ready"},
+		"with swapped role labels": {
+			func(f *fixture) { f.cp3.kubernetes.ControlPlane, f.worker.kubernetes.ControlPlane = false, true }, counts{"created": 4}, inGoodHealth,
+		},
 		"Kubernetes down":               {afterASync((*fixture).kubernetesDown), counts{"already_here": 4}, inGoodHealth},
 		"dead at the first sync":        {func(f *fixture) { f.cp3.powerOff() }, counts{"created": 4}, dead},
 		"dead later":                    {afterASync(func(f *fixture) { f.cp3.powerOff() }), counts{"already_here": 4}, dead},
 		"left":                          {afterASync(func(f *fixture) { f.cp3.reset() }), counts{"already_here": 3, "missing": 1}, "prod controlplane provisioned not_ready"},
 		"reset, and still listed":       {afterASync(func(f *fixture) { f.cp3.reset("etcd") }), counts{"already_here": 3, "stale": 1}, "prod controlplane maintenance not_ready"},
-		"blank, but in Kubernetes":      {resetButIn("kubernetes"), counts{"created": 3, "stale": 1}, "- - maintenance unassigned"},
-		"blank, but in discovery":       {resetButIn("discovery"), counts{"created": 3, "stale": 1}, "- - maintenance unassigned"},
-		"blank, but in etcd":            {resetButIn("etcd"), counts{"created": 3, "stale": 1}, "- - maintenance unassigned"},
+		"blank, but in Kubernetes":      {resetButIn("kubernetes"), counts{"assigned": 3, "stale": 1}, "- - maintenance unassigned"},
+		"blank, but in discovery":       {resetButIn("discovery"), counts{"assigned": 3, "stale": 1}, "- - maintenance unassigned"},
+		"blank, but in etcd":            {resetButIn("etcd"), counts{"assigned": 3, "stale": 1}, "- - maintenance unassigned"},
 		"removed, with Kubernetes down": {removedAsDead((*fixture).kubernetesDown), counts{"already_here": 3, "stale": 1}, "- - provisioned unassigned"},
 		"removed, as a reader sees it":  {removedAsDead((*fixture).asReader), counts{"already_here": 3, "stale": 1}, "- - provisioned unassigned"},
 		"being removed by an intent": {

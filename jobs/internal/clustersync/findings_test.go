@@ -73,8 +73,12 @@ func TestEachFaultHasItsFindingsAndStatus(t *testing.T) {
 		"no version from the API server": {func(f *fixture) { f.extra.KubernetesVersion = "" }, ready, []string{"versions_unknown sync"}, "its version"},
 
 		"no etcd leader": {func(f *fixture) { f.cp2.snapshot.Etcd.Data.LeaderID = "" }, ready, []string{"etcd_no_leader"}, "as seen from cp-2,"},
-		"etcd unreadable": {
-			func(f *fixture) { f.extra.Etcd = Listing[talosx.EtcdMember]{Error: "timeout"} }, ready, []string{"etcd_unreadable"}, "timeout",
+		"no etcd leader, so no list of members": {
+			func(f *fixture) {
+				f.extra.Etcd = Listing[talosx.EtcdMember]{Error: "no leader"}
+				f.cp1.snapshot.Etcd.Data.LeaderID = ""
+			},
+			ready, []string{"etcd_unreadable", "etcd_no_leader"}, "no leader",
 		},
 		"etcd full":    {alarm("NOSPACE"), ready, []string{"etcd_alarm cp-3"}, "NOSPACE on cp-3.*defrag"},
 		"etcd corrupt": {alarm("CORRUPT"), ready, []string{"etcd_alarm cp-3 etcd_snapshot"}, "CORRUPT on cp-3"},
@@ -93,7 +97,7 @@ func TestEachFaultHasItsFindingsAndStatus(t *testing.T) {
 			func(f *fixture) { f.cp3.reset("etcd") }, degraded,
 			[]string{"endpoint_dead edit_cluster", "etcd_stale_member 127.0.1.13 remove_node"}, "127.0.1.13 does not answer",
 		},
-		"control plane reset without leaving anything": {
+		"control plane reset without leaving etcd or Kubernetes": {
 			func(f *fixture) { f.cp3.reset("etcd", "kubernetes") }, degraded,
 			[]string{"endpoint_dead edit_cluster", "node_leftover 127.0.1.13 remove_node", "etcd_stale_member 127.0.1.13 remove_node"}, "127.0.1.13",
 		},
