@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-)
 
-var (
-	deprecatedSample = regexp.MustCompile(`(?m)^apiserver_requested_deprecated_apis\{(.*)\} 1$`)
-	sampleLabel      = regexp.MustCompile(`(\w+)="([^"]*)"`)
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 )
 
 // DeprecatedAPI is a deprecated resource that some client has asked for.
@@ -42,15 +39,17 @@ func (c *Client) DeprecatedAPIs(ctx context.Context) ([]DeprecatedAPI, error) {
 	if err != nil {
 		return nil, c.conn.Failed(action, err)
 	}
-	if !bytes.Contains(metrics, []byte("# TYPE ")) {
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(metrics))
+	if err != nil || len(families) == 0 { // the parser's error would quote the answer
 		return nil, c.conn.Failed(action, errNotKubernetes)
 	}
 
 	var apis []DeprecatedAPI
-	for _, sample := range deprecatedSample.FindAllSubmatch(metrics, -1) {
+	for _, sample := range families["apiserver_requested_deprecated_apis"].GetMetric() {
 		labels := map[string]string{}
-		for _, label := range sampleLabel.FindAllSubmatch(sample[1], -1) {
-			labels[string(label[1])] = string(label[2])
+		for _, label := range sample.GetLabel() {
+			labels[label.GetName()] = label.GetValue()
 		}
 		apis = append(apis, DeprecatedAPI{Group: labels["group"], Version: labels["version"], Resource: labels["resource"], RemovedRelease: labels["removed_release"]})
 	}
