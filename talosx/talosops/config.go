@@ -81,7 +81,7 @@ func (c *Client) Config(ctx context.Context) (Configs, error) {
 	switch {
 	case saved.yaml == nil && running.version%2 == 0:
 		// A boot sets the first version. With nothing saved since, only trials and their reverts have added to it.
-		configs.Trial, err = c.runsAtLeast(ctx, "v1.10")
+		configs.Trial, err = c.runsMinorAtLeast(ctx, 10)
 		return configs, err
 	case saved.yaml == nil, bytes.Equal(saved.yaml, running.yaml):
 	case running.updated.After(saved.updated):
@@ -161,7 +161,7 @@ func (c *Client) DryRun(ctx context.Context, config []byte) (Reboot, error) {
 		return RebootUnknown, nil
 	}
 
-	silent, err := c.runsAtLeast(ctx, "v1.14")
+	silent, err := c.runsMinorAtLeast(ctx, 14)
 	switch {
 	case err != nil:
 		return "", err

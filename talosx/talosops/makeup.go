@@ -139,7 +139,7 @@ func (c *Client) readReconfigured(ctx context.Context, m *Makeup) error {
 	if c.conn.Anonymous() {
 		return nil
 	}
-	showsSaved, err := c.runsAtLeast(ctx, "v1.10")
+	showsSaved, err := c.runsMinorAtLeast(ctx, 10)
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/blang/semver/v4"
 	machineapi "github.com/siderolabs/talos/pkg/machinery/api/machine"
-	"golang.org/x/mod/semver"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/emptypb"
 
@@ -21,7 +21,7 @@ const (
 // It neither drains the node nor leaves etcd, and returns before the node acts.
 func (c *Client) Reset(ctx context.Context) error {
 	labels := []string{"STATE", "EPHEMERAL"}
-	split, err := c.runsAtLeast(ctx, "v1.14")
+	split, err := c.runsMinorAtLeast(ctx, 14)
 	if err != nil {
 		return err
 	}
@@ -67,15 +67,15 @@ func (c *Client) BootID(ctx context.Context) (string, error) {
 	return id, nil
 }
 
-// runsAtLeast compares the node's minor version with one like "v1.14", whose pre-releases count as that version.
-func (c *Client) runsAtLeast(ctx context.Context, minor string) (bool, error) {
+// runsMinorAtLeast reports whether the node runs Talos 1.minor or later. Pre-releases of that version count.
+func (c *Client) runsMinorAtLeast(ctx context.Context, minor uint64) (bool, error) {
 	reply, err := ask(ctx, c.conn, machineapi.MachineServiceClient.Version, &emptypb.Empty{})
 	if err != nil {
 		return false, fmt.Errorf("read the Talos version: %w", err)
 	}
 	for _, message := range reply.GetMessages() {
-		if running := semver.MajorMinor(message.GetVersion().GetTag()); running != "" {
-			return semver.Compare(running, minor) >= 0, nil
+		if running, err := semver.ParseTolerant(message.GetVersion().GetTag()); err == nil {
+			return running.Major > 1 || running.Major == 1 && running.Minor >= minor, nil
 		}
 	}
 	return false, apid.Errorf(apid.Other, nil, "%s does not say which version of Talos it runs", c.conn)

@@ -33,7 +33,7 @@ func (c *Client) forTransfer() *apid.Conn {
 
 // InstallsSeparately reports whether the node takes Install and then Reboot, as from Talos 1.13 on, rather than Upgrade.
 func (c *Client) InstallsSeparately(ctx context.Context) (bool, error) {
-	return c.runsAtLeast(ctx, "v1.13")
+	return c.runsMinorAtLeast(ctx, 13)
 }
 
 // PullInstaller has the node fetch an installer image. It returns the name to

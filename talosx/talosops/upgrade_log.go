@@ -101,7 +101,7 @@ func (c *Client) loggedInstalls(ctx context.Context) (Installs, error) {
 	}
 
 	// Every API call adds to machined's log, so it rolls over. Talos 1.13 alone copies these lines to the kernel's, which lasts longer.
-	if newer, err := c.runsAtLeast(ctx, "v1.14"); err != nil || newer {
+	if newer, err := c.runsMinorAtLeast(ctx, 14); err != nil || newer {
 		return installs, err
 	}
 	if lines, err = c.wholeLog(ctx, talosx.KernelLog); err != nil {
