@@ -16,13 +16,13 @@ const (
 	scanPeriod = 5 * time.Minute
 	maxBusyMB  = 300
 	maxIdleMB  = 80
-	// settling is how long a server has had no request when it counts as idle.
-	settling = 5 * time.Second
+	// idleAfter is how long a server has had no request when it counts as idle.
+	idleAfter = 5 * time.Second
 )
 
 // rounds is what the schedule cost on one fleet.
 type rounds struct {
-	took           []time.Duration
+	took, cpu      []time.Duration
 	peakMB, idleMB float64
 }
 
@@ -56,9 +56,10 @@ func fleetScenario(ctx context.Context, b bench, args []string) error {
 		atMost("peak resident memory", large.peakMB, maxBusyMB, "MB"),
 		atMost("restarted on this data, and idle", large.idleMB, maxIdleMB, "MB"),
 	)
-	for i, took := range small.took {
+	// A round's length is set by the pauses between its starts, so only CPU time shows how the cost grows.
+	for i, cpu := range small.cpu {
 		label := fmt.Sprintf("round %d against a tenth of the fleet", i+1)
-		miss = errors.Join(miss, atMost(label, large.took[i].Seconds()/took.Seconds(), 12, "times as long"))
+		miss = errors.Join(miss, atMost(label, large.cpu[i].Seconds()/cpu.Seconds(), 12, "times the CPU time"))
 	}
 	return miss
 }
@@ -70,9 +71,9 @@ func (b bench) measureRounds(ctx context.Context, clusters, count int) (r rounds
 	}
 	defer f.stop()
 
-	r.took = make([]time.Duration, count)
+	r.took, r.cpu = make([]time.Duration, count), make([]time.Duration, count)
 	for i := range r.took {
-		if r.took[i], err = f.round(ctx, i+1); err != nil {
+		if r.took[i], r.cpu[i], err = f.round(ctx, i+1); err != nil {
 			return r, err
 		}
 	}
@@ -93,8 +94,7 @@ func (b bench) measureRounds(ctx context.Context, clusters, count int) (r rounds
 }
 
 // round fires both schedules at once, as every tenth minute does.
-func (f *fleet) round(ctx context.Context, number int) (elapsed time.Duration, err error) {
-	var cpu time.Duration
+func (f *fleet) round(ctx context.Context, number int) (elapsed, cpu time.Duration, err error) {
 	if err := f.profiled(fmt.Sprintf("fleet-%d-round-%d", len(f.lab.Clusters), number), func() (err error) {
 		cpu, err = cpuDuring(f.Pid(), func() (err error) {
 			elapsed, err = timed(fmt.Sprint("round ", number), func() error { return f.fire(ctx, scanJob, syncJob) })
@@ -102,15 +102,15 @@ func (f *fleet) round(ctx context.Context, number int) (elapsed time.Duration, e
 		})
 		return err
 	}); err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	used, err := usageOf(f.Pid())
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	figure("  the server's CPU time", cpu.Seconds(), "s")
 	figure("  its peak resident memory so far", used.peakMB, "MB")
-	return elapsed, f.checkWhole(ctx)
+	return elapsed, cpu, f.checkWhole(ctx)
 }
 
 // idleScenario measures a new server after its administrator has signed in.
@@ -131,7 +131,7 @@ func idleScenario(ctx context.Context, b bench, args []string) error {
 }
 
 func (s *server) idleMB() (float64, error) {
-	time.Sleep(settling)
+	time.Sleep(idleAfter)
 	used, err := usageOf(s.Pid())
 	return used.residentMB, err
 }

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command bench measures talos-manager against its targets and against the tools
-// that it replaces, on simulated nodes. docs/performance.md describes the scenarios.
+// that it replaces, on simulated nodes. README.md describes the scenarios.
 //
 //	go run ./tests/bench [-profile DIR] [-program FILE] SCENARIO [FLAGS]
 package main
