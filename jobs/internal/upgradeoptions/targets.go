@@ -8,13 +8,13 @@ import (
 	"talos-manager/jobs/internal/versions"
 )
 
-// standing is what a cluster runs. Each list has its distinct versions, oldest first.
-type standing struct {
+// clusterVersions is what a cluster runs. Each list has its distinct versions, oldest first.
+type clusterVersions struct {
 	talos, kubernetes []string
 	ceiling           string
 }
 
-// withVersion adds a version to such a list, unless it is unreadable.
+// withVersion adds a version to a sorted list, unless it is unreadable or already there.
 func withVersion(list []string, version string) []string {
 	version = versions.Normal(version)
 	if i, found := slices.BinarySearchFunc(list, version, versions.Compare); version != "" && !found {
@@ -24,17 +24,17 @@ func withVersion(list []string, version string) []string {
 	return list
 }
 
-func (s standing) talosChoices() intent.Choices {
-	return choices("Talos", s.talos, versions.TalosTargets, s.judgeTalos)
+func (s clusterVersions) talosChoices() intent.Choices {
+	return choices("Talos", s.talos, versions.TalosTargets, s.checkTalos)
 }
 
-func (s standing) kubernetesChoices() intent.Choices {
-	return choices("Kubernetes", s.kubernetes, versions.KubernetesTargets, s.judgeKubernetes)
+func (s clusterVersions) kubernetesChoices() intent.Choices {
+	return choices("Kubernetes", s.kubernetes, versions.KubernetesTargets, s.checkKubernetes)
 }
 
-// choices offers the known releases ahead, and the one that an unfinished upgrade has reached.
-// Judge returns what to mind of a target, or why it is refused.
-func choices(name string, running []string, ahead func(string) []string, judge func(string) (string, error)) intent.Choices {
+// choices offers the known newer releases, and the one that an unfinished upgrade has reached.
+// check returns a warning about a target, or an error if the target is refused.
+func choices(name string, running []string, newer func(string) []string, check func(string) (string, error)) intent.Choices {
 	offer := intent.Choices{Targets: []intent.Target{}}
 	if len(running) == 0 {
 		offer.Reason = "No sync has read the running version of " + name + "."
@@ -43,22 +43,22 @@ func choices(name string, running []string, ahead func(string) []string, judge f
 	}
 
 	offer.Running = running[0]
-	releases := ahead(offer.Running)
+	releases := newer(offer.Running)
 
 	if len(running) > 1 {
 		releases = withVersion(releases, running[len(running)-1])
 	}
 
 	for _, release := range releases {
-		caution, err := judge(release)
+		warning, err := check(release)
 		if err != nil {
-			caution = err.Error()
+			warning = err.Error()
 		}
 
-		offer.Targets = append(offer.Targets, intent.Target{Version: release, Allowed: err == nil, Reason: caution})
+		offer.Targets = append(offer.Targets, intent.Target{Version: release, Allowed: err == nil, Reason: warning})
 	}
 
-	// The shortest step: it finishes what was begun, and takes a minor's last patch before the next minor.
+	// Suggest the smallest step. It completes an unfinished upgrade, and takes the last patch release before the next minor version.
 	if i := slices.IndexFunc(offer.Targets, func(target intent.Target) bool { return target.Allowed }); i >= 0 {
 		offer.Targets[i].Suggested = true
 	}
@@ -66,7 +66,7 @@ func choices(name string, running []string, ahead func(string) []string, judge f
 	return offer
 }
 
-func (s standing) judgeTalos(target string) (string, error) {
+func (s clusterVersions) checkTalos(target string) (string, error) {
 	for _, running := range s.talos {
 		if err := versions.CheckTalosStep(running, target); err != nil {
 			return "", err
@@ -80,13 +80,13 @@ func (s standing) judgeTalos(target string) (string, error) {
 	}
 
 	if len(s.kubernetes) == 0 {
-		return "the running version of Kubernetes is unknown, so only the plan can tell whether it suits", nil
+		return "the running version of Kubernetes is unknown, so only the plan can tell whether it is compatible", nil
 	}
 
-	return cautionOfUnknown(target), nil
+	return unknownTalosWarning(target), nil
 }
 
-func (s standing) judgeKubernetes(target string) (string, error) {
+func (s clusterVersions) checkKubernetes(target string) (string, error) {
 	for _, talos := range s.talos {
 		if err := versions.CheckTalosAge(talos); err != nil {
 			return "", err
@@ -101,13 +101,13 @@ func (s standing) judgeKubernetes(target string) (string, error) {
 		return "", err
 	}
 
-	return cautionOfUnknown(s.talos...), nil
+	return unknownTalosWarning(s.talos...), nil
 }
 
-func cautionOfUnknown(talos ...string) string {
+func unknownTalosWarning(talos ...string) string {
 	for _, version := range talos {
 		if !versions.KnowsTalos(version) {
-			return fmt.Sprintf("this program does not know which Kubernetes suits Talos %s, so the upgrade needs acknowledge_unknown", version)
+			return fmt.Sprintf("this program does not know which Kubernetes versions Talos %s supports, so the upgrade needs acknowledge_unknown", version)
 		}
 	}
 

@@ -1,4 +1,5 @@
-// Package upgradeoptions works out from the records which upgrades a cluster can take, and in what order its nodes would go.
+// Package upgradeoptions works out, in the server and from the records alone, which upgrades
+// a cluster can take and in what order its nodes would be upgraded.
 package upgradeoptions
 
 import (
@@ -21,7 +22,7 @@ type node struct {
 	kubelet string
 }
 
-// Of reads a cluster's records.
+// Of returns a cluster's upgrade options.
 func Of(app core.App, cluster *collections.Cluster) (intent.Upgrades, error) {
 	nodes, err := loadNodes(app, cluster.Id)
 	if err != nil {
@@ -29,10 +30,10 @@ func Of(app core.App, cluster *collections.Cluster) (intent.Upgrades, error) {
 	}
 
 	slices.SortFunc(nodes, func(a, b node) int {
-		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Hostname, b.Hostname), cmp.Compare(a.Machine, b.Machine))
+		return cmp.Or(a.rolloutKey().Compare(b.rolloutKey()), cmp.Compare(a.Hostname, b.Hostname), cmp.Compare(a.Machine, b.Machine))
 	})
 
-	seen := standing{ceiling: cluster.GetString(collections.FieldMaxKubernetesVersion)}
+	seen := clusterVersions{ceiling: cluster.GetString(collections.FieldMaxKubernetesVersion)}
 	server := cluster.GetString(collections.FieldKubernetesVersion)
 	seen.kubernetes = withVersion(nil, server)
 	order := make([]intent.Turn, len(nodes))
@@ -48,22 +49,11 @@ func Of(app core.App, cluster *collections.Cluster) (intent.Upgrades, error) {
 	}, nil
 }
 
-func (n node) rank() int {
-	switch controlPlane := n.Role == collections.ControlPlane; {
-	case controlPlane && n.Leader:
-		return 2
-	case controlPlane && n.Last:
-		return 1
-	case controlPlane:
-		return 0
-	case n.Last:
-		return 4
-	default:
-		return 3
-	}
+func (n node) rolloutKey() intent.RolloutKey {
+	return intent.RolloutKey{Role: n.Role, Last: n.Last, Leader: n.Leader}
 }
 
-// loadNodes leaves out the machines that have yet to join.
+// loadNodes leaves out the machines that have not joined yet.
 func loadNodes(app core.App, clusterID string) ([]node, error) {
 	own := dbx.HashExp{collections.FieldCluster: clusterID}
 
@@ -99,7 +89,7 @@ func describe(machine *collections.Machine, sections map[string]collections.Sect
 		TalosVersion: machine.GetString(collections.FieldTalosVersion),
 
 		Last: machine.Labels()[intent.OrderLabel] == intent.OrderLast || kubernetes.Labels[intent.OrderLabel] == intent.OrderLast,
-		// A node that could not be read has likely lost the lead that it last reported.
+		// A node that could not be read is probably no longer the leader, whatever it last reported.
 		Leader: etcd.MemberID != "" && etcd.MemberID == etcd.LeaderID && sections[collections.SectionEtcd].Error == "" &&
 			machine.Lifecycle() == collections.Provisioned,
 	}}
