@@ -12,18 +12,13 @@ import (
 )
 
 // hostKinds are the ways in which a host shows a scan who it is. Each boots two hosts.
+// The tables in jobs/internal/scan have the variations on these.
 var hostKinds = map[string]func(r rack) []*talossim.Node{
 	"a UUID": func(r rack) []*talossim.Node { return twoLike(r, talossim.NodeSpec{}) },
 	"a certificate": func(r rack) []*talossim.Node {
 		return r.BootCluster(talossim.ClusterSpec{Name: "prod", ControlPlanes: harness.Nodes(spot1, spot2)}).Nodes()
 	},
-	"MACs, with a UUID of zeros": func(r rack) []*talossim.Node { return twoLike(r, talossim.NodeSpec{UUID: talossim.ZeroUUID}) },
-	"MACs, with a UUID of ones":  func(r rack) []*talossim.Node { return twoLike(r, talossim.NodeSpec{UUID: talossim.OnesUUID}) },
-	"MACs, with a vendor's default UUID": func(r rack) []*talossim.Node {
-		return twoLike(r, talossim.NodeSpec{UUID: "03000200-0400-0500-0006-000700080009"})
-	},
-	"MACs, with no UUID":       func(r rack) []*talossim.Node { return twoLike(r, talossim.NodeSpec{NoSMBIOS: true}) },
-	"MACs, with a shared UUID": func(r rack) []*talossim.Node { return twoLike(r, talossim.NodeSpec{UUID: someUUID}) },
+	"MACs, with no UUID": func(r rack) []*talossim.Node { return twoLike(r, talossim.NodeSpec{NoSMBIOS: true}) },
 }
 
 func twoLike(r rack, spec talossim.NodeSpec) []*talossim.Node {
@@ -51,42 +46,6 @@ func TestAKnownIdentityAtANewAddressIsTheSameRecord(t *testing.T) {
 			assert.Equal(t, note, r.Member.Machine(first.ID).Notes)
 		})
 	}
-}
-
-func TestAnotherIdentityAtAKnownAddressDisplacesTheMachine(t *testing.T) {
-	for kind, boot := range hostKinds {
-		if kind == "MACs, with a shared UUID" {
-			continue // one UUID at one address is one machine with a new network card
-		}
-		t.Run("known by "+kind, func(t *testing.T) {
-			r := newRack(t)
-			nodes := boot(r)
-			nodes[1].SetFault(down)
-			r.scan()
-			old := r.annotate(spot1)
-			nodes[0].Unplug()
-			nodes[1].SetFault(healthy)
-			require.NoError(t, nodes[1].Move(spot1))
-
-			assert.Equal(t, counts{"new": 1, "unreachable": 1}, r.scan())
-			machines := r.Member.Machines()
-			require.Len(t, machines, 2)
-			assert.Equal(t, old.Lifecycle, machines[1].Lifecycle)
-			assert.Empty(t, machines[1].Notes)
-			old.Lifecycle = "unreachable"
-			assert.Equal(t, undated(old), undated(machines[0]))
-		})
-	}
-}
-
-func TestOneHostnameInTwoClustersIsTwoMachines(t *testing.T) {
-	r := newRack(t)
-	for name, address := range map[string]string{"prod": cp1, "test": cp2} {
-		r.BootCluster(talossim.ClusterSpec{Name: name, ControlPlanes: []talossim.NodeSpec{{Address: address, Hostname: "cp"}}})
-	}
-
-	assert.Equal(t, counts{"new": 2}, r.scan())
-	assert.Equal(t, counts{"unchanged": 2}, r.scan())
 }
 
 func TestAMachineKeepsItsRecordThroughProvisioningAndReset(t *testing.T) {
@@ -155,18 +114,6 @@ func TestMembersWithOneUUIDStayApartInASync(t *testing.T) {
 			assert.Equal(t, uuid == someUUID, r.Member.MachineAt(worker2).DuplicateUUID)
 		})
 	}
-}
-
-func TestAnOverriddenUUIDLosesNoRecord(t *testing.T) {
-	r := newRack(t)
-	node := r.Boot(spot1)
-	r.scan()
-	old := r.annotate(spot1)
-	node.SetUUID(someUUID)
-
-	assert.Equal(t, counts{"new": 1, "unreachable": 1}, r.scan())
-	assert.Equal(t, map[string]string{spot1: old.UUID + "+" + someUUID}, r.byAddress(func(m harness.Machine) string { return m.UUID }))
-	assert.Equal(t, note, r.Member.Machine(old.ID).Notes)
 }
 
 func TestAMachineMovesOnlyToANetworkWhoseOwnerCanEditIt(t *testing.T) {

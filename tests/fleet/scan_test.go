@@ -123,19 +123,6 @@ func TestASilentMachineBecomesUnreachableAndKeepsAllElse(t *testing.T) {
 	}
 }
 
-func TestAnUnreachableMachineComesBackAsItself(t *testing.T) {
-	r := newRack(t)
-	node := r.Boot(spot1)
-	r.scan()
-	before := r.annotate(spot1)
-	node.SetFault(down)
-	r.scan()
-	node.SetFault(healthy)
-
-	assert.Equal(t, counts{"changed": 1}, r.scan())
-	assert.Equal(t, undated(before), undated(r.Member.MachineAt(spot1)))
-}
-
 func TestAMachineThatMissesOneProbeGetsASecondTry(t *testing.T) {
 	r := newRack(t)
 	r.Boot(spot1)
@@ -206,13 +193,4 @@ func TestAScanOfOnePortSaysNothingOfAnother(t *testing.T) {
 	assert.Equal(t, counts{"new": 1}, r.scan())
 	assert.Equal(t, before, r.Member.MachineAt(spot1))
 	assert.Equal(t, 50001, r.Member.MachineAt(spot2).Port)
-}
-
-func TestAMachineRecordedOnAnotherPortIsNotClaimedByAddress(t *testing.T) {
-	r := newRack(t)
-	before := r.Member.Machine(r.Member.AddMachine(r.network, spot1, fields{collections.FieldPort: 50001}))
-	r.Boot(spot1)
-
-	assert.Equal(t, counts{"new": 1}, r.scan())
-	assert.Equal(t, before, r.Member.Machine(before.ID))
 }

@@ -11,8 +11,8 @@ import (
 	"talos-manager/talosx"
 )
 
-// flagDuplicates brings the flag up to date on every machine that has, or had
-// until now, one of the UUIDs that a run met.
+// flagDuplicates updates the duplicate_uuid flag of every machine that
+// has one of the UUIDs that the changed machines have, or had before.
 func flagDuplicates(app core.App, changes []Change) error {
 	var uuids []string
 
@@ -25,12 +25,12 @@ func flagDuplicates(app core.App, changes []Change) error {
 
 	var rows []struct {
 		ID      string `db:"id"`
-		Claim   string `db:"claim"`
+		UUID    string `db:"uuid"`
 		Flagged bool   `db:"flagged"`
 	}
 
 	err := app.DB().
-		Select(collections.FieldID, collections.FieldUUID+" AS claim", collections.FieldDuplicateUUID+" AS flagged").
+		Select(collections.FieldID, collections.FieldUUID, collections.FieldDuplicateUUID+" AS flagged").
 		From(collections.Machines).
 		Where(AnyOf(collections.FieldUUID, uuids)).
 		All(&rows)
@@ -40,17 +40,17 @@ func flagDuplicates(app core.App, changes []Change) error {
 
 	holders := map[string]int{}
 	for _, row := range rows {
-		holders[row.Claim]++
+		holders[row.UUID]++
 	}
 
 	for _, row := range rows {
-		duplicate := holders[row.Claim] > 1 && talosx.UsableUUID(row.Claim)
+		duplicate := holders[row.UUID] > 1 && talosx.UsableUUID(row.UUID)
 		if duplicate == row.Flagged {
 			continue
 		}
 
 		if err := setDuplicate(app, row.ID, duplicate); err != nil {
-			return fmt.Errorf("flag the duplicate UUID %s: %w", row.Claim, err)
+			return fmt.Errorf("flag the duplicate UUID %s: %w", row.UUID, err)
 		}
 	}
 

@@ -8,11 +8,11 @@ import (
 	"talos-manager/talosx"
 )
 
-// Hardware is what a host claims to be made of. It outlives configs and resets.
+// Hardware is the identity that a host reports for its hardware. It survives configs and resets.
 type Hardware struct {
 	UUID string
 	MACs []string
-	// Serial only finds an imported record: a chassis has one for several nodes.
+	// Serial is used only to find imported records, as the nodes of one chassis share it.
 	Serial string
 }
 
@@ -26,9 +26,9 @@ type Likeness int
 
 // Ways in which two identities compare.
 const (
-	Undecided Likeness = iota // one of them says too little
+	Undecided Likeness = iota // one of them has too little data
 	Same
-	Twin // one UUID but no MAC in common: two boards of a careless maker, or a replaced card
+	Twin // one UUID but no MAC in common: two boards with a duplicate UUID, or a replaced network card
 	Different
 )
 
@@ -60,8 +60,8 @@ func (h Hardware) Compare(other Hardware) Likeness {
 	}
 }
 
-// Keys are values of which two identities share at least one if they are the same or twins,
-// or if one was imported as the other.
+// Keys returns the values to index the hardware by. Two identities have a key in common
+// if they compare as Same or Twin, or if one was imported as the other.
 func (h Hardware) Keys() []string {
 	keys := slices.Clone(h.MACs)
 	if talosx.UsableUUID(h.UUID) {
@@ -96,7 +96,7 @@ func (c Certificate) Compare(other Certificate) Likeness {
 	}
 }
 
-// Keys are values of which two certificates share one if they are the same.
+// Keys returns the values to index the certificate by.
 func (c Certificate) Keys() []string {
 	if !c.Known() {
 		return nil

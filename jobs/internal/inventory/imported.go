@@ -7,7 +7,7 @@ import (
 	"talos-manager/collections"
 )
 
-// importedKeys are empty once the machine has told its own hardware.
+// importedKeys returns the keys that a spreadsheet gave, or nil once the machine has reported its real hardware.
 func (m *Machine) importedKeys() []string {
 	if m.Hardware.Known() {
 		return nil
@@ -16,7 +16,7 @@ func (m *Machine) importedKeys() []string {
 	return Hardware{UUID: m.Imported.UUID, MACs: m.Imported.MACs, Serial: m.Imported.Serial}.Keys()
 }
 
-// Disowns reports whether the record was imported for other hardware, and is still waiting for it.
+// Disowns reports whether the record was imported with another serial than hardware has, and that host has not been seen yet.
 func (m *Machine) Disowns(hardware Hardware) bool {
 	return m.Imported.Contradicts(hardware.Serial) && !m.Hardware.Known() && !Overlap(m.importedKeys(), hardware.Keys())
 }
@@ -43,8 +43,8 @@ func NewNames(hosts []Hardware, machines []*Machine) Names {
 	return names
 }
 
-// Identify reports whether machine was imported as this host. What several have, as the
-// nodes of one chassis have its serial, identifies none.
+// Identify reports whether machine was imported as this host. A value that several hosts
+// or records share, such as the serial of a chassis, does not count.
 func (n Names) Identify(host Hardware, machine *Machine) bool {
 	return slices.ContainsFunc(machine.importedKeys(), func(key string) bool {
 		return n.hosts[key] == 1 && n.records[key] == 1 && slices.Contains(host.Keys(), key)

@@ -25,7 +25,7 @@ type Query struct {
 
 	// Owner is the user for whom Machine.Editable is worked out.
 	Owner string
-	// Poster is who posted the run, and answers for it in the owner's place.
+	// Poster is the user who posted a remote run. Their rights, not the owner's, decide Machine.Vouched.
 	Poster *core.Record
 }
 
@@ -38,10 +38,10 @@ func Load(app core.App, query Query) ([]*Machine, error) {
 
 	parents := parents{app: app, loaded: map[string]*core.Record{}}
 	owner := parents.get(collections.Users, query.Owner)
-	voucher := owner
+	runUser := owner
 
 	if poster := query.Poster; poster != nil {
-		voucher = parents.get(poster.Collection().Name, poster.Id) // their role may have changed since the run opened
+		runUser = parents.get(poster.Collection().Name, poster.Id) // their role may have changed since the run opened
 	}
 
 	synced := parents.get(collections.Clusters, query.Cluster)
@@ -50,7 +50,7 @@ func Load(app core.App, query Query) ([]*Machine, error) {
 
 	for i, record := range records {
 		machine := parents.describe(collections.AsMachine(record), owner)
-		machine.Vouched = collections.CanEdit(voucher, parents.get(collections.Clusters, machine.Cluster))
+		machine.Vouched = collections.CanEdit(runUser, parents.get(collections.Clusters, machine.Cluster))
 
 		if synced != nil && machine.Cluster == "" {
 			if _, known := foreign[machine.Network]; !known {
@@ -68,7 +68,7 @@ func Load(app core.App, query Query) ([]*Machine, error) {
 	return machines, parents.err
 }
 
-// Describe is Load for a record at hand.
+// Describe is Load for a record that is already loaded.
 func Describe(app core.App, record *collections.Machine) (*Machine, error) {
 	parents := parents{app: app, loaded: map[string]*core.Record{}}
 	machine := parents.describe(record, nil)
@@ -111,7 +111,7 @@ func (q Query) expression() dbx.Expression {
 	return dbx.Or(parts...)
 }
 
-// labelledWith matches, among others, the machines that have yet to tell their hardware and
+// labelledWith matches, among others, the machines that have not reported their hardware yet and
 // were imported with one of the values. A label that may hold several MACs matches anyway.
 func labelledWith(values []string) dbx.Expression {
 	const bare = "lower(replace(replace(replace(trim(%s), ':', ''), '-', ''), '.', ''))"

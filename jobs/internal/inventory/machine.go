@@ -1,5 +1,5 @@
-// Package inventory is what scans and syncs share: machines as plain values,
-// their identity, and the writing and merging of their records.
+// Package inventory holds what scans and syncs share: machines as plain values, the rules for
+// identifying and matching them, and the server's Store, which writes and merges their records.
 package inventory
 
 import (
@@ -29,11 +29,12 @@ type Machine struct {
 
 	Imported  collections.Imported
 	Annotated bool // it has notes or labels
-	// Vouched is true of a member if whoever answers for the run may edit its cluster.
+	// Vouched means that the run's user may edit the machine's cluster. That is the
+	// poster of a remote run, and otherwise the owner of the network or cluster.
 	Vouched bool
 	// Foreign means that someone may edit its network who may not edit the cluster that is being synced.
 	Foreign bool
-	// ClusterSite is that of its cluster, which its network's need not be.
+	// ClusterSite is the site of its cluster, which may differ from its network's.
 	ClusterSite string
 }
 
@@ -47,7 +48,7 @@ type Place struct {
 // AddrPort is where the Talos API is expected.
 func (p Place) AddrPort() netip.AddrPort { return netip.AddrPortFrom(p.Address, p.Port) }
 
-// Facts are what a host said of itself when it last answered.
+// Facts are what a host reported when it last answered.
 type Facts struct {
 	Lifecycle    collections.Lifecycle
 	Hostname     string
@@ -61,14 +62,14 @@ type Facts struct {
 	Capacity     Capacity
 }
 
-// Membership is a machine's standing in a cluster.
+// Membership is a machine's role and status in a cluster.
 type Membership struct {
 	Cluster string
 	Role    string
 	Status  collections.MachineStatus
 }
 
-// Learn takes over what node says of itself. What it leaves unsaid is kept.
+// Learn copies what node reported. Fields that it left empty keep their values.
 func (f *Facts) Learn(node *talosx.Node) {
 	f.Hostname = cmp.Or(node.Hostname, f.Hostname)
 	f.Hardware.UUID = cmp.Or(node.UUID, f.Hardware.UUID)

@@ -14,7 +14,8 @@ import (
 	"talos-manager/collections"
 )
 
-// MayAbsorb keeps a merge from bringing a member the notes, labels or network of people who may not edit it.
+// MayAbsorb reports whether other may be merged into the member m. A merge must not
+// give a member notes, labels or a network from people who may not edit its cluster.
 func (m *Machine) MayAbsorb(other *Machine) bool {
 	keepsNetwork := m.Network == "" || m.Network == other.Network || OldestFirst(m, other) < 0
 
@@ -31,7 +32,9 @@ func absorb(tx core.App, survivor *collections.Machine, id string, poster *core.
 		return err
 	}
 
-	mergeAnnotations(survivor, younger)
+	merged := annotationsOf(survivor).merge(annotationsOf(younger))
+	survivor.Set(collections.FieldNotes, merged.notes)
+	survivor.Set(collections.FieldLabels, merged.labels)
 
 	for _, field := range []string{collections.FieldFirstSeen, collections.FieldLastProbed} {
 		if survivor.GetDateTime(field).IsZero() {
@@ -43,34 +46,41 @@ func absorb(tx core.App, survivor *collections.Machine, id string, poster *core.
 		return err
 	}
 
-	// The host stays in its cluster, so this is no removal of a member.
+	// The host stays in its cluster, so the deletion must not count as removing a member.
 	younger.Release()
 	Attribute(younger.Record, poster)
 
 	return tx.Delete(younger)
 }
 
-// mergeAnnotations keeps both notes and all labels. Where a label has two
-// values the survivor's stands, and the other goes into the notes.
-func mergeAnnotations(survivor, younger *collections.Machine) {
-	notes := slices.Compact([]string{survivor.GetString(collections.FieldNotes), younger.GetString(collections.FieldNotes)})
+// annotations are what people have written on a machine.
+type annotations struct {
+	notes  string
+	labels map[string]string
+}
+
+func annotationsOf(machine *collections.Machine) annotations {
+	return annotations{notes: machine.GetString(collections.FieldNotes), labels: machine.Labels()}
+}
+
+// merge keeps both notes and all labels. Where a label has two values, a's is kept and the other goes into the notes.
+func (a annotations) merge(other annotations) annotations {
+	notes := slices.Compact([]string{a.notes, other.notes})
 
 	labels := map[string]string{}
-	maps.Copy(labels, survivor.Labels())
+	maps.Copy(labels, a.labels)
 
-	others := younger.Labels()
-	for _, key := range slices.Sorted(maps.Keys(others)) {
+	for _, key := range slices.Sorted(maps.Keys(other.labels)) {
 		if kept, ok := labels[key]; !ok {
-			labels[key] = others[key]
-		} else if kept != others[key] {
-			notes = append(notes, fmt.Sprintf("A merged record had the label %s=%s.", key, others[key]))
+			labels[key] = other.labels[key]
+		} else if kept != other.labels[key] {
+			notes = append(notes, fmt.Sprintf("A merged record had the label %s=%s.", key, other.labels[key]))
 		}
 	}
 
 	notes = slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 
-	survivor.Set(collections.FieldNotes, strings.Join(notes, "\n\n"))
-	survivor.Set(collections.FieldLabels, labels)
+	return annotations{notes: strings.Join(notes, "\n\n"), labels: labels}
 }
 
 // redirectReferences points every relation to from at another machine. A row

@@ -10,12 +10,12 @@ import (
 
 type posterKey struct{}
 
-// WithPoster marks the context of a remote run with the user on whose word it rests.
+// WithPoster records in a remote run's context which user posted the observation.
 func WithPoster(ctx context.Context, user *core.Record) context.Context {
 	return context.WithValue(ctx, posterKey{}, user)
 }
 
-// Poster is nil if the server looks for itself.
+// Poster returns the user who posted a remote run, or nil if the server made the observation.
 func Poster(ctx context.Context) *core.Record {
 	user, _ := ctx.Value(posterKey{}).(*core.Record)
 

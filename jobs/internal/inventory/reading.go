@@ -4,6 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"maps"
+
+	"github.com/pocketbase/pocketbase/tools/types"
 
 	"talos-manager/collections"
 	"talos-manager/talosx"
@@ -42,7 +45,7 @@ func ReadingOf(cluster string, snapshot *talosx.Snapshot) *Reading {
 	return r
 }
 
-// FailedReading is that of a machine that did not answer.
+// FailedReading is the reading of a machine that did not answer.
 func FailedReading(cluster, role, reason string) *Reading {
 	r := &Reading{Cluster: cluster, Sections: map[string]collections.Section{}}
 
@@ -75,6 +78,32 @@ func AddSection[T any](r *Reading, name string, section talosx.Section[T]) {
 	}
 }
 
+// over returns the sections to store in place of previous, which were read with the
+// certificate of previousCluster, if any. A section that failed keeps its last good data.
+func (r *Reading) over(previous map[string]collections.Section, previousCluster string, now types.DateTime) map[string]collections.Section {
+	// What a cluster's certificate read must not show to those who see only the machine.
+	if previousCluster != "" && previousCluster != r.Cluster {
+		previous = nil
+	}
+
+	sections := maps.Clone(r.Sections)
+
+	for name, section := range sections {
+		if section.Error == "" {
+			continue
+		}
+
+		section.Data, section.TakenAt = previous[name].Data, previous[name].TakenAt
+		if !r.hasData() {
+			section.FailedAt = now
+		}
+
+		sections[name] = section
+	}
+
+	return sections
+}
+
 func (r *Reading) hasData() bool {
 	for _, section := range r.Sections {
 		if section.HasData() {
@@ -92,7 +121,7 @@ func (r *Reading) digest() string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// Learn takes over the figures of the sections that were read.
+// Learn copies the figures from the sections that were read.
 func (c *Capacity) Learn(snapshot *talosx.Snapshot) {
 	if snapshot == nil {
 		return

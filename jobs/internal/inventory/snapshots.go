@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"maps"
 
 	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/core"
@@ -51,7 +50,7 @@ func writeReadings(tx core.App, batch []Change, now types.DateTime, poster *core
 
 		switch digest := reading.digest(); {
 		case reading.Cluster != "" && reading.Cluster != row.Assigned:
-			// Released meanwhile: what its cluster read does not follow it out.
+			// The machine was released meanwhile, so it must not keep what the cluster's certificate read.
 		case digest != row.Stored:
 			if err := writeReading(tx, row.ID, reading, digest, now, poster); err != nil {
 				return fmt.Errorf("save the snapshot of machine %s: %w", row.ID, err)
@@ -76,27 +75,7 @@ func writeReading(tx core.App, machineID string, reading *Reading, digest string
 		return err
 	}
 
-	previous := snapshot.Sections()
-
-	// What a cluster's certificate read must not show to those who see only the machine.
-	if source := snapshot.GetString(collections.FieldCluster); source != "" && source != reading.Cluster {
-		previous = nil
-	}
-
-	sections := maps.Clone(reading.Sections)
-
-	for name, section := range sections {
-		if section.Error == "" {
-			continue
-		}
-
-		section.Data, section.TakenAt = previous[name].Data, previous[name].TakenAt
-		if !reading.hasData() {
-			section.FailedAt = now
-		}
-
-		sections[name] = section
-	}
+	sections := reading.over(snapshot.Sections(), snapshot.GetString(collections.FieldCluster), now)
 
 	// A snapshot is as old as its newest data.
 	if reading.hasData() || snapshot.IsNew() {

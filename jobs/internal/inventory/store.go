@@ -52,7 +52,7 @@ type Store struct {
 func NewStore(app core.App) *Store { return &Store{app: app} }
 
 // Update calls decide and writes its changes as those of the run with this
-// sequence number. Runs take turns, or two of them could both create one host.
+// sequence number. Calls are serialised, or two runs could both create one host.
 func (s *Store) Update(ctx context.Context, sequence int64, decide func() ([]Change, error)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -135,7 +135,7 @@ func writeBatch(tx core.App, sequence int64, batch []Change, poster *core.Record
 func write(tx core.App, change Change, now types.DateTime, poster *core.Record) error {
 	record, err := recordFor(tx, change)
 	if errors.Is(err, sql.ErrNoRows) {
-		return nil // deleted meanwhile; the next run finds the host anew
+		return nil // deleted meanwhile; the next run finds the host again
 	} else if err != nil {
 		return err
 	}
@@ -170,7 +170,7 @@ func write(tx core.App, change Change, now types.DateTime, poster *core.Record) 
 		}
 	}
 
-	if change.After.Lifecycle == collections.Unknown { // vacated: it was another host that answered
+	if change.After.Lifecycle == collections.Unknown { // see Machine.Vacate: the host that answered was another one
 		for _, field := range []string{collections.FieldFirstSeen, collections.FieldLastSeen, collections.FieldLastProbed} {
 			record.Set(field, "")
 		}
