@@ -1,5 +1,23 @@
 // Package jobs is the PocketBase plugin that does Talos Manager's work: it scans
 // networks and syncs clusters, on a schedule and on request. It only reads nodes.
+// It also sends webhooks and prunes old records. It runs in the server, beside package hooks:
+//
+//	app := pocketbase.New()
+//
+//	service, err := jobs.Register(app, jobs.Config{ScanCron: "*/15 * * * *"})
+//	if err != nil {
+//		log.Fatal(err)
+//	}
+//
+//	if err := hooks.Register(app, hooks.Config{Jobs: service}); err != nil {
+//		log.Fatal(err)
+//	}
+//
+//	if err := app.Start(); err != nil {
+//		log.Fatal(err)
+//	}
+//
+// A program can then start a scan itself with [Service.Scan], and wait for it with [Run.Wait].
 package jobs
 
 import (
@@ -18,6 +36,7 @@ import (
 	"talos-manager/jobs/internal/netguard"
 	"talos-manager/jobs/internal/runs"
 	"talos-manager/jobs/internal/scan"
+	"talos-manager/jobs/internal/sockets"
 	"talos-manager/talosx"
 )
 
@@ -30,14 +49,14 @@ const (
 
 const defaultCallTimeout = 10 * time.Second
 
-// stopPriority puts the end of the runs before PocketBase closes its server and database.
+// stopPriority stops the runs before PocketBase closes its server and database.
 const stopPriority = -10000
 
 // Config configures the plugin. Its zero value is what `serve` does by default.
 type Config struct {
-	// Dial opens every connection, beneath the guard. Nil means the system's dialer.
+	// Dial opens every connection, after AllowTargets has allowed it. Nil means the system's dialer.
 	Dial talosx.DialFunc
-	// Lookup resolves names for the guard. Nil means the system's resolver.
+	// Lookup resolves names before AllowTargets is checked. Nil means the system's resolver.
 	Lookup func(ctx context.Context, host string) ([]netip.Addr, error)
 	// AllowTargets lists the only networks that may be dialled. Empty means
 	// every unicast address outside loopback and link-local.
@@ -54,7 +73,7 @@ type Config struct {
 
 	// ConnectTimeout bounds a TCP connection attempt (3 s by default), and CallTimeout a call (10 s).
 	ConnectTimeout, CallTimeout time.Duration
-	// RemoteTimeout is how long a remote run waits without word from its command (2 min by default).
+	// RemoteTimeout is how long a remote run waits without a request from its command (2 min by default).
 	RemoteTimeout time.Duration
 
 	// Keep bounds the runs, events and webhook deliveries that are stored.
@@ -69,12 +88,13 @@ type Service struct {
 	vault   *vault.Vault
 	guard   *netguard.Guard
 	options talosx.Options
-	limits  runs.Limits
-	runs    *runs.Manager
+	runs    *runs.Manager // also limits how many run at once
+	sockets *sockets.Limiter
 	store   *inventory.Store
 	scanner *scan.Scanner
 	syncer  *clustersync.Syncer
 
+	neighbours    *scan.NeighbourGuard
 	remoteTimeout time.Duration
 }
 
@@ -88,20 +108,21 @@ func Register(app core.App, cfg Config) (*Service, error) {
 		vault:   vault.New(vault.Config{Key: cfg.Key, NewKey: cfg.NewKey, KeyFile: cfg.KeyFile}),
 		guard:   guard,
 		options: talosx.Options{Dial: guard.Dial, ConnectTimeout: cfg.ConnectTimeout, CallTimeout: cmp.Or(cfg.CallTimeout, defaultCallTimeout)},
-		limits:  runs.NewLimits(),
+		sockets: sockets.NewLimiter(sockets.DefaultSize()),
 		runs:    runs.NewManager(app),
 		store:   store,
 		scanner: &scan.Scanner{App: app, Store: store},
 		syncer:  &clustersync.Syncer{App: app, Store: store},
 
-		remoteTimeout: cfg.RemoteTimeout,
+		neighbours:    scan.NewNeighbourGuard(),
+		remoteTimeout: cmp.Or(cfg.RemoteTimeout, defaultRemoteTimeout),
 	}
 
 	if err := s.schedule(cfg); err != nil {
 		return nil, err
 	}
 
-	if err := s.retain(cfg.Keep); err != nil {
+	if err := s.schedulePruning(cfg.Keep); err != nil {
 		return nil, err
 	}
 
@@ -109,7 +130,7 @@ func Register(app core.App, cfg Config) (*Service, error) {
 	clustersync.BindReadiness(app)
 
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
-		// Everything that needs no credential is served all the same.
+		// Not fatal: the server still serves everything that needs no credential.
 		if err := s.vault.Diagnose(e.App); err != nil {
 			e.App.Logger().Error("Stored secrets cannot be opened", "error", err)
 			log.Printf("Stored secrets cannot be opened: %v", err)
@@ -138,7 +159,7 @@ func Register(app core.App, cfg Config) (*Service, error) {
 // Vault holds the sealed talosconfigs.
 func (s *Service) Vault() *vault.Vault { return s.vault }
 
-// Refusal is an error that the caller can mend, worded for them.
+// Refusal is an error that the caller can fix. Its text is written for them.
 type Refusal string
 
 func (r Refusal) Error() string { return string(r) }

@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,7 +27,7 @@ var (
 	ErrBusy = runs.ErrBusy
 	// ErrStopped means that the server is shutting down.
 	ErrStopped = runs.ErrStopped
-	// ErrRunOver means that the run waits for its command no more.
+	// ErrRunOver means that the run no longer waits for its command.
 	ErrRunOver = errors.New("the run has ended")
 )
 
@@ -38,51 +37,51 @@ var errSilent = errors.New("no address answered, not even with a refusal, so the
 // OpenScan starts a scan that waits for a command to post what it saw. The body
 // is that of the route. It does not check access.
 func (s *Service) OpenScan(networkID string, user *core.Record, body []byte) (*Run, error) {
-	opening, desk, err := s.readOpening(user, body)
+	opening, pending, err := s.readOpening(user, body)
 	if err != nil {
 		return nil, err
 	}
 
 	observe := func(ctx context.Context, request scan.Request) (scan.Observation, error) {
-		observation, err := runs.Await(ctx, desk, request, request.Decode)
+		seen, err := runs.Await(ctx, pending, request, request.Decode)
 		if err != nil {
-			return observation, err
+			return seen, err
 		}
 
-		if observation.Responses == 0 && !opening.AllowSilent {
-			return observation, errSilent
+		if seen.Responses == 0 && !opening.AllowSilent {
+			return seen, errSilent
 		}
 
 		request.Progress(scan.Size(request.Prefix), scan.Size(request.Prefix))
 
-		return observation, nil
+		return seen, nil
 	}
 
-	return s.open(runs.Target{Kind: collections.KindScan, ID: networkID}, user, desk, s.scanner.Work(networkID, observe, nil))
+	return s.open(runs.Target{Kind: collections.KindScan, ID: networkID}, user, pending, s.scanner.Work(networkID, observe, nil))
 }
 
-func (s *Service) readOpening(user *core.Record, body []byte) (opening observation.Opening, desk *runs.Desk, err error) {
+func (s *Service) readOpening(user *core.Record, body []byte) (opening observation.Opening, pending *runs.PendingPost, err error) {
 	if len(body) > 0 {
 		if err := json.Unmarshal(body, &opening); err != nil {
 			return opening, nil, Refusal("The body cannot be read: " + observation.Line(err.Error()))
 		}
 	}
 
-	claim := ""
+	key := ""
 	if opening.Key != "" {
-		claim = user.Id + " " + opening.Key
+		key = user.Id + " " + opening.Key
 	}
 
-	return opening, runs.NewDesk(claim, cmp.Or(s.remoteTimeout, defaultRemoteTimeout)), nil
+	return opening, runs.NewPendingPost(key, s.remoteTimeout), nil
 }
 
-func (s *Service) open(target runs.Target, user *core.Record, desk *runs.Desk, work runs.Work) (*Run, error) {
+func (s *Service) open(target runs.Target, user *core.Record, pending *runs.PendingPost, work runs.Work) (*Run, error) {
 	userID := user.Id
 	if user.IsSuperuser() {
 		userID = ""
 	}
 
-	run, err := s.runs.Open(target, userID, desk, func(ctx context.Context, run *runs.Run) ([]collections.Result, error) {
+	run, err := s.runs.Open(target, userID, pending, func(ctx context.Context, run *runs.Run) ([]collections.Result, error) {
 		return work(inventory.WithPoster(ctx, user), run)
 	})
 	if err != nil {
@@ -92,8 +91,8 @@ func (s *Service) open(target runs.Target, user *core.Record, desk *runs.Desk, w
 	return &Run{run: run}, nil
 }
 
-// Request says what a run from OpenScan or OpenSync wants looked at, for encoding
-// as JSON. It is nil if the run has failed before it could say.
+// Request says what the command of a run from OpenScan or OpenSync is to observe, for
+// encoding as JSON. It is nil if the run failed before that was known.
 func (r *Run) Request() any { return r.run.Request() }
 
 // KeepAlive notes a remote run's progress, so that it goes on waiting. It does not check access.
@@ -128,7 +127,7 @@ func (s *Service) Post(ctx context.Context, runID string, body []byte) error {
 		return err
 	}
 
-	// These ends are no answer to a post, and looking again mends them.
+	// A run that expired or was stopped has not used the post. The command should open a new one and observe again.
 	if failure := record.GetString(collections.FieldError); record.State() == collections.RunRunning ||
 		failure == runs.ErrExpired.Error() || failure == runs.ErrStopped.Error() {
 		return ErrRunOver

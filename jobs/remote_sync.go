@@ -16,10 +16,10 @@ import (
 	"talos-manager/talosx"
 )
 
-// OpenSync is OpenScan for a cluster. A cluster's word claims machines in its
-// owner's name, so the body must attest to a talosconfig of the cluster's CA.
+// OpenSync is OpenScan for a cluster. A sync assigns machines with the rights of the
+// cluster's owner, so the body must prove that the caller holds a talosconfig of the cluster's CA.
 func (s *Service) OpenSync(clusterID string, user *core.Record, body []byte) (*Run, error) {
-	opening, desk, err := s.readOpening(user, body)
+	opening, pending, err := s.readOpening(user, body)
 	if err != nil {
 		return nil, err
 	}
@@ -29,18 +29,18 @@ func (s *Service) OpenSync(clusterID string, user *core.Record, body []byte) (*R
 		return nil, Refusal(fmt.Sprintf("A remote sync needs an attestation of the cluster's talosconfig, and %s.", err))
 	}
 
-	source := &postedSource{app: s.app, desk: desk, clusterID: clusterID, user: user, authority: authority}
-	if _, err := source.admit(s.app); err != nil {
+	source := &postedSource{app: s.app, pending: pending, clusterID: clusterID, user: user, authority: authority}
+	if _, err := source.checkCA(s.app); err != nil {
 		return nil, err
 	}
 
-	return s.open(runs.Target{Kind: collections.KindSync, ID: clusterID}, user, desk, s.syncer.Work(clusterID, source))
+	return s.open(runs.Target{Kind: collections.KindSync, ID: clusterID}, user, pending, s.syncer.Work(clusterID, source))
 }
 
 // postedSource reaches a cluster through a command that runs at its site.
 type postedSource struct {
 	app       core.App
-	desk      *runs.Desk
+	pending   *runs.PendingPost
 	clusterID string
 	user      *core.Record
 	authority talosx.Authority
@@ -48,17 +48,17 @@ type postedSource struct {
 }
 
 func (p *postedSource) Observe(ctx context.Context, request clustersync.Request) (clustersync.Observation, error) {
-	observation, err := runs.Await(ctx, p.desk, request, clustersync.Decode)
+	observation, err := runs.Await(ctx, p.pending, request, clustersync.Decode)
 	if err != nil {
 		return observation, err
 	}
 
-	// Only now, so that a try with the wrong file binds nothing.
-	return observation, p.app.RunInTransaction(p.bind)
+	// Store the CA only after a successful post, so that an attempt with the wrong file leaves no trace.
+	return observation, p.app.RunInTransaction(p.storeCA)
 }
 
-// admit returns the cluster if the CA is its own, or may become so.
-func (p *postedSource) admit(app core.App) (*collections.Cluster, error) {
+// checkCA returns the cluster if the attested CA is its CA, or if it has none and the user may set it.
+func (p *postedSource) checkCA(app core.App) (*collections.Cluster, error) {
 	cluster, err := collections.FindCluster(app, p.clusterID)
 	if err != nil {
 		return nil, err
@@ -81,9 +81,9 @@ func (p *postedSource) admit(app core.App) (*collections.Cluster, error) {
 	return cluster, err
 }
 
-// bind gives a cluster that has no CA the attested one.
-func (p *postedSource) bind(tx core.App) error {
-	cluster, err := p.admit(tx)
+// storeCA gives a cluster that has no CA the attested one.
+func (p *postedSource) storeCA(tx core.App) error {
+	cluster, err := p.checkCA(tx)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,8 @@ func (p *postedSource) bind(tx core.App) error {
 	return tx.Save(cluster)
 }
 
-// Prove goes by what scans recorded. Any CA can claim another's key id, so one that is no hash of its key proves nothing.
+// Prove relies on the certificates that scans recorded. Any CA can copy another's
+// key id, so the id counts only if it is the hash of the CA's key.
 func (p *postedSource) Prove(_ context.Context, addresses []netip.AddrPort) map[netip.AddrPort]string {
 	if !p.authority.KeyIDDerived || len(addresses) == 0 {
 		return nil

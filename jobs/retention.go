@@ -27,7 +27,7 @@ const (
 	pruneCron = "17 * * * *"
 	// pruneBatch keeps each hold on the one write connection short.
 	pruneBatch = 2000
-	// maxDays is as good as for ever, and fits a time.Duration.
+	// maxDays is in effect for ever, and fits a time.Duration.
 	maxDays = 100 * 365
 )
 
@@ -35,7 +35,7 @@ const (
 type Retention struct {
 	// Runs is how many are kept of each network and cluster.
 	Runs int
-	// Events is how many routine ones, about machines and the status of clusters, are kept in all.
+	// Events is how many routine events, those about machines and the status of clusters, are kept in all.
 	// EventDays is for how long any event is kept.
 	Events, EventDays int
 	// DeliveryDays is how long webhook deliveries are kept.
@@ -44,8 +44,8 @@ type Retention struct {
 	AccountEvents int
 }
 
-// retain prunes with SQL: events refuse every other deletion, and nobody needs a broadcast of each.
-func (s *Service) retain(keep Retention) error {
+// schedulePruning deletes old records with plain SQL: hooks refuse to delete events, and browsers need no message for each.
+func (s *Service) schedulePruning(keep Retention) error {
 	if min(keep.Runs, keep.Events, keep.EventDays, keep.DeliveryDays, keep.AccountEvents) < 0 {
 		return errors.New("a retention limit cannot be negative")
 	}

@@ -19,8 +19,8 @@ const isRoutine = `(action = 'cluster.status' OR
 // routineSurplus goes by the order of writing: after the clock is set back, the newest events have the oldest dates.
 const routineSurplus = `SELECT id FROM events WHERE ` + isRoutine + ` ORDER BY rowid DESC LIMIT -1 OFFSET {:keep}`
 
-// accountSurplus counts the audit trail for each actor apart, so that nobody can push out another's. An actor who has too many
-// loses the oldest of what they repeated most, so that a flood does not hide their own rarer deeds either.
+// accountSurplus counts the audit trail for each actor separately, so that nobody can push out another's events. An actor
+// over the limit loses the oldest events of their most repeated action, so that a flood cannot hide their rarer ones either.
 // The server, the dashboard and removed users have no actor, and are told apart by name.
 const accountSurplus = `WITH
 	trail AS (SELECT rowid AS written, id, action, cluster, network, iif(actor = '', ' ' || actor_name, actor) AS who
@@ -30,7 +30,7 @@ const accountSurplus = `WITH
 	ranked AS (SELECT id, row_number() OVER (PARTITION BY who ORDER BY repeat, written DESC) AS place FROM repeats)
 	SELECT id FROM ranked WHERE place > {:keep}`
 
-// deleteSurplus finds the events on a read connection, since that goes through all of them.
+// deleteSurplus finds the events on a read connection, since the query reads every event.
 func deleteSurplus(app core.App, query string, keep int) error {
 	var ids []string
 	if err := app.ConcurrentDB().NewQuery(query).Bind(dbx.Params{"keep": keep}).Column(&ids); err != nil {

@@ -21,18 +21,20 @@ func (s *Service) Scan(networkID, userID string) (*Run, error) {
 		return nil, Refusal(fmt.Sprintf("This network is at the site %q, out of the server's reach. Run `talos-manager scan --site %s` there.", site, site))
 	}
 
-	return s.start(runs.Target{Kind: collections.KindScan, ID: networkID}, userID, s.scanner.Work(networkID, s.observeNetwork, scan.StillAnswers(s.options)))
+	work := s.scanner.Work(networkID, s.observeNetwork, scan.StillAnswers(s.options, s.sockets))
+
+	return s.start(runs.Target{Kind: collections.KindScan, ID: networkID}, userID, work)
 }
 
 func (s *Service) observeNetwork(ctx context.Context, request scan.Request) (scan.Observation, error) {
-	// The guard's refusal would otherwise pass for silence.
+	// Check first: during the scan, a forbidden address would look like a silent one.
 	for address := request.Prefix.Addr(); request.Prefix.Contains(address); address = address.Next() {
 		if err := s.guard.Check(address); err != nil {
 			return scan.Observation{}, err
 		}
 	}
 
-	request.Options, request.Slots = s.options, s.limits.Probes
+	request.Options, request.Sockets, request.Neighbours = s.options, s.sockets, s.neighbours
 
 	return scan.Observe(ctx, request)
 }

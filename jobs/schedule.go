@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/pocketbase/dbx"
 
 	"talos-manager/collections"
-	"talos-manager/jobs/internal/runs"
 )
 
 // Ids of the cron jobs, under which the dashboard lists and triggers them.
@@ -17,6 +17,9 @@ const (
 	scanJob = "scan-networks"
 	syncJob = "sync-clusters"
 )
+
+// slowRun is the duration above which a run has probably waited for timeouts.
+const slowRun = time.Second
 
 func (s *Service) schedule(cfg Config) error {
 	return errors.Join(
@@ -41,32 +44,29 @@ func (s *Service) addCron(id, expression string, job func()) error {
 	return nil
 }
 
-// startRound has a run started for each record that has none under way.
+// startRound starts a run for each record that has none under way.
 func (s *Service) startRound(r routine, filter dbx.Expression, start func(id, userID string) (*Run, error)) {
 	abandonErr := s.runs.FailAbandoned()
 
-	ids, err := s.inTurn(r, filter)
+	ids, err := s.roundOrder(r, filter)
 	if err := errors.Join(abandonErr, err); err != nil {
 		s.app.Logger().Error("Could not prepare the scheduled runs", "collection", r.collection, "error", err)
 	}
 
-	s.runs.Round(r.kind, ids, func(id string) (*runs.Run, error) {
-		run, err := start(id, "")
-		if err != nil {
-			return nil, err
-		}
+	s.runs.Round(r.kind, ids, func(id string) error {
+		_, err := start(id, "")
 
-		return run.run, nil
+		return err
 	})
 }
 
-// inTurn puts the targets whose last run was slow behind the others, which they then cannot
-// delay. Among each, the longest wait comes first, so that a round that is cut short starves none.
-func (s *Service) inTurn(r routine, filter dbx.Expression) (ids []string, err error) {
+// roundOrder lists the targets whose last run was slow after the others, so that they delay none. Within each
+// group the one with the oldest last run comes first, so that rounds that are cut short still reach them all.
+func (s *Service) roundOrder(r routine, filter dbx.Expression) (ids []string, err error) {
 	last := fmt.Sprintf("last.%[1]s = (SELECT MAX(%[1]s) FROM %[2]s WHERE %[3]s = target.id)",
 		collections.FieldSequence, collections.Runs, r.kind.TargetField())
 	slow := fmt.Sprintf("(COALESCE(unixepoch(last.%s, 'subsec') - unixepoch(last.%s, 'subsec'), 0) > %g)",
-		collections.FieldFinished, collections.FieldCreated, runs.Slow.Seconds())
+		collections.FieldFinished, collections.FieldCreated, slowRun.Seconds())
 
 	err = s.app.DB().Select("target."+collections.FieldID).From(r.collection+" target").
 		LeftJoin(collections.Runs+" last", dbx.NewExp(last)).

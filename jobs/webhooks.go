@@ -18,7 +18,7 @@ func (s *Service) sendWebhooks(cfg Config) {
 			return err
 		}
 
-		return webhook.Announce(e.App, e.Record)
+		return webhook.Enqueue(e.App, e.Record)
 	})
 	s.app.OnRecordAfterCreateSuccess(collections.WebhookDeliveries).BindFunc(func(e *core.RecordEvent) error {
 		worker.Wake()

@@ -36,8 +36,8 @@ func (r rack) awaitRuns(state string, count int) []harness.Run {
 	return r.runsIn(state)
 }
 
-// addSpecks adds networks of one address each, and returns their ids and what a scan of them dials.
-func (r rack) addSpecks(count int) (ids, dialled []string) {
+// addTinyNetworks adds networks of one address each, and returns their ids and what a scan of them dials.
+func (r rack) addTinyNetworks(count int) (ids, dialled []string) {
 	for i := range count {
 		address := fmt.Sprintf("127.1.%d.%d", i/200, 1+i%200)
 		ids, dialled = append(ids, r.Member.AddNetwork(address+"/32")), append(dialled, address+talosPort)
@@ -47,9 +47,9 @@ func (r rack) addSpecks(count int) (ids, dialled []string) {
 }
 
 func TestHungNetworksHoldUpNoOtherInThisRoundOrTheNext(t *testing.T) {
-	const hung = 17 // more than a round lets work at once
+	const hung = 17
 	r := newRack(t, harness.NoTimeouts, firedByHand)
-	_, addresses := r.addSpecks(hung)
+	_, addresses := r.addTinyNetworks(hung)
 	annex := r.Member.AddNetwork(annexCIDR)
 	_, release := r.Dialer.Hold(addresses...)
 	defer release()
@@ -90,7 +90,7 @@ func TestHungClustersHoldUpNoOtherClusterAndNoScan(t *testing.T) {
 
 func TestARoundStartsTheSlowLastAndOtherwiseTheLongestWaitFirst(t *testing.T) {
 	r := newRack(t, firedByHand)
-	ids, _ := r.addSpecks(3)
+	ids, _ := r.addTinyNetworks(3)
 	slow, recent, earlier, never := ids[0], ids[1], ids[2], r.network
 	for _, past := range []struct {
 		network string
@@ -135,7 +135,7 @@ func TestSyncsBeyondTheLimitWaitTheirTurn(t *testing.T) {
 
 func TestShutdownEndsARoundThatHasRunsLeftToStart(t *testing.T) {
 	r := newRack(t, harness.NoTimeouts, firedByHand)
-	r.addSpecks(40)
+	r.addTinyNetworks(40)
 	reached, release := r.Dialer.Hold()
 	defer release()
 	r.fire("scan-networks")

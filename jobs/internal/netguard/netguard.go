@@ -47,13 +47,13 @@ func New(
 func (g *Guard) Check(addr netip.Addr) error {
 	// Neither a zone nor the IPv4-mapped form may disguise an address.
 	addr = addr.Unmap().WithZone("")
-	if reason := g.objection(addr); reason != "" {
+	if reason := g.refusalReason(addr); reason != "" {
 		return fmt.Errorf("%s is %w: %s", addr, ErrForbidden, reason)
 	}
 	return nil
 }
 
-func (g *Guard) objection(addr netip.Addr) string {
+func (g *Guard) refusalReason(addr netip.Addr) string {
 	local := addr.IsLoopback() || addr.IsLinkLocalUnicast()
 	switch {
 	case !local && !addr.IsGlobalUnicast():

@@ -16,6 +16,6 @@ type Opening struct {
 type Post[Observation any] struct {
 	Observation *Observation `json:"observation,omitempty"`
 	Error       string       `json:"error,omitempty"`
-	// Interrupted means that the command was stopped, which says nothing of the target.
+	// Interrupted means that the command was stopped, so the target is not at fault.
 	Interrupted bool `json:"interrupted,omitempty"`
 }

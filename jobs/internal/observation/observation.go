@@ -1,5 +1,5 @@
-// Package observation bounds the observations that commands post. The server checks
-// them; a command tidies first, so that one odd node cannot spoil its whole post.
+// Package observation defines and limits what remote scans and syncs post to the server. The server
+// checks each post. A command calls Tidy first, so that one node's odd text cannot get a whole post refused.
 package observation
 
 import (
@@ -25,7 +25,7 @@ const (
 
 	maxName    = 253
 	maxSection = 512 << 10
-	// An empty object is two bytes of JSON but hundreds of memory, so bytes alone bound nothing.
+	// An empty object is two bytes of JSON but hundreds once decoded, so MaxBody alone does not bound memory.
 	maxObjects = 1 << 20
 	maxValues  = 1 << 22
 )
@@ -127,13 +127,13 @@ func CheckNames(names ...string) error {
 // CheckRole refuses a role that Talos does not have.
 func CheckRole(role talosx.Role) error {
 	if role != "" && role != talosx.ControlPlane && role != talosx.Worker {
-		return fmt.Errorf("%.40q is no role", role)
+		return fmt.Errorf("role must be controlplane or worker, not %.40q", role)
 	}
 
 	return nil
 }
 
-// CheckNode holds a node and its snapshot, either of which may be nil, to what reading a node can give.
+// CheckNode refuses a node or snapshot that reading a real node could not have produced. Either may be nil.
 func CheckNode(node *talosx.Node, snapshot *talosx.Snapshot) error {
 	if snapshot != nil {
 		for name, section := range inventory.ReadingOf("", snapshot).Sections {
@@ -156,7 +156,7 @@ func CheckNode(node *talosx.Node, snapshot *talosx.Snapshot) error {
 // CheckSize refuses a value that is too large to be one part of a machine's record.
 func CheckSize(value any) error {
 	if encoded, err := json.Marshal(value); err != nil || len(encoded) > maxSection {
-		return fmt.Errorf("what is said of one node is larger than %d KiB", maxSection>>10)
+		return fmt.Errorf("the data of one node is larger than %d KiB", maxSection>>10)
 	}
 
 	return nil

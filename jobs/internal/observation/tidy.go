@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Line makes a text pass CheckText.
+// Line replaces control characters and cuts the text, so that it passes CheckText.
 func Line(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if IsControl(r) {

@@ -1,5 +1,5 @@
-// Package runs keeps the record of scans and syncs: one run at a time for each
-// network or cluster, with its progress and its report.
+// Package runs starts the server's scans and syncs, and records their progress and
+// reports. A network or cluster has at most one run at a time.
 package runs
 
 import (
@@ -14,10 +14,10 @@ import (
 	"talos-manager/collections"
 )
 
-// ErrStopped is the cause of runs that shutdown cuts off or prevents.
+// ErrStopped is the error of a run that shutdown interrupts or prevents. Its text is stored and compared, so it must not change.
 var ErrStopped = errors.New("the server stopped before this run finished")
 
-// Target is what a run looks at.
+// Target is the network or cluster of a run.
 type Target struct {
 	Kind collections.RunKind
 	ID   string
@@ -28,11 +28,11 @@ type Work func(ctx context.Context, run *Run) ([]collections.Result, error)
 
 // Manager starts runs and ends them at shutdown.
 type Manager struct {
-	app    core.App
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	wg     sync.WaitGroup
-	turns  map[collections.RunKind]seats
+	app      core.App
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	wg       sync.WaitGroup
+	limiters map[collections.RunKind]limiter
 
 	mu     sync.Mutex
 	active map[Target]*Run
@@ -44,8 +44,7 @@ func NewManager(app core.App) *Manager {
 	ctx, cancel := context.WithCancelCause(context.Background())
 
 	return &Manager{
-		app: app, ctx: ctx, cancel: cancel,
-		turns:  map[collections.RunKind]seats{collections.KindScan: make(seats, maxScans), collections.KindSync: make(seats, syncLimit())},
+		app: app, ctx: ctx, cancel: cancel, limiters: newLimiters(),
 		active: map[Target]*Run{}, rounds: map[collections.RunKind]context.CancelFunc{},
 	}
 }
@@ -53,14 +52,14 @@ func NewManager(app core.App) *Manager {
 // Start begins work in the background, once the limit on its kind allows, or returns
 // the run that is already under way for target. userID is empty for the schedule.
 func (m *Manager) Start(target Target, userID string, work Work) (*Run, error) {
-	return m.start(target, userID, nil, m.turns[target.Kind].around(work))
+	return m.start(target, userID, nil, m.limiters[target.Kind].limit(work))
 }
 
-// Open begins work that waits at desk. It joins no run but one opened with the
-// same claim, since its command must look after the run has got its number.
-func (m *Manager) Open(target Target, userID string, desk *Desk, work Work) (*Run, error) {
-	run, err := m.start(target, userID, desk, work)
-	if err == nil && run.desk != desk && (run.desk == nil || desk.claim == "" || run.desk.claim != desk.claim) {
+// Open begins a remote run, whose work waits for post. It joins only a run opened with the same
+// key, because the command must observe after the run has got its sequence number.
+func (m *Manager) Open(target Target, userID string, post *PendingPost, work Work) (*Run, error) {
+	run, err := m.start(target, userID, post, work)
+	if err == nil && run.post != post && (run.post == nil || post.key == "" || run.post.key != post.key) {
 		return nil, ErrBusy
 	}
 
@@ -73,7 +72,7 @@ func (m *Manager) Remote(id string) *Run {
 	defer m.mu.Unlock()
 
 	for _, run := range m.active {
-		if run.id == id && run.desk != nil {
+		if run.id == id && run.post != nil {
 			return run
 		}
 	}
@@ -81,7 +80,7 @@ func (m *Manager) Remote(id string) *Run {
 	return nil
 }
 
-func (m *Manager) start(target Target, userID string, desk *Desk, work Work) (*Run, error) {
+func (m *Manager) start(target Target, userID string, post *PendingPost, work Work) (*Run, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 
@@ -93,7 +92,7 @@ func (m *Manager) start(target Target, userID string, desk *Desk, work Work) (*R
 		return run, nil
 	}
 
-	run, err := open(m.app, target, userID, desk)
+	run, err := createRun(m.app, target, userID, post)
 	if err != nil {
 		return nil, fmt.Errorf("record the start of a %s: %w", target.Kind, err)
 	}
@@ -102,10 +101,9 @@ func (m *Manager) start(target Target, userID string, desk *Desk, work Work) (*R
 
 	m.wg.Go(func() {
 		results, failure := run.perform(m.ctx, work)
-		defer m.emptyCaches()
-		defer run.finishLate(m.ctx, results, failure)
+		defer run.retryFinish(m.ctx, results, failure)
 
-		// Under the lock, whoever sees the run finished can start the next.
+		// Finishing under the lock lets a caller that sees the end start the next run at once.
 		m.mu.Lock()
 		defer m.mu.Unlock()
 
@@ -114,12 +112,6 @@ func (m *Manager) start(target Target, userID string, desk *Desk, work Work) (*R
 	})
 
 	return run, nil
-}
-
-// emptyCaches frees the page caches of all SQLite connections, which a run's writes have
-// outdated. They share one budget, and the writer would keep all of it from the readers.
-func (m *Manager) emptyCaches() {
-	_, _ = m.app.DB().NewQuery("PRAGMA shrink_memory").Execute() // Only speed depends on it.
 }
 
 // Stop cancels all runs and waits until their records say so.

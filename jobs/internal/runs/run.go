@@ -29,8 +29,8 @@ type Run struct {
 	sequence int64
 	interval time.Duration // between saves of its progress
 	finished chan struct{}
-	desk     *Desk // nil unless the run is remote
-	unsaved  error // set before finished is closed
+	post     *PendingPost // nil unless the run is remote
+	unsaved  error        // set before finished is closed
 
 	mu       sync.Mutex
 	progress progress
@@ -62,9 +62,9 @@ func (r *Run) current() progress {
 	return r.progress
 }
 
-func open(app core.App, target Target, userID string, desk *Desk) (*Run, error) {
-	run := &Run{app: app, interval: progressInterval, finished: make(chan struct{}), desk: desk}
-	if userID == "" && desk == nil {
+func createRun(app core.App, target Target, userID string, post *PendingPost) (*Run, error) {
+	run := &Run{app: app, interval: progressInterval, finished: make(chan struct{}), post: post}
+	if userID == "" && post == nil {
 		run.interval = scheduledProgressInterval
 	}
 
@@ -83,7 +83,7 @@ func open(app core.App, target Target, userID string, desk *Desk) (*Run, error) 
 		record.Set(collections.FieldState, string(collections.RunRunning))
 		record.Set(collections.FieldSequence, run.sequence)
 		record.Set(collections.FieldStartedBy, userID)
-		record.Set(collections.FieldRemote, desk != nil)
+		record.Set(collections.FieldRemote, post != nil)
 		record.SetResults(nil)
 
 		err = tx.Save(record)
@@ -150,7 +150,7 @@ func (r *Run) saveProgress(stop <-chan struct{}) {
 	}
 }
 
-// update hands save the fresh record, with the progress set. It logs a failure.
+// update reloads the record, sets its progress and calls save. It logs any error.
 func (r *Run) update(save func(tx core.App, record *collections.Run) error) error {
 	err := r.app.RunInTransaction(func(tx core.App) error {
 		record, err := collections.FindRun(tx, r.id)

@@ -19,11 +19,11 @@ type network struct {
 	Site   string
 }
 
-// records is what the database holds that bears on a scan.
+// records is the stored data that a scan needs.
 type records struct {
 	Network  network
 	Sequence int64
-	Posted   bool // the server did not see for itself
+	Posted   bool // a remote command made the observation
 	Machines []*inventory.Machine
 	VIPs     map[string][]netip.Addr // by the issuer key id of their cluster
 	Vacated  map[string]bool         // machines that no longer answer at their address in another network
@@ -33,8 +33,8 @@ type records struct {
 type decision struct {
 	records
 	taken map[*inventory.Machine]bool
-	// certified counts the hosts whose certificate lists an address.
-	certified map[netip.Addr]int
+	// certificatesListing counts the hosts whose certificate lists an address.
+	certificatesListing map[netip.Addr]int
 
 	changes []inventory.Change
 	results []collections.Result
@@ -42,7 +42,7 @@ type decision struct {
 
 // newDecision matches the hosts to records, and decides nothing yet.
 func newDecision(known records, observation Observation) (*decision, []*host) {
-	d := &decision{records: known, taken: map[*inventory.Machine]bool{}, certified: map[netip.Addr]int{}}
+	d := &decision{records: known, taken: map[*inventory.Machine]bool{}, certificatesListing: map[netip.Addr]int{}}
 
 	hosts := groupSightings(observation.Sightings, known.VIPs)
 	d.match(hosts)
@@ -50,14 +50,14 @@ func newDecision(known records, observation Observation) (*decision, []*host) {
 	return d, hosts
 }
 
-// decide works out what an observation means for the inventory.
+// decide returns the changes to the inventory that an observation calls for, and the report.
 func decide(known records, observation Observation) ([]inventory.Change, []collections.Result) {
 	d, hosts := newDecision(known, observation)
 	answered := map[netip.Addr]bool{}
 
 	for _, h := range hosts {
 		for _, address := range h.Certificate.Addresses {
-			d.certified[address]++
+			d.certificatesListing[address]++
 		}
 
 		for _, address := range h.answering {
@@ -74,33 +74,34 @@ func decide(known records, observation Observation) ([]inventory.Change, []colle
 	}
 
 	for _, machine := range d.Machines {
-		if !d.taken[machine] && d.Network.expects(machine) && machine.LastRun < d.Sequence && d.maySpeakOf(machine) {
+		if !d.taken[machine] && d.Network.expects(machine) && machine.LastRun < d.Sequence && d.mayAffect(machine) {
 			reason := cmp.Or(observation.Silence[machine.Address], "no answer")
 			if answered[machine.Address] {
 				reason = "another machine answers at its address"
 			}
 
-			d.markSilent(machine, reason)
+			d.markUnreachable(machine, reason)
 		}
 	}
 
 	return d.changes, d.results
 }
 
-// expects reports whether a scan of the network would notice machine's silence.
+// expects reports whether machine has answered a scan before, at an address and port that this network covers.
 func (n network) expects(machine *inventory.Machine) bool {
 	return machine.Probed && machine.Network == n.ID && machine.Port == n.Port && n.Prefix.Contains(machine.Address)
 }
 
-// maySpeakOf keeps a cluster's member from what someone posts who may not edit that cluster,
-// and from the scans of such a person's network at another site than the cluster's.
-func (d *decision) maySpeakOf(machine *inventory.Machine) bool {
+// mayAffect reports whether this scan may change machine at all. For a cluster member, the scan's user
+// must be able to edit the cluster, or else the server itself must have scanned, at the cluster's site.
+func (d *decision) mayAffect(machine *inventory.Machine) bool {
 	return machine.Cluster == "" || machine.Vouched || !d.Posted && machine.ClusterSite == d.Network.Site
 }
 
-// mayUpdate also keeps an outsider from moving a member to a host of theirs that claims its identity.
+// mayUpdate is mayAffect for a host that answered. A user who may not edit the cluster must not be
+// able to move one of its members, by running a host that claims the member's identity.
 func (d *decision) mayUpdate(h *host, machine *inventory.Machine) bool {
-	return machine.Cluster == "" || machine.Vouched || d.maySpeakOf(machine) && d.answersAt(h, machine)
+	return machine.Cluster == "" || machine.Vouched || d.mayAffect(machine) && d.answersAt(h, machine)
 }
 
 // match pairs hosts with machines, the strongest evidence first across all
@@ -121,9 +122,10 @@ func (d *decision) match(hosts []*host) {
 		return h.likeness(m) == inventory.Undecided && d.answersAt(h, m) && !m.Disowns(h.hardware)
 	}
 
+	// The rules, strongest first.
 	for _, fits := range []func(*host, *inventory.Machine) bool{
 		func(h *host, m *inventory.Machine) bool { return same(h, m) && d.answersAt(h, m) },
-		func(h *host, m *inventory.Machine) bool { return same(h, m) && d.staysPut(h, m) },
+		func(h *host, m *inventory.Machine) bool { return same(h, m) && d.keepsRecordedPlace(h, m) },
 		func(h *host, m *inventory.Machine) bool { return same(h, m) && d.mayMove(h, m) },
 		func(h *host, m *inventory.Machine) bool { return h.likeness(m) == inventory.Twin && d.answersAt(h, m) },
 		func(h *host, m *inventory.Machine) bool { return imported.Identify(h.hardware, m) && d.mayMove(h, m) },
@@ -151,9 +153,9 @@ func (d *decision) isLocal(machine *inventory.Machine) bool {
 	return machine.Network == d.Network.ID || machine.Network == "" && machine.Site == d.Network.Site
 }
 
-// staysPut reports whether the host, by all that is known, also still answers
-// at machine's address in another network.
-func (d *decision) staysPut(h *host, machine *inventory.Machine) bool {
+// keepsRecordedPlace reports whether machine should stay where it is recorded: the host answered only
+// at a VIP, or as far as is known it still answers at machine's address in another network.
+func (d *decision) keepsRecordedPlace(h *host, machine *inventory.Machine) bool {
 	if len(h.answering) == 0 {
 		return true // a VIP says nothing of where its holder is
 	}
@@ -196,7 +198,7 @@ func (d *decision) create(h *host) {
 // several have held is a VIP, though no sync has said so yet.
 func (d *decision) placeOf(h *host) inventory.Place {
 	address := slices.MinFunc(h.answering, func(a, b netip.Addr) int {
-		return cmp.Or(cmp.Compare(max(d.certified[a], 1), max(d.certified[b], 1)), a.Compare(b))
+		return cmp.Or(cmp.Compare(max(d.certificatesListing[a], 1), max(d.certificatesListing[b], 1)), a.Compare(b))
 	})
 
 	return inventory.Place{Network: d.Network.ID, Address: address, Port: d.Network.Port}
@@ -205,14 +207,14 @@ func (d *decision) placeOf(h *host) inventory.Place {
 func (d *decision) update(h *host) {
 	before := h.machine
 
-	if d.staysPut(h, before) {
-		d.leave(h, "recorded at another of its addresses")
+	if d.keepsRecordedPlace(h, before) {
+		d.skip(h, "recorded at another of its addresses")
 
 		return
 	}
 
 	if !d.mayUpdate(h, before) {
-		d.leave(h, "left to its cluster's sync: changing a member needs editor access to its cluster")
+		d.skip(h, "left to its cluster's sync: changing a member needs editor access to its cluster")
 
 		return
 	}
@@ -244,8 +246,8 @@ func (d *decision) update(h *host) {
 	}
 }
 
-// leave reports a host whose record this scan does not touch.
-func (d *decision) leave(h *host, reason string) {
+// skip reports a host without changing its record.
+func (d *decision) skip(h *host, reason string) {
 	result := collections.Result{Outcome: collections.OutcomeUnchanged, Hostname: h.certificate.CommonName, Detail: reason}
 	if len(h.answering) > 0 {
 		result.Address = h.answering[0].String()
@@ -258,7 +260,7 @@ func (d *decision) leave(h *host, reason string) {
 	d.results = append(d.results, result)
 }
 
-func (d *decision) markSilent(machine *inventory.Machine, reason string) {
+func (d *decision) markUnreachable(machine *inventory.Machine, reason string) {
 	after := *machine
 	after.Lifecycle = collections.Unreachable
 

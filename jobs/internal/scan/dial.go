@@ -13,38 +13,26 @@ import (
 	"talos-manager/talosx"
 )
 
-// Waiting for a connection costs a descriptor, but talking to a node costs dozens of
-// goroutines and CPU time. Hundreds at once would only starve each other into timeouts.
+// Waiting for a connection costs only a socket, but talking to a node costs CPU time and dozens
+// of goroutines. Hundreds of conversations at once would slow each other into timeouts.
 const (
-	turnsInAll   = 64
-	turnsPerScan = 48
-	// turnLength is when a turn passes on from a host that is slow or hangs. Its probe goes on.
-	// Any shorter, and a busy machine would start on hosts faster than it finishes them.
-	turnLength = 2 * time.Second
+	maxConversations = 48
+	// maxSlotTime is when a slow or hung host gives up its slot; its probe goes on.
+	// Any shorter, and a busy server would start on hosts faster than it finishes them.
+	maxSlotTime = 2 * time.Second
 )
 
 // synResent is when the kernel repeats an unanswered SYN.
 const synResent = time.Second
 
-var allTurns = semaphore.NewWeighted(turnsInAll)
-
-// takeTurn waits until a host may be talked to.
-func takeTurn(ctx context.Context, scanTurns *semaphore.Weighted) (end func(), err error) {
-	if err := scanTurns.Acquire(ctx, 1); err != nil {
+// startConversation waits until the scan may talk to another host.
+func startConversation(ctx context.Context, slots *semaphore.Weighted) (end func(), err error) {
+	if err := slots.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 
-	if err := allTurns.Acquire(ctx, 1); err != nil {
-		scanTurns.Release(1)
-
-		return nil, err
-	}
-
-	release := sync.OnceFunc(func() {
-		allTurns.Release(1)
-		scanTurns.Release(1)
-	})
-	overrun := time.AfterFunc(turnLength, release)
+	release := sync.OnceFunc(func() { slots.Release(1) })
+	overrun := time.AfterFunc(maxSlotTime, release)
 
 	return func() {
 		overrun.Stop()

@@ -74,8 +74,8 @@ func findSame(byKey map[string][]*host, keys []string, seen *host) *host {
 	return nil
 }
 
-// isSameNode asks for more than one identity, which two nodes can be given by
-// mistake: a MAC, the very same certificate, or each other's addresses.
+// isSameNode needs more than an equal UUID or hostname, which two nodes can have by mistake. They
+// must also share a MAC or the very same certificate, or list each other's addresses.
 func (h *host) isSameNode(other *host) bool {
 	oneCertificate := h.Certificate.Fingerprint != "" && h.Certificate.Fingerprint == other.Certificate.Fingerprint
 
@@ -108,7 +108,7 @@ func (h *host) likeness(machine *inventory.Machine) inventory.Likeness {
 	return h.hardware.Compare(machine.Hardware)
 }
 
-// learn writes what the host told the scan over facts.
+// learn updates facts with what the host told the scan.
 func (h *host) learn(facts *inventory.Facts, moved bool) {
 	if h.Mode == talosx.Maintenance {
 		facts.LearnBlank(h.Node)
@@ -121,13 +121,13 @@ func (h *host) learn(facts *inventory.Facts, moved bool) {
 	facts.Certificate = h.certificate
 	facts.Hostname = h.certificate.CommonName
 
-	// A node's own list, which only a sync reads, stands until a move outdates it.
+	// Only a sync can read a node's full list of addresses, so keep it unless the node has moved off it.
 	if len(facts.Addresses) == 0 || moved && !inventory.Overlap(h.answering, facts.Addresses) {
 		facts.Addresses, facts.Overlay = h.answering, nil
 	}
 }
 
-// reading is nil for a provisioned host, which tells a scan next to nothing.
+// reading is nil for a provisioned host, which shows a scan only its certificate.
 func (h *host) reading() *inventory.Reading {
 	if h.Snapshot == nil {
 		return nil

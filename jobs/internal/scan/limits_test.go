@@ -17,22 +17,24 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/semaphore"
 
-	"talos-manager/jobs/internal/runs"
+	"talos-manager/jobs/internal/sockets"
 	"talos-manager/talosx"
 )
 
-// These tests run on a fake clock, and one at a time since scans share the process's limits.
+// These tests run on a fake clock.
+
+const socketLimit = 2048
 
 // switchboard is a network in which 127.1.x.x drops packets and every other address refuses after 10 ms.
 type switchboard struct {
-	slots *semaphore.Weighted
+	limiter *sockets.Limiter
 
 	mu         sync.Mutex
 	open, most int
 }
 
 func newSwitchboard() *switchboard {
-	return &switchboard{slots: semaphore.NewWeighted(int64(runs.ProbeLimit()))}
+	return &switchboard{limiter: sockets.NewLimiter(socketLimit)}
 }
 
 func (s *switchboard) count(change int) {
@@ -60,7 +62,7 @@ func (s *switchboard) dial(ctx context.Context, _, address string) (net.Conn, er
 
 func (s *switchboard) scan(ctx context.Context, cidr string) (time.Duration, error) {
 	start := time.Now()
-	_, err := Observe(ctx, Request{Prefix: netip.MustParsePrefix(cidr), Port: 1, Options: talosx.Options{Dial: s.dial}, Slots: s.slots})
+	_, err := Observe(ctx, Request{Prefix: netip.MustParsePrefix(cidr), Port: 1, Options: talosx.Options{Dial: s.dial}, Sockets: s.limiter})
 
 	return time.Since(start), err
 }
@@ -90,19 +92,27 @@ func TestSlowNetworksStayWithinTheLimitAndLeaveRoomForAQuickOne(t *testing.T) {
 
 		cancel()
 		slow.Wait()
-		assert.LessOrEqual(t, board.most, runs.ProbeLimit())
-		assert.Greater(t, board.most, runs.ProbeLimit()*3/4)
-		assert.True(t, board.slots.TryAcquire(int64(runs.ProbeLimit())), "every slot is back")
+		assert.LessOrEqual(t, board.most, socketLimit)
+		assert.Greater(t, board.most, socketLimit*3/4)
+
+		// One share cannot take every socket, so take one with each of many.
+		ctx, cancel = context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+
+		for range socketLimit {
+			_, err := board.limiter.Share(1).Acquire(ctx)
+			require.NoError(t, err, "every socket is back")
+		}
 	})
 }
 
-func TestMoreScansThanSlotsAllFinish(t *testing.T) {
+func TestMoreScansThanSocketsAllFinish(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		board := newSwitchboard()
 
 		var scans sync.WaitGroup
 
-		for range runs.ProbeLimit() + 10 {
+		for range socketLimit + 10 {
 			scans.Go(func() {
 				_, err := board.scan(t.Context(), "127.1.0.0/31")
 				assert.NoError(t, err)
@@ -110,7 +120,7 @@ func TestMoreScansThanSlotsAllFinish(t *testing.T) {
 		}
 
 		scans.Wait()
-		assert.LessOrEqual(t, board.most, runs.ProbeLimit())
+		assert.LessOrEqual(t, board.most, socketLimit)
 	})
 }
 
@@ -145,23 +155,22 @@ func TestASilentAddressIsDialledAfreshWithinTheConnectTimeout(t *testing.T) {
 	}
 }
 
-func TestHostsThatHangPassTheirTurnsOn(t *testing.T) {
+func TestHostsThatHangGiveUpTheirSlots(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
-		wait := func(turns *semaphore.Weighted, hosts int) time.Duration {
+		wait := func(slots *semaphore.Weighted, hosts int) time.Duration {
 			for range hosts {
-				_, err := takeTurn(t.Context(), turns)
+				_, err := startConversation(t.Context(), slots)
 				require.NoError(t, err)
 			}
 
 			return time.Since(start)
 		}
-		hanging := semaphore.NewWeighted(turnsPerScan)
+		hanging := semaphore.NewWeighted(maxConversations)
 
-		assert.Zero(t, wait(hanging, turnsPerScan))
-		assert.Zero(t, wait(semaphore.NewWeighted(turnsPerScan), turnsInAll-turnsPerScan), "another scan has room")
-		assert.Equal(t, turnLength, wait(hanging, 1))
-		time.Sleep(2 * turnLength)
+		assert.Zero(t, wait(hanging, maxConversations))
+		assert.Equal(t, maxSlotTime, wait(hanging, 1))
+		time.Sleep(2 * maxSlotTime)
 	})
 }
 
@@ -176,7 +185,7 @@ func TestProbesOfLiveNeighboursNeverFillTheKernelsTable(t *testing.T) {
 
 			return others + len(entries)
 		}
-		table := newNeighbours(func() (int, int) { return pinned(), capacity })
+		table := newNeighbourTable(func() (int, int) { return pinned(), capacity })
 		most := 0
 
 		for range hosts {
@@ -192,13 +201,10 @@ func TestProbesOfLiveNeighboursNeverFillTheKernelsTable(t *testing.T) {
 
 func TestANeighbourTableThatStaysFullFailsOnlyLocalProbes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		kernel := neighbours4
-		defer func() { neighbours4 = kernel }()
-
-		neighbours4 = newNeighbours(func() (int, int) { return 1000, 1024 })
+		guard := &NeighbourGuard{ipv4: newNeighbourTable(func() (int, int) { return 1000, 1024 })}
 		local := []netip.Prefix{netip.MustParsePrefix("127.1.0.9/24")}
 
-		require.NoError(t, awaitNeighbourRoom(t.Context(), local, netip.MustParseAddr("127.2.0.1")))
-		require.ErrorContains(t, awaitNeighbourRoom(t.Context(), local, netip.MustParseAddr("127.1.0.1")), "1000 of 1024 entries in use: raise its gc_thresh3")
+		require.NoError(t, guard.awaitRoom(t.Context(), local, netip.MustParseAddr("127.2.0.1")))
+		require.ErrorContains(t, guard.awaitRoom(t.Context(), local, netip.MustParseAddr("127.1.0.1")), "1000 of 1024 entries in use: raise its gc_thresh3")
 	})
 }

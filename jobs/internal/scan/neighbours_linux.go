@@ -57,7 +57,7 @@ func readNeighbours(ipv6 bool) (pinned, capacity int) {
 	return pinned, capacity
 }
 
-// listNeighbours takes a table that cannot be read for an empty one.
+// listNeighbours returns nothing if the table cannot be read.
 func listNeighbours() []rtnetlink.NeighMessage {
 	conn, err := rtnetlink.Dial(nil)
 	if err != nil {

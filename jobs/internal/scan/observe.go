@@ -1,8 +1,10 @@
-// Package scan finds the Talos hosts of a network and brings the inventory up
-// to date with them. Observe touches no database, and decide no network.
+// Package scan finds the Talos hosts of a network and updates the inventory from them, in three steps.
+// Observe probes the network without a database, in the server or in a command. decide is a pure
+// function from an observation and the records to changes. Scanner, in the server, stores those.
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,9 +17,12 @@ import (
 	"github.com/sourcegraph/conc"
 	"golang.org/x/sync/semaphore"
 
-	"talos-manager/jobs/internal/runs"
+	"talos-manager/jobs/internal/sockets"
 	"talos-manager/talosx"
 )
+
+// maxProbes is how many addresses one scan probes at once.
+const maxProbes = 2048
 
 // Request says what to probe.
 type Request struct {
@@ -26,10 +31,11 @@ type Request struct {
 	Options talosx.Options `json:"-"`
 	// Expected are addresses of known machines. They get a second try.
 	Expected []netip.Addr `json:"expected"`
-	// Snapshots asks blank nodes for everything, not only for who they are.
+	// Snapshots asks blank nodes for a full snapshot, not only for their identity.
 	Snapshots bool `json:"snapshots"`
-	// Slots, if set, bounds this scan's probes together with other scans'.
-	Slots *semaphore.Weighted `json:"-"`
+	// Sockets and Neighbours are shared with the process's other runs. Where nil, the scan makes its own.
+	Sockets    *sockets.Limiter `json:"-"`
+	Neighbours *NeighbourGuard  `json:"-"`
 	// Progress, if set, is called after each address, one call at a time.
 	Progress func(done, total int) `json:"-"`
 }
@@ -50,10 +56,11 @@ type Observation struct {
 	Responses int `json:"responses"`
 }
 
-// Observe probes every address of the prefix. It fails when it could not look,
-// since silence would then prove nothing.
+// Observe probes every address of the prefix. It fails if the problem is on this side, such as
+// a missing route, because a silent address would then prove nothing.
 func Observe(ctx context.Context, request Request) (Observation, error) {
-	s := &sweep{Request: request, expected: map[netip.Addr]bool{}, total: Size(request.Prefix), turns: semaphore.NewWeighted(turnsPerScan)}
+	s := &networkScan{Request: request, expected: map[netip.Addr]bool{}, total: Size(request.Prefix)}
+	s.conversations = semaphore.NewWeighted(maxConversations)
 	s.seen = Observation{Port: request.Port, Silence: map[netip.Addr]string{}}
 
 	for _, address := range request.Expected {
@@ -74,43 +81,42 @@ func Observe(ctx context.Context, request Request) (Observation, error) {
 // Size is the number of addresses in a network.
 func Size(prefix netip.Prefix) int { return 1 << (prefix.Addr().BitLen() - prefix.Bits()) }
 
-type sweep struct {
+type networkScan struct {
 	Request
-	expected map[netip.Addr]bool
-	total    int
-	turns    *semaphore.Weighted
+	expected      map[netip.Addr]bool
+	total         int
+	conversations *semaphore.Weighted
 
 	mu   sync.Mutex
 	done int
 	seen Observation
 }
 
-// run starts a probe only once it has a slot, so a scan that waits costs next to nothing.
-func (s *sweep) run(ctx context.Context) error {
+// run starts a probe only once it has a socket, so that waiting addresses cost no goroutines.
+func (s *networkScan) run(ctx context.Context) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 
-	slots := openShare(s.Slots, runs.ProbeLimit())
-	defer slots.close()
-
 	var probes conc.WaitGroup
 
-	local := localSubnets()
+	share := s.Sockets.Share(maxProbes)
+	neighbours, local := cmp.Or(s.Neighbours, NewNeighbourGuard()), localSubnets()
 
 	for address := s.Prefix.Masked().Addr(); s.Prefix.Contains(address) && ctx.Err() == nil; address = address.Next() {
-		if slots.take(ctx) != nil {
+		release, err := share.Acquire(ctx)
+		if err != nil {
 			break
 		}
 
-		if err := awaitNeighbourRoom(ctx, local, address); err != nil {
-			slots.release()
-			fail(couldNotLook(address, err))
+		if err := neighbours.awaitRoom(ctx, local, address); err != nil {
+			release()
+			fail(probeError(address, err))
 
 			break
 		}
 
 		probes.Go(func() {
-			defer slots.release()
+			defer release()
 
 			if err := s.visit(ctx, address); err != nil {
 				fail(err)
@@ -123,11 +129,11 @@ func (s *sweep) run(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func couldNotLook(address netip.Addr, err error) error {
+func probeError(address netip.Addr, err error) error {
 	return fmt.Errorf("could not look at %s, so nothing was changed: %w", address, err)
 }
 
-func (s *sweep) visit(ctx context.Context, address netip.Addr) error {
+func (s *networkScan) visit(ctx context.Context, address netip.Addr) error {
 	host, err := s.probe(ctx, address)
 	if err != nil && (s.expected[address] || talosx.FailureOf(err) == talosx.Hung) {
 		host, err = s.probe(ctx, address)
@@ -139,7 +145,7 @@ func (s *sweep) visit(ctx context.Context, address netip.Addr) error {
 
 	failure := talosx.FailureOf(err)
 	if err != nil && failure == talosx.CannotLook && !s.mayBeBroadcast(address, err) {
-		return couldNotLook(address, err)
+		return probeError(address, err)
 	}
 
 	s.mu.Lock()
@@ -161,15 +167,15 @@ func (s *sweep) visit(ctx context.Context, address netip.Addr) error {
 	return nil
 }
 
-func (s *sweep) probe(ctx context.Context, address netip.Addr) (*talosx.Host, error) {
+func (s *networkScan) probe(ctx context.Context, address netip.Addr) (*talosx.Host, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 
-	endTurn := func() {}
-	defer func() { endTurn() }()
+	endConversation := func() {}
+	defer func() { endConversation() }()
 
-	// The wait for a turn comes after the connect timeout, and before the call timeout starts.
+	// The wait for a slot comes after the connect timeout, and before the call timeout starts.
 	options := s.Options
 	options.Dial = func(connecting context.Context, network, address string) (net.Conn, error) {
 		conn, err := dialTwice(connecting, s.Options.Dial, network, address)
@@ -177,12 +183,12 @@ func (s *sweep) probe(ctx context.Context, address netip.Addr) (*talosx.Host, er
 			return nil, err
 		}
 
-		end, err := takeTurn(ctx, s.turns)
+		end, err := startConversation(ctx, s.conversations)
 		if err != nil {
 			return nil, errors.Join(err, conn.Close())
 		}
 
-		endTurn = end
+		endConversation = end
 
 		return conn, nil
 	}
@@ -198,7 +204,7 @@ func (s *sweep) probe(ctx context.Context, address netip.Addr) (*talosx.Host, er
 // mayBeBroadcast reports whether address is one that the system may refuse to
 // dial as if there were no route: the first or last of some subnet. A network
 // may be a slice of a larger subnet, so such addresses are probed all the same.
-func (s *sweep) mayBeBroadcast(address netip.Addr, err error) bool {
+func (s *networkScan) mayBeBroadcast(address netip.Addr, err error) bool {
 	if s.total < 4 || s.expected[address] || !errors.Is(err, syscall.ENETUNREACH) && !errors.Is(err, syscall.EACCES) {
 		return false
 	}
@@ -208,7 +214,7 @@ func (s *sweep) mayBeBroadcast(address netip.Addr, err error) bool {
 	return low == 0 || low == 0b11
 }
 
-func (s *sweep) report() {
+func (s *networkScan) report() {
 	if s.Progress != nil {
 		s.Progress(s.done, s.total)
 	}

@@ -14,7 +14,7 @@ import (
 	"talos-manager/jobs/internal/runs"
 )
 
-// Observer looks at a network: Observe with the caller's own way to dial.
+// Observer produces an observation: it calls Observe, or waits for a remote command's post.
 type Observer func(ctx context.Context, request Request) (Observation, error)
 
 // Scanner runs scans against an app's records.

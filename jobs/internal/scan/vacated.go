@@ -7,27 +7,28 @@ import (
 	"sync"
 
 	"github.com/sourcegraph/conc/pool"
-	"golang.org/x/sync/semaphore"
 
 	"talos-manager/jobs/internal/inventory"
+	"talos-manager/jobs/internal/sockets"
 	"talos-manager/talosx"
 )
 
-// maxRechecks bounds the addresses in other networks that all scans together probe at once.
+// maxRechecks bounds the addresses in other networks that one scan probes at once.
 const maxRechecks = 16
-
-var rechecks = semaphore.NewWeighted(maxRechecks)
 
 // Recheck reports whether a provisioned machine still answers where it is recorded.
 type Recheck func(ctx context.Context, machine *inventory.Machine) bool
 
-// StillAnswers is a Recheck that probes. Where it cannot look, the machine stays put.
-func StillAnswers(options talosx.Options) Recheck {
+// StillAnswers returns a Recheck that probes the machine. If the probe cannot be made, it reports true.
+func StillAnswers(options talosx.Options, limiter *sockets.Limiter) Recheck {
+	share := limiter.Share(maxRechecks)
+
 	return func(ctx context.Context, machine *inventory.Machine) bool {
-		if rechecks.Acquire(ctx, 1) != nil {
+		release, err := share.Acquire(ctx)
+		if err != nil {
 			return true
 		}
-		defer rechecks.Release(1)
+		defer release()
 
 		host, err := talosx.Probe(ctx, options, machine.AddrPort())
 		if err != nil {
@@ -42,19 +43,19 @@ func StillAnswers(options talosx.Options) Recheck {
 // their address in another network. Their certificates cannot tell, since those
 // list every address held since boot.
 func (s *Scanner) findVacated(ctx context.Context, scanned network, observation Observation, recheck Recheck) (map[string]bool, error) {
-	inDoubt := Observation{Sightings: slices.DeleteFunc(slices.Clone(observation.Sightings), func(sighting Sighting) bool {
+	ambiguous := Observation{Sightings: slices.DeleteFunc(slices.Clone(observation.Sightings), func(sighting Sighting) bool {
 		return sighting.Mode != talosx.Provisioned || !slices.ContainsFunc(sighting.Certificate.Addresses, scanned.lacks)
 	})}
-	if recheck == nil || len(inDoubt.Sightings) == 0 {
+	if recheck == nil || len(ambiguous.Sightings) == 0 {
 		return nil, nil
 	}
 
-	known, err := s.load(ctx, scanned, inDoubt)
+	known, err := s.load(ctx, scanned, ambiguous)
 	if err != nil {
 		return nil, err
 	}
 
-	d, hosts := newDecision(known, inDoubt)
+	d, hosts := newDecision(known, ambiguous)
 
 	var mu sync.Mutex
 
@@ -62,7 +63,7 @@ func (s *Scanner) findVacated(ctx context.Context, scanned network, observation 
 	probes := pool.New().WithMaxGoroutines(maxRechecks)
 
 	for _, h := range hosts {
-		if h.machine == nil || len(h.answering) == 0 || !h.machine.Editable || h.machine.Site != scanned.Site || !d.staysPut(h, h.machine) {
+		if h.machine == nil || len(h.answering) == 0 || !h.machine.Editable || h.machine.Site != scanned.Site || !d.keepsRecordedPlace(h, h.machine) {
 			continue
 		}
 

@@ -1,4 +1,4 @@
-// Package webhook sends events to webhooks from an outbox in the database,
+// Package webhook sends events to webhooks from an outbox in the database. It runs in the server. Requests are
 // signed as the Standard Webhooks specification says.
 package webhook
 
@@ -30,8 +30,8 @@ type payload struct {
 	Data      map[string]any `json:"data"`
 }
 
-// Announce queues a saved event, in its transaction, for each enabled webhook that wants it.
-func Announce(txApp core.App, event *core.Record) error {
+// Enqueue queues a saved event, in its transaction, for each enabled webhook that wants it.
+func Enqueue(txApp core.App, event *core.Record) error {
 	action := event.GetString(collections.FieldAction)
 	if !collections.IsSentToWebhooks(collections.Action(action)) {
 		return nil
@@ -112,7 +112,7 @@ func webhooksDue(app core.App) (ids []string, err error) {
 	return ids, err
 }
 
-// isDue also holds for a delivery that was saved in the future: the clock has been set back since.
+// isDue matches deliveries whose time has come, and those last saved in the future, which means that the clock was set back.
 func isDue() dbx.Expression {
 	now := types.NowDateTime()
 

@@ -34,8 +34,8 @@ func (m message) signature(timestamp string) string {
 	return "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
 }
 
-// newClient returns a client that goes nowhere but where dial and a webhook's
-// own URL say: it uses no proxy and follows no redirect.
+// newClient returns a client that connects only to the webhook's own URL,
+// through dial: it uses no proxy and follows no redirect.
 func newClient(dial func(ctx context.Context, network, address string) (net.Conn, error), timeout time.Duration) *http.Client {
 	return &http.Client{
 		Timeout:       timeout,
@@ -56,7 +56,7 @@ func newClient(dial func(ctx context.Context, network, address string) (net.Conn
 	}
 }
 
-// send reads only the reply's status, so a webhook is no way to read other services.
+// send reads only the reply's status, so that a webhook cannot be used to read other services.
 func (m message) send(ctx context.Context, client *http.Client) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.url, bytes.NewReader(m.body))
 	if err != nil {

@@ -52,7 +52,7 @@ func NewWorker(
 	}
 }
 
-// Start begins to send, first what an earlier server left pending.
+// Start begins sending, starting with what an earlier server left pending.
 func (w *Worker) Start() {
 	w.Stop() // an app may begin to serve more than once
 
@@ -108,9 +108,9 @@ func (w *Worker) drain(ctx context.Context, webhookID string) {
 		err = w.attemptNext(ctx, webhookID)
 	}
 
-	// Without rows nothing more is due, or the webhook was deleted.
+	// No rows means that nothing more is due, or the webhook was deleted.
 	if ctx.Err() == nil && !errors.Is(err, sql.ErrNoRows) {
-		w.app.Logger().Error("Could not work off a webhook's outbox", "webhook", webhookID, "error", err)
+		w.app.Logger().Error("Could not send a webhook's deliveries", "webhook", webhookID, "error", err)
 	}
 }
 

@@ -18,7 +18,7 @@ func (r Request) Decode(raw []byte) (Observation, error) {
 	}
 
 	if o.Port != r.Port {
-		return o, fmt.Errorf("it is of port %d, and the network's is %d", o.Port, r.Port)
+		return o, fmt.Errorf("it is for port %d, but the network's port is %d", o.Port, r.Port)
 	}
 
 	// The order in which they were sent must not decide anything.
@@ -46,7 +46,7 @@ func (r Request) Decode(raw []byte) (Observation, error) {
 	}
 
 	if o.Responses < len(o.Sightings) || o.Responses > Size(r.Prefix) {
-		return o, fmt.Errorf("%d responses cannot be, with %d hosts among %d addresses", o.Responses, len(o.Sightings), Size(r.Prefix))
+		return o, fmt.Errorf("it counts %d responses, which is not between the %d hosts seen and the %d addresses scanned", o.Responses, len(o.Sightings), Size(r.Prefix))
 	}
 
 	return o, nil
@@ -55,11 +55,11 @@ func (r Request) Decode(raw []byte) (Observation, error) {
 func checkHost(host talosx.Host) error {
 	switch {
 	case host.Mode != talosx.Maintenance && host.Mode != talosx.Provisioned:
-		return fmt.Errorf("%.40q is no mode", host.Mode)
+		return fmt.Errorf("mode must be maintenance or provisioned, not %.40q", host.Mode)
 	case host.Mode == talosx.Maintenance && host.Node == nil:
-		return errors.New("a host in maintenance mode needs its node")
+		return errors.New("a host in maintenance mode must have a node")
 	case host.Mode == talosx.Provisioned && (host.Node != nil || host.Snapshot != nil):
-		return errors.New("a provisioned host shows a scan no node and no snapshot")
+		return errors.New("a provisioned host must have no node and no snapshot")
 	}
 
 	certificate := host.Certificate

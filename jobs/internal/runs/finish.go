@@ -12,7 +12,7 @@ import (
 
 const saveRetry = time.Second
 
-// Unsaved is why a finished run's record still says that it runs, or nil.
+// Unsaved returns the disk error that kept a finished run's end from being saved, or nil.
 func (r *Run) Unsaved() error { return r.unsaved }
 
 func (r *Run) finish(results []collections.Result, failure error) {
@@ -31,13 +31,11 @@ func (r *Run) saveOutcome(results []collections.Result, failure error) error {
 	return r.update(func(tx core.App, record *collections.Run) error { return saveEnd(tx, record, results, failure) })
 }
 
-// finishLate saves an end that the disk refused, once it has room.
-func (r *Run) finishLate(ctx context.Context, results []collections.Result, failure error) {
+// retryFinish keeps trying to save the run's end while the disk is full.
+func (r *Run) retryFinish(ctx context.Context, results []collections.Result, failure error) {
 	for err := r.unsaved; collections.IsDiskFailure(err); err = r.saveOutcome(results, failure) {
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, saveRetry) {
 			return
-		case <-time.After(saveRetry):
 		}
 	}
 }
