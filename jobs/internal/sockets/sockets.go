@@ -3,8 +3,10 @@
 package sockets
 
 import (
+	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sync/semaphore"
@@ -17,17 +19,23 @@ const (
 	maxShared = 2048
 	// ownSockets are for one scan or sync alone, so that it makes progress while others hang.
 	ownSockets = 4
+	// wholeQuota is large enough that dividing it loses nothing to rounding.
+	wholeQuota = 1 << 40
 )
 
 // Limiter bounds the sockets of several scans and syncs together.
 type Limiter struct {
-	all    *semaphore.Weighted
-	shared *semaphore.Weighted // the part of all that a Share may use beyond its own sockets
+	all        *semaphore.Weighted
+	shared     *semaphore.Weighted // the part of all that a Share may use beyond its own sockets
+	sharedSize int64
+	busyShares atomic.Int64 // those that hold or wait for a socket
 }
 
-// NewLimiter returns a limiter of size sockets. An eighth or more is kept for each Share's own sockets.
+// NewLimiter returns a limiter of size sockets. An eighth or more is kept for the shares' own sockets.
 func NewLimiter(size int) *Limiter {
-	return &Limiter{all: semaphore.NewWeighted(int64(size)), shared: semaphore.NewWeighted(int64(min(maxShared, size*7/8)))}
+	shared := int64(min(maxShared, size*7/8))
+
+	return &Limiter{all: semaphore.NewWeighted(int64(size)), shared: semaphore.NewWeighted(shared), sharedSize: shared}
 }
 
 // DefaultSize is half of the file descriptors. The rest is for the connections that syncs keep open, browsers and the database.
@@ -43,54 +51,60 @@ func Descriptors() int {
 	return int(min(limit.Cur, 1<<20))
 }
 
-// Share is one scan's or sync's access to a Limiter. It needs no closing.
+// Share is one scan's or sync's access to a Limiter: its own sockets, and an equal part of the shared ones.
+// A silent address holds a socket for seconds, so a slow network would otherwise soon hold them all.
 type Share struct {
 	limiter *Limiter
-	open    *semaphore.Weighted // all that it has open
+	most    int64
 	own     *semaphore.Weighted
+	quota   *semaphore.Weighted // a socket weighs 1/n of it while the share may have n
+	users   atomic.Int64
 }
 
-// Share returns a new share, which has no more than most sockets open at once.
+// Share returns a new share, which has no more than most sockets open at once and needs no closing.
 // On a nil Limiter it makes one of the default size, for this share alone.
 func (l *Limiter) Share(most int) *Share {
 	if l == nil {
 		l = NewLimiter(DefaultSize())
 	}
 
-	return &Share{limiter: l, open: semaphore.NewWeighted(int64(most)), own: semaphore.NewWeighted(ownSockets)}
+	return &Share{limiter: l, most: int64(most), own: semaphore.NewWeighted(ownSockets), quota: semaphore.NewWeighted(wholeQuota)}
 }
 
-// Acquire waits until a socket may be opened. Waiters are served in order. It fails only
-// if ctx ends first, and release may be called even then.
+// Acquire waits until a socket may be opened. It fails only if ctx ends first, and release may be called even then.
 func (s *Share) Acquire(ctx context.Context) (release func(), err error) {
-	var held []*semaphore.Weighted
-
-	release = func() {
-		for _, limit := range held {
-			limit.Release(1)
-		}
+	if s.users.Add(1) == 1 {
+		s.limiter.busyShares.Add(1)
 	}
 
-	// A socket counts against the share, against its own or the shared sockets, and against the whole.
-	for _, choices := range [][]*semaphore.Weighted{{s.open}, {s.own, s.limiter.shared}, {s.limiter.all}} {
-		limit, err := acquireAny(ctx, choices)
-		if err != nil {
-			release()
+	weight := wholeQuota / min(s.most, ownSockets+s.limiter.sharedSize/max(1, s.limiter.busyShares.Load()))
 
-			return func() {}, err
+	releaseQuota, quotaErr := acquireAny(ctx, weight, s.quota)
+	releaseSocket, socketErr := acquireAny(ctx, 1, s.own, s.limiter.shared)
+	releaseTotal, totalErr := acquireAny(ctx, 1, s.limiter.all)
+
+	release = sync.OnceFunc(func() {
+		releaseTotal()
+		releaseSocket()
+		releaseQuota()
+
+		if s.users.Add(-1) == 0 {
+			s.limiter.busyShares.Add(-1)
 		}
+	})
 
-		held = append(held, limit)
+	if err = cmp.Or(quotaErr, socketErr, totalErr); err != nil {
+		release()
 	}
 
-	return release, nil
+	return release, err
 }
 
-// acquireAny acquires the first of the semaphores to have room, and returns it.
-func acquireAny(ctx context.Context, semaphores []*semaphore.Weighted) (*semaphore.Weighted, error) {
+// acquireAny acquires the first of the semaphores to have room. release does nothing after an error.
+func acquireAny(ctx context.Context, weight int64, semaphores ...*semaphore.Weighted) (release func(), err error) {
 	for _, s := range semaphores {
-		if s.TryAcquire(1) {
-			return s, nil
+		if s.TryAcquire(weight) {
+			return func() { s.Release(weight) }, nil
 		}
 	}
 
@@ -104,22 +118,22 @@ func acquireAny(ctx context.Context, semaphores []*semaphore.Weighted) (*semapho
 
 	for _, s := range semaphores {
 		waiters.Go(func() {
-			if s.Acquire(ctx, 1) != nil {
+			if s.Acquire(ctx, weight) != nil {
 				return
 			}
 
 			select {
 			case acquired <- s:
 			case <-ctx.Done():
-				s.Release(1)
+				s.Release(weight)
 			}
 		})
 	}
 
 	select {
 	case s := <-acquired:
-		return s, nil
+		return func() { s.Release(weight) }, nil
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return func() {}, ctx.Err()
 	}
 }

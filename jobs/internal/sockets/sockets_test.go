@@ -37,7 +37,7 @@ func TestAShareKeepsItsOwnSocketsWhileAnotherHoldsAllTheSharedOnes(t *testing.T)
 			release()
 		}
 
-		assert.Len(t, drain(t.Context(), limiter.Share(100)), len(greedy), "every socket is back")
+		assert.Len(t, drain(t.Context(), limiter.Share(100)), 56/2+ownSockets, "two busy shares halve the shared sockets")
 		assert.Len(t, drain(t.Context(), NewLimiter(64).Share(10)), 10, "a share keeps to its own maximum")
 	})
 }
@@ -46,8 +46,11 @@ func TestAWaiterTakesWhicheverSocketIsFreedFirst(t *testing.T) {
 	for name, freed := range map[string]int{"its own": 0, "a shared one": ownSockets} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				share := NewLimiter(64).Share(100)
-				time.AfterFunc(time.Millisecond, drain(t.Context(), share)[freed])
+				limiter := NewLimiter(64)
+				share := limiter.Share(100)
+				others := drain(t.Context(), limiter.Share(100))
+				own := drain(t.Context(), share)
+				time.AfterFunc(time.Millisecond, append(own, others[ownSockets])[freed])
 
 				assert.Len(t, drain(t.Context(), share), 1)
 			})
