@@ -7,7 +7,7 @@ import (
 	"talos-manager/talosx"
 )
 
-// Contact is what a cluster tells at first contact.
+// Contact is what a cluster reports when its talosconfig is first tried.
 type Contact struct {
 	TalosVersion       string
 	KubernetesEndpoint string
@@ -18,9 +18,11 @@ type Contact struct {
 func (s *Service) Contact(ctx context.Context, credential *talosx.Credential, endpoints []string) (Contact, error) {
 	var contact Contact
 
-	err := clustersync.WithEndpoint(ctx, s.options, credential, endpoints, func(client *talosx.Client, node *talosx.Node) error {
+	request := clustersync.Request{Options: s.options, Sockets: s.sockets, Credential: credential, Endpoints: endpoints}
+
+	err := request.WithEndpoint(ctx, func(client *talosx.Client, node *talosx.Node) error {
 		contact.TalosVersion = node.Version
-		// Without it the field stays blank until the first sync.
+		// If this fails, the field stays blank until the first sync.
 		contact.KubernetesEndpoint, _ = client.KubernetesEndpoint(ctx)
 
 		return nil

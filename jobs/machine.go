@@ -27,10 +27,10 @@ func UsesCluster(machine *collections.Machine) bool {
 	return machine.GetString(collections.FieldCluster) != "" && machine.Lifecycle() != collections.Maintenance
 }
 
-// Refresh takes a new snapshot of a machine, and a member's status with it. If it
+// Refresh takes a new snapshot of a machine, and updates a member's status. If it
 // does not answer, the snapshot keeps its data and says why. It does not check access.
 func (s *Service) Refresh(ctx context.Context, machineID string) error {
-	machine, request, err := s.approach(machineID, "its snapshot comes from there")
+	machine, request, err := s.loadForReading(machineID, "its snapshot comes from there")
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (s *Service) refreshBlank(ctx context.Context, machine *inventory.Machine) 
 
 	change.Reading = inventory.ReadingOf("", host.Snapshot)
 
-	// Only a scan may say which machine an unidentified record is.
+	// A record without known hardware is left for a scan to identify.
 	if machine.Hardware.Known() {
 		change.Contact = inventory.ThroughCluster
 		change.After.LearnBlank(host.Node)
@@ -81,7 +81,7 @@ func (s *Service) refreshBlank(ctx context.Context, machine *inventory.Machine) 
 
 // Logs fetches the end of a service's or the kernel's log. It does not check access.
 func (s *Service) Logs(ctx context.Context, machineID string, wanted talosx.LogRequest) (talosx.Log, error) {
-	machine, request, err := s.approach(machineID, "its logs are unavailable here")
+	machine, request, err := s.loadForReading(machineID, "its logs are unavailable here")
 	if err != nil {
 		return talosx.Log{}, err
 	}
@@ -130,8 +130,9 @@ func checkBlank(host *talosx.Host, machine *inventory.Machine) error {
 	return nil
 }
 
-// approach loads a machine and, if it is read through its cluster, the way there.
-func (s *Service) approach(machineID, atSite string) (*inventory.Machine, *clustersync.Request, error) {
+// loadForReading loads a machine and, if it is read through its cluster, the request for that cluster.
+// atSite ends the refusal for a machine at a site.
+func (s *Service) loadForReading(machineID, atSite string) (*inventory.Machine, *clustersync.Request, error) {
 	record, err := collections.FindMachine(s.app, machineID)
 	if err != nil {
 		return nil, nil, err
@@ -174,7 +175,7 @@ func (s *Service) approach(machineID, atSite string) (*inventory.Machine, *clust
 		return nil, nil, Refusal("The talosconfig of this machine's cluster cannot be used: " + err.Error())
 	}
 
-	request.Options = s.interactiveOptions()
+	request.Options, request.Sockets = s.interactiveOptions(), s.sockets
 
 	return machine, &request, nil
 }

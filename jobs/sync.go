@@ -57,21 +57,22 @@ func (s *Service) credential(clusterID string) (*talosx.Credential, error) {
 
 // sealedSource reaches a cluster from the server, with its sealed talosconfig.
 type sealedSource struct {
-	service    *Service
-	clusterID  string
-	credential *talosx.Credential
+	service   *Service
+	clusterID string
+	request   clustersync.Request // as last observed, with the credential
 }
 
 func (s *sealedSource) Observe(ctx context.Context, request clustersync.Request) (observation clustersync.Observation, err error) {
-	if s.credential, err = s.service.credential(s.clusterID); err != nil {
+	if request.Credential, err = s.service.credential(s.clusterID); err != nil {
 		return observation, err
 	}
 
-	request.Credential, request.Options = s.credential, s.service.options
+	request.Options, request.Sockets = s.service.options, s.service.sockets
+	s.request = request
 
 	return clustersync.Observe(ctx, request)
 }
 
 func (s *sealedSource) Prove(ctx context.Context, addresses []netip.AddrPort) map[netip.AddrPort]string {
-	return clustersync.Prove(ctx, s.service.options, s.credential, addresses)
+	return s.request.Prove(ctx, addresses)
 }

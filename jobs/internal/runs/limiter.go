@@ -43,6 +43,3 @@ func (l limiter) limit(work Work) Work {
 		return work(ctx, run)
 	}
 }
-
-// ProbeLimit is how many addresses this process probes at once.
-func ProbeLimit() int { return sockets.DefaultSize() }

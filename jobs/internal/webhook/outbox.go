@@ -42,6 +42,10 @@ func Enqueue(txApp core.App, event *core.Record) error {
 		return fmt.Errorf("find the webhooks: %w", err)
 	}
 
+	if len(webhooks) == 0 {
+		return nil
+	}
+
 	content := payload{Type: action, Timestamp: event.GetDateTime(collections.FieldCreated).Time(), Data: map[string]any{}}
 	for _, field := range eventFields {
 		content.Data[field] = event.Get(field)
