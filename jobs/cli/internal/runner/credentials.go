@@ -31,9 +31,8 @@ type invalidCertificate struct {
 
 func (e invalidCertificate) Unwrap() error { return e.error }
 
-// Serve limits the runner to these clusters, given by name or id. It binds each
-// to its id and its present CA, so that no later edit on the server can turn
-// the runner's credentials on another cluster.
+// Serve limits the runner to these clusters, given by name or id. It binds each to its id and its current CA, so that no
+// later edit on the server can direct the runner's credentials at another cluster.
 func (r *Runner) Serve(ctx context.Context, clusters []string) error {
 	type cluster struct {
 		client.Named
@@ -168,7 +167,7 @@ func checkAdmin(credential *talosx.Credential) error {
 	return nil
 }
 
-// createdTalosconfig reads the one that create_cluster left in the cluster's folder, if any.
+// createdTalosconfig reads the talosconfig that create_cluster left in the cluster's folder. It is nil if there is none.
 func (r *Runner) createdTalosconfig(clusterID string) (*talosx.Talosconfig, error) {
 	folder, err := clusterFolder(r.SecretsDir, clusterID)
 	if folder == "" {

@@ -40,7 +40,7 @@ type status struct {
 	changed chan struct{}
 
 	mu sync.Mutex
-	// cas maps the clusters to report to their CAs, as the server last told them.
+	// cas maps the clusters to report to their CAs, as the server last reported them.
 	cas map[string]string
 	// trouble applies to all clusters.
 	trouble intent.TroubleCode

@@ -43,7 +43,7 @@ func (s *parsedNode) currentAddresses() []currentAddress {
 		}
 	}
 
-	// A router gives out IPv6 addresses unasked, and they would hide the loss of the others.
+	// Routers assign IPv6 addresses automatically, which would hide the loss of the IPv4 ones.
 	if ipv4 := slices.DeleteFunc(slices.Clone(found), func(current currentAddress) bool { return current.prefix.Addr().Is6() }); len(ipv4) > 0 {
 		return ipv4
 	}

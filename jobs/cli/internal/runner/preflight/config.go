@@ -41,7 +41,7 @@ func (v *value) UnmarshalYAML(node *yaml.Node) error {
 	}
 }
 
-// parseConfig returns nil for what is no config. The decoder's errors may quote a secret.
+// parseConfig returns nil if source is not valid YAML. It drops the decoder's error, which may quote a secret.
 func parseConfig(source []byte) config {
 	var docs config
 
@@ -51,7 +51,7 @@ func parseConfig(source []byte) config {
 			doc  value
 		)
 
-		// Decoding into any first refuses aliases that loop or explode.
+		// Decoding into an any first rejects aliases that are cyclic or expand without limit.
 		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
 			return docs
 		} else if err != nil || node.Decode(new(any)) != nil || node.Decode(&doc) != nil {

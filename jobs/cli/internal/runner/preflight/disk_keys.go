@@ -92,7 +92,7 @@ func checkDiskKeys(s *parsedNode, _ cluster) []issue {
 	return issues
 }
 
-// openVolume finds a volume that is in use. One that failed to open has nothing more to lose, and a new key may be its repair.
+// openVolume finds a volume that is in use. One that has failed to open does not count, since a new key may repair it.
 func (s *parsedNode) openVolume(id string, configuredEncrypted bool) (talosx.Volume, bool) {
 	if s.joins() {
 		return talosx.Volume{}, false

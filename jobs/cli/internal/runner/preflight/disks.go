@@ -64,7 +64,7 @@ func (s *parsedNode) checkUserDisk(entry value, disks []*blockpb.DiskSpec) []iss
 	}
 
 	i := slices.IndexFunc(disks, func(disk *blockpb.DiskSpec) bool { return isNamed(disk, device) })
-	// Older releases do not tell the links under /dev/disk.
+	// Older releases do not report the links under /dev/disk.
 	tellsLinks := slices.ContainsFunc(disks, func(disk *blockpb.DiskSpec) bool { return len(disk.GetSymlinks()) > 0 })
 
 	switch {

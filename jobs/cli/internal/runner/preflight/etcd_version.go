@@ -22,8 +22,8 @@ func etcdIn(c config, talos string) string {
 	return defaultEtcd[versions.Minor(talos)]
 }
 
-// etcdVersion is the minor version at which the etcd cluster works: that of its oldest member.
-// It is certain if every member has told its own.
+// etcdVersion returns the minor version at which the etcd cluster works: that of its oldest member. certain is true if
+// every member reported its version.
 func (c cluster) etcdVersion() (version string, certain bool) {
 	certain = true
 
@@ -82,8 +82,8 @@ func checkEtcdVersion(s *parsedNode, all cluster) []issue {
 	}
 }
 
-// checkEtcdRollback cannot know what the other boot entry holds. It refuses where the minor version before is
-// likely, or would cost the quorum, and otherwise leaves it to a person who knows.
+// checkEtcdRollback blocks a rollback that may downgrade etcd. What the other boot entry holds is unknown, so a request
+// can accept the blocker, unless the entry probably holds the previous minor version or a failure would cost the quorum.
 func (s *parsedNode) checkEtcdRollback(all cluster) []issue {
 	minor := versions.Minor(s.TalosVersion)
 	earlier := defaultEtcd[minor-1]

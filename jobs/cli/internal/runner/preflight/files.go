@@ -47,7 +47,7 @@ func checkFiles(s *parsedNode, all cluster) []issue {
 		case known && !exists && !s.joins(), s.joins() && isInVar(name):
 			issues = append(issues, block(intent.FailsAtBoot, "%s overwrites or appends to %s, which does not exist, so the boot would stop. "+
 				"A new file needs op: create, and a path under /var.", filesPath, name))
-		// A machine that joins has another root file system than it will have, so the members are the better evidence.
+		// A joining machine does not run its final root file system yet, so the members' configs are better evidence.
 		case exists, slices.ContainsFunc(all, func(other *parsedNode) bool { return slices.Contains(other.running.texts(filesPath+".path"), name) }):
 		default:
 			issues = append(issues, warn(intent.NotChecked, "whether it has %s was not checked. %s needs it, or the boot stops.", name, filesPath))

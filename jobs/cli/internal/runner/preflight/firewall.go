@@ -56,7 +56,7 @@ func (s *parsedNode) reachesEtcdOf(peer config) bool {
 	return slices.ContainsFunc(s.possibleAddresses(), func(from netip.Addr) bool { return allowsTraffic(peer, constants.EtcdPeerPort, from) })
 }
 
-// possibleAddresses are those that the node has, or is given. An invalid one stands for any, where DHCP has yet to tell.
+// possibleAddresses lists the addresses that the node has or is given. An invalid one stands for a future DHCP address.
 func (s *parsedNode) possibleAddresses() []netip.Addr {
 	found := append([]netip.Addr{s.Address}, s.Addresses...)
 

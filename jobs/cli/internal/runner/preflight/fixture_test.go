@@ -18,7 +18,7 @@ import (
 	"talos-manager/talosx/talosops"
 )
 
-// Every secret of the fixtures has this in it, and no objection may.
+// Every secret of the fixtures has this in it, and no message may.
 const hush = "hush"
 
 const workerConfig = `

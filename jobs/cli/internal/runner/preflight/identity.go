@@ -22,7 +22,7 @@ type uniqueValue struct{ kind, value string }
 // claim is a node's use of a uniqueValue.
 type claim struct {
 	uniqueValue
-	// path is where the config makes it. It is empty for what the node is merely seen to have.
+	// path is where the config sets the value. It is empty for a value that the node was only observed to have.
 	path string
 	// vip marks an address that nodes share by design. secret marks a value that no message shows.
 	vip, secret bool

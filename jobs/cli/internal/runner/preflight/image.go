@@ -22,7 +22,7 @@ var servicesThatWait = map[string]string{
 	"netbird": "netbird", "newt": "newt", "nut-client": "nut-client", "tailscale": "tailscale", "zerotier": "zerotier",
 }
 
-// isUnsigned reports whether an installer is known by its name to be no Secure Boot image.
+// isUnsigned reports whether an installer's name shows that it is not a Secure Boot image.
 func isUnsigned(installer string) bool {
 	registry, _ := machineconfig.FactoryOf(installer)
 

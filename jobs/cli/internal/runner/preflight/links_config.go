@@ -120,7 +120,7 @@ func vlanName(parent, id string) string {
 	return nethelpers.VLANLinkName(parent, uint16(number))
 }
 
-// prefixes takes an address without a length for a single host.
+// prefixes parses CIDRs. An address without a length is a single host.
 func prefixes(texts []string) []netip.Prefix {
 	var found []netip.Prefix
 

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// maxLinkDepth is more than a bridge on a VLAN on a bond needs.
+	// maxLinkDepth limits the nesting of links. A bridge on a VLAN on a bond needs less.
 	maxLinkDepth       = 8
 	unreadableSelector = "has a selector that this program cannot evaluate"
 )
@@ -30,7 +30,7 @@ type plannedLink struct {
 	addresses    []netip.Prefix
 
 	dhcp4, dhcp6, down, lacp, local, overlay bool
-	// configured takes the default DHCP off the link. preset means that something else than the config gives it an address.
+	// configured turns the link's default DHCP off. preset means that it gets an address from outside the config.
 	configured, enslaved, preset bool
 }
 

@@ -7,7 +7,7 @@ import (
 	"talos-manager/jobs/internal/versions"
 )
 
-// TooOld returns a blocker for each node that runs a Talos older than 1.8. One that does not tell its version passes.
+// TooOld returns a blocker for each node that runs a Talos older than 1.8. One that does not report its version passes.
 func TooOld(nodes ...intent.Node) []intent.Blocker {
 	var blockers []intent.Blocker
 

@@ -51,7 +51,7 @@ func checkQuorum(s *parsedNode, all cluster) []issue {
 		})...)
 	}
 
-	// A machine that joins is no member yet, so it takes nothing from the quorum.
+	// A joining machine is not in etcd yet, so its failure does not affect the quorum.
 	code := intent.QuorumLost
 	if s.joins() {
 		code = intent.FailsAtBoot

@@ -13,7 +13,7 @@ type secret struct {
 	// paths are its places in the v1alpha1 document and, from Talos 1.14 on, in another.
 	paths            []string
 	controlPlaneOnly bool
-	// encrypts marks a key to what etcd stores. Nothing can stand in for it, and every API server needs it.
+	// encrypts marks a key that encrypts data in etcd. It cannot be replaced, and every API server needs it.
 	encrypts bool
 }
 

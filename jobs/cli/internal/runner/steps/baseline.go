@@ -21,20 +21,20 @@ const (
 
 // The kinds of problem that are the whole cluster's.
 const (
-	kubernetesUnread clustersync.AilmentKind = "kubernetes_unread"
-	etcdUnread       clustersync.AilmentKind = "etcd_unread"
-	etcdSplit        clustersync.AilmentKind = "etcd_split"
-	clusterGate      clustersync.AilmentKind = "gate"
+	kubernetesUnread clustersync.ProblemKind = "kubernetes_unread"
+	etcdUnread       clustersync.ProblemKind = "etcd_unread"
+	etcdSplit        clustersync.ProblemKind = "etcd_split"
+	clusterGate      clustersync.ProblemKind = "gate"
 )
 
 // seenOnlyInKubernetes are the problems that can be detected only while the Kubernetes API is readable.
-var seenOnlyInKubernetes = []clustersync.AilmentKind{clustersync.NotReady, clustersync.Unregistered, clustersync.Cordoned}
+var seenOnlyInKubernetes = []clustersync.ProblemKind{clustersync.NotReady, clustersync.Unregistered, clustersync.Cordoned}
 
 // baseline lists, by subject, the problems that the cluster had before the intent began. If the intent accepts an unwell
 // cluster, the health gate ignores them. An entry is "kind:part", or "kind" for every part.
 type baseline map[string][]string
 
-func baselineKey(kind clustersync.AilmentKind, part string) string {
+func baselineKey(kind clustersync.ProblemKind, part string) string {
 	if part == "" {
 		return string(kind)
 	}
@@ -42,13 +42,13 @@ func baselineKey(kind clustersync.AilmentKind, part string) string {
 	return string(kind) + ":" + part
 }
 
-func (b baseline) add(subject string, kind clustersync.AilmentKind, part string) {
+func (b baseline) add(subject string, kind clustersync.ProblemKind, part string) {
 	if key := baselineKey(kind, part); !slices.Contains(b[subject], key) {
 		b[subject] = append(b[subject], key)
 	}
 }
 
-func (b baseline) has(subject string, kind clustersync.AilmentKind, part string) bool {
+func (b baseline) has(subject string, kind clustersync.ProblemKind, part string) bool {
 	return slices.Contains(b[subject], string(kind)) || slices.Contains(b[subject], baselineKey(kind, part))
 }
 
@@ -163,7 +163,7 @@ func (e *Execution) narrowBaseline(ctx context.Context, survey *Survey) error {
 
 	for _, subject := range []string{wholeCluster, everyNode} {
 		noted[subject] = slices.DeleteFunc(noted[subject], func(key string) bool {
-			kind := clustersync.AilmentKind(key)
+			kind := clustersync.ProblemKind(key)
 
 			return kind == kubernetesUnread || kind == clusterGate || slices.Contains(seenOnlyInKubernetes, kind)
 		})

@@ -166,7 +166,7 @@ func (w *changeWatch) check(survey *Survey, at time.Time) (waiting string) {
 func (w *changeWatch) problem(survey *Survey) string {
 	w.apiUnreachable = false
 
-	if problems := survey.nodeProblems(w.node, func(a clustersync.Ailment) bool { return a.Kind != clustersync.Cordoned }); len(problems) > 0 {
+	if problems := survey.nodeProblems(w.node, func(p clustersync.Problem) bool { return p.Kind != clustersync.Cordoned }); len(problems) > 0 {
 		return strings.Join(problems, "; ")
 	}
 

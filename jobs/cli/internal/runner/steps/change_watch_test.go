@@ -27,14 +27,14 @@ const (
 	schedulerFlag = "cluster: {scheduler: {extraArgs: {v: '2'}}}"
 )
 
-// quietJournal keeps nothing, since a job holds its notes too.
+// quietJournal keeps nothing, since an Execution holds its notes too.
 type quietJournal struct{ steps.Journal }
 
 func (quietJournal) Say(context.Context, string)                   {}
 func (quietJournal) SayWaiting(context.Context, string)            {}
 func (quietJournal) SetNote(context.Context, string, string) error { return nil }
 
-// bench is a job on two simulated control planes, of which it changes the second.
+// bench is an Execution on two simulated control planes, of which it changes the second.
 type bench struct {
 	t    *testing.T
 	exec *steps.Execution

@@ -173,7 +173,7 @@ func (e *Execution) AddSecrets(secrets ...string) {
 		}
 	}
 
-	// The longest first, or masking a part would leave the rest of the whole.
+	// Longest first: masking a secret that is part of a longer one would leave the rest of that visible.
 	slices.SortFunc(e.secrets, func(a, b string) int { return len(b) - len(a) })
 }
 

@@ -22,8 +22,8 @@ const (
 type gateSpec struct {
 	// exempt is the id of a machine whose problems do not count, and next of the one that is about to be changed.
 	exempt, next string
-	// ignored is a kind of ailment that does not count.
-	ignored clustersync.AilmentKind
+	// ignored is a kind of problem that does not count.
+	ignored clustersync.ProblemKind
 	// talosVersion, if set, is required of the nodes that have restarted.
 	talosVersion string
 }
@@ -47,7 +47,7 @@ func GateStep(node intent.Node) intent.Step {
 	return AtBoundary(NewStep(intent.ActionGate, node, "Check the cluster's health before %s", node.Label()))
 }
 
-// LiveGateStep is GateStep for a change that restarts no node. It does not check etcd's quorum, and passes cordons.
+// LiveGateStep is GateStep for a change that restarts no node. It does not check etcd's quorum, and ignores cordons.
 func LiveGateStep(node intent.Node) intent.Step {
 	step := GateStep(node)
 	step.Args = map[string]string{argLive: "yes"}
@@ -73,7 +73,7 @@ func (e *Execution) GateWithoutCNI(ctx context.Context) error {
 	return err
 }
 
-// RemovalGate is the gate before node leaves the cluster. It passes cordons, since people often cordon all that are to go.
+// RemovalGate is the gate before node leaves the cluster. It ignores cordons, since people often cordon all nodes to be removed.
 func (e *Execution) RemovalGate(ctx context.Context, node intent.Node) (*Survey, error) {
 	return e.gate(ctx, removalGate(node))
 }
@@ -158,7 +158,7 @@ func (e *Execution) planGates(ctx context.Context, survey *Survey, plan *intent.
 	}
 }
 
-// plannedProblems names the planned nodes that no source lists.
+// plannedProblems names the planned nodes that are missing from the survey.
 func (e *Execution) plannedProblems(survey *Survey, spec gateSpec) []string {
 	var problems []string
 

@@ -14,12 +14,12 @@ import (
 
 // problem is something wrong with a member or with the whole cluster. Its Text is a whole clause.
 type problem struct {
-	clustersync.Ailment
+	clustersync.Problem
 	subject string
 }
 
-func clusterProblem(kind clustersync.AilmentKind, part, text string) problem {
-	return problem{Ailment: clustersync.Ailment{Kind: kind, Part: part, Text: text}, subject: wholeCluster}
+func clusterProblem(kind clustersync.ProblemKind, part, text string) problem {
+	return problem{Problem: clustersync.Problem{Kind: kind, Part: part, Text: text}, subject: wholeCluster}
 }
 
 func (m *Member) is(machineID string) bool { return m.Machine != nil && m.Machine.ID == machineID }
@@ -38,13 +38,13 @@ func (m *Member) HasDeparted() bool {
 	return m.Node == nil && m.Machine == nil && m.Kubernetes == nil && m.Etcd == nil
 }
 
-func (m *Member) has(kind clustersync.AilmentKind) bool {
-	return slices.ContainsFunc(m.Ailments, func(a clustersync.Ailment) bool { return a.Kind == kind })
+func (m *Member) has(kind clustersync.ProblemKind) bool {
+	return slices.ContainsFunc(m.Problems, func(p clustersync.Problem) bool { return p.Kind == kind })
 }
 
 // isUnwell reports whether the member has a problem other than a cordon.
 func (m *Member) isUnwell() bool {
-	return slices.ContainsFunc(m.Ailments, func(a clustersync.Ailment) bool { return a.Kind != clustersync.Cordoned })
+	return slices.ContainsFunc(m.Problems, func(p clustersync.Problem) bool { return p.Kind != clustersync.Cordoned })
 }
 
 func (m *Member) pods() []talosx.StaticPod {
@@ -67,10 +67,10 @@ func (m *Member) problems() []problem {
 		return nil
 	}
 
-	problems := make([]problem, len(m.Ailments))
-	for i, ailment := range m.Ailments {
-		ailment.Text = m.Label() + " " + ailment.Text
-		problems[i] = problem{Ailment: ailment, subject: m.subject()}
+	problems := make([]problem, len(m.Problems))
+	for i, own := range m.Problems {
+		own.Text = m.Label() + " " + own.Text
+		problems[i] = problem{Problem: own, subject: m.subject()}
 	}
 
 	return problems
@@ -140,13 +140,13 @@ func (s *Survey) beyondBaseline(problems []problem) (texts []string) {
 }
 
 // nodeProblems lists a node's problems for which counts is true, and that are not in the baseline.
-func (s *Survey) nodeProblems(node intent.Node, counts func(clustersync.Ailment) bool) []string {
+func (s *Survey) nodeProblems(node intent.Node, counts func(clustersync.Problem) bool) []string {
 	member := s.Of(node.Machine)
 	if member == nil || member.Node == nil {
 		return []string{node.Label() + " does not answer as a member"}
 	}
 
-	own := slices.DeleteFunc(member.problems(), func(p problem) bool { return !counts(p.Ailment) })
+	own := slices.DeleteFunc(member.problems(), func(p problem) bool { return !counts(p.Problem) })
 
 	return s.beyondBaseline(append(own, s.kubernetesProblems()...))
 }
@@ -168,7 +168,7 @@ func (s *Survey) lastAPIServer(machineID string) []string {
 	return []string{member.Label() + " has the last API server that serves"}
 }
 
-// isOnlyControlPlane asks the server's records too, since a cluster without etcd lists no silent member.
+// isOnlyControlPlane checks the server's records too: while etcd is down, a survey misses control planes that do not answer.
 func (s *Survey) isOnlyControlPlane(machineID string) bool {
 	return slices.Equal(s.recordedControlPlanes, []string{machineID}) &&
 		!slices.ContainsFunc(s.Members, func(m *Member) bool { return m.Role == collections.ControlPlane && !m.is(machineID) })

@@ -26,7 +26,9 @@ func (e *Execution) Kubernetes(ctx context.Context) (*kubeops.Client, error) {
 
 	var credential *kubex.Credential
 
-	err := clustersync.WithEndpoint(ctx, e.Options, e.Credential, e.endpoints(), func(client *talosx.Client, _ *talosx.Node) (err error) {
+	request := clustersync.Request{Options: e.Options, Credential: e.Credential, Endpoints: e.endpoints()}
+
+	err := request.WithEndpoint(ctx, func(client *talosx.Client, _ *talosx.Node) (err error) {
 		credential, err = kubernetesCredential(ctx, client)
 
 		return err

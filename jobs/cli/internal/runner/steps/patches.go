@@ -144,7 +144,7 @@ func (e *Execution) patchSecret(name string) (string, error) {
 
 	folder := filepath.Join(e.SecretsDir, patchSecretsFolder)
 
-	// A root also refuses a link that leads out of the folder.
+	// os.Root also refuses a symbolic link that leads out of the folder.
 	root, err := os.OpenRoot(folder)
 
 	var raw []byte
@@ -163,7 +163,7 @@ func (e *Execution) patchSecret(name string) (string, error) {
 
 	secret := string(raw)
 
-	// Editors end a file with a newline, which is no part of a one-line secret.
+	// Editors end a file with a newline, which is not part of a one-line secret.
 	if line := strings.TrimRight(secret, "\r\n"); !strings.Contains(line, "\n") {
 		secret = line
 	}

@@ -13,7 +13,7 @@ import (
 	"talos-manager/jobs/cli/internal/runner/steps"
 )
 
-func jobWithPatches(t *testing.T, secret string, patches ...intent.Patch) *steps.Execution {
+func executionWithPatches(t *testing.T, secret string, patches ...intent.Patch) *steps.Execution {
 	t.Helper()
 
 	exec := &steps.Execution{SecretsDir: t.TempDir(), Briefing: intent.Briefing{Patches: patches}}
@@ -32,7 +32,7 @@ func TestADiffShowsThePatchAndNeitherOfItsSecrets(t *testing.T) {
 	configs := [][]byte{[]byte("machine: {type: worker}\n")}
 
 	for i, secret := range []string{"hunter2-old", "hunter2-next"} {
-		exec := jobWithPatches(t, secret, patch)
+		exec := executionWithPatches(t, secret, patch)
 
 		after, err := exec.Patched(intent.Node{}, configs[i])
 		require.NoError(t, err)
@@ -54,7 +54,7 @@ func TestADiffShowsThePatchAndNeitherOfItsSecrets(t *testing.T) {
 func TestADiffHidesTheSecretsOfAnotherMachinesPatch(t *testing.T) {
 	t.Parallel()
 
-	exec := jobWithPatches(t, "hunter2", intent.Patch{Machine: "pattern", Body: "machine: {nodeLabels: {a: '${secret:absent}', b: '${secret:key}'}}"})
+	exec := executionWithPatches(t, "hunter2", intent.Patch{Machine: "pattern", Body: "machine: {nodeLabels: {a: '${secret:absent}', b: '${secret:key}'}}"})
 
 	text, err := exec.Diff(intent.Node{Machine: "new"}, []byte("machine: {nodeLabels: {b: hunter2}}"), []byte("machine: {}"))
 	require.NoError(t, err)
@@ -64,7 +64,7 @@ func TestADiffHidesTheSecretsOfAnotherMachinesPatch(t *testing.T) {
 func TestAnErrorNamesThePatch(t *testing.T) {
 	t.Parallel()
 
-	exec := jobWithPatches(t, "hunter2 is no base64",
+	exec := executionWithPatches(t, "hunter2 is no base64",
 		intent.Patch{Name: "labels", Body: "machine: {nodeLabels: {rack: a b, example.com/bad name: a}}"},
 		intent.Patch{Name: "rows", Body: "machine: {nodeLabels: {rack-row: a}}"},
 		intent.Patch{Name: "elsewhere", Machine: "other", Body: "machine: {nodeLabels: {rack: a}}"},

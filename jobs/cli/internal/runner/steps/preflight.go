@@ -25,7 +25,7 @@ type Outcome struct {
 	Node intent.Node
 	// Config is the whole config. Nil means the one that the node has, staged or else running.
 	Config []byte
-	// Blank is the snapshot of a machine that is no member yet.
+	// Blank is the snapshot of a machine that is not a member yet.
 	Blank *talosx.Snapshot
 	// TalosVersion and Installer are what the node would boot next, if that is not what it runs.
 	TalosVersion, Installer string
@@ -33,7 +33,7 @@ type Outcome struct {
 	KeepsKernelArgs bool
 	// RegistryNamed means that a person chose the Installer's registry, and so vouches for its signing keys.
 	RegistryNamed bool
-	// RollsBack means that it boots its other entry, whose version Talos does not tell.
+	// RollsBack means that it boots its other entry, whose version Talos does not report.
 	RollsBack bool
 	// Reboots means that the intent restarts it. An Installer and RollsBack imply that.
 	Reboots bool

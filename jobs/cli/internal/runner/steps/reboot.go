@@ -133,7 +133,7 @@ func (e *Execution) AwaitReady(ctx context.Context, node intent.Node) error {
 	}
 
 	return e.AwaitSurvey(ctx, e.Timing.Reboot, func(survey *Survey) (string, error) {
-		if problems := survey.nodeProblems(node, clustersync.Ailment.Unready); len(problems) > 0 {
+		if problems := survey.nodeProblems(node, clustersync.Problem.Unready); len(problems) > 0 {
 			return strings.Join(problems, "; "), nil
 		}
 

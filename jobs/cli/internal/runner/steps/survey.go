@@ -218,7 +218,7 @@ func (s *Survey) CheckNoNewMember(plan *intent.Plan) error {
 	return nil
 }
 
-// Describe names a host by what identifies it.
+// Describe formats a host's name, UUID and serial for a message.
 func Describe(node *talosx.Node) string {
 	return fmt.Sprintf("%s (UUID %s, serial %s)", cmp.Or(node.Hostname, "a host with no name"), cmp.Or(node.UUID, "none"), cmp.Or(node.Serial, "none"))
 }

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// restartInterval is how soon an open intent gets a new workflow if someone ended its own.
+	// restartInterval is how soon an open intent gets a new workflow after someone has terminated the old one.
 	restartInterval = time.Minute
 	// stopTimeout is the time that an interrupted step gets to give up its lease.
 	stopTimeout = 10 * time.Second
@@ -128,7 +128,7 @@ func (s *service) startWorkflows(ctx context.Context, open []runner.OpenIntent, 
 			continue
 		}
 
-		// It is no error if another worker was first, or if the workflow has completed since the list was read.
+		// It is not an error if another worker was first, or if the workflow has completed since the list was read.
 		_, err := s.temporal.ExecuteWorkflow(ctx, sdk.StartWorkflowOptions{
 			ID: candidate.ID, TaskQueue: taskQueue(candidate.Cluster),
 			WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,

@@ -11,7 +11,7 @@ import (
 const (
 	actionApply = "apply"
 
-	// Once a node has its new config, only these args of the step tell what that changed.
+	// These args record what the change affects, which cannot be recomputed once the node has its new config.
 	argComponents = "components"
 	argMode       = "mode"
 	modeTry       = "try"

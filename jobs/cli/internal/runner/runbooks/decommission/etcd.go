@@ -28,7 +28,7 @@ func etcdMemberOf(survey *steps.Survey, node intent.Node) string {
 	return ""
 }
 
-// checkEtcdCanLose demands a quorum both to agree on the removal and to go on after it.
+// checkEtcdCanLose checks that etcd has a quorum both before and after node's removal.
 func checkEtcdCanLose(survey *steps.Survey, node intent.Node) error {
 	if node.Role != collections.ControlPlane {
 		return nil

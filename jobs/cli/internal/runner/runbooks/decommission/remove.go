@@ -199,7 +199,7 @@ func drain(ctx context.Context, exec *steps.Execution, _ intent.Step, node inten
 		return err
 	}
 
-	// Only what Kubernetes itself calls not Ready may keep its pods.
+	// A failed drain is tolerated only if Kubernetes itself reports the node as not Ready.
 	member := survey.Of(node.Machine)
 	notReady := member != nil && member.Kubernetes != nil && !member.Kubernetes.Ready
 
@@ -217,7 +217,7 @@ func drain(ctx context.Context, exec *steps.Execution, _ intent.Step, node inten
 	return err
 }
 
-// deleteNode comes after the reset, since a running kubelet would register anew.
+// deleteNode comes after the reset, since a running kubelet would register again.
 func deleteNode(ctx context.Context, exec *steps.Execution, _ intent.Step, node intent.Node) error {
 	if node.KubernetesName == "" {
 		exec.Say(ctx, "Kubernetes has no Node for it.")

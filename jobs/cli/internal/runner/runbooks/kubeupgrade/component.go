@@ -151,7 +151,7 @@ func (c change) send(ctx context.Context) error {
 		return err
 	}
 
-	// A later try keeps the first note above, so this is what proves the lease.
+	// BeforeChange writes nothing on a retry, so this note is what checks that the lease is still held.
 	if err := c.exec.SetNote(ctx, string(c.component)+":"+c.node.Machine, c.release); err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (c change) gate(ctx context.Context, step intent.Step) error {
 	return awaitHealth(ctx, c.exec, step, c.node)
 }
 
-// justPassed goes by the server's clock and the runner's. If those differ, the gate is only repeated.
+// justPassed compares the server's timestamp with the runner's clock. If the clocks differ, the gate is merely repeated.
 func justPassed(record intent.Record, gate string) bool {
 	return slices.ContainsFunc(record.Steps, func(step intent.Progress) bool {
 		if step.ID != gate {

@@ -140,7 +140,8 @@ func (p *componentState) normalizeVersion() error {
 	return nil
 }
 
-// describePod goes by the configured image where the runtime tells only a digest, and that image is pinned to it.
+// describePod returns a static pod's version, and why it is not ready. If the runtime reports only a digest, and the
+// configured image is pinned to one, the version is that image's.
 func describePod(pods map[string]talosops.StaticPod, component machineconfig.Component, configured string) (version, problem string) {
 	pod, found := pods[string(component)]
 	if !found {

@@ -49,7 +49,7 @@ func Kubernetes() steps.Runbook {
 	return steps.Runbook{Plan: planUpgrade, Actions: steps.WithRollingActions(own)}
 }
 
-// useParams reads the intent's params, and gives the job their timeouts.
+// useParams decodes the intent's params, and applies their timeouts to the execution.
 func useParams(exec *steps.Execution) (params intent.UpgradeKubernetesParams, err error) {
 	if err := exec.Params(&params); err != nil {
 		return params, err

@@ -134,8 +134,8 @@ func revisionOf(workload kubeops.Workload) string {
 	return fmt.Sprintf("%s@%d", workload.Name, workload.Generation)
 }
 
-// noteStuck lists the revisions that had not rolled out before the step's first try. A retry's apply
-// changes nothing, so only this tells what the step must wait for from what was broken already.
+// noteStuck lists the revisions that had not rolled out before the step's first try. A retry's apply changes nothing, so
+// only this note distinguishes what the step must wait for from what was already broken.
 func noteStuck(ctx context.Context, exec *steps.Execution, api *kubeops.Client, step intent.Step, objects []map[string]any) ([]string, error) {
 	note := exec.Note(step.ID)
 
@@ -157,7 +157,8 @@ func noteStuck(ctx context.Context, exec *steps.Execution, api *kubeops.Client, 
 	return strings.Split(note, "\n"), exec.SetNote(ctx, step.ID, note)
 }
 
-// awaitWorkloads waits until each has rolled out, but for those that were stuck and have not changed. kube-proxy always counts.
+// awaitWorkloads waits until each workload has rolled out, except unchanged ones that were already stuck. It always waits
+// for kube-proxy.
 func awaitWorkloads(ctx context.Context, exec *steps.Execution, api *kubeops.Client, objects []map[string]any, stuck []string) error {
 	return exec.WaitUntil(ctx, exec.Timing.Reboot, func() (string, error) {
 		workloads, err := api.Workloads(ctx, objects)

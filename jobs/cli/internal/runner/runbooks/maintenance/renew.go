@@ -52,7 +52,7 @@ func planRenewal(ctx context.Context, exec *steps.Execution, plan *intent.Plan) 
 	return client.Close()
 }
 
-// renew may run twice: a certificate that was issued and never stored is gone with its key.
+// renew is safe to repeat: a certificate that was issued but never stored is useless without its key.
 func renew(ctx context.Context, exec *steps.Execution, step intent.Step, _ intent.Node) error {
 	var params intent.RenewTalosconfigParams
 

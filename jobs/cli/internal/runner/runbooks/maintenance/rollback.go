@@ -90,7 +90,7 @@ func warnOfOtherEntry(plan *intent.Plan, installs talosops.Installs) {
 		plan.WarnAs(intent.OtherBootEntry, "The node has had %d installs since it booted, so neither entry holds what it runs. It will boot %s.",
 			count, installs.Written[count-2])
 	} else {
-		plan.WarnAs(intent.OtherBootEntry, "Talos does not tell what its other boot entry holds. After an earlier rollback, that is the newer version.")
+		plan.WarnAs(intent.OtherBootEntry, "Talos does not report what its other boot entry holds. After an earlier rollback, that is the newer version.")
 	}
 
 	plan.WarnAs(intent.OtherBootEntry, "The config stays as it is, machine.install.image and the Kubernetes version too: the earlier Talos must support them.")
@@ -204,7 +204,7 @@ func switchOnce(ctx context.Context, exec *steps.Execution, client *talosops.Cli
 		return client.Reboot(ctx, false)
 	}
 
-	// An install, or a boot, since the plan changes where the rollback leads.
+	// If the node has installed or booted since the plan was made, the rollback would lead somewhere else.
 	if installs, err := client.Installs(ctx); err == nil && (installs.Running || discardedBy(installs) != step.Args[argDiscards]) {
 		return steps.PlanOutdated("what it has installed for its next boot has changed")
 	}

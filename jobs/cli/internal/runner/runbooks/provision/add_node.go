@@ -129,7 +129,7 @@ func (a *addition) checkHostname() error {
 	return nil
 }
 
-// checkEtcd refuses a control plane while etcd is unwell, since one more voter raises the quorum.
+// checkEtcd refuses a control plane while etcd is unhealthy, since one more voter raises the quorum.
 func (a *addition) checkEtcd() error {
 	if a.Role != collections.ControlPlane {
 		return nil

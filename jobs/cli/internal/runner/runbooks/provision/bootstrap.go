@@ -79,7 +79,7 @@ func bootstrap(ctx context.Context, exec *steps.Execution, _ intent.Step, node i
 // They hold no data yet.
 func restartTimedOutControlPlanes(ctx context.Context, exec *steps.Execution) error {
 	for _, node := range controlPlanesOf(exec) {
-		// The health gate reports one that cannot be asked.
+		// A node that does not answer is left to the health gate.
 		if state, _ := etcdState(ctx, exec, node); state != etcdTimedOut {
 			continue
 		}

@@ -64,7 +64,7 @@ func (n *newNode) chooseDisk(plan *intent.Plan) bool {
 	suitable := slices.DeleteFunc(slices.Clone(writable), isUSB)
 	paths, err := n.devices.DisksNamed(n.InstallDisk)
 
-	// A selector may fit the disc that was booted too.
+	// A selector may also match the CD that the machine booted from.
 	named := slices.DeleteFunc(slices.Clone(disks), func(disk talosx.Disk) bool { return !slices.Contains(paths, disk.Path) })
 	usable := slices.DeleteFunc(slices.Clone(named), isUnwritable)
 

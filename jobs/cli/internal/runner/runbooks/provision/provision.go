@@ -129,7 +129,7 @@ func (buildConfig configBuilder) configure(ctx context.Context, exec *steps.Exec
 	return nil
 }
 
-// send leaves the note at sending if the reply is lost.
+// send applies the config once. If the reply is lost, the node's note stays at "sending".
 func (buildConfig configBuilder) send(ctx context.Context, exec *steps.Execution, step intent.Step, node intent.Node) error {
 	client, host, err := exec.OpenBlank(ctx, node)
 	if err != nil {

@@ -188,7 +188,7 @@ func ensureSecrets(ctx context.Context, exec *steps.Execution, _ intent.Step, _ 
 }
 
 func storeTalosconfig(ctx context.Context, exec *steps.Execution, _ intent.Step, _ intent.Node) error {
-	// It is made anew, since control planes may have moved.
+	// It is made again, since control planes may have moved.
 	if err := writeTalosconfig(ctx, exec); err != nil {
 		return err
 	}

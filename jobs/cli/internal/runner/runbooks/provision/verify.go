@@ -34,7 +34,7 @@ func voteProblem(member *steps.Member) string {
 	case member.EtcdHealthy():
 		return ""
 	case member.Etcd == nil:
-		return "is no member of etcd"
+		return "is not a member of etcd"
 	case member.Etcd.Learner:
 		return "is a learner in etcd, and has no vote"
 	default:

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// successors gives the extension that an Image Factory builds in where a release no longer has one under its old name.
+// successors maps each renamed extension to the one that an Image Factory substitutes for it in newer releases.
 var successors = map[string]string{
 	"amdgpu-firmware":                "amdgpu",
 	"gasket":                         "gasket-driver",
@@ -20,7 +20,7 @@ var successors = map[string]string{
 	"xe-guest-utilities":             "xen-guest-agent",
 }
 
-// lostExtensions lists those of before that are in after under neither their own name nor their successor's.
+// lostExtensions lists the extensions of before that are missing from after, allowing for renames.
 func lostExtensions(before, after []string) []string {
 	// The table has the names of images, and an extension may spell its own with other dashes.
 	undashed := strings.NewReplacer("-", "").Replace

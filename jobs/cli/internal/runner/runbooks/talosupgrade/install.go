@@ -93,7 +93,7 @@ func (n *nodeState) install(ctx context.Context) (waiting string, err error) {
 		return waiting, nil
 	}
 
-	// Talos discards an unused image after a while, and only a pull tells the name to install it by.
+	// Pull again: Talos discards an unused image after a while, and only a pull returns the digest to install.
 	pinned, err := n.client.PullInstaller(ctx, n.target.image)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", n.node.Label(), err)

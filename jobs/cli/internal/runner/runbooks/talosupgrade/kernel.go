@@ -18,7 +18,7 @@ const argKernelArgs = "kernel_args"
 // legacyUpgradeEnds is the release from which Talos marks the legacy Upgrade API as removed.
 const legacyUpgradeEnds = "v1.18.0-0"
 
-// kernelArgs is what becomes of a node's machine.install.extraKernelArgs.
+// kernelArgs describes how an upgrade affects a node's machine.install.extraKernelArgs.
 type kernelArgs struct {
 	inEffect []string
 	// needLegacyUpgrade means that the boot loader takes them from the installer, to which only the legacy API passes them.

@@ -91,7 +91,7 @@ func planUpgrade(ctx context.Context, exec *steps.Execution, plan *intent.Plan) 
 	return p.addSteps(ctx, survey)
 }
 
-// checkMembers blocks a version that is not one step from every node's, and a schematic for a machine that is no member.
+// checkMembers blocks a version that is not one step from every node's, and a schematic for a machine that is not a member.
 func (p *planner) checkMembers(nodes []intent.Node) {
 	var running []string
 

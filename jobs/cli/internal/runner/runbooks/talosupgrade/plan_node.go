@@ -65,7 +65,7 @@ func (p *planner) addNode(ctx context.Context, node intent.Node) error {
 	case !s.isStale(t):
 		return nil
 	case versions.Compare(s.version, reportsStagedFrom) < 0:
-		p.plan.WarnAs(intent.StagedConfig, "The config of %s keeps its old machine.install.image: Talos %s does not tell "+
+		p.plan.WarnAs(intent.StagedConfig, "The config of %s keeps its old machine.install.image: Talos %s does not report "+
 			"whether it has a staged config, which a write would discard.", node.Label(), s.version)
 
 		return nil

@@ -23,7 +23,7 @@ func recordImage(ctx context.Context, exec *steps.Execution, _ intent.Step, node
 
 		switch {
 		case n.configs.Trial:
-			// A write would make the trial's config last.
+			// A write would make the trial config permanent.
 			return node.Label() + " is trying out a config, which has yet to be kept or reverted", nil
 		case n.configured == n.target.image, !n.recordsInstaller():
 			return "", nil

@@ -30,7 +30,7 @@ func Talos() steps.Runbook {
 	})}
 }
 
-// request is the intent's params, with the cluster's defaults filled in.
+// request is the intent's params, with defaults from the cluster filled in.
 type request struct {
 	intent.UpgradeTalosParams
 	// schematics is Schematics by machine id.
