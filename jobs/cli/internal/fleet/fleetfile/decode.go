@@ -1,7 +1,6 @@
 package fleetfile
 
 import (
-	"fmt"
 	"net/netip"
 	"reflect"
 	"regexp"
@@ -14,15 +13,27 @@ import (
 )
 
 var (
-	// manifests may be written as text or as YAML.
-	manifests = []string{"body", "after_node_hook"}
-	// verbatim fields keep the spaces around them.
-	verbatim = []string{"body", "after_node_hook", "description", "expression"}
+	// manifestKeys have values that may be written as text or as YAML.
+	manifestKeys = []string{"body", "after_node_hook"}
+	// untrimmedKeys have values that keep the spaces around them.
+	untrimmedKeys = []string{"body", "after_node_hook", "description", "expression"}
 
+	booleans    = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 	curlyQuoted = regexp.MustCompile(`^[“”„‘’].*[“”‘’]$`)
 )
 
-// fieldsOf lists the fields of an entry that stand in the file.
+// decoder fills a File from a YAML tree that has no aliases left, and records the line of each field.
+//
+// Node.Decode cannot do this. Its errors name a Go type instead of the field, it refuses "50000" and "true"
+// in quotes, and without any error it reads port 050000 as octal, drops empty entries and ignores tags such as !env.
+type decoder struct {
+	*errorList
+	readPatch func(path string) (string, error)
+	// patchBytes is the size of all patches so far.
+	patchBytes int
+}
+
+// fieldsOf lists the fields of an entry that have a key in the file.
 func fieldsOf(entry reflect.Type) []reflect.StructField {
 	return slices.DeleteFunc(reflect.VisibleFields(entry), func(field reflect.StructField) bool { return keyOf(field) == "" })
 }
@@ -33,85 +44,78 @@ func keyOf(field reflect.StructField) string {
 	return key
 }
 
-// decode fills target from node. The YAML library's own decoder would lose the lines and
-// the place of each error, and knows nothing of keys that are nearly right.
-func (r *reader) decode(node *yaml.Node, target reflect.Value, at Place) {
-	node = resolved(node)
+func (d *decoder) decode(node *yaml.Node, target reflect.Value, at Place) {
 	if !strings.HasPrefix(node.ShortTag(), "!!") || node.ShortTag() == "!!binary" {
-		r.fail(at, "YAML tags are not read: quote a value that begins with !")
+		d.fail(at, "YAML tags are not read: quote a value that begins with !")
 	}
 
-	switch target.Kind() {
-	case reflect.Pointer:
+	switch kind := target.Kind(); {
+	case kind == reflect.Pointer:
 		value := reflect.New(target.Type().Elem())
-		if r.decode(node, value.Elem(), at); !r.faulty[at.path] {
+		if d.decode(node, value.Elem(), at); !d.failed[at.path] {
 			target.Set(value)
 		}
-	case reflect.Struct:
-		r.decodeEntry(node, target, at)
-	case reflect.Slice:
-		r.decodeList(node, target, at)
+	case target.Type() == reflect.TypeFor[Ref]() && node.Kind == yaml.ScalarNode:
+		target.Set(reflect.ValueOf(parseRef(strings.TrimSpace(node.Value))))
+	case kind == reflect.Struct:
+		d.decodeEntry(node, target, at)
+	case kind == reflect.Slice:
+		d.decodeList(node, target, at)
 	default:
-		r.decodeScalar(node, target, at)
+		d.decodeScalar(node, target, at)
 	}
 }
 
-func (r *reader) decodeEntry(node *yaml.Node, entry reflect.Value, at Place) {
-	if place := entry.FieldByName("Place"); place.IsValid() {
-		place.Set(reflect.ValueOf(at))
+// parseRef reads a reference that is a single value. A serial has no form of its own, so it cannot be given this way.
+func parseRef(value string) Ref {
+	if _, err := netip.ParseAddr(value); err == nil {
+		return Ref{Address: value}
 	}
-	if ref, isRef := entry.Addr().Interface().(*Ref); isRef && node.Kind == yaml.ScalarNode {
-		*ref = refOf(strings.TrimSpace(node.Value))
-
-		return
+	if uuid.Validate(value) == nil {
+		return Ref{UUID: value}
 	}
 
+	return Ref{Hostname: value}
+}
+
+func (d *decoder) decodeEntry(node *yaml.Node, entry reflect.Value, at Place) {
 	fields := fieldsOf(entry.Type())
 	keys := make([]string, len(fields))
 	for i, field := range fields {
 		keys[i] = keyOf(field)
 	}
 	if node.Kind != yaml.MappingNode {
-		r.fail(at, "must be a mapping with keys such as %s, not %s", keys[0], shapeOf(node))
+		d.fail(at, "must be a mapping with keys such as %s, not %s", keys[0], kindNames[node.Kind])
 
 		return
 	}
 
-	for pair := range slices.Chunk(r.pairs(node, at), 2) {
-		key, value := pair[0].Value, resolved(pair[1])
-		index := slices.Index(keys, key)
+	for pair := range slices.Chunk(d.validPairs(node, at), 2) {
+		key, value := pair[0], pair[1]
+		index := slices.Index(keys, key.Value)
 		if index < 0 {
-			r.unknownKey(pair[0], keys, at)
+			d.unknownKey(key, keys, at)
 
 			continue
 		}
 
-		here, target := at.at(key), entry.FieldByIndex(fields[index].Index)
-		at.source.lines[here.path] = pair[0].Line
-		if slices.Contains(manifests, key) && value.Kind != yaml.ScalarNode {
-			value = r.asText(value, here)
+		here := at.at(key.Value)
+		at.source.lines[here.path] = key.Line
+		if slices.Contains(manifestKeys, key.Value) && value.Kind != yaml.ScalarNode {
+			value = d.manifestAsText(value, here)
 		}
 		if !isNull(value) {
-			r.decode(value, target, here)
+			d.decode(value, entry.FieldByIndex(fields[index].Index), here)
 		}
 	}
+	if patch, isPatch := reflect.TypeAssert[*Patch](entry.Addr()); isPatch {
+		d.loadBody(patch, at)
+	}
 }
 
-// refOf tells by its shape what a lone word is. A serial has no shape.
-func refOf(word string) Ref {
-	if _, err := netip.ParseAddr(word); err == nil {
-		return Ref{Address: word}
-	}
-	if uuid.Validate(word) == nil {
-		return Ref{UUID: word}
-	}
-
-	return Ref{Hostname: word}
-}
-
-func (r *reader) decodeList(node *yaml.Node, list reflect.Value, at Place) {
+func (d *decoder) decodeList(node *yaml.Node, list reflect.Value, at Place) {
 	if node.Kind != yaml.SequenceNode {
-		r.fail(at, `must be a list, with "- " before each entry, not %s`, shapeOf(node))
+		d.fail(at, `must be a list, with "- " before each entry, not %s`, kindNames[node.Kind])
 
 		return
 	}
@@ -120,128 +124,107 @@ func (r *reader) decodeList(node *yaml.Node, list reflect.Value, at Place) {
 	for i, item := range node.Content {
 		here := at.item(i)
 		at.source.lines[here.path] = item.Line
-		if isNull(resolved(item)) {
-			r.fail(here, "the entry is empty")
+		if isNull(item) {
+			d.fail(here, "the entry is empty")
 		}
-		r.decode(item, list.Index(i), here)
+		d.decode(item, list.Index(i), here)
 	}
 }
 
-// decodeScalar goes by what is written, never by the type that YAML would guess: 1.10 and 007 are not numbers.
-func (r *reader) decodeScalar(node *yaml.Node, target reflect.Value, at Place) {
-	whole := node.Value
-	if node.Style == 0 {
-		// A pasted name must not pass for another name that looks the same.
-		whole = strings.ReplaceAll(whole, "\u00a0", " ")
+// decodeScalar goes by the text as written, never by the type that YAML would guess: 1.10 and 007 are not numbers.
+func (d *decoder) decodeScalar(node *yaml.Node, target reflect.Value, at Place) {
+	untrimmed, unquoted := node.Value, node.Style == 0
+	if unquoted {
+		// A pasted name with a no-break space must match the name that it looks like.
+		untrimmed = strings.ReplaceAll(untrimmed, "\u00a0", " ")
 	}
-	text := strings.TrimSpace(whole)
+	text := strings.TrimSpace(untrimmed)
 
 	switch {
 	case node.Kind != yaml.ScalarNode:
-		r.fail(at, "must be a single value, not %s", shapeOf(node))
+		d.fail(at, "must be a single value, not %s", kindNames[node.Kind])
 	case target.Kind() == reflect.Bool:
-		word := strings.ToLower(text)
-		yes := slices.Contains([]string{"true", "yes", "on"}, word)
-		if !yes && !slices.Contains([]string{"false", "no", "off"}, word) {
-			r.fail(at, "must be true or false, not %.60q", text)
+		value, known := booleans[strings.ToLower(text)]
+		if !known {
+			d.fail(at, "must be true or false, not %.60q", text)
 		}
-		target.SetBool(yes)
+		target.SetBool(value)
 	case target.Kind() == reflect.Int:
 		number, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 32)
 		if err != nil {
-			r.fail(at, "must be a whole number, not %.60q", text)
+			d.fail(at, "must be a whole number, not %.60q", text)
 		}
 		target.SetInt(number)
-	case node.Style == 0 && curlyQuoted.MatchString(text):
-		r.fail(at, `has curly quotes, which YAML takes as part of the value: use straight ones (")`)
-	case slices.Contains(verbatim, at.path[strings.LastIndexByte(at.path, '.')+1:]):
-		target.SetString(whole)
+	case unquoted && curlyQuoted.MatchString(text):
+		d.fail(at, `has curly quotes, which YAML takes as part of the value: use straight ones (")`)
+	case slices.Contains(untrimmedKeys, at.path[strings.LastIndexByte(at.path, '.')+1:]):
+		target.SetString(untrimmed)
 	default:
 		target.SetString(text)
 	}
 }
 
-// pairs returns a mapping's keys and values in turn, with those of its merge keys last.
-func (r *reader) pairs(mapping *yaml.Node, at Place) []*yaml.Node {
-	var pairs, merged []*yaml.Node
+// validPairs returns a mapping's keys and values in turn. It reports and leaves out those that cannot be used.
+func (d *decoder) validPairs(mapping *yaml.Node, at Place) (pairs []*yaml.Node) {
 	lines := map[string]int{}
-
 	for pair := range slices.Chunk(mapping.Content, 2) {
-		key, value := resolved(pair[0]), resolved(pair[1])
-		switch first := lines[key.Value]; {
+		switch key := pair[0]; {
 		case key.Kind != yaml.ScalarNode:
-			r.failAt(key, at, "a key must be a word, not "+shapeOf(key)+": is a template's {{ }} not filled in?")
-		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
-			merged = append(merged, value.Content...)
+			d.failOnLine(key.Line, at, "a key must be a word, not %s: is a template's {{ }} not filled in?", kindNames[key.Kind])
 		case key.ShortTag() == "!!merge":
-			merged = append(merged, value)
-		case first > 0:
-			r.failAt(key, at.at(shown(key.Value)), fmt.Sprintf("is given twice, first on line %d", first))
+			d.failOnLine(key.Line, at.at("<<"), "must be a mapping or a list of mappings")
+		case lines[key.Value] > 0:
+			d.failOnLine(key.Line, at.at(printable(key.Value)), "is given twice, first on line %d", lines[key.Value])
 		default:
-			lines[key.Value] = key.Line
-			pairs = append(pairs, key, value)
-		}
-	}
-
-	for _, other := range merged {
-		if other = resolved(other); other.Kind != yaml.MappingNode {
-			r.failAt(mapping, at.at("<<"), "merges only mappings, not "+shapeOf(other))
-
-			continue
-		}
-		for pair := range slices.Chunk(r.pairs(other, at), 2) {
-			if lines[pair[0].Value] == 0 {
-				lines[pair[0].Value] = pair[0].Line
-				pairs = append(pairs, pair...)
-			}
+			pairs, lines[key.Value] = append(pairs, pair...), key.Line
 		}
 	}
 
 	return pairs
 }
 
-// failAt reports a node that fills no field.
-func (r *reader) failAt(node *yaml.Node, at Place, message string) {
-	if len(r.problems) <= maxErrors {
-		r.problems = append(r.problems, &Error{File: at.source.name, Line: node.Line, Field: at.path, Message: message})
-	}
-}
-
-// asText turns a manifest that is written as YAML into the text that the server stores.
-func (r *reader) asText(manifest *yaml.Node, at Place) *yaml.Node {
-	text, err := encode(r.standalone(manifest, at))
+// manifestAsText turns a manifest that is written as YAML into the text that the server stores.
+func (d *decoder) manifestAsText(manifest *yaml.Node, at Place) *yaml.Node {
+	text, err := encode(d.withoutLayout(manifest, at))
 	if err != nil {
-		r.fail(at, "cannot be turned into text: write it after a |")
+		d.fail(at, "cannot be turned into text: write it after a |")
 	}
 
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: string(text), Style: yaml.LiteralStyle}
 }
 
-// standalone copies node without aliases, comments and layout, so that tidying the file changes no patch.
-func (r *reader) standalone(node *yaml.Node, at Place) *yaml.Node {
-	node = resolved(node)
+// withoutLayout copies node without anchors, comments and styles, so that reformatting the file changes no patch.
+func (d *decoder) withoutLayout(node *yaml.Node, at Place) *yaml.Node {
 	if node.Kind == yaml.ScalarNode && node.ShortTag() == "!!str" {
 		return textNode(node.Value)
 	}
 
 	out, children := &yaml.Node{Kind: node.Kind, Tag: node.Tag, Value: node.Value}, node.Content
 	if node.Kind == yaml.MappingNode {
-		children = r.pairs(node, at)
+		children = d.validPairs(node, at)
 	}
 	for _, child := range children {
-		out.Content = append(out.Content, r.standalone(child, at))
+		out.Content = append(out.Content, d.withoutLayout(child, at))
 	}
 
 	return out
 }
 
-func shapeOf(node *yaml.Node) string {
-	switch node.Kind {
-	case yaml.MappingNode:
-		return "a mapping"
-	case yaml.SequenceNode:
-		return "a list"
-	default:
-		return "a single value"
+// loadBody reads the file that a patch names, and bounds the size of all patches together.
+func (d *decoder) loadBody(patch *Patch, at Place) {
+	if patch.Path != "" && patch.Body != "" {
+		d.fail(at.at("path"), "a patch has a body or a path, not both")
+	} else if patch.Path != "" && d.patchBytes <= maxExpanded {
+		var err error
+		if patch.Body, err = d.readPatch(patch.Path); err != nil {
+			d.fail(at.at("path"), "%s", err)
+		}
+	}
+	if d.patchBytes += len(patch.Body); d.patchBytes > maxExpanded {
+		d.fail(at.at(patch.bodyKey()), "the patches so far are over %d MiB in all", maxExpanded>>20)
 	}
 }
+
+var kindNames = map[yaml.Kind]string{yaml.MappingNode: "a mapping", yaml.SequenceNode: "a list", yaml.ScalarNode: "a single value"}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }

@@ -1,7 +1,7 @@
-// Package fleetfile reads and writes the YAML file that describes a fleet. It checks all that the
-// file alone can show; what a name refers to is for whoever knows the server.
+// Package fleetfile reads, validates and writes the YAML file that describes a fleet, for the plan, apply
+// and export commands. It checks what needs no server; fleetplan looks up the people and machines that a file names.
 //
-// A nil pointer or slice is a field that the file leaves alone. An empty slice says "none".
+// A nil pointer or slice is a field that the file omits, and that stays as it is. An empty slice means "none".
 package fleetfile
 
 import (
@@ -10,10 +10,10 @@ import (
 	"talos-manager/collections/intent"
 )
 
-// Version is that of the format.
+// Version is the version of the file format.
 const Version = 1
 
-// File is a fleet as someone wants it.
+// File is the desired state of a fleet.
 type File struct {
 	Place
 	Version  int       `json:"version"`
@@ -33,7 +33,7 @@ type Team struct {
 type Network struct {
 	Place
 	Name string `json:"name"`
-	// CIDR is read into the form that the server stores.
+	// CIDR is normalised to the form that the server stores.
 	CIDR        *string `json:"cidr"`
 	Port        *int    `json:"port"`
 	Site        *string `json:"site"`
@@ -84,7 +84,16 @@ type Patch struct {
 	Path string `json:"path"`
 }
 
-// Member is a machine of a cluster. What follows Role matters only when it joins, or is dead.
+// bodyKey is the key to which an error in the patch's text belongs.
+func (p Patch) bodyKey() string {
+	if p.Path != "" {
+		return "path"
+	}
+
+	return "body"
+}
+
+// Member is a machine of a cluster. InstallDisk, SetHostname, Schematic and Like are used only when it joins.
 type Member struct {
 	Place
 	Ref
@@ -105,7 +114,7 @@ type Ref struct {
 	Address  string `json:"address"`
 }
 
-// Describe words the reference for a message, as in "serial 007 and hostname cp-1".
+// Describe returns the reference for a message, such as "serial 007 and hostname cp-1".
 func (r Ref) Describe() string {
 	var parts []string
 	for _, part := range [][2]string{{"uuid", r.UUID}, {"serial", r.Serial}, {"hostname", r.Hostname}, {"address", r.Address}} {

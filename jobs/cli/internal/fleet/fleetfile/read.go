@@ -1,7 +1,6 @@
 package fleetfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,18 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 
 	"talos-manager/talosx/machineconfig"
 	"talos-manager/talosx/textfile"
 )
 
-const (
-	// maxFile has room for a dozen of the largest manifests in use.
-	maxFile   = 32 << 20
-	maxErrors = 100
-)
+// maxFile has room for a dozen of the largest manifests in use.
+const maxFile = 32 << 20
 
 // Read reads and checks a fleet file with the patch files that it names. The error joins an *Error for each problem.
 func Read(path string) (*File, error) {
@@ -40,11 +35,11 @@ func ReadFrom(in io.Reader, name, dir string) (*File, error) {
 		return nil, &Error{File: name, Message: err.Error()}
 	}
 
-	return parse(name, text, func(path string) (string, error) { return readPatch(dir, path) })
+	return parse(name, text, func(path string) (string, error) { return readPatchFile(dir, path) })
 }
 
-func readPatch(dir, path string) (string, error) {
-	// One repository is checked out on Windows and elsewhere.
+func readPatchFile(dir, path string) (string, error) {
+	// The same file may be used on Windows and elsewhere, so both separators work.
 	path = filepath.FromSlash(strings.ReplaceAll(path, `\`, "/"))
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
@@ -80,7 +75,7 @@ func readText(in io.Reader, limit int) (string, error) {
 	return strings.TrimSuffix(text, "\x1a"), err
 }
 
-// cause leaves out the system call and the path.
+// cause returns a file error without its system call and path.
 func cause(err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return failed.Err
@@ -89,71 +84,33 @@ func cause(err error) error {
 	return err
 }
 
-// reader gathers the problems of one file.
-type reader struct {
-	load     func(path string) (string, error)
-	problems []*Error
-	// faulty has the fields that have a problem, and misspelt the entries with an unknown key. One mistake gets one error.
-	faulty, misspelt map[string]bool
-	// patchBytes is the size of all patches so far.
-	patchBytes int
-}
-
-func parse(name, text string, load func(path string) (string, error)) (*File, error) {
-	file, err := parseExactly(name, text, load)
+func parse(name, text string, readPatch func(path string) (string, error)) (*File, error) {
+	file, err := parseVerbatim(name, text, readPatch)
 	if err != nil && strings.Contains(text, "\u00a0") {
-		// What is copied from a web page is indented with non-breaking spaces.
-		return parseExactly(name, strings.ReplaceAll(text, "\u00a0", " "), load)
+		// Text that is copied from a web page is often indented with no-break spaces.
+		return parseVerbatim(name, strings.ReplaceAll(text, "\u00a0", " "), readPatch)
 	}
 
 	return file, err
 }
 
-func parseExactly(name, text string, load func(path string) (string, error)) (*File, error) {
-	root, problem := parseYAML(text)
-	if problem != nil {
-		problem.File = name
+func parseVerbatim(name, text string, readPatch func(path string) (string, error)) (*File, error) {
+	root, syntaxErr := parseYAML(text)
+	if syntaxErr != nil {
+		syntaxErr.File = name
 
-		return nil, problem
+		return nil, syntaxErr
 	}
 
-	r := &reader{load: load, faulty: map[string]bool{}, misspelt: map[string]bool{}}
-	file := &File{Version: Version}
-	r.decode(root, reflect.ValueOf(file).Elem(), Place{source: &source{name: name, lines: map[string]int{"": root.Line}}})
-	if len(r.problems) <= maxErrors {
-		r.checkFile(file)
+	errs := newErrorList()
+	file := &File{Place: Place{source: &source{name: name, lines: map[string]int{"": root.Line}}}, Version: Version}
+	(&decoder{errorList: errs, readPatch: readPatch}).decode(root, reflect.ValueOf(file).Elem(), file.Place)
+	if !errs.full() {
+		validator{errs}.checkFile(file)
 	}
-	if len(r.problems) > 0 {
-		return nil, r.joined(name)
+	if err := errs.join(file.Place); err != nil {
+		return nil, err
 	}
 
 	return file, nil
-}
-
-func (r *reader) fail(at Place, format string, args ...any) {
-	if !r.faulty[at.path] && len(r.problems) <= maxErrors {
-		r.faulty[at.path] = true
-		r.problems = append(r.problems, at.problem(fmt.Sprintf(format, args...)))
-	}
-}
-
-// lacks reports that an entry omits something, unless another error explains why it seems to.
-func (r *reader) lacks(entry Place, what string, fields ...string) {
-	explained := func(field string) bool { return r.faulty[entry.at(field).path] }
-	if !r.misspelt[entry.path] && !slices.ContainsFunc(fields, explained) {
-		r.fail(entry, "needs %s", what)
-	}
-}
-
-func (r *reader) joined(name string) error {
-	slices.SortStableFunc(r.problems, func(a, b *Error) int { return cmp.Compare(a.Line, b.Line) })
-	if len(r.problems) > maxErrors {
-		r.problems[maxErrors] = &Error{File: name, Message: fmt.Sprintf("stopped after %d errors", maxErrors)}
-	}
-	errs := make([]error, len(r.problems))
-	for i, problem := range r.problems {
-		errs[i] = problem
-	}
-
-	return errors.Join(errs...)
 }

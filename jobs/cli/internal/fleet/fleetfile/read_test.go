@@ -87,6 +87,31 @@ func TestALaterErrorFindsItsLine(t *testing.T) {
 	require.EqualError(t, cluster.Errorf("site", "omitted"), "fleet.yaml:2: clusters[0].site: omitted")
 }
 
+func TestValuesThatTheYAMLLibraryWouldReadDifferently(t *testing.T) {
+	t.Parallel()
+	for _, port := range []string{"050000", "'50000'", "50000.0"} {
+		assert.Equal(t, 50000, *mustRead(t, "networks: [{name: a, port: "+port+"}]").Networks[0].Port, port)
+	}
+	cluster := mustRead(t, "clusters: [{<<: {name: a}, <<: {protected: 'TRUE'}}]").Clusters[0]
+	assert.Equal(t, Cluster{Place: cluster.Place, Name: "a", Protected: new(true)}, cluster)
+}
+
+func TestAFileBuiltInCodeIsValidated(t *testing.T) {
+	t.Parallel()
+	member := Member{Ref: Ref{Address: "2001:DB8::1"}, Role: "Control-Plane"}
+	file := &File{Version: Version, Clusters: []Cluster{{Name: "a", Members: []Member{member}}}}
+	require.NoError(t, file.Validate())
+	valid := file.Clusters[0].Members[0]
+	assert.Equal(t, Member{Place: valid.Place, Ref: Ref{Address: "2001:db8::1"}, Role: "controlplane"}, valid)
+
+	file.Clusters[0].Members = append(file.Clusters[0].Members, member)
+	file.Clusters[0].Patches = []Patch{{Name: "p"}}
+	assert.EqualError(t, file.Validate(), "clusters[0].patches[0]: needs a body or a path\n"+
+		"clusters[0].members[1]: the machine with address 2001:db8::1 is listed twice, first at clusters[0].members[0]")
+
+	assert.NoError(t, mustRead(t, contents(t, "testdata/fleet.yaml")).Validate())
+}
+
 func TestALoneWordNamesAMachineByItsShape(t *testing.T) {
 	t.Parallel()
 	const id = "4c4c4544-0042-3510-8052-b4c04f4b4e32"
@@ -181,6 +206,8 @@ func wrongFiles() map[string]string {
 		"teams:\n- name: a: b\n":               "2: not valid YAML",
 		"version: 2":                           "1: version: this program reads version 1",
 		"teams: []\nteams: []\n":               "2: teams: is given twice, first on line 1",
+		"teams: [{name: a, <<: b}]":            "1: teams[0].<<: must be a mapping",
+		"<<: {teams: [], teams: []}":           "1: teams: is given twice",
 		"cluster: []":                          "1: cluster: unknown key; did you mean clusters?",
 		"colour: blue":                         "1: colour: unknown key; the keys here are version, teams,",
 		"teams: {name: a}":                     "1: teams: must be a list",
@@ -196,31 +223,32 @@ func wrongFiles() map[string]string {
 		"networks: [{name: a, port: 70000}]":   "1: networks[0].port: must be from 1 to 65535",
 		"networks: [{name: a, port: http}]":    "1: networks[0].port: must be a whole number",
 
-		share + "{team: t, level: owner}":               "4: networks[0].shares[0].level: must be viewer or editor",
-		share + "{team: t}":                             "4: networks[0].shares[0]: needs a level",
-		share + "{team: t, user: a@b, level: viewer}":   "4: networks[0].shares[0]: a share is for a user or for a team",
-		"clusters:\n- name: a\n- name: A\n":             "3: clusters[1].name: A is listed twice, first on line 2",
-		cluster + "talosVersion: 1.10":                  "3: clusters[0].talosVersion: unknown key; did you mean talos_version?",
-		cluster + "nodes: []":                           "3: clusters[0].nodes: unknown key; did you mean members?",
-		cluster + "talosconfig: " + secret:              "3: clusters[0].talosconfig: a fleet file holds no secrets",
-		cluster + "talos_version: latest":               "3: clusters[0].talos_version: must be a version",
-		cluster + "max_kubernetes_version: 1.3":         "3: clusters[0].max_kubernetes_version: must be a version",
-		cluster + "protected: maybe":                    "3: clusters[0].protected: must be true or false",
-		cluster + "after_node_hook: {kind: Pod}":        "3: clusters[0].after_node_hook: the after-node hook cannot run",
-		cluster + "gates: [{name: g}]":                  `3: clusters[0].gates[0]: gate "g": api_version`,
-		member + "role: worker":                         "4: clusters[0].members[0]: needs a uuid, serial, hostname or address",
-		member + "serial: s":                            "4: clusters[0].members[0]: needs a role",
-		member + "{ip: 192.0.2.1, role: worker}":        "4: clusters[0].members[0].ip: unknown key; did you mean address?",
-		member + "{serial: s, role: master}":            `4: clusters[0].members[0].role: cannot be "master"; did you mean controlplane?`,
-		member + "{uuid: 4c4c, role: worker}":           `4: clusters[0].members[0].uuid: "4c4c" is not a UUID`,
-		member + "{address: 192.0.2.1/24, dead: true}":  "4: clusters[0].members[0].address: must be an IP address",
-		member + "&m {serial: s, dead: true}\n  - *m":   "5: clusters[0].members[1]: the machine with serial s is listed twice",
-		patch + "role: worker":                          "4: clusters[0].patches[0]: needs a body or a path",
-		patch + "path: gone.yaml":                       "5: clusters[0].patches[0].path: " + filepath.Join("testdata", "gone.yaml"),
-		patch + "path: patches":                         "5: clusters[0].patches[0].path: " + filepath.Join("testdata", "patches") + " is not a file",
-		patch + "path: a\n    body: b":                  "5: clusters[0].patches[0].path: a patch has a body or a path, not both",
-		patch + "body: {machine: {sysctl: {a: b}}}":     "5: clusters[0].patches[0].body: in the patch: ",
-		patch + "body: {machine: {token: ${secret:a}}}": "5: quote ${secret:NAME}",
+		share + "{team: t, level: owner}":                 "4: networks[0].shares[0].level: must be viewer or editor",
+		share + "{team: t}":                               "4: networks[0].shares[0]: needs a level",
+		share + "{team: t, user: a@b, level: viewer}":     "4: networks[0].shares[0]: a share is for a user or for a team",
+		"clusters:\n- name: a\n- name: A\n":               "3: clusters[1].name: A is listed twice, first on line 2",
+		cluster + "talosVersion: 1.10":                    "3: clusters[0].talosVersion: unknown key; did you mean talos_version?",
+		cluster + "nodes: []":                             "3: clusters[0].nodes: unknown key; did you mean members?",
+		cluster + "talosconfig: " + secret:                "3: clusters[0].talosconfig: a fleet file holds no secrets",
+		cluster + "talos_version: latest":                 "3: clusters[0].talos_version: must be a version",
+		cluster + "max_kubernetes_version: 1.3":           "3: clusters[0].max_kubernetes_version: must be a version",
+		cluster + "installer_registry: https://a.example": "3: clusters[0].installer_registry: must be a host with an optional port and path, and no scheme",
+		cluster + "protected: maybe":                      "3: clusters[0].protected: must be true or false",
+		cluster + "after_node_hook: {kind: Pod}":          "3: clusters[0].after_node_hook: the after-node hook cannot run",
+		cluster + "gates: [{name: g}]":                    `3: clusters[0].gates[0]: gate "g": api_version`,
+		member + "role: worker":                           "4: clusters[0].members[0]: needs a uuid, serial, hostname or address",
+		member + "serial: s":                              "4: clusters[0].members[0]: needs a role",
+		member + "{ip: 192.0.2.1, role: worker}":          "4: clusters[0].members[0].ip: unknown key; did you mean address?",
+		member + "{serial: s, role: master}":              `4: clusters[0].members[0].role: cannot be "master"; did you mean controlplane?`,
+		member + "{uuid: 4c4c, role: worker}":             `4: clusters[0].members[0].uuid: "4c4c" is not a UUID`,
+		member + "{address: 192.0.2.1/24, dead: true}":    "4: clusters[0].members[0].address: must be an IP address",
+		member + "&m {serial: s, dead: true}\n  - *m":     "5: clusters[0].members[1]: the machine with serial s is listed twice",
+		patch + "role: worker":                            "4: clusters[0].patches[0]: needs a body or a path",
+		patch + "path: gone.yaml":                         "5: clusters[0].patches[0].path: " + filepath.Join("testdata", "gone.yaml"),
+		patch + "path: patches":                           "5: clusters[0].patches[0].path: " + filepath.Join("testdata", "patches") + " is not a file",
+		patch + "path: a\n    body: b":                    "5: clusters[0].patches[0].path: a patch has a body or a path, not both",
+		patch + "body: {machine: {sysctl: {a: b}}}":       "5: clusters[0].patches[0].body: in the patch: ",
+		patch + "body: {machine: {token: ${secret:a}}}":   "5: quote ${secret:NAME}",
 
 		patch + "body: {machine: {token: " + secret + "}}": "5: clusters[0].patches[0].body: machine.token is a secret",
 	}

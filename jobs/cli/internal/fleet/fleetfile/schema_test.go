@@ -18,7 +18,7 @@ import (
 
 const schemaPath, manualPath = "../../../../../docs/fleet.schema.json", "../../../../../docs/fleet-file.md"
 
-func validator(t *testing.T) func(text string) error {
+func schemaCheck(t *testing.T) func(text string) error {
 	t.Helper()
 	schema, err := jsonschema.NewCompiler().Compile(schemaPath)
 	require.NoError(t, err)
@@ -61,7 +61,7 @@ func TestSchemaManualAndSampleHaveTheKeysOfTheTypes(t *testing.T) {
 
 func TestSchemaAndReaderAcceptTheExamples(t *testing.T) {
 	t.Parallel()
-	validate := validator(t)
+	validate := schemaCheck(t)
 	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(contents(t, manualPath))[1]
 
 	for _, text := range []string{example, contents(t, "testdata/fleet.yaml")} {
@@ -72,7 +72,7 @@ func TestSchemaAndReaderAcceptTheExamples(t *testing.T) {
 
 func TestSchemaAndReaderAcceptEachNameOfADisk(t *testing.T) {
 	t.Parallel()
-	validate := validator(t)
+	validate := schemaCheck(t)
 	for _, disk := range []string{"/dev/sda", "/dev/disk/by-path/pci-0000:00:02.0", "S3RIAL", `disk.transport == "nvme"`} {
 		text := "clusters: [{name: a, members: [{serial: s, role: worker, install_disk: '" + disk + "'}]}]"
 		assert.Equal(t, disk, mustRead(t, text).Clusters[0].Members[0].InstallDisk)
@@ -82,7 +82,7 @@ func TestSchemaAndReaderAcceptEachNameOfADisk(t *testing.T) {
 
 func TestSchemaAndReaderRefuseTheSameShapes(t *testing.T) {
 	t.Parallel()
-	validate := validator(t)
+	validate := schemaCheck(t)
 	for _, cluster := range []string{
 		"talosconfig: a",
 		"talos_version: latest",

@@ -15,8 +15,8 @@ const longestKey = 40
 var (
 	separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
-	// otherWords are what people write for a key or a value, and no spelling mistake.
-	otherWords = map[string][]string{
+	// synonyms are words that people write for a key or a value, and that are too different to pass for a typo.
+	synonyms = map[string][]string{
 		"members":            {"nodes", "machines", "hosts", "users"},
 		"address":            {"ip", "ipaddress", "addr"},
 		"hostname":           {"host", "name"},
@@ -40,46 +40,46 @@ var (
 	secretKeys = []string{"talosconfig", "kubeconfig", "secrets", "secret", "token", "password", "ca", "crt", "key"}
 )
 
-func (r *reader) unknownKey(key *yaml.Node, known []string, entry Place) {
+func (d *decoder) unknownKey(key *yaml.Node, known []string, entry Place) {
 	if entry.path == "" && (key.Value == "$schema" || strings.HasPrefix(key.Value, "x-")) {
 		return
 	}
 
 	message := "unknown key; the keys here are " + strings.Join(known, ", ")
-	if slices.Contains(secretKeys, bare(key.Value)) {
+	if slices.Contains(secretKeys, simplified(key.Value)) {
 		message = "a fleet file holds no secrets: give a cluster its talosconfig on its page, and write ${secret:NAME} in patches"
-	} else if meant := nearest(key.Value, known); meant != "" {
-		r.misspelt[entry.path] = true
+	} else if meant := suggestion(key.Value, known); meant != "" {
+		d.misspelt[entry.path] = true
 		message = "unknown key; did you mean " + meant + "?"
 	}
-	r.failAt(key, entry.at(shown(key.Value)), message)
+	d.failOnLine(key.Line, entry.at(printable(key.Value)), "%s", message)
 }
 
-// choose puts a value into the spelling of the choice that it names, whatever its case and hyphens.
-func (r *reader) choose(at Place, value *string, choices ...string) {
+// checkChoice accepts one of choices in any case and with any hyphens, and corrects its spelling. An empty value passes.
+func (v validator) checkChoice(at Place, value *string, choices ...string) {
 	if *value == "" {
 		return
 	}
-	if slices.Contains(choices, bare(*value)) {
-		*value = bare(*value)
-	} else if meant := nearest(*value, choices); meant != "" {
-		r.fail(at, "cannot be %.60q; did you mean %s?", *value, meant)
+	if slices.Contains(choices, simplified(*value)) {
+		*value = simplified(*value)
+	} else if meant := suggestion(*value, choices); meant != "" {
+		v.fail(at, "cannot be %.60q; did you mean %s?", *value, meant)
 	} else {
-		r.fail(at, "must be %s, not %.60q", strings.Join(choices, " or "), *value)
+		v.fail(at, "must be %s, not %.60q", strings.Join(choices, " or "), *value)
 	}
 }
 
-// nearest is the known word that was probably meant, if any.
-func nearest(word string, known []string) string {
-	if word = bare(word); len(word) > longestKey {
+// suggestion returns the known word that was probably meant, or "".
+func suggestion(word string, known []string) string {
+	if word = simplified(word); len(word) > longestKey {
 		return ""
 	}
 	best, least := "", min(len(word)/2, 3)+1
 	for _, candidate := range known {
-		if slices.Contains(otherWords[candidate], word) {
+		if slices.Contains(synonyms[candidate], word) {
 			return candidate
 		}
-		if distance := levenshtein.ComputeDistance(word, bare(candidate)); distance < least {
+		if distance := levenshtein.ComputeDistance(word, simplified(candidate)); distance < least {
 			best, least = candidate, distance
 		}
 	}
@@ -87,10 +87,10 @@ func nearest(word string, known []string) string {
 	return best
 }
 
-func bare(word string) string { return separators.Replace(strings.ToLower(word)) }
+func simplified(word string) string { return separators.Replace(strings.ToLower(word)) }
 
-// shown keeps a key short, and makes its invisible characters visible.
-func shown(key string) string {
+// printable keeps a key short, and makes its invisible characters visible.
+func printable(key string) string {
 	if runes := []rune(key); len(runes) > longestKey {
 		key = string(runes[:longestKey]) + "…"
 	}

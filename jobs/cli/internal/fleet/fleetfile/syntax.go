@@ -3,8 +3,8 @@ package fleetfile
 import (
 	"encoding/json"
 	"errors"
-	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,7 +16,7 @@ import (
 // maxExpanded bounds a file with its aliases written out, and its patches together.
 const maxExpanded = 64 << 20
 
-// limits allow for text that has grown on its way to UTF-8.
+// limits.Bytes is above maxFile, because converting a file to UTF-8 can make it longer.
 var limits = yamlguard.Limits{
 	Bytes: maxExpanded, Expanded: maxExpanded, Marks: 2_000_000, Values: 2_000_000, Entries: 100_000, Depth: 100, Documents: 100_000,
 }
@@ -34,14 +34,9 @@ var (
 	controlCode    = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f]`)
 )
 
-// parseYAML returns the mapping that is the file's one document.
+// parseYAML returns the mapping that is the file's one document, with its aliases and merge keys resolved.
 func parseYAML(text string) (*yaml.Node, *Error) {
-	var docs []*yaml.Node
-	plain := withPlainEscapes(text)
-	guard, err := limits.Open(plain)
-	if err == nil {
-		docs, err = documents(plain, guard)
-	}
+	docs, err := documents(jsonForYAMLParser(text))
 	switch {
 	case errors.Is(err, yamlguard.ErrLimit):
 		return nil, &Error{Message: "the file is too large or too deeply nested: " + err.Error()}
@@ -58,43 +53,42 @@ func parseYAML(text string) (*yaml.Node, *Error) {
 	if len(docs) > 1 {
 		return nil, &Error{Line: docs[1].Line, Message: "a fleet file is one YAML document: remove the --- above, or indent it if it is part of a patch"}
 	}
+	yamlguard.Resolve(root)
 
 	return root, nil
 }
 
-// documents leaves out the empty ones.
-func documents(text string, guard *yamlguard.Guard) ([]*yaml.Node, error) {
-	var docs []*yaml.Node
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var doc yaml.Node
-		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
-			return docs, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if err := guard.Admit(&doc); err != nil {
-			return nil, err
-		}
-		if len(doc.Content) > 0 && !isNull(doc.Content[0]) {
-			docs = append(docs, doc.Content[0])
-		}
+// documents returns the root of each document that is not empty.
+func documents(text string) (roots []*yaml.Node, err error) {
+	guard, err := limits.Open(text)
+	if err != nil {
+		return nil, err
 	}
+	for root, err := range guard.Documents(text) {
+		if err != nil {
+			return nil, err
+		}
+		roots = append(roots, root)
+	}
+
+	return roots, nil
 }
 
-// withPlainEscapes rids JSON of the escapes and tabs that the YAML parser refuses, and keeps its lines.
-func withPlainEscapes(text string) string {
+// jsonForYAMLParser replaces the escapes and tabs in JSON that the YAML parser refuses, and keeps its lines. Other text is unchanged.
+func jsonForYAMLParser(text string) string {
 	if !json.Valid([]byte(text)) {
 		return text
 	}
 
 	return jsonString.ReplaceAllStringFunc(strings.ReplaceAll(text, "\t", " "), func(quoted string) string {
 		var value string
-		_ = json.Unmarshal([]byte(quoted), &value) // the whole is valid
+		_ = json.Unmarshal([]byte(quoted), &value) // the whole text is valid JSON
 
 		return strconv.Quote(value)
 	})
 }
 
+// explainSyntax names the usual causes of a syntax error. The parser's errors have no types, so it has to read their text.
 func explainSyntax(text string, err error) *Error {
 	line, message := 1, err.Error()
 	if match := syntaxError.FindStringSubmatch(message); match != nil {
@@ -126,48 +120,31 @@ func explainSyntax(text string, err error) *Error {
 	return &Error{Line: line, Message: "not valid YAML at or below this line: " + message}
 }
 
-// otherKind names the files that get mistaken for a fleet file, so that no error goes through their secrets.
+// otherKind names the files that get mistaken for a fleet file, so that no error quotes the secrets in them.
 func otherKind(root *yaml.Node) string {
-	has := func(key string) bool { return valueOf(root, key) != nil }
+	has := map[string]bool{}
+	for pair := range slices.Chunk(root.Content, 2) {
+		has[pair[0].Value] = true
+	}
 
 	switch {
 	case root.Kind == yaml.SequenceNode:
 		return "a list"
 	case root.Kind != yaml.MappingNode:
 		return "plain text or a spreadsheet (which `import` reads)"
-	case has("sops"):
+	case has["sops"]:
 		return "a file encrypted with SOPS"
-	case has("current-context"):
+	case has["current-context"]:
 		return "a kubeconfig"
-	case has("contexts"):
+	case has["contexts"]:
 		return "a talosconfig"
-	case has("trustdinfo"):
+	case has["trustdinfo"]:
 		return "a Talos secrets bundle"
-	case has("clusterName") && (has("nodes") || has("endpoint")):
+	case has["clusterName"] && (has["nodes"] || has["endpoint"]):
 		return "talhelper's talconfig.yaml"
-	case has("machine"):
+	case has["machine"]:
 		return "a Talos machine config or patch"
 	default:
 		return ""
 	}
-}
-
-func resolved(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-
-	return node
-}
-
-func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
-
-func valueOf(mapping *yaml.Node, key string) *yaml.Node {
-	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value == key {
-			return resolved(mapping.Content[i+1])
-		}
-	}
-
-	return nil
 }

@@ -15,11 +15,11 @@ import (
 	"talos-manager/talosx/machineconfig"
 )
 
-// misread matches the text that this or an older YAML parser would take for something else, and that the encoder leaves unquoted.
-var misread = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|<<|=|[-+]?\d[\d_]*(:[0-5]?\d)+(\.\d*)?)$`)
+// ambiguous matches the text that this or an older YAML parser would take for something else, and that the encoder leaves unquoted.
+var ambiguous = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|<<|=|[-+]?\d[\d_]*(:[0-5]?\d)+(\.\d*)?)$`)
 
 // Write writes a file that Read reads back the same. It writes no patch files, and nothing
-// at all if a patch holds a secret: SecretIn tells which to leave out.
+// at all if a patch holds a secret: machineconfig.SecretIn tells which to leave out.
 func Write(w io.Writer, file *File) error {
 	for _, cluster := range file.Clusters {
 		for _, patch := range cluster.Patches {
@@ -72,11 +72,11 @@ func nodeOf(value reflect.Value) *yaml.Node {
 	}
 }
 
-// textNode writes several lines as a block, where a block can hold them faithfully.
+// textNode quotes text that would not be read back the same from a plain value or a block.
 func textNode(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 	unusual := strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
-	if unusual || strings.TrimLeft(text, " \n") != text || misread.MatchString(text) || curlyQuoted.MatchString(text) {
+	if unusual || strings.TrimLeft(text, " \n") != text || ambiguous.MatchString(text) || curlyQuoted.MatchString(text) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 
