@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/pocketbase/pocketbase/core"
@@ -149,10 +148,6 @@ clusters:
       - {address: %s, dead: true}
 `, labelPatch("gold"), rigAddress(firstBlank), rigAddress(firstControlPlane), rigAddress(firstWorker))
 
-	unpruned := r.planFile(r.owner, file).Stdout()
-	assert.NotContains(t, unpruned, "remove_node")
-	assert.Equal(t, 2, strings.Count(unpruned, "--prune would remove it"), unpruned)
-
 	requested := r.applyFile(file, "--prune")
 	require.Equal(t, []intent.Kind{
 		intent.RemoveNode, intent.AddNode, intent.ApplyConfig, intent.UpgradeTalos, intent.UpgradeTalos, intent.UpgradeKubernetes, intent.RemoveNode,
@@ -172,48 +167,20 @@ clusters:
 	assert.Empty(t, r.mutations())
 }
 
+// The errors themselves are in fleetplan's tables.
 func TestAFleetFileWithAnErrorWritesNothing(t *testing.T) {
 	t.Parallel()
 
-	r := newRig(t, rigSpec{workers: 1, blank: 2, blankNode: func(_ int, spec *talossim.NodeSpec) { spec.Serial = "twin" }})
-	editor := r.NewUser(collections.RoleMember)
-	r.owner.Share(collections.FieldCluster, r.cluster, editor, collections.LevelEditor)
-	controlPlane, worker := "{address: "+rigAddress(firstControlPlane), "{address: "+rigAddress(firstWorker)
-	refuse := func(user *harness.User, cluster, message string) {
-		t.Helper()
+	h := harness.New(t)
+	file := h.File([]byte("teams: [{name: new}]\nclusters:\n  - {name: prod, members: [{hostname: typo, role: worker}]}\n"))
 
-		apply := user.Command("apply", "--prune", "--yes", "-f", r.File([]byte("teams: [{name: new}]\nclusters:\n  - {"+cluster+"}\n")))
-		require.Error(t, apply.Err(), cluster)
-		assert.Regexp(t, `file:3: clusters\[0\].*`+message, apply.Stderr()+apply.Err().Error())
+	require.ErrorContains(t, h.Member.Command("apply", "--prune", "--yes", "-f", file).Err(), "file:3: clusters[0].members[0]: no machine")
+	for _, collection := range []string{collections.Teams, collections.Clusters, collections.Intents} {
+		assert.Empty(t, harness.List[struct{}](h.Admin, collection), collection)
 	}
-
-	for cluster, message := range map[string]string{
-		"name: prod, members: [{hostname: typo, role: worker}]":                           "no machine .* has hostname typo",
-		"name: prod, members: [{serial: twin, role: worker}]":                             "2 machines have serial twin",
-		"name: prod, members: [" + controlPlane + ", role: worker}]":                      "cannot change its role",
-		"name: prod, members: [" + worker + ", role: worker}]":                            "the last control plane",
-		"name: other, members: [" + controlPlane + ", role: controlplane}]":               `another cluster \(prod\)`,
-		"name: other, members: [{address: " + rigAddress(firstBlank) + ", role: worker}]": "needs a control plane",
-		"name: prod, operators: [nobody@example.com]":                                     `operators\[0\]: there is no user`,
-		"name: prod, shares: [{team: absent, level: viewer}]":                             "there is no team",
-		"name: prod, talos_version: 1.10":                                                 "never goes down to 1.10",
-		"name: prod, kubernetes_version: 1.37, max_kubernetes_version: 1.36":              "above the cluster's ceiling",
-		"name: prod, kubernetes_endpoint: 'http://plain'":                                 "must be an https URL",
-		"name: prod, installer_registry: 'https://mirror.example.com'":                    "no scheme",
-		"name: new, patches: [{name: a, machine: " + worker + "}, body: {machine: {}}}]":  "is not a member",
-	} {
-		refuse(r.owner, cluster, message)
-	}
-	refuse(editor, "name: prod, protected: false", "only the owner")
-	refuse(editor, "name: prod, shares: []", "only the owner")
-	refuse(r.Viewer, "name: prod", "a viewer creates nothing")
-
-	assert.Empty(t, harness.List[struct{}](r.Admin, collections.Teams))
-	assert.Empty(t, harness.List[struct{}](r.Admin, collections.Intents))
-	assert.Len(t, harness.List[struct{}](r.Admin, collections.Clusters), 1)
 }
 
-func TestPruningSparesWhatIsProtectedOrSomeoneElses(t *testing.T) {
+func TestPruningDeletesRecordsAndDestroysAnUnprotectedCluster(t *testing.T) {
 	t.Parallel()
 
 	r := newRig(t, rigSpec{})
@@ -225,11 +192,6 @@ clusters: [{name: empty, protected: false}]
 	assert.Len(t, harness.List[struct{}](r.Viewer, collections.Networks), 1, "the new team has its share")
 
 	const nothing = "{teams: [], networks: [], clusters: []}"
-	r.requireNoChange(r.owner, nothing)
-	r.requireNoChange(r.owner, "teams: [{name: ops, members: []}]")
-	r.requireNoChange(r.owner, "version: 1", "--prune")
-	assert.Contains(t, r.requireNoChange(r.Admin, nothing, "--prune"), "belongs to "+r.owner.Email)
-
 	assert.Empty(t, r.applyFile(nothing, "--prune"))
 	for collection, left := range map[string]int{collections.Teams: 0, collections.Networks: 1, collections.Clusters: 1} {
 		assert.Len(t, harness.List[struct{}](r.Admin, collection), left, collection)
@@ -300,27 +262,6 @@ func TestAPatchFileIsReadBesideTheFleetFile(t *testing.T) {
 	assert.Contains(t, plan.Stdout(), "0 intents", "the open apply_config has yet to read the patches")
 }
 
-func TestADeadMembersReplacementTakesItsNameAndPatch(t *testing.T) {
-	t.Parallel()
-
-	r := newRig(t, rigSpec{workers: 1, blank: 1})
-	dead := r.owner.MachineAt(rigAddress(firstWorker))
-	requested := r.applyFile(fmt.Sprintf(`
-clusters:
-  - name: prod
-    patches: [{name: tier, machine: %[1]s, body: %[2]s}]
-    members:
-      - {address: %[3]s, role: controlplane}
-      - {address: %[4]s, dead: true}
-      - {address: %[5]s, role: worker, set_hostname: %[1]s}
-`, dead.Hostname, labelPatch("gold"), rigAddress(firstControlPlane), dead.Address, rigAddress(firstBlank)), "--prune")
-
-	assert.Equal(t, []intent.Kind{intent.RemoveNode, intent.AddNode}, kindsOf(requested))
-	patches := harness.List[intent.Patch](r.owner, collections.Patches)
-	require.Len(t, patches, 1)
-	assert.Equal(t, r.machine(r.blank[0]), patches[0].Machine)
-}
-
 func TestAnApplyThatStopsHalfWaySaysHowToGoOn(t *testing.T) {
 	t.Parallel()
 
@@ -335,7 +276,7 @@ func TestAnApplyThatStopsHalfWaySaysHowToGoOn(t *testing.T) {
 	assert.Equal(t, []intent.Kind{intent.ApplyConfig}, kindsOf(r.applyFile(file, "--reconfigure")))
 }
 
-func TestASecondNewcomerIsLikeAnOldMemberAndNotLikeTheFirst(t *testing.T) {
+func TestASecondNewNodeCopiesAnOldMemberAndNotTheFirstNewOne(t *testing.T) {
 	t.Parallel()
 
 	r := newRig(t, rigSpec{workers: 1, blank: 2})

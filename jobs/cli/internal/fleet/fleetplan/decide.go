@@ -1,17 +1,14 @@
 package fleetplan
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"talos-manager/collections"
 	"talos-manager/jobs/cli/internal/fleet/fleetfile"
 )
 
-// Options say how far a plan goes.
+// Options are the flags that widen a plan.
 type Options struct {
 	// Prune removes what the file's lists leave out.
 	Prune bool
@@ -19,31 +16,31 @@ type Options struct {
 	Reconfigure bool
 }
 
-// decision is a plan in the making.
+// decision is the state of one call to Decide.
 type decision struct {
 	*Fleet
 	Options
 	Plan
-	file     *fleetfile.File
-	index    index
-	problems []error
-	// beforeScan excuses a reference that matches no machine yet.
+	file  *fleetfile.File
+	index machineIndex
+	errs  []*fleetfile.Error
+	// beforeScan means that a reference which matches no machine yet is not an error.
 	beforeScan bool
-	// newTeams are those that the plan creates, by their name in lower case.
-	newTeams map[string]link
-	// listed has the line at which each machine is a member.
-	listed map[string]int
+	// newTeams are the teams that the plan creates, by lower-case name.
+	newTeams map[string]lazyID
+	// listed has the member entry of each machine so far, by machine id.
+	listed map[string]fleetfile.Place
 }
 
-// Decide works out what would make the fleet as the file describes it. It reports every problem
-// that it finds, each with its line, and then returns no plan.
+// Decide returns the changes that make the fleet match a file that was read or validated. It calls no server.
+// If the file cannot be applied, it returns no plan and every error that it finds, each with its line.
 func Decide(fleet *Fleet, file *fleetfile.File, options Options) (*Plan, error) {
 	return (&decision{Fleet: fleet, file: file, Options: options}).decide()
 }
 
 func (d *decision) decide() (*Plan, error) {
 	d.Plan = Plan{Changes: []*Change{}, Notes: []string{}}
-	d.index, d.newTeams, d.listed = indexOf(d.machines), map[string]link{}, map[string]int{}
+	d.index, d.newTeams, d.listed = indexOf(d.machines), map[string]lazyID{}, map[string]fleetfile.Place{}
 
 	for _, wanted := range d.file.Teams {
 		d.decideTeam(wanted)
@@ -56,39 +53,29 @@ func (d *decision) decide() (*Plan, error) {
 	d.pruneNetworks()
 	d.pruneTeams()
 
-	if len(d.problems) > 0 {
-		slices.SortStableFunc(d.problems, func(a, b error) int { return cmp.Compare(lineOf(a), lineOf(b)) })
-
-		return nil, errors.Join(d.problems...)
+	if err := fleetfile.Join(d.errs); err != nil {
+		return nil, err
 	}
 
 	return &d.Plan, nil
 }
 
-func lineOf(problem error) int {
-	if located, ok := errors.AsType[*fleetfile.Error](problem); ok {
-		return located.Line
-	}
-
-	return 0
-}
-
 func (d *decision) refuse(at fleetfile.Place, field, format string, args ...any) {
-	d.problems = append(d.problems, at.Errorf(field, format, args...))
+	d.errs = append(d.errs, at.Errorf(field, format, args...))
 }
 
 func (d *decision) note(format string, args ...any) {
 	d.Notes = append(d.Notes, fmt.Sprintf(format, args...))
 }
 
-func (d *decision) add(change *Change) link {
+func (d *decision) add(change *Change) lazyID {
 	d.Changes = append(d.Changes, change)
 
-	return link{&change.ID}
+	return lazyID{&change.ID}
 }
 
-// removes reports whether something that the file leaves out is to go, and otherwise notes that it stays.
-func (d *decision) removes(format string, args ...any) bool {
+// shouldPrune reports whether to remove something that the file leaves out. If not, it adds a note about it.
+func (d *decision) shouldPrune(format string, args ...any) bool {
 	if !d.Prune {
 		d.note(format+" is not in the file; --prune would remove it.", args...)
 	}
@@ -101,8 +88,8 @@ var collectionOf = map[string]string{
 	"share": collections.Shares, "patch": collections.Patches,
 }
 
-// edit starts the change of a record, which is new if it has no id.
-func edit(kind, name, id string) *Change {
+// newChange starts an update of a record, or its creation if id is empty.
+func newChange(kind, name, id string) *Change {
 	change := &Change{Action: Update, Kind: kind, Name: name, ID: id, collection: collectionOf[kind], fields: fields{}}
 	if id == "" {
 		change.Action = Create
@@ -116,9 +103,9 @@ func deletion(kind, name, id string, details ...string) *Change {
 }
 
 // save adds a change unless it is empty.
-func (d *decision) save(change *Change) link {
+func (d *decision) save(change *Change) lazyID {
 	if len(change.fields) == 0 {
-		return linkTo(change.ID)
+		return knownID(change.ID)
 	}
 
 	return d.add(change)
@@ -129,7 +116,7 @@ func (c *Change) detail(format string, args ...any) {
 }
 
 func (c *Change) setName(have, want string) {
-	if want = strings.TrimSpace(want); have != want {
+	if have != want {
 		c.fields[collections.FieldName] = want
 		if c.Action == Update {
 			c.detail("name: %q -> %q", have, want)
@@ -154,7 +141,7 @@ func set[T comparable](c *Change, field string, have T, want *T) {
 	}
 }
 
-// setText is set for prose, whose line ends and final newline depend on how the file was saved.
+// setText is like set, but ignores line ends and surrounding space, which depend on how the file was saved.
 func setText(c *Change, field, have string, want *string) {
 	if want != nil && !sameText(have, *want) {
 		set(c, field, have, want)
@@ -167,14 +154,6 @@ func sameText(a, b string) bool {
 	return plain(a) == plain(b)
 }
 
-func trimmed(text *string) *string {
-	if text == nil {
-		return nil
-	}
-
-	return new(strings.TrimSpace(*text))
-}
-
 func valueOr[T any](value *T, otherwise T) T {
 	if value == nil {
 		return otherwise
@@ -183,11 +162,11 @@ func valueOr[T any](value *T, otherwise T) T {
 	return *value
 }
 
-// permit refuses a change of a team, network or cluster that the server would.
-func (d *decision) permit(at fleetfile.Place, change *Change, mayEdit bool) {
+// checkPermission refuses a change to a team, network or cluster that the server would refuse.
+func (d *decision) checkPermission(at fleetfile.Place, change *Change, mayEdit bool) {
 	switch {
 	case change.Action == Create && !d.me.mayCreate():
-		d.refuse(at, "", "there is no %s %q that you can see, and a viewer creates nothing", change.Kind, change.Name)
+		d.refuse(at, "", "there is no %s %q that you can see, and a viewer cannot create one", change.Kind, change.Name)
 	case change.Action == Update && len(change.fields) > 0 && !mayEdit:
 		d.refuse(at, "", "you may not edit the %s %q (%s)", change.Kind, change.Name, strings.Join(change.Details, "; "))
 	}

@@ -14,18 +14,18 @@ import (
 
 type exporter struct {
 	*Fleet
-	index index
+	index machineIndex
 	notes []string
 }
 
-// Export describes the fleet as it will be once its open intents are done. What a file cannot say
-// truly is left out, as a whole list so that --prune leaves it alone, and named in a note.
+// Export describes the fleet as it will be once its open intents are done. What a file cannot express is left out
+// and named in a note. The whole list is then left out, since --prune would remove what a partial list lacks.
 func Export(fleet *Fleet) (file *fleetfile.File, notes []string) {
 	e := &exporter{Fleet: fleet, index: indexOf(fleet.machines)}
 	file = &fleetfile.File{}
 
 	for _, have := range e.teams {
-		if len(named(e.teams, have.Name)) > 1 {
+		if len(withName(e.teams, have.Name)) > 1 {
 			e.omit("A team "+have.Name, "another has the same name")
 		} else {
 			file.Teams = append(file.Teams, fleetfile.Team{Name: have.Name, Members: e.userNames(have.Members)})
@@ -75,7 +75,7 @@ func (e *exporter) shareList(parent owned) []fleetfile.Share {
 		entry := fleetfile.Share{Level: have.Level}
 		if have.User != "" {
 			entry.User = e.userName(have.User)
-		} else if entry.Team = e.teamName(have.Team); len(named(e.teams, entry.Team)) != 1 {
+		} else if entry.Team = e.teamName(have.Team); len(withName(e.teams, entry.Team)) != 1 {
 			e.omit("The list of shares of "+parent.Name, "several teams are called "+entry.Team)
 
 			return nil
@@ -90,8 +90,8 @@ func (e *exporter) shareList(parent owned) []fleetfile.Share {
 }
 
 func (e *exporter) cluster(have cluster) fleetfile.Cluster {
-	members := where(e.membersOf(have.ID), func(m machine) bool { return m.Status != collections.Leaving })
-	running := have.outlook(members, e.intentsOf(have.ID), func(string) bool { return false })
+	members := filter(e.membersOf(have.ID), func(m machine) bool { return m.Status != collections.Leaving })
+	running := have.expectedVersions(members, e.intentsOf(have.ID), func(string) bool { return false })
 
 	return fleetfile.Cluster{
 		Name: have.Name, Description: unlessZero(have.Description), Site: unlessZero(have.Site),
@@ -107,7 +107,7 @@ func (e *exporter) cluster(have cluster) fleetfile.Cluster {
 	}
 }
 
-func (e *exporter) version(field string, have cluster, running spread) *string {
+func (e *exporter) version(field string, have cluster, running versionSet) *string {
 	if len(running) == 1 {
 		return &running[0]
 	}
@@ -144,7 +144,7 @@ func (e *exporter) patchList(have cluster, members []machine) []fleetfile.Patch 
 	for _, p := range e.patchesOf(have.ID) {
 		entry := fleetfile.Patch{Name: p.Name, Role: p.Role, Body: p.Body}
 		if p.Machine != "" {
-			m, stays := first(members, func(m machine) bool { return m.ID == p.Machine })
+			m, stays := find(members, func(m machine) bool { return m.ID == p.Machine })
 			if !stays {
 				continue
 			}

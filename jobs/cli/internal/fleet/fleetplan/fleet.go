@@ -1,5 +1,6 @@
 // Package fleetplan compares a fleet file with a server's records, and writes the difference as
-// records and intents. It dials no node: runners carry the intents out.
+// records and intents. It runs in the plan, apply and export commands: Load reads the server, Decide
+// and Export are pure, and Plan.Apply writes. It dials no node, since runners carry out the intents.
 package fleetplan
 
 import (
@@ -25,7 +26,7 @@ type Fleet struct {
 	machines []machine
 	shares   []share
 	patches  []patch
-	intents  []request
+	intents  []intentRecord
 }
 
 type user struct {
@@ -33,7 +34,7 @@ type user struct {
 	Email   string `json:"email"`
 	Role    string `json:"role"`
 	Service bool   `json:"service"`
-	// Collection tells a dashboard superuser, who has no role, from a user.
+	// Collection is "_superusers" for a dashboard superuser, who has no role.
 	Collection string `json:"collectionName"`
 }
 
@@ -43,7 +44,7 @@ func (u user) isAdmin() bool {
 
 func (u user) mayCreate() bool { return u.isAdmin() || u.Role == collections.RoleMember }
 
-// owned is a team, network or cluster. Teams have no Access.
+// owned is the common part of a team, network or cluster. Access is the caller's level, and is empty for a team.
 type owned struct {
 	client.Named
 	Owner  string `json:"owner"`
@@ -82,11 +83,11 @@ type cluster struct {
 	CAFingerprint         string                    `json:"ca_fingerprint"`
 	KubernetesVersion     string                    `json:"kubernetes_version"`
 	LastSynced            string                    `json:"last_synced"`
-	Sightings             []sighting                `json:"members"`
+	SyncedMembers         []syncedMember            `json:"members"`
 }
 
-// sighting is what the last sync saw of a member.
-type sighting struct {
+// syncedMember is what the last sync saw of a member.
+type syncedMember struct {
 	Machine        string `json:"machine"`
 	KubeletVersion string `json:"kubelet_version"`
 }
@@ -133,8 +134,8 @@ type patch struct {
 	Updated string `json:"updated"`
 }
 
-// request is an intent. Its dates, like all of the server's, sort as text.
-type request struct {
+// intentRecord is an intent as the server lists it. Its dates, like all of the server's, sort as text.
+type intentRecord struct {
 	client.Record
 	Kind     intent.Kind  `json:"kind"`
 	Cluster  string       `json:"cluster"`
@@ -153,7 +154,7 @@ type request struct {
 	Finished string `json:"finished"`
 }
 
-func (r request) String() string { return fmt.Sprintf("%s %s (%s)", r.Kind, r.ID, r.State) }
+func (r intentRecord) String() string { return fmt.Sprintf("%s %s (%s)", r.Kind, r.ID, r.State) }
 
 // Load reads all that the client's user may see.
 func Load(ctx context.Context, api *client.Client) (*Fleet, error) {
@@ -162,11 +163,11 @@ func Load(ctx context.Context, api *client.Client) (*Fleet, error) {
 		return nil, err
 	}
 
-	// Intents come first: one that ends meanwhile then counts as open, and is not requested again.
+	// Intents are read first, so that one which ends during the load still counts as open, and is not requested again.
 	for _, load := range []func(context.Context, *client.Client) error{
-		into(&f.intents, collections.Intents), into(&f.users, collections.Users), into(&f.teams, collections.Teams),
-		into(&f.networks, collections.Networks), into(&f.clusters, collections.Clusters), into(&f.machines, collections.Machines),
-		into(&f.shares, collections.Shares), into(&f.patches, collections.Patches),
+		loadInto(&f.intents, collections.Intents), loadInto(&f.users, collections.Users), loadInto(&f.teams, collections.Teams),
+		loadInto(&f.networks, collections.Networks), loadInto(&f.clusters, collections.Clusters), loadInto(&f.machines, collections.Machines),
+		loadInto(&f.shares, collections.Shares), loadInto(&f.patches, collections.Patches),
 	} {
 		if err := load(ctx, api); err != nil {
 			return nil, err
@@ -176,7 +177,7 @@ func Load(ctx context.Context, api *client.Client) (*Fleet, error) {
 	sortByName(f.teams)
 	sortByName(f.networks)
 	sortByName(f.clusters)
-	slices.SortStableFunc(f.intents, func(a, b request) int { return strings.Compare(a.Created, b.Created) })
+	slices.SortStableFunc(f.intents, func(a, b intentRecord) int { return strings.Compare(a.Created, b.Created) })
 	slices.SortStableFunc(f.patches, func(a, b patch) int { return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Role, b.Role)) })
 	slices.SortStableFunc(f.machines, func(a, b machine) int {
 		return cmp.Or(strings.Compare(a.Role, b.Role), strings.Compare(a.label(), b.label()))
@@ -185,7 +186,7 @@ func Load(ctx context.Context, api *client.Client) (*Fleet, error) {
 	return f, nil
 }
 
-func into[T client.Listable](records *[]T, collection string) func(context.Context, *client.Client) error {
+func loadInto[T client.Listable](records *[]T, collection string) func(context.Context, *client.Client) error {
 	return func(ctx context.Context, api *client.Client) (err error) {
 		if *records, err = client.List[T](ctx, api, collection, ""); err != nil {
 			return fmt.Errorf("read the %s: %w", collection, err)
@@ -202,23 +203,23 @@ func sortByName[T hasOwner](records []T) {
 }
 
 func (f *Fleet) membersOf(clusterID string) []machine {
-	return where(f.machines, func(m machine) bool { return clusterID != "" && m.Cluster == clusterID })
+	return filter(f.machines, func(m machine) bool { return clusterID != "" && m.Cluster == clusterID })
 }
 
-func (f *Fleet) intentsOf(clusterID string) []request {
-	return where(f.intents, func(r request) bool { return r.Cluster == clusterID })
+func (f *Fleet) intentsOf(clusterID string) []intentRecord {
+	return filter(f.intents, func(r intentRecord) bool { return r.Cluster == clusterID })
 }
 
 func (f *Fleet) patchesOf(clusterID string) []patch {
-	return where(f.patches, func(p patch) bool { return p.Cluster == clusterID })
+	return filter(f.patches, func(p patch) bool { return p.Cluster == clusterID })
 }
 
 // sharesOf lists the shares of a network or cluster.
 func (f *Fleet) sharesOf(id string) []share {
-	return where(f.shares, func(s share) bool { return id != "" && (s.Network == id || s.Cluster == id) })
+	return filter(f.shares, func(s share) bool { return id != "" && (s.Network == id || s.Cluster == id) })
 }
 
-func where[T any](items []T, keep func(T) bool) []T {
+func filter[T any](items []T, keep func(T) bool) []T {
 	var kept []T
 	for _, item := range items {
 		if keep(item) {
@@ -229,8 +230,8 @@ func where[T any](items []T, keep func(T) bool) []T {
 	return kept
 }
 
-// first returns the zero value if nothing matches.
-func first[T any](items []T, matches func(T) bool) (item T, found bool) {
+// find returns the first match, or else the zero value.
+func find[T any](items []T, matches func(T) bool) (item T, found bool) {
 	if i := slices.IndexFunc(items, matches); i >= 0 {
 		return items[i], true
 	}
@@ -238,8 +239,8 @@ func first[T any](items []T, matches func(T) bool) (item T, found bool) {
 	return item, false
 }
 
-func named[T hasOwner](records []T, name string) []T {
-	return where(records, func(record T) bool { return sameName(record.base().Name, name) })
+func withName[T hasOwner](records []T, name string) []T {
+	return filter(records, func(record T) bool { return sameName(record.base().Name, name) })
 }
 
 func sameName(a, b string) bool { return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b)) }

@@ -13,12 +13,12 @@ import (
 )
 
 func (d *decision) decideNetworks() {
-	// The server checks each write for overlaps, so this follows the networks from one write to the next.
-	standing := slices.Clone(d.networks)
+	// The server checks each write for overlaps, so current follows the networks from one write to the next.
+	current := slices.Clone(d.networks)
 
 	for _, wanted := range d.file.Networks {
 		isSame := func(n network) bool { return sameName(n.Name, wanted.Name) }
-		have, exists := first(d.networks, isSame)
+		have, exists := find(d.networks, isSame)
 		if !exists {
 			have.Port = talosx.DefaultPort
 			if wanted.CIDR == nil {
@@ -26,22 +26,22 @@ func (d *decision) decideNetworks() {
 			}
 		}
 
-		change := edit("network", wanted.Name, have.ID)
+		change := newChange("network", wanted.Name, have.ID)
 		change.setName(have.Name, wanted.Name)
 		set(change, collections.FieldCIDR, have.CIDR, wanted.CIDR)
 		set(change, collections.FieldPort, have.Port, wanted.Port)
-		set(change, collections.FieldSite, have.Site, trimmed(wanted.Site))
+		set(change, collections.FieldSite, have.Site, wanted.Site)
 		setText(change, collections.FieldDescription, have.Description, wanted.Description)
-		d.permit(wanted.Place, change, have.isEditor())
+		d.checkPermission(wanted.Place, change, have.isEditor())
 
 		next := have
-		next.CIDR, next.Port, next.Site = valueOr(wanted.CIDR, have.CIDR), valueOr(wanted.Port, have.Port), valueOr(trimmed(wanted.Site), have.Site)
-		next.Name, standing = wanted.Name, slices.DeleteFunc(standing, isSame)
-		if other, found := first(standing, next.overlaps); found {
+		next.CIDR, next.Port, next.Site = valueOr(wanted.CIDR, have.CIDR), valueOr(wanted.Port, have.Port), valueOr(wanted.Site, have.Site)
+		next.Name, current = wanted.Name, slices.DeleteFunc(current, isSame)
+		if other, found := find(current, next.overlaps); found {
 			d.refuse(wanted.Place, "cidr", "%s overlaps the network %q (%s) on the same port and site; a network is known by its name, so rename one on the server first",
 				next.CIDR, other.Name, other.CIDR)
 		}
-		standing = append(standing, next)
+		current = append(current, next)
 		if exists {
 			d.noteUncovered(have, next)
 		}
@@ -76,7 +76,7 @@ func (n network) overlaps(other network) bool {
 }
 
 // DecideNetworks plans only the file's teams and networks, and removes nothing. It checks the
-// whole file as Decide does, but for the machines that a scan has yet to find.
+// whole file as Decide does, except that it allows for machines that no scan has found yet.
 func DecideNetworks(fleet *Fleet, file *fleetfile.File, options Options) (*Plan, error) {
 	if _, err := (&decision{Fleet: fleet, file: file, Options: options, beforeScan: true}).decide(); err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func Scan(ctx context.Context, api *client.Client, file *fleetfile.File, startin
 		return err
 	}
 	for _, wanted := range file.Networks {
-		for _, have := range named(networks, wanted.Name) {
+		for _, have := range withName(networks, wanted.Name) {
 			if have.Site != "" || !have.isEditor() {
 				continue
 			}

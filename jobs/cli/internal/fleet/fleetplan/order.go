@@ -7,7 +7,7 @@ import (
 	"talos-manager/collections/intent"
 )
 
-// stage is an intent's place in the safe order.
+// stage is an intent's place in the order in which a cluster is changed. Kinds that a file never requests are unordered.
 type stage int
 
 const (
@@ -26,32 +26,32 @@ var stages = map[intent.Kind]stage{
 	intent.UpgradeTalos: upgradingTalos, intent.UpgradeKubernetes: upgradingKubernetes, intent.RemoveNode: removing,
 }
 
-func (r request) stage() stage {
-	if r.Kind == intent.RemoveNode && r.Params.Dead {
+func (r intentRecord) stage() stage {
+	if r.Kind.Traits().RemovesMachine && r.Params.Dead {
 		return removingDead
 	}
 
 	return stages[r.Kind]
 }
 
-func (r request) isOpen() bool { return r.State.Open() }
+func (r intentRecord) isOpen() bool { return r.State.Open() }
 
-// holder is the open intent that has the machine, if there is one.
-func (c *clusterDecision) holder(machineID string) (request, bool) {
-	return first(c.requests, func(r request) bool { return r.isOpen() && slices.Contains(r.Machines, machineID) })
+// openIntentFor returns the open intent that names the machine, if there is one.
+func (c *clusterDecision) openIntentFor(machineID string) (intentRecord, bool) {
+	return find(c.clusterIntents, func(r intentRecord) bool { return r.isOpen() && slices.Contains(r.Machines, machineID) })
 }
 
-// request adds an intent that waits for the plan's last one, and for the open ones that are not
-// later in the order. So the removal of a dead node does not wait for the upgrade that it has stalled.
+// request adds an intent that waits for the plan's previous one, and for the open ones of the same or an earlier stage.
+// It must not wait for later stages: removing a dead node would wait for the upgrade that the node has stalled.
 func (c *clusterDecision) request(at stage, kind intent.Kind, machineID string, params any, name string) *Change {
-	after := []link{}
-	for _, open := range where(c.requests, request.isOpen) {
+	after := []lazyID{}
+	for _, open := range filter(c.clusterIntents, intentRecord.isOpen) {
 		if open.stage() != unordered && open.stage() <= at {
-			after = append(after, linkTo(open.ID))
+			after = append(after, knownID(open.ID))
 		}
 	}
 	if c.last != nil {
-		after = append(after, link{&c.last.ID})
+		after = append(after, lazyID{&c.last.ID})
 	}
 
 	c.last = intentFor(c.saved, kind, params, name)
@@ -61,7 +61,7 @@ func (c *clusterDecision) request(at stage, kind intent.Kind, machineID string, 
 	return c.last
 }
 
-func intentFor(cluster link, kind intent.Kind, params any, name string) *Change {
+func intentFor(cluster lazyID, kind intent.Kind, params any, name string) *Change {
 	return &Change{Action: Request, Kind: string(kind), Name: name, collection: collections.Intents, fields: fields{
 		collections.FieldKind: kind, collections.FieldCluster: cluster, collections.FieldParams: params,
 	}}

@@ -12,13 +12,13 @@ import (
 	"talos-manager/talosx/machineconfig"
 )
 
-// patchEdit is a patch as it is to be. Its change is nil if it is so already.
+// patchEdit is a patch as the file wants it. Its change is nil if the stored patch is the same.
 type patchEdit struct {
 	patch
 	change *Change
 }
 
-func (p patch) reaches(m machine) bool {
+func (p patch) appliesTo(m machine) bool {
 	return p.Machine == m.ID || p.Machine == "" && (p.Role == "" || p.Role == m.Role)
 }
 
@@ -28,7 +28,7 @@ func (p patch) isSame(other patch) bool {
 
 func (c *clusterDecision) patchTitle(p patch) string {
 	title := fmt.Sprintf("%s of cluster %s", p.Name, c.wanted.Name)
-	if m, found := first(c.machines, func(m machine) bool { return m.ID == p.Machine }); found {
+	if m, found := find(c.machines, func(m machine) bool { return m.ID == p.Machine }); found {
 		return title + " for " + m.label()
 	} else if p.Role != "" {
 		return title + " for each " + p.Role
@@ -57,7 +57,7 @@ func (c *clusterDecision) readPatches() []patchEdit {
 		if slices.ContainsFunc(edits, func(e patchEdit) bool { return e.isSame(next) }) {
 			c.refuse(entry.Place, "name", "another patch for the same nodes has that name")
 		}
-		have, exists := first(extra, next.isSame)
+		have, exists := find(extra, next.isSame)
 		extra = slices.DeleteFunc(extra, next.isSame)
 		if exists && sameText(have.Body, next.Body) {
 			edits = append(edits, patchEdit{patch: have})
@@ -65,13 +65,13 @@ func (c *clusterDecision) readPatches() []patchEdit {
 			continue
 		}
 		if !exists && c.have.ID != "" && !c.me.mayCreate() {
-			c.refuse(entry.Place, "", "a viewer creates no patches")
+			c.refuse(entry.Place, "", "a viewer cannot create patches")
 		}
 		edits = append(edits, patchEdit{next, c.patchChange(have, next)})
 	}
 
 	for _, have := range extra {
-		if !c.goesWithMachine(have) && !c.isKept(have) && c.removes("The patch %s", c.patchTitle(have)) {
+		if !c.isForLeavingMachine(have) && !c.isForFormerMember(have) && c.shouldPrune("The patch %s", c.patchTitle(have)) {
 			c.add(deletion("patch", c.patchTitle(have), have.ID, "the nodes keep what it has set"))
 		}
 	}
@@ -81,7 +81,7 @@ func (c *clusterDecision) readPatches() []patchEdit {
 
 func (c *clusterDecision) readPatch(entry fleetfile.Patch) (patch, bool) {
 	next := patch{Role: entry.Role, Body: entry.Body}
-	next.Name = strings.TrimSpace(entry.Name)
+	next.Name = entry.Name
 	if entry.Machine == nil {
 		return next, true
 	}
@@ -95,9 +95,9 @@ func (c *clusterDecision) readPatch(entry fleetfile.Patch) (patch, bool) {
 	m, found := c.findMachine(entry.Place, "machine", *entry.Machine)
 	next.Machine = m.ID
 	switch {
-	case !found || c.goesWithMachine(next):
+	case !found || c.isForLeavingMachine(next):
 		return next, false
-	case !c.roster.isJoining(m.ID) && (m.Cluster == "" || m.Cluster != c.have.ID):
+	case !c.membership.isJoining(m.ID) && (m.Cluster == "" || m.Cluster != c.have.ID):
 		c.refuse(entry.Place, "machine", "%s is not a member of the cluster %q", m.label(), c.wanted.Name)
 
 		return next, false
@@ -106,38 +106,38 @@ func (c *clusterDecision) readPatch(entry fleetfile.Patch) (patch, bool) {
 	}
 }
 
-// futureMembers have the hostnames that they are to get. A patch is for one of them, even
-// where a dead member or another cluster's has the same name.
+// futureMembers returns the members as they will be, with their new hostnames. A patch's machine is looked
+// up among them first, since a dead member or a machine of another cluster may have the same hostname.
 func (c *clusterDecision) futureMembers() []machine {
-	future := where(c.members, func(m machine) bool { return m.Status != collections.Leaving && !c.roster.isLeaving(m.ID) })
-	for _, m := range c.roster.joining {
+	future := filter(c.members, func(m machine) bool { return m.Status != collections.Leaving && !c.membership.isDead(m.ID) })
+	for _, m := range c.membership.joining {
 		future = append(future, m.machine)
 	}
 	for i, m := range future {
-		if c.roster.isJoining(m.ID) || m.Status == collections.Pending {
-			future[i].Hostname = cmp.Or(c.roster.hostnames[m.ID], m.Hostname)
+		if c.membership.isJoining(m.ID) || m.Status == collections.Pending {
+			future[i].Hostname = cmp.Or(c.membership.hostnames[m.ID], m.Hostname)
 		}
 	}
 
 	return future
 }
 
-// goesWithMachine reports whether the patch is for a machine that is dead or on its way out.
-func (c *clusterDecision) goesWithMachine(p patch) bool {
-	holder, _ := c.holder(p.Machine)
+// isForLeavingMachine reports whether the patch is for a machine that is dead or being removed.
+func (c *clusterDecision) isForLeavingMachine(p patch) bool {
+	open, _ := c.openIntentFor(p.Machine)
 
-	return holder.Kind == intent.RemoveNode || c.roster.isLeaving(p.Machine)
+	return open.Kind.Traits().RemovesMachine || c.membership.isDead(p.Machine)
 }
 
-// isKept reports whether the patch is for a machine that has left the cluster and is not to return. No node gets it.
-func (c *clusterDecision) isKept(p patch) bool {
+// isForFormerMember reports whether the patch is for a machine that has left the cluster and is not to return. No node gets it.
+func (c *clusterDecision) isForFormerMember(p patch) bool {
 	isMember := slices.ContainsFunc(c.machines, func(m machine) bool { return m.ID == p.Machine && m.Cluster == c.have.ID })
 
-	return p.Machine != "" && !isMember && !c.roster.isJoining(p.Machine)
+	return p.Machine != "" && !isMember && !c.membership.isJoining(p.Machine)
 }
 
 func (c *clusterDecision) patchChange(have, next patch) *Change {
-	change := edit("patch", c.patchTitle(next), have.ID)
+	change := newChange("patch", c.patchTitle(next), have.ID)
 	change.fields[collections.FieldBody] = next.Body
 	if change.Action == Create {
 		change.fields[collections.FieldCluster], change.fields[collections.FieldName] = c.saved, next.Name
@@ -157,9 +157,10 @@ func (c *clusterDecision) patchChange(have, next patch) *Change {
 	return change
 }
 
-func (c *clusterDecision) savePatches(edits []patchEdit, now func(machineID string) bool) {
+// savePatches adds the changes of the patches for which isDue is true. The id is empty unless a patch is for one machine.
+func (c *clusterDecision) savePatches(edits []patchEdit, isDue func(machineID string) bool) {
 	for _, e := range edits {
-		if e.change != nil && now(e.Machine) {
+		if e.change != nil && isDue(e.Machine) {
 			c.add(e.change)
 		}
 	}
@@ -169,9 +170,9 @@ func (c *clusterDecision) savePatches(edits []patchEdit, now func(machineID stri
 func (c *clusterDecision) requestConfiguration(edits []patchEdit) {
 	var due []string
 	for _, e := range edits {
-		lacking := where(c.members, func(m machine) bool {
-			return e.reaches(m) && m.Status != collections.Leaving && !c.roster.isLeaving(m.ID) &&
-				!slices.ContainsFunc(c.requests, func(r request) bool { return r.State != intent.Cancelled && r.delivers(e, m) })
+		lacking := filter(c.members, func(m machine) bool {
+			return e.appliesTo(m) && m.Status != collections.Leaving && !c.membership.isDead(m.ID) &&
+				!slices.ContainsFunc(c.clusterIntents, func(r intentRecord) bool { return r.State != intent.Cancelled && r.delivers(e, m) })
 		})
 
 		switch {
@@ -183,7 +184,7 @@ func (c *clusterDecision) requestConfiguration(edits []patchEdit) {
 		case c.Reconfigure:
 			due = append(due, "for the patch "+e.Name+", which no intent has applied")
 		default:
-			c.note("No intent has applied the patch %s to %s; --reconfigure would request that.", c.patchTitle(e.patch), some(lacking, machine.label))
+			c.note("No intent has applied the patch %s to %s; --reconfigure would request that.", c.patchTitle(e.patch), listFew(lacking, machine.label))
 		}
 	}
 	if len(due) > 0 {
@@ -191,24 +192,23 @@ func (c *clusterDecision) requestConfiguration(edits []patchEdit) {
 	}
 }
 
-func (r request) configures(m machine) bool {
-	switch r.Kind {
-	case intent.ApplyConfig:
-		return cmp.Or(r.Machine, m.ID) == m.ID
-	case intent.AddNode, intent.CreateCluster:
-		return slices.Contains(r.Machines, m.ID)
-	default:
-		return false
+func (r intentRecord) configures(m machine) bool {
+	traits := r.Kind.Traits()
+	if traits.AddsMachines {
+		return traits.AppliesPatches && slices.Contains(r.Machines, m.ID)
 	}
+
+	return traits.AppliesPatches && cmp.Or(r.Machine, m.ID) == m.ID
 }
 
-// delivers goes by the start, since an intent reads the patches for the last time then.
-func (r request) delivers(e patchEdit, m machine) bool {
+// delivers reports whether the intent gives, or gave, m this version of the patch.
+// An intent reads the patches for the last time when it starts.
+func (r intentRecord) delivers(e patchEdit, m machine) bool {
 	return r.configures(m) && (r.isOpen() && r.Started == "" || e.change == nil && r.Started >= e.Updated)
 }
 
 func (c *clusterDecision) wasCancelled(p patch, lacking []machine) bool {
-	return slices.ContainsFunc(c.requests, func(r request) bool {
+	return slices.ContainsFunc(c.clusterIntents, func(r intentRecord) bool {
 		return r.Kind == intent.ApplyConfig && r.State == intent.Cancelled && r.Updated >= p.Updated && slices.ContainsFunc(lacking, r.configures)
 	})
 }

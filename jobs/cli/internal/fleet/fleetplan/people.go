@@ -11,7 +11,7 @@ import (
 
 func (d *decision) decideTeam(wanted fleetfile.Team) {
 	var have team
-	if found := named(d.teams, wanted.Name); len(found) > 1 {
+	if found := withName(d.teams, wanted.Name); len(found) > 1 {
 		d.refuse(wanted.Place, "name", "%d teams are called %q; rename all but one", len(found), wanted.Name)
 
 		return
@@ -19,10 +19,10 @@ func (d *decision) decideTeam(wanted fleetfile.Team) {
 		have = found[0]
 	}
 
-	change := edit("team", wanted.Name, have.ID)
+	change := newChange("team", wanted.Name, have.ID)
 	change.setName(have.Name, wanted.Name)
 	d.setPeople(change, wanted.Place, collections.FieldMembers, have.Members, wanted.Members)
-	d.permit(wanted.Place, change, d.me.isAdmin() || have.Owner == d.me.ID)
+	d.checkPermission(wanted.Place, change, d.me.isAdmin() || have.Owner == d.me.ID)
 	if saved := d.save(change); have.ID == "" {
 		d.newTeams[strings.ToLower(wanted.Name)] = saved
 	}
@@ -49,7 +49,7 @@ func (d *decision) setPeople(change *Change, at fleetfile.Place, field string, h
 	for _, id := range have {
 		switch {
 		case slices.Contains(ids, id):
-		case d.removes("%s, one of the %s of the %s %s,", d.userName(id), field, change.Kind, change.Name):
+		case d.shouldPrune("%s, one of the %s of the %s %s,", d.userName(id), field, change.Kind, change.Name):
 			change.detail("%s: remove %s", field, d.userName(id))
 		default:
 			ids = append(ids, id)
@@ -60,15 +60,15 @@ func (d *decision) setPeople(change *Change, at fleetfile.Place, field string, h
 	}
 }
 
-// decideShares shares the network or cluster that parent saves.
-func (d *decision) decideShares(at fleetfile.Place, parent *Change, saved link, isOwner bool, wanted []fleetfile.Share) {
+// decideShares changes the shares of the network or cluster that parent creates or updates.
+func (d *decision) decideShares(at fleetfile.Place, parent *Change, saved lazyID, isOwner bool, wanted []fleetfile.Share) {
 	if wanted == nil {
 		return
 	}
 	extra, before := d.sharesOf(parent.ID), len(d.Changes)
 	title := func(grantee string) string { return fmt.Sprintf("of %s %s with %s", parent.Kind, parent.Name, grantee) }
 
-	lines := map[string]int{}
+	listed := map[string]fleetfile.Place{}
 	for _, entry := range wanted {
 		field, grantee, err := d.granteeOf(entry)
 		if err != nil {
@@ -77,16 +77,16 @@ func (d *decision) decideShares(at fleetfile.Place, parent *Change, saved link, 
 			continue
 		}
 		id := *grantee.id
-		if line, twice := lines[id]; twice && id != "" {
-			d.refuse(entry.Place, field, "the share at line %d is with the same %s", line, field)
+		if other, twice := listed[id]; twice && id != "" {
+			d.refuse(entry.Place, field, "the share %s is with the same %s", other.Where(), field)
 		}
-		lines[id] = entry.Line()
+		listed[id] = entry.Place
 
 		isSame := func(s share) bool { return id != "" && (s.User == id || s.Team == id) }
-		have, _ := first(extra, isSame)
+		have, _ := find(extra, isSame)
 		extra = slices.DeleteFunc(extra, isSame)
 
-		change := edit("share", title(field+" "+entry.User+entry.Team), have.ID)
+		change := newChange("share", title(field+" "+entry.User+entry.Team), have.ID)
 		set(change, collections.FieldLevel, have.Level, &entry.Level)
 		if change.Action == Create {
 			change.fields[parent.Kind], change.fields[field] = saved, grantee
@@ -98,7 +98,7 @@ func (d *decision) decideShares(at fleetfile.Place, parent *Change, saved link, 
 		if have.User != "" {
 			name = title("user " + d.userName(have.User))
 		}
-		if d.removes("The share %s", name) {
+		if d.shouldPrune("The share %s", name) {
 			d.add(deletion("share", name, have.ID))
 		}
 	}
@@ -108,21 +108,21 @@ func (d *decision) decideShares(at fleetfile.Place, parent *Change, saved link, 
 	case !isOwner:
 		d.refuse(at, "shares", "only the owner of the %s %q, or an admin, changes its shares", parent.Kind, parent.Name)
 	case !d.me.mayCreate() && slices.ContainsFunc(changes, func(c *Change) bool { return c.Action == Create }):
-		d.refuse(at, "shares", "a viewer creates no shares")
+		d.refuse(at, "shares", "a viewer cannot create shares")
 	}
 }
 
-func (d *decision) granteeOf(entry fleetfile.Share) (field string, grantee link, err error) {
+func (d *decision) granteeOf(entry fleetfile.Share) (field string, grantee lazyID, err error) {
 	if entry.User != "" {
 		person, err := d.findUser(entry.User)
 
-		return collections.FieldUser, linkTo(person.ID), err
+		return collections.FieldUser, knownID(person.ID), err
 	}
 
 	grantee, isNew := d.newTeams[strings.ToLower(entry.Team)]
-	switch found := named(d.teams, entry.Team); {
+	switch found := withName(d.teams, entry.Team); {
 	case len(found) == 1:
-		grantee = linkTo(found[0].ID)
+		grantee = knownID(found[0].ID)
 	case len(found) > 1:
 		err = fmt.Errorf("%d teams are called %q; rename all but one", len(found), entry.Team)
 	case !isNew:

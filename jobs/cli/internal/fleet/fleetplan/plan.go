@@ -26,7 +26,7 @@ const (
 type Plan struct {
 	// Changes are in the order in which they are written.
 	Changes []*Change `json:"changes"`
-	// Notes tell of what is left as it is.
+	// Notes describe what the plan leaves as it is.
 	Notes []string `json:"notes"`
 }
 
@@ -44,17 +44,18 @@ type Change struct {
 	fields     fields
 }
 
+// fields are the values to write, by field name.
 type fields = map[string]any
 
-// link stands for the id of a record, which an earlier change may have yet to create.
-type link struct{ id *string }
+// lazyID points to the id of a record, which is not known until an earlier change has created it.
+type lazyID struct{ id *string }
 
-func linkTo(id string) link { return link{&id} }
+func knownID(id string) lazyID { return lazyID{&id} }
 
-// MarshalJSON is called as the change that holds the link is written.
-func (l link) MarshalJSON() ([]byte, error) { return json.Marshal(*l.id) }
+// MarshalJSON reads the id at the moment when the change that uses it is written.
+func (l lazyID) MarshalJSON() ([]byte, error) { return json.Marshal(*l.id) }
 
-// Apply writes the changes in order, tells done of each, and stops at the first that fails.
+// Apply writes the changes in order, calls done after each, and stops at the first that fails.
 func (p *Plan) Apply(ctx context.Context, api *client.Client, done func(*Change)) error {
 	for i, change := range p.Changes {
 		if err := change.write(ctx, api); err != nil {
@@ -67,7 +68,8 @@ func (p *Plan) Apply(ctx context.Context, api *client.Client, done func(*Change)
 	return nil
 }
 
-// flagToResume covers a patch that is saved while its apply_config is not, and so looks like one saved by hand.
+// flagToResume returns the flag that the next apply needs. A patch that was saved without
+// its apply_config looks like one saved by hand, which only --reconfigure applies.
 func (p *Plan) flagToResume(written int) string {
 	isPatch := func(c *Change) bool { return c.collection == collections.Patches }
 	configures := func(c *Change) bool { return c.Kind == string(intent.ApplyConfig) }

@@ -8,10 +8,10 @@ import (
 	"talos-manager/jobs/cli/internal/fleet/fleetfile"
 )
 
-// unlisted returns the caller's own records that a list leaves out. Those of others are no
-// business of this file, even for an admin.
+// unlisted returns the caller's own records that a list leaves out. Other people's
+// records are never pruned, even by an admin. A list that the file omits leaves out nothing.
 func unlisted[T hasOwner, E any](d *decision, kind string, records []T, list []E, name func(E) string) []T {
-	return where(records, func(record T) bool {
+	return filter(records, func(record T) bool {
 		have := record.base()
 		if list == nil || slices.ContainsFunc(list, func(entry E) bool { return sameName(name(entry), have.Name) }) {
 			return false
@@ -26,23 +26,23 @@ func unlisted[T hasOwner, E any](d *decision, kind string, records []T, list []E
 
 func (d *decision) pruneClusters() {
 	for _, have := range unlisted(d, "cluster", d.clusters, d.file.Clusters, func(c fleetfile.Cluster) string { return c.Name }) {
-		open, members := where(d.intentsOf(have.ID), request.isOpen), d.membersOf(have.ID)
+		open, members := filter(d.intentsOf(have.ID), intentRecord.isOpen), d.membersOf(have.ID)
 
 		switch {
 		case have.Protected:
 			d.note("The cluster %s is not in the file, and stays: it is protected.", have.Name)
 		case len(open) > 0:
 			d.note("The cluster %s is not in the file, and stays while the intent %s is open.", have.Name, open[0])
-		case !d.removes("The cluster %s", have.Name):
+		case !d.shouldPrune("The cluster %s", have.Name):
 		case len(members) == 0:
 			d.add(deletion("cluster", have.Name, have.ID, "it has no machines; its talosconfig and patches are erased"))
 		case !d.me.mayCreate():
 			d.refuse(d.file.Place, "clusters", "a viewer cannot ask to destroy the cluster %q", have.Name)
 		default:
-			mark := edit("cluster", have.Name, have.ID)
+			mark := newChange("cluster", have.Name, have.ID)
 			set(mark, collections.FieldStatus, have.Status, new(collections.ClusterDeleting))
 			destruction := intentFor(d.save(mark), intent.DestroyCluster, intent.DestroyClusterParams{Confirm: have.Name}, have.Name)
-			destruction.detail("wipes %s", some(members, machine.label))
+			destruction.detail("wipes %s", listFew(members, machine.label))
 			d.add(destruction)
 		}
 	}
@@ -52,7 +52,7 @@ func (d *decision) pruneNetworks() {
 	for _, have := range unlisted(d, "network", d.networks, d.file.Networks, func(n fleetfile.Network) string { return n.Name }) {
 		if slices.ContainsFunc(d.machines, func(m machine) bool { return m.Network == have.ID }) {
 			d.note("The network %s is not in the file, and stays while it has machines.", have.Name)
-		} else if d.removes("The network %s", have.Name) {
+		} else if d.shouldPrune("The network %s", have.Name) {
 			d.add(deletion("network", have.Name, have.ID))
 		}
 	}
@@ -69,12 +69,12 @@ func (d *decision) pruneTeams() {
 
 	for _, have := range unlisted(d, "team", d.teams, d.file.Teams, func(t fleetfile.Team) string { return t.Name }) {
 		switch {
-		case len(named(d.teams, have.Name)) > 1:
+		case len(withName(d.teams, have.Name)) > 1:
 			d.note("A team %s is not in the file, and stays: another has the same name.", have.Name)
 		case slices.ContainsFunc(shares, func(s fleetfile.Share) bool { return sameName(s.Team, have.Name) }),
 			slices.ContainsFunc(d.shares, func(s share) bool { return s.Team == have.ID && !d.deletes(s.ID, s.Network, s.Cluster) }):
 			d.note("The team %s is not in the file, and stays while something is shared with it.", have.Name)
-		case d.removes("The team %s", have.Name):
+		case d.shouldPrune("The team %s", have.Name):
 			d.add(deletion("team", have.Name, have.ID))
 		}
 	}

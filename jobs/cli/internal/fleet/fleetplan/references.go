@@ -17,7 +17,7 @@ const serviceSuffix = "@service"
 
 // findUser ignores case, except to tell apart two users whose emails differ in nothing else.
 func (f *Fleet) findUser(name string) (user, error) {
-	if exact, ok := first(f.users, func(u user) bool { return u.Email != "" && u.Email == name }); ok {
+	if exact, ok := find(f.users, func(u user) bool { return u.Email != "" && u.Email == name }); ok {
 		return exact, nil
 	}
 
@@ -25,24 +25,25 @@ func (f *Fleet) findUser(name string) (user, error) {
 }
 
 func (f *Fleet) findUserInAnyCase(name string) (user, error) {
-	found := where(f.users, func(u user) bool { return u.Email != "" && sameName(u.Email, name) || u.ID+serviceSuffix == name })
+	found := filter(f.users, func(u user) bool { return u.Email != "" && sameName(u.Email, name) || u.ID+serviceSuffix == name })
 	if len(found) == 0 {
-		found = where(f.users, func(u user) bool { return u.Service && sameName(u.Name+serviceSuffix, name) })
+		found = filter(f.users, func(u user) bool { return u.Service && sameName(u.Name+serviceSuffix, name) })
 	}
 
 	switch len(found) {
 	case 0:
-		return user{}, fmt.Errorf("there is no user %q; an admin adds users", name)
+		return user{}, fmt.Errorf("there is no user %q; an admin must add the user first", name)
 	case 1:
 		return found[0], nil
 	default:
-		return user{}, fmt.Errorf("%q matches %d users; write one of %s", name, len(found), some(found, func(u user) string { return u.ID + serviceSuffix }))
+		return user{}, fmt.Errorf("%q matches %d users; write one of %s", name, len(found), listFew(found, func(u user) string { return u.ID + serviceSuffix }))
 	}
 }
 
-// userName is what findUser takes for the user with this id. No two users' names differ only in case.
+// userName returns a name by which findUser finds this user. It falls back on the id
+// where the name is not valid in a file, or differs from another user's only in case.
 func (f *Fleet) userName(id string) string {
-	known, _ := first(f.users, func(u user) bool { return u.ID == id })
+	known, _ := find(f.users, func(u user) bool { return u.ID == id })
 	name := cmp.Or(known.Email, known.Name+serviceSuffix)
 	if found, err := f.findUserInAnyCase(name); err != nil || found.ID != id || strings.ContainsAny(name, " \t,;<>") || strings.Count(name, "@") > 1 {
 		return id + serviceSuffix
@@ -52,16 +53,16 @@ func (f *Fleet) userName(id string) string {
 }
 
 func (f *Fleet) teamName(id string) string {
-	known, _ := first(f.teams, func(t team) bool { return t.ID == id })
+	known, _ := find(f.teams, func(t team) bool { return t.ID == id })
 
 	return cmp.Or(known.Name, id)
 }
 
-// index finds machines by any one thing that a reference may give.
-type index map[fleetfile.Ref][]machine
+// machineIndex finds machines by a reference with one part: a UUID, serial, hostname or address.
+type machineIndex map[fleetfile.Ref][]machine
 
-func indexOf(machines []machine) index {
-	x := index{}
+func indexOf(machines []machine) machineIndex {
+	x := machineIndex{}
 	for _, m := range machines {
 		for _, key := range m.keys() {
 			x[key] = append(x[key], m)
@@ -75,7 +76,7 @@ func indexOf(machines []machine) index {
 func keysOf(ref fleetfile.Ref) []fleetfile.Ref {
 	fold := func(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 
-	return where([]fleetfile.Ref{{UUID: fold(ref.UUID)}, {Serial: fold(ref.Serial)}, {Hostname: fold(ref.Hostname)}, {Address: fold(ref.Address)}},
+	return filter([]fleetfile.Ref{{UUID: fold(ref.UUID)}, {Serial: fold(ref.Serial)}, {Hostname: fold(ref.Hostname)}, {Address: fold(ref.Address)}},
 		func(key fleetfile.Ref) bool { return key != fleetfile.Ref{} })
 }
 
@@ -90,27 +91,30 @@ func (m machine) keys() []fleetfile.Ref {
 	return keys
 }
 
-func (x index) matching(ref fleetfile.Ref) []machine {
+func (x machineIndex) matching(ref fleetfile.Ref) []machine {
 	wanted := keysOf(ref)
 	if len(wanted) == 0 {
 		return nil
 	}
 
-	return where(x[wanted[0]], func(m machine) bool {
-		has := m.keys()
-
-		return !slices.ContainsFunc(wanted, func(key fleetfile.Ref) bool { return !slices.Contains(has, key) })
-	})
+	return filter(x[wanted[0]], func(m machine) bool { return m.matches(ref) })
 }
 
-// referenceTo returns the most lasting reference that matches only m.
-func (x index) referenceTo(m machine) (fleetfile.Ref, bool) {
+// matches reports whether the machine has all that ref gives.
+func (m machine) matches(ref fleetfile.Ref) bool {
+	has := m.keys()
+
+	return !slices.ContainsFunc(keysOf(ref), func(key fleetfile.Ref) bool { return !slices.Contains(has, key) })
+}
+
+// referenceTo returns the most stable reference that matches only m.
+func (x machineIndex) referenceTo(m machine) (fleetfile.Ref, bool) {
 	uuid := m.UUID
 	if !talosx.UsableUUID(uuid) {
 		uuid = ""
 	}
 
-	return first([]fleetfile.Ref{
+	return find([]fleetfile.Ref{
 		{UUID: uuid},
 		{Hostname: m.Hostname},
 		{Address: m.Address},
@@ -119,15 +123,15 @@ func (x index) referenceTo(m machine) (fleetfile.Ref, bool) {
 	}, func(ref fleetfile.Ref) bool { return len(x.matching(ref)) == 1 })
 }
 
-// some words the first few of a list.
-func some[T any](items []T, word func(T) string) string {
-	var words []string
+// listFew names the first few items, and counts the rest.
+func listFew[T any](items []T, name func(T) string) string {
+	var names []string
 	for _, item := range items[:min(len(items), maxNamed)] {
-		words = append(words, word(item))
+		names = append(names, name(item))
 	}
 	if len(items) > maxNamed {
-		words = append(words, fmt.Sprintf("and %d more", len(items)-maxNamed))
+		names = append(names, fmt.Sprintf("and %d more", len(items)-maxNamed))
 	}
 
-	return strings.Join(words, ", ")
+	return strings.Join(names, ", ")
 }

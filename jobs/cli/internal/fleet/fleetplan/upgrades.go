@@ -4,19 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
-
-	"golang.org/x/mod/semver"
 
 	"talos-manager/collections"
 	"talos-manager/collections/intent"
 	"talos-manager/jobs/internal/versions"
 )
 
-// spread is the distinct versions in a cluster, oldest first.
-type spread []string
+// versionSet is the distinct versions in a cluster, oldest first.
+type versionSet []string
 
-func (s spread) with(version string) spread {
+func (s versionSet) with(version string) versionSet {
 	if version = versions.Normal(version); version == "" || slices.Contains(s, version) {
 		return s
 	}
@@ -24,19 +21,19 @@ func (s spread) with(version string) spread {
 	return slices.SortedFunc(slices.Values(append(s, version)), versions.Compare)
 }
 
-// raisedTo is what an upgrade leaves.
-func (s spread) raisedTo(version string) spread {
-	return spread(where(s, func(have string) bool { return versions.Compare(have, version) > 0 })).with(version)
+// raisedTo returns the versions after an upgrade to version.
+func (s versionSet) raisedTo(version string) versionSet {
+	return versionSet(filter(s, func(have string) bool { return versions.Compare(have, version) > 0 })).with(version)
 }
 
-// outlook is what a cluster will run once its open intents are done.
-type outlook struct{ talos, kubernetes spread }
+// expectedVersions is what a cluster will run once its open intents are done.
+type expectedVersions struct{ talos, kubernetes versionSet }
 
-func (c cluster) outlook(members []machine, requests []request, isDead func(id string) bool) outlook {
-	var o outlook
-	// The sync that follows an intent may not have ended, or may have failed.
-	due := where(requests, func(r request) bool { return r.isOpen() || r.State == intent.Done && r.Finished >= c.LastSynced })
-	creation, isNew := first(due, func(r request) bool { return r.Kind == intent.CreateCluster })
+func (c cluster) expectedVersions(members []machine, clusterIntents []intentRecord, isDead func(id string) bool) expectedVersions {
+	var o expectedVersions
+	// A finished intent counts until a later sync has recorded its result.
+	due := filter(clusterIntents, func(r intentRecord) bool { return r.isOpen() || r.State == intent.Done && r.Finished >= c.LastSynced })
+	creation, isNew := find(due, func(r intentRecord) bool { return r.Kind.Traits().CreatesCluster })
 
 	for _, m := range members {
 		if isNew {
@@ -46,8 +43,8 @@ func (c cluster) outlook(members []machine, requests []request, isDead func(id s
 		}
 	}
 	o.kubernetes = o.kubernetes.with(cmp.Or(c.KubernetesVersion, creation.Params.KubernetesVersion))
-	for _, seen := range c.Sightings {
-		if m, found := first(members, func(m machine) bool { return m.ID == seen.Machine }); found && m.Status != collections.Leaving && !isDead(m.ID) {
+	for _, seen := range c.SyncedMembers {
+		if m, found := find(members, func(m machine) bool { return m.ID == seen.Machine }); found && m.Status != collections.Leaving && !isDead(m.ID) {
 			o.kubernetes = o.kubernetes.with(seen.KubeletVersion)
 		}
 	}
@@ -65,34 +62,30 @@ func (c cluster) outlook(members []machine, requests []request, isDead func(id s
 	return o
 }
 
-func minorOf(version string) string { return semver.MajorMinor(versions.Normal(version)) }
-
-func isMinor(version string) bool { return strings.Count(version, ".") < 2 }
-
-// releaseOf chooses the release for a version. Of a minor, that is the newest that runs, or else the one that is known.
-func releaseOf(version string, running spread, known []string) (string, error) {
-	if !isMinor(version) {
+// releaseOf turns a minor version into the newest of its releases that runs, or else the one that this program knows.
+func releaseOf(version string, running versionSet, known []string) (string, error) {
+	if !versions.IsMinor(version) {
 		return versions.Normal(version), nil
 	}
 	for _, release := range slices.Backward(slices.Concat(known, running)) {
-		if minorOf(release) == minorOf(version) {
+		if versions.MajorMinor(release) == versions.MajorMinor(version) {
 			return release, nil
 		}
 	}
 
-	return "", fmt.Errorf("this program knows no release of %s; name one, such as %s.0", version, minorOf(version))
+	return "", fmt.Errorf("this program knows no release of %s; name one, such as %s.0", version, versions.MajorMinor(version))
 }
 
 func knownTalos() []string      { return versions.TalosTargets("v1.0.0") }
 func knownKubernetes() []string { return versions.KubernetesTargets("v1.0.0") }
 
-// firstVersions are those of a new cluster. An empty one is left to the runner.
-func (c *clusterDecision) firstVersions() (talos, kubernetes string) {
-	var booted spread
-	for _, m := range c.roster.joining {
+// initialVersions returns the versions of a new cluster. The runner chooses one that is empty.
+func (c *clusterDecision) initialVersions() (talos, kubernetes string) {
+	var booted versionSet
+	for _, m := range c.membership.joining {
 		booted = booted.with(m.TalosVersion)
 	}
-	choose := func(field string, wanted *string, running spread, known []string) string {
+	choose := func(field string, wanted *string, running versionSet, known []string) string {
 		if valueOr(wanted, "") == "" {
 			return ""
 		}
@@ -107,7 +100,7 @@ func (c *clusterDecision) firstVersions() (talos, kubernetes string) {
 	kubernetes = choose(collections.FieldKubernetesVersion, c.wanted.KubernetesVersion, nil, knownKubernetes())
 
 	if talos != "" {
-		booted = spread{talos}
+		booted = versionSet{talos}
 	}
 	if kubernetes != "" {
 		if err := versions.CheckKubernetesTarget(kubernetes, kubernetes, c.ceiling(), booted...); err != nil {
@@ -122,11 +115,11 @@ func (c *clusterDecision) ceiling() string {
 	return valueOr(c.wanted.MaxKubernetesVersion, c.have.MaxKubernetesVersion)
 }
 
-// target is the release to upgrade to, or "" if there is none.
-func (c *clusterDecision) target(field string, wanted *string, running spread, known []string) string {
+// upgradeTarget returns the release to upgrade to, or "" if there is none.
+func (c *clusterDecision) upgradeTarget(field string, wanted *string, running versionSet, known []string) string {
 	version := valueOr(wanted, "")
 	meets := func(have string) bool {
-		return isMinor(version) && minorOf(have) == minorOf(version) || versions.Compare(have, version) == 0
+		return versions.IsMinor(version) && versions.MajorMinor(have) == versions.MajorMinor(version) || versions.Compare(have, version) == 0
 	}
 
 	switch {
@@ -157,15 +150,15 @@ func (c *clusterDecision) target(field string, wanted *string, running spread, k
 	return release
 }
 
-func (c *clusterDecision) requestUpgrades(running outlook) {
-	if release := c.target(collections.FieldTalosVersion, c.wanted.TalosVersion, running.talos, knownTalos()); release != "" {
+func (c *clusterDecision) requestUpgrades(running expectedVersions) {
+	if release := c.upgradeTarget(collections.FieldTalosVersion, c.wanted.TalosVersion, running.talos, knownTalos()); release != "" {
 		if err := c.requestTalos(running, release); err != nil {
 			c.refuse(c.wanted.Place, collections.FieldTalosVersion, "%s", err)
 		}
-		running.talos = spread{release}
+		running.talos = versionSet{release}
 	}
 
-	if release := c.target(collections.FieldKubernetesVersion, c.wanted.KubernetesVersion, running.kubernetes, knownKubernetes()); release != "" {
+	if release := c.upgradeTarget(collections.FieldKubernetesVersion, c.wanted.KubernetesVersion, running.kubernetes, knownKubernetes()); release != "" {
 		if err := versions.CheckKubernetesTarget(running.kubernetes[0], release, c.ceiling(), running.talos...); err != nil {
 			c.refuse(c.wanted.Place, collections.FieldKubernetesVersion, "%s", err)
 		}
@@ -175,14 +168,14 @@ func (c *clusterDecision) requestUpgrades(running outlook) {
 }
 
 // requestTalos asks for one intent for each minor version on the way.
-func (c *clusterDecision) requestTalos(running outlook, release string) error {
+func (c *clusterDecision) requestTalos(running expectedVersions, release string) error {
 	if !versions.KnowsTalos(release) {
-		return fmt.Errorf("this program does not know Talos %s; request that upgrade by hand, with acknowledge_unknown", minorOf(release))
+		return fmt.Errorf("this program does not know Talos %s; request that upgrade by hand, with acknowledge_unknown", versions.MajorMinor(release))
 	}
 
 	from := running.talos[0]
-	steps := where(knownTalos(), func(step string) bool {
-		return versions.Compare(minorOf(from), minorOf(step)) < 0 && versions.Compare(minorOf(step), minorOf(release)) < 0
+	steps := filter(knownTalos(), func(step string) bool {
+		return versions.Compare(versions.MajorMinor(from), versions.MajorMinor(step)) < 0 && versions.Compare(versions.MajorMinor(step), versions.MajorMinor(release)) < 0
 	})
 	for _, step := range append(steps, release) {
 		if err := versions.CheckTalosStep(from, step); err != nil {
@@ -190,7 +183,7 @@ func (c *clusterDecision) requestTalos(running outlook, release string) error {
 		}
 		for _, kubernetes := range running.kubernetes {
 			if versions.KubernetesOn(step, kubernetes) == versions.Unsupported {
-				return fmt.Errorf("Talos %s does not support Kubernetes %s; stay at %s until an apply has upgraded Kubernetes", minorOf(step), minorOf(kubernetes), from)
+				return fmt.Errorf("Talos %s does not support Kubernetes %s; stay at %s until an apply has upgraded Kubernetes", versions.MajorMinor(step), versions.MajorMinor(kubernetes), from)
 			}
 		}
 		c.request(upgradingTalos, intent.UpgradeTalos, "", intent.UpgradeTalosParams{Version: step}, fmt.Sprintf("%s: %s -> %s", c.wanted.Name, from, step))
