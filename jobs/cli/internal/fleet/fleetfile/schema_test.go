@@ -16,7 +16,7 @@ import (
 	"talos-manager/collections/intent"
 )
 
-const schemaPath, manualPath = "../../../../../docs/fleet.schema.json", "../../../../../docs/fleet-file.md"
+const schemaPath, manualPath = "../../../../../docs/fleet.schema.json", "../../../../../docs/fleet.md"
 
 func schemaCheck(t *testing.T) func(text string) error {
 	t.Helper()
