@@ -27,20 +27,20 @@ type newNode struct {
 	entry fleetfile.Member
 }
 
-func (r newNode) node() intent.NewNode {
-	return intent.NewNode{Role: r.entry.Role, InstallDisk: r.entry.InstallDisk, Hostname: r.entry.SetHostname, Schematic: r.entry.Schematic, Like: r.entry.Like}
+func (n newNode) params() intent.NewNode {
+	return intent.NewNode{Role: n.entry.Role, InstallDisk: n.entry.InstallDisk, Hostname: n.entry.SetHostname, Schematic: n.entry.Schematic, Like: n.entry.Like}
 }
 
-func (r newNode) String() string {
-	return strings.TrimSpace(fmt.Sprintf("%s as %s %s", r.label(), r.entry.Role, r.entry.SetHostname))
+func (n newNode) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%s as %s %s", n.label(), n.entry.Role, n.entry.SetHostname))
 }
 
-func (r membership) isJoining(id string) bool {
-	return slices.ContainsFunc(r.joining, func(m newNode) bool { return m.ID == id })
+func (m membership) isJoining(id string) bool {
+	return slices.ContainsFunc(m.joining, func(n newNode) bool { return n.ID == id })
 }
 
 // isDead does not cover unlisted members: those are removed last, so they are still configured and upgraded.
-func (r membership) isDead(id string) bool { return slices.Contains(r.listedDead, id) }
+func (m membership) isDead(id string) bool { return slices.Contains(m.listedDead, id) }
 
 // findMachine resolves a reference, and otherwise reports why it cannot.
 func (c *clusterDecision) findMachine(at fleetfile.Place, field string, ref fleetfile.Ref) (machine, bool) {
@@ -181,7 +181,7 @@ func (c *clusterDecision) readUnlisted(unlisted []machine) {
 func (c *clusterDecision) checkControlPlanes() {
 	isControlPlane := func(m machine) bool { return m.Role == collections.ControlPlane }
 	count := func(machines []machine) int { return len(filter(machines, isControlPlane)) }
-	joining := len(filter(c.membership.joining, func(r newNode) bool { return r.entry.Role == collections.ControlPlane }))
+	joining := len(filter(c.membership.joining, func(n newNode) bool { return n.entry.Role == collections.ControlPlane }))
 	alive := count(filter(c.members, func(m machine) bool { return m.Status != collections.Leaving })) - count(c.membership.dead)
 
 	switch {
@@ -205,7 +205,7 @@ func (c *clusterDecision) requestCreation(patches []patchEdit) {
 	var params intent.CreateClusterParams
 	params.TalosVersion, params.KubernetesVersion = c.initialVersions()
 	for _, m := range c.membership.joining {
-		node := m.node()
+		node := m.params()
 		node.Like = "" // a new cluster has no member to copy
 		params.Machines = append(params.Machines, intent.NewMember{Machine: m.ID, NewNode: node})
 	}
@@ -226,7 +226,7 @@ func (c *clusterDecision) requestAdditions(patches []patchEdit) {
 	// and schematic then make it differ from them, so each later one is told which old member to copy.
 	templates := map[string]string{}
 	for _, m := range c.membership.joining {
-		node := m.node()
+		node := m.params()
 		if node.Like == "" {
 			node.Like = templates[node.Role]
 			templates[node.Role] = c.templateFor(node.Role)

@@ -29,37 +29,37 @@ func (s versionSet) raisedTo(version string) versionSet {
 // expectedVersions is what a cluster will run once its open intents are done.
 type expectedVersions struct{ talos, kubernetes versionSet }
 
-func (c cluster) expectedVersions(members []machine, clusterIntents []intentRecord, isDead func(id string) bool) expectedVersions {
-	var o expectedVersions
+func (c cluster) expectedVersions(members []machine, intents []intentRecord, isDead func(id string) bool) expectedVersions {
+	var next expectedVersions
 	// A finished intent counts until a later sync has recorded its result.
-	due := filter(clusterIntents, func(r intentRecord) bool { return r.isOpen() || r.State == intent.Done && r.Finished >= c.LastSynced })
+	due := filter(intents, func(r intentRecord) bool { return r.isOpen() || r.State == intent.Done && r.Finished >= c.LastSynced })
 	creation, isNew := find(due, func(r intentRecord) bool { return r.Kind.Traits().CreatesCluster })
 
 	for _, m := range members {
 		if isNew {
-			o.talos = o.talos.with(cmp.Or(creation.Params.TalosVersion, m.TalosVersion))
+			next.talos = next.talos.with(cmp.Or(creation.Params.TalosVersion, m.TalosVersion))
 		} else if m.Status != collections.Pending && m.Status != collections.Leaving && !isDead(m.ID) {
-			o.talos = o.talos.with(m.TalosVersion)
+			next.talos = next.talos.with(m.TalosVersion)
 		}
 	}
-	o.kubernetes = o.kubernetes.with(cmp.Or(c.KubernetesVersion, creation.Params.KubernetesVersion))
+	next.kubernetes = next.kubernetes.with(cmp.Or(c.KubernetesVersion, creation.Params.KubernetesVersion))
 	for _, seen := range c.SyncedMembers {
 		if m, found := find(members, func(m machine) bool { return m.ID == seen.Machine }); found && m.Status != collections.Leaving && !isDead(m.ID) {
-			o.kubernetes = o.kubernetes.with(seen.KubeletVersion)
+			next.kubernetes = next.kubernetes.with(seen.KubeletVersion)
 		}
 	}
 
 	for _, r := range due {
 		switch r.Kind {
 		case intent.UpgradeTalos:
-			o.talos = o.talos.raisedTo(r.Params.Version)
+			next.talos = next.talos.raisedTo(r.Params.Version)
 		case intent.UpgradeKubernetes:
-			o.kubernetes = o.kubernetes.raisedTo(r.Params.Version)
+			next.kubernetes = next.kubernetes.raisedTo(r.Params.Version)
 		default:
 		}
 	}
 
-	return o
+	return next
 }
 
 // releaseOf turns a minor version into the newest of its releases that runs, or else the one that this program knows.
@@ -175,7 +175,7 @@ func (c *clusterDecision) requestTalos(running expectedVersions, release string)
 
 	from := running.talos[0]
 	steps := filter(knownTalos(), func(step string) bool {
-		return versions.Compare(versions.MajorMinor(from), versions.MajorMinor(step)) < 0 && versions.Compare(versions.MajorMinor(step), versions.MajorMinor(release)) < 0
+		return versions.Minor(from) < versions.Minor(step) && versions.Minor(step) < versions.Minor(release)
 	})
 	for _, step := range append(steps, release) {
 		if err := versions.CheckTalosStep(from, step); err != nil {
@@ -183,7 +183,8 @@ func (c *clusterDecision) requestTalos(running expectedVersions, release string)
 		}
 		for _, kubernetes := range running.kubernetes {
 			if versions.KubernetesOn(step, kubernetes) == versions.Unsupported {
-				return fmt.Errorf("Talos %s does not support Kubernetes %s; stay at %s until an apply has upgraded Kubernetes", versions.MajorMinor(step), versions.MajorMinor(kubernetes), from)
+				return fmt.Errorf("Talos %s does not support Kubernetes %s; stay at %s until an apply has upgraded Kubernetes",
+					versions.MajorMinor(step), versions.MajorMinor(kubernetes), from)
 			}
 		}
 		c.request(upgradingTalos, intent.UpgradeTalos, "", intent.UpgradeTalosParams{Version: step}, fmt.Sprintf("%s: %s -> %s", c.wanted.Name, from, step))
