@@ -21,30 +21,39 @@ var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 // Decode returns raw as UTF-8 with "\n" line ends and no byte-order mark.
 // It reads UTF-8, UTF-16 with or without a mark, UTF-32 with one, and otherwise Windows-1252.
 func Decode(raw []byte) (string, error) {
-	decoded, err := encodingOf(raw).NewDecoder().Bytes(raw)
+	_, enc := detect(raw)
+	decoded, err := enc.NewDecoder().Bytes(raw)
 	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
 		return "", ErrNotText
 	}
 	return lineEnds.Replace(strings.TrimLeft(string(decoded), "\ufeff")), nil
 }
 
-func encodingOf(raw []byte) encoding.Encoding {
+// EncodingName names the encoding in which Decode reads raw: UTF-8, UTF-16, UTF-32 or Windows-1252.
+func EncodingName(raw []byte) string {
+	name, _ := detect(raw)
+	return name
+}
+
+// detect looks at all of raw. The x/text decoders go by a byte-order mark alone, and x/net's by the
+// first 1,024 bytes, so each garbles some file whose first accent comes late.
+func detect(raw []byte) (string, encoding.Encoding) {
 	starts := func(mark string) bool { return bytes.HasPrefix(raw, []byte(mark)) }
-	// Without a mark, UTF-16 shows by the zero half of its first character.
+	// UTF-16 without a mark is recognised by the zero byte in its first character.
 	wide := len(raw) >= 2 && len(raw)%2 == 0
 
 	switch {
 	case starts("\xff\xfe\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
+		return "UTF-32", utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
 	case starts("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
+		return "UTF-32", utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
 	case starts("\xff\xfe"), wide && raw[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+		return "UTF-16", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	case starts("\xfe\xff"), wide && raw[0] == 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+		return "UTF-16", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	case starts("\xef\xbb\xbf"), utf8.Valid(raw):
-		return unicode.UTF8
+		return "UTF-8", unicode.UTF8
 	default:
-		return charmap.Windows1252
+		return "Windows-1252", charmap.Windows1252
 	}
 }

@@ -1,6 +1,7 @@
 package textfile_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,6 +26,19 @@ func TestEveryEncodingGivesTheSameText(t *testing.T) {
 		text, err := textfile.Decode([]byte(raw))
 		require.NoError(t, err, name)
 		assert.Equal(t, "é\n", text, name)
+		assert.Regexp(t, "^"+textfile.EncodingName([]byte(raw))+`(LE|BE)?\b`, name)
+	}
+}
+
+func TestALateAccentDecidesTheEncoding(t *testing.T) {
+	t.Parallel()
+	ascii := strings.Repeat("192.0.2.1,spare\n", 5000)
+	for name, accented := range map[string]string{"UTF-8": "é€", "Windows-1252": "\xe9\x80"} {
+		raw := []byte(ascii + accented)
+		text, err := textfile.Decode(raw)
+		require.NoError(t, err, name)
+		assert.Equal(t, "é€", strings.TrimPrefix(text, ascii), name)
+		assert.Equal(t, name, textfile.EncodingName(raw))
 	}
 }
 
