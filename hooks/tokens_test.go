@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pocketbase/pocketbase/core"
 	"github.com/pocketbase/pocketbase/tools/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -163,4 +164,16 @@ func TestLastUseIsWrittenAtMostOnceAMinute(t *testing.T) {
 
 	app.change("api_tokens", id, object{"last_used": types.NowDateTime().Add(-61 * time.Second)})
 	assert.Greater(t, use()["last_used"], first["last_used"])
+}
+
+func TestAnAPITokenReadsWhileALongTransactionWrites(t *testing.T) {
+	t.Parallel()
+	app := newApp(t)
+	member := app.user("member")
+	script, _ := member.issue(member.id)
+
+	require.NoError(t, app.RunInTransaction(func(core.App) error {
+		script.me().ok()
+		return nil
+	}))
 }

@@ -1,6 +1,6 @@
-// Package access keeps the records consistent: access lists, the fields that
-// people may write, validation, guards and cascades. API rules decide who may
-// touch a record; what is here holds for everyone, the dashboard included.
+// Package access holds the server's rules for records: the access lists that API rules read, the fields
+// that people may write, validation, If-Match, and what a deletion refuses or takes along. API rules decide
+// who may touch a record. The rules here apply to everyone, including the dashboard's superusers.
 package access
 
 import (
@@ -16,10 +16,10 @@ func Bind(app core.App) {
 		collections.Teams, collections.Networks, collections.Clusters, collections.Machines, collections.Webhooks,
 		collections.Intents, collections.Patches,
 	}
-	app.OnRecordCreateRequest(written...).BindFunc(admitRequest)
-	app.OnRecordUpdateRequest(written...).BindFunc(admitRequest)
-	// Otherwise a rename could undo a disabling that overtook it.
-	app.OnRecordUpdateRequest(collections.Users).BindFunc(carryRequest)
+	app.OnRecordCreateRequest(written...).BindFunc(checkRequest)
+	app.OnRecordUpdateRequest(written...).BindFunc(checkRequest)
+	// Users are reloaded before a save too, or a rename could re-enable a user who was disabled meanwhile.
+	app.OnRecordUpdateRequest(collections.Users).BindFunc(attachRequest)
 
 	beforeSave(app, collections.Users, prepareUser)
 	beforeSave(app, collections.Teams, prepareTeam)

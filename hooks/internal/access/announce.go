@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// accessTopic makes up for PocketBase sending no event when a record comes into view or leaves it.
-	// It also stands for the events of a large import.
+	// accessTopic tells a client to read everything again. PocketBase sends no event when a record
+	// becomes visible or invisible to a user, and a large import sends none for its records.
 	accessTopic = "access"
 	// announceDelay turns a burst of changes, such as a transfer, into one message.
 	announceDelay = 25 * time.Millisecond
@@ -31,15 +31,15 @@ func bindAnnouncements(app core.App) {
 	a := &announcer{app: app}
 	owned := []string{collections.Networks, collections.Clusters, collections.Teams}
 
-	app.OnRecordAfterCreateSuccess(collections.Shares).BindFunc(a.tell(a.sharedWith))
-	app.OnRecordAfterUpdateSuccess(collections.Shares).BindFunc(a.tell(a.sharedWith))
-	app.OnRecordAfterDeleteSuccess(collections.Shares).BindFunc(a.tell(a.sharedWith))
-	app.OnRecordAfterUpdateSuccess(owned...).BindFunc(a.tell(addedOrRemoved(collections.FieldOwner)))
-	app.OnRecordAfterUpdateSuccess(collections.Teams).BindFunc(a.tell(addedOrRemoved(collections.FieldMembers)))
-	app.OnRecordAfterUpdateSuccess(collections.Clusters).BindFunc(a.tell(addedOrRemoved(collections.FieldOperators)))
-	app.OnRecordAfterDeleteSuccess(collections.Teams).BindFunc(a.tell(namedIn(collections.FieldMembers)))
-	app.OnRecordAfterDeleteSuccess(collections.APITokens).BindFunc(a.tell(namedIn(collections.FieldUser)))
-	app.OnRecordAfterUpdateSuccess(collections.Users).BindFunc(a.tell(func(user *core.Record) []string {
+	app.OnRecordAfterCreateSuccess(collections.Shares).BindFunc(a.notify(a.sharedWith))
+	app.OnRecordAfterUpdateSuccess(collections.Shares).BindFunc(a.notify(a.sharedWith))
+	app.OnRecordAfterDeleteSuccess(collections.Shares).BindFunc(a.notify(a.sharedWith))
+	app.OnRecordAfterUpdateSuccess(owned...).BindFunc(a.notify(addedOrRemoved(collections.FieldOwner)))
+	app.OnRecordAfterUpdateSuccess(collections.Teams).BindFunc(a.notify(addedOrRemoved(collections.FieldMembers)))
+	app.OnRecordAfterUpdateSuccess(collections.Clusters).BindFunc(a.notify(addedOrRemoved(collections.FieldOperators)))
+	app.OnRecordAfterDeleteSuccess(collections.Teams).BindFunc(a.notify(namedIn(collections.FieldMembers)))
+	app.OnRecordAfterDeleteSuccess(collections.APITokens).BindFunc(a.notify(namedIn(collections.FieldUser)))
+	app.OnRecordAfterUpdateSuccess(collections.Users).BindFunc(a.notify(func(user *core.Record) []string {
 		if !savehook.Changed(user, collections.FieldRole) {
 			return nil
 		}
@@ -47,7 +47,7 @@ func bindAnnouncements(app core.App) {
 	}))
 }
 
-// affected gives the ids of the users whose access a written record changed.
+// affected returns the ids of the users whose access a written record changed.
 type affected func(record *core.Record) []string
 
 func namedIn(field string) affected {
@@ -75,7 +75,7 @@ func (a *announcer) sharedWith(share *core.Record) []string {
 	return users
 }
 
-func (a *announcer) tell(who affected) func(*core.RecordEvent) error {
+func (a *announcer) notify(who affected) func(*core.RecordEvent) error {
 	return func(e *core.RecordEvent) error {
 		if users := who(e.Record); len(users) > 0 {
 			a.sendTo(func(user *core.Record) bool { return slices.Contains(users, user.Id) })

@@ -41,19 +41,19 @@ func prepareCluster(txApp core.App, record *core.Record) error {
 		if request := savehook.RequestOf(record); request == nil || request.Body[collections.FieldProtected] == nil {
 			record.Set(collections.FieldProtected, true)
 		}
-		startLists(record, collections.FieldEndpoints, collections.FieldNodes, collections.FieldVIPs, collections.FieldFindings, collections.FieldMembers)
+		defaultToEmptyList(record, collections.FieldEndpoints, collections.FieldNodes, collections.FieldVIPs, collections.FieldFindings, collections.FieldMembers)
 	}
-	startLists(record, collections.FieldGates)
+	defaultToEmptyList(record, collections.FieldGates)
 
-	unmarked := savehook.RequestOf(record) != nil && isDeleting(record.Original()) && !isDeleting(record)
-	if unmarked || record.GetString(collections.FieldStatus) == "" {
+	deletionCancelled := savehook.RequestOf(record) != nil && isDeleting(record.Original()) && !isDeleting(record)
+	if deletionCancelled || record.GetString(collections.FieldStatus) == "" {
 		record.Set(collections.FieldStatus, string(collections.AsCluster(record).Health()))
 	}
 	return nil
 }
 
-// startLists makes blank JSON fields show as [] rather than null.
-func startLists(record *core.Record, fields ...string) {
+// defaultToEmptyList makes blank JSON fields show as [] rather than null.
+func defaultToEmptyList(record *core.Record, fields ...string) {
 	for _, field := range fields {
 		if savehook.IsEmpty(record, field) {
 			record.Set(field, []string{})
@@ -61,13 +61,9 @@ func startLists(record *core.Record, fields ...string) {
 	}
 }
 
-func membersOf(txApp core.App, cluster *core.Record) ([]*core.Record, error) {
-	return txApp.FindAllRecords(collections.Machines, dbx.HashExp{collections.FieldCluster: cluster.Id})
-}
-
-// releaseMachines precedes a cluster's deletion. Its secret goes by foreign key.
+// releaseMachines unassigns the machines of a cluster that is being deleted. A foreign key deletes its secret.
 func releaseMachines(txApp core.App, cluster *core.Record) error {
-	members, err := membersOf(txApp, cluster)
+	members, err := txApp.FindAllRecords(collections.Machines, dbx.HashExp{collections.FieldCluster: cluster.Id})
 	if err != nil {
 		return err
 	}

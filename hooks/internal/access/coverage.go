@@ -12,13 +12,13 @@ import (
 	"talos-manager/hooks/internal/savehook"
 )
 
-// reach is what decides which hosts a network's scans probe.
-var reach = []string{collections.FieldCIDR, collections.FieldPort, collections.FieldSite}
+// scanRange lists the fields that decide which hosts a network's scans probe.
+var scanRange = []string{collections.FieldCIDR, collections.FieldPort, collections.FieldSite}
 
-// bindCoverage keeps a change of networks from leaving machines where no scan looks, unnoticed.
+// bindCoverage moves or flags the machines that a changed network no longer covers.
 func bindCoverage(app core.App) {
-	app.OnRecordCreate(collections.Networks).BindFunc(savehook.After(settleCoverage))
-	app.OnRecordUpdate(collections.Networks).BindFunc(savehook.After(settleCoverage))
+	app.OnRecordCreate(collections.Networks).BindFunc(savehook.After(applyCoverage))
+	app.OnRecordUpdate(collections.Networks).BindFunc(savehook.After(applyCoverage))
 }
 
 // Coverage counts what saving a network would do to the machines that its scans check now.
@@ -29,17 +29,17 @@ type Coverage struct {
 	OutOfRange int `json:"out_of_range"`
 }
 
-// PreviewCoverage takes a network with changes that are not saved.
+// PreviewCoverage says what saving the network's pending changes would do.
 func PreviewCoverage(app core.App, network *core.Record) (Coverage, error) {
 	var coverage Coverage
-	if err := normaliseReach(network); err != nil {
+	if err := normaliseScanRange(network); err != nil {
 		return coverage, err
 	}
 	machines, err := planCoverage(app, network)
 	for _, machine := range machines {
 		switch {
-		case machine.Flagged || machine.home == network.Id:
-		case machine.home == "":
+		case machine.Flagged || machine.target == network.Id:
+		case machine.target == "":
 			coverage.OutOfRange++
 		default:
 			coverage.Rehomed++
@@ -48,8 +48,8 @@ func PreviewCoverage(app core.App, network *core.Record) (Coverage, error) {
 	return coverage, err
 }
 
-// placed is where a machine is recorded, and where it belongs once a network is saved.
-type placed struct {
+// placedMachine is where a machine is recorded, and where it belongs once a network is saved.
+type placedMachine struct {
 	ID        string                `db:"id"`
 	Network   string                `db:"network"`
 	Cluster   string                `db:"cluster"`
@@ -58,21 +58,21 @@ type placed struct {
 	Lifecycle collections.Lifecycle `db:"lifecycle"`
 	Flagged   bool                  `db:"out_of_range"`
 
-	home        string // the network that covers it; "" if none does that may take it
-	followsPort bool
+	target      string // the network that covers it and may take it, or ""
+	followsPort bool   // its port changes with the network's
 }
 
-// planCoverage finds a home for the network's machines, and for those out of range at its site.
-func planCoverage(app core.App, record *core.Record) ([]*placed, error) {
+// planCoverage finds the target network of the network's machines, and of those out of range at its site.
+func planCoverage(app core.App, record *core.Record) ([]*placedMachine, error) {
 	network := collections.AsNetwork(record)
 	neighbours, err := app.FindAllRecords(collections.Networks, dbx.Not(dbx.HashExp{collections.FieldID: record.Id}),
 		dbx.HashExp{collections.FieldSite: network.Site()})
 	if err != nil {
 		return nil, err
 	}
-	site := newHomes(app, append([]*core.Record{record}, neighbours...))
+	site := newSiteNetworks(app, append([]*core.Record{record}, neighbours...))
 
-	var machines []*placed
+	var machines []*placedMachine
 	err = app.DB().Select(collections.FieldID, collections.FieldNetwork, collections.FieldCluster, collections.FieldAddress,
 		collections.FieldPort, collections.FieldLifecycle, collections.FieldOutOfRange).From(collections.Machines).
 		Where(dbx.Or(dbx.HashExp{collections.FieldNetwork: record.Id}, dbx.HashExp{collections.FieldOutOfRange: true})).All(&machines)
@@ -80,7 +80,7 @@ func planCoverage(app core.App, record *core.Record) ([]*placed, error) {
 		return nil, fmt.Errorf("load the network's machines: %w", err)
 	}
 
-	var planned []*placed
+	var planned []*placedMachine
 	for _, machine := range machines {
 		if site.records[machine.Network] == nil {
 			continue
@@ -91,7 +91,7 @@ func planCoverage(app core.App, record *core.Record) ([]*placed, error) {
 			machine.Port == formerPort && network.Covers(machine.Address, int(network.Port())) {
 			machine.Port, machine.followsPort = int(network.Port()), formerPort != int(network.Port())
 		}
-		if machine.home, err = site.find(machine); err != nil {
+		if machine.target, err = site.find(machine); err != nil {
 			return nil, err
 		}
 		planned = append(planned, machine)
@@ -99,16 +99,16 @@ func planCoverage(app core.App, record *core.Record) ([]*placed, error) {
 	return planned, nil
 }
 
-// homes are the networks of one site.
-type homes struct {
+// siteNetworks are the networks of one site.
+type siteNetworks struct {
 	app      core.App
 	networks []*collections.Network
 	prefixes []netip.Prefix
 	records  map[string]*core.Record // those networks, and the users and clusters loaded so far
 }
 
-func newHomes(app core.App, networks []*core.Record) *homes {
-	h := &homes{app: app, records: map[string]*core.Record{}}
+func newSiteNetworks(app core.App, networks []*core.Record) *siteNetworks {
+	h := &siteNetworks{app: app, records: map[string]*core.Record{}}
 	for _, record := range networks {
 		network := collections.AsNetwork(record)
 		prefix, _ := network.Prefix() // an invalid one holds nothing
@@ -117,8 +117,9 @@ func newHomes(app core.App, networks []*core.Record) *homes {
 	return h
 }
 
-// find lets another network take a machine only if its owner can already edit it, as in a scan.
-func (h *homes) find(machine *placed) (string, error) {
+// find returns the network that covers a machine. As in a scan, another network takes
+// the machine only if that network's owner can already edit it.
+func (h *siteNetworks) find(machine *placedMachine) (string, error) {
 	address, _ := netip.ParseAddr(machine.Address)
 	for i, network := range h.networks {
 		if !h.prefixes[i].Contains(address) || int(network.Port()) != machine.Port {
@@ -140,7 +141,7 @@ func (h *homes) find(machine *placed) (string, error) {
 	return "", nil
 }
 
-func (h *homes) load(collection, id string) (record *core.Record, err error) {
+func (h *siteNetworks) load(collection, id string) (record *core.Record, err error) {
 	key := collection + "/" + id
 	if h.records[key] == nil && id != "" {
 		h.records[key], err = h.app.FindRecordById(collection, id)
@@ -148,8 +149,8 @@ func (h *homes) load(collection, id string) (record *core.Record, err error) {
 	return h.records[key], err
 }
 
-func settleCoverage(txApp core.App, network *core.Record) error {
-	if !savehook.Changed(network, reach...) {
+func applyCoverage(txApp core.App, network *core.Record) error {
+	if !savehook.Changed(network, scanRange...) {
 		return nil
 	}
 	machines, err := planCoverage(txApp, network)
@@ -159,11 +160,11 @@ func settleCoverage(txApp core.App, network *core.Record) error {
 	networks, clusters := map[string]bool{}, map[string]bool{}
 	for _, machine := range machines {
 		switch {
-		case machine.home != "" && machine.home != machine.Network:
-			err = machine.rehome(txApp)
-		case machine.followsPort || machine.Flagged != (machine.home == ""):
+		case machine.target != "" && machine.target != machine.Network:
+			err = machine.moveToTarget(txApp)
+		case machine.followsPort || machine.Flagged != (machine.target == ""):
 			networks[machine.Network], clusters[machine.Cluster] = true, true
-			err = machine.flag(txApp)
+			err = machine.updateFlag(txApp)
 		}
 		if err != nil {
 			return err
@@ -175,18 +176,18 @@ func settleCoverage(txApp core.App, network *core.Record) error {
 	return AnnounceMachines(txApp, networks, clusters)
 }
 
-func (p *placed) rehome(txApp core.App) error {
+func (p *placedMachine) moveToTarget(txApp core.App) error {
 	machine, err := collections.FindMachine(txApp, p.ID)
 	if err != nil {
 		return err
 	}
-	machine.Set(collections.FieldNetwork, p.home)
+	machine.Set(collections.FieldNetwork, p.target)
 	return txApp.Save(machine)
 }
 
-// flag uses SQL, since one edit can affect 65,536 machines.
-func (p *placed) flag(txApp core.App) error {
-	values := dbx.Params{collections.FieldOutOfRange: p.home == ""}
+// updateFlag uses SQL, since one edit can affect 65,536 machines.
+func (p *placedMachine) updateFlag(txApp core.App) error {
+	values := dbx.Params{collections.FieldOutOfRange: p.target == ""}
 	if p.followsPort {
 		values[collections.FieldPort], values[collections.FieldUpdated] = p.Port, types.NowDateTime().String()
 	}

@@ -20,8 +20,8 @@ func EmailKey(email string) string {
 	return strings.ToLower(email) + " " + strings.ToUpper(email)
 }
 
-// AccountsByEmail returns the accounts that an address means: the one that is spelt
-// so, or else all that differ only in case. Older releases let there be several.
+// AccountsByEmail returns the account with exactly that address, or else all whose address
+// differs only in case. Older releases allowed several of those.
 func AccountsByEmail(app core.App, collection, email string) ([]*core.Record, error) {
 	accounts, err := sameEmail(app, collection, email)
 	exact := slices.IndexFunc(accounts, func(account *core.Record) bool { return account.Email() == strings.TrimSpace(email) })
@@ -52,7 +52,7 @@ func sameEmail(app core.App, collection, email string) ([]*core.Record, error) {
 	return app.FindRecordsByIds(collection, ids)
 }
 
-// checkEmailIsFree looks at a new address only, so that accounts which share one already can still be saved.
+// checkEmailIsFree checks only a changed address, so that accounts which already share one can still be saved.
 func checkEmailIsFree(txApp core.App, user *core.Record) error {
 	if !savehook.Changed(user, core.FieldNameEmail) {
 		return nil
@@ -67,9 +67,9 @@ func checkEmailIsFree(txApp core.App, user *core.Record) error {
 	return err
 }
 
-// standIn is the user who stands for a dashboard superuser: the one whom it
-// is linked to, or else the one with its email, or else nobody.
-func standIn(app core.App, superuser *core.Record) string {
+// userOfSuperuser returns the id of the user linked to a dashboard superuser, or else
+// of the user with its email, or else "".
+func userOfSuperuser(app core.App, superuser *core.Record) string {
 	if user, err := app.FindFirstRecordByData(collections.Users, collections.FieldDashboardAccount, superuser.Id); err == nil {
 		return user.Id
 	}

@@ -18,8 +18,8 @@ const (
 	capacityRefusal     = `Only admins filter and sort clusters' machines by CPU, memory or disk. Add && cluster = "" to the filter.`
 )
 
-// bindFilterGuard refuses the filters and sorts whose matching would tell a
-// caller about what was never shared with them.
+// bindFilterGuard refuses the filters and sorts whose results would reveal
+// data that is not shared with the caller.
 func bindFilterGuard(app core.App) {
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
 		e.Router.BindFunc(guardQuery)
@@ -63,7 +63,7 @@ func checkQuery(e *core.RequestEvent, filter, sort string) error {
 	return nil
 }
 
-// parseFilter gives nil for a filter that is too long or malformed.
+// parseFilter returns nil for a filter that is too long or malformed.
 func parseFilter(filter string) []fexpr.ExprGroup {
 	if len(filter) > search.MaxFilterLength {
 		return nil
@@ -75,37 +75,37 @@ func parseFilter(filter string) []fexpr.ExprGroup {
 	return groups
 }
 
-// filterUses lets the marker pass in quoted text, which people search for.
+// filterUses reports whether a field name in the filter contains marker. Quoted text does not count.
 func filterUses(filter, marker string) bool {
 	if !strings.Contains(filter, marker) {
 		return false
 	}
 	groups := parseFilter(filter)
-	return groups == nil || names(groups, marker)
+	return groups == nil || mentionsField(groups, marker)
 }
 
-func names(node any, marker string) bool {
+func mentionsField(node any, marker string) bool {
 	switch node := node.(type) {
 	case []fexpr.ExprGroup:
-		return slices.ContainsFunc(node, func(group fexpr.ExprGroup) bool { return names(group.Item, marker) })
+		return slices.ContainsFunc(node, func(group fexpr.ExprGroup) bool { return mentionsField(group.Item, marker) })
 	case fexpr.ExprGroup:
-		return names(node.Item, marker)
+		return mentionsField(node.Item, marker)
 	case fexpr.Expr:
-		return names([]fexpr.Token{node.Left, node.Right}, marker)
+		return mentionsField([]fexpr.Token{node.Left, node.Right}, marker)
 	case []fexpr.Token:
 		return slices.ContainsFunc(node, func(token fexpr.Token) bool {
 			// Meta holds a function's arguments.
-			return names(token.Meta, marker) || token.Type != fexpr.TokenText && strings.Contains(token.Literal, marker)
+			return mentionsField(token.Meta, marker) || token.Type != fexpr.TokenText && strings.Contains(token.Literal, marker)
 		})
 	default:
 		return false
 	}
 }
 
-// clusterless holds the values of fields that only machines in no cluster have.
-var clusterless = map[string]string{collections.FieldCluster: "", collections.FieldStatus: string(collections.Unassigned)}
+// unassignedValues holds the values of fields that only machines in no cluster have.
+var unassignedValues = map[string]string{collections.FieldCluster: "", collections.FieldStatus: string(collections.Unassigned)}
 
-// excludesMembers reports whether a filter demands one of those values, joined to the rest by && alone.
+// excludesMembers reports whether a filter requires one of the unassignedValues, and has no top-level ||.
 func excludesMembers(filter string) bool {
 	excludes := false
 	for _, group := range parseFilter(filter) {
@@ -116,7 +116,7 @@ func excludesMembers(filter string) bool {
 		if !ok || expr.Op != fexpr.SignEq || expr.Left.Type != fexpr.TokenIdentifier || expr.Right.Type != fexpr.TokenText {
 			continue
 		}
-		if value, ok := clusterless[expr.Left.Literal]; ok && expr.Right.Literal == value {
+		if value, ok := unassignedValues[expr.Left.Literal]; ok && expr.Right.Literal == value {
 			excludes = true
 		}
 	}

@@ -23,7 +23,7 @@ type Holder struct {
 	Through  []Grant `json:"through"`
 }
 
-// Grant is one reason for which someone has access.
+// Grant is one source of a holder's access: ownership, a role or a share.
 type Grant struct {
 	Kind     string `json:"kind"`
 	Level    string `json:"level"`
@@ -75,7 +75,7 @@ func grantsByUser(app core.App, resource *core.Record) (map[string][]Grant, erro
 		grants[operator] = append(grants[operator], Grant{Kind: "operator", Level: collections.LevelViewer})
 	}
 
-	shares, err := app.FindAllRecords(collections.Shares, dbx.HashExp{targets[resource.Collection().Name]: resource.Id})
+	shares, err := app.FindAllRecords(collections.Shares, dbx.HashExp{shareFields[resource.Collection().Name]: resource.Id})
 	if err != nil {
 		return nil, err
 	}

@@ -16,13 +16,13 @@ import (
 	"talos-manager/hooks/internal/savehook"
 )
 
-// ifMatchKey is where a record carries the version of it that its request was made from.
+// ifMatchKey is where a record carries the version that its request's If-Match names.
 const ifMatchKey = "@ifMatch"
 
-// stampGap is how far a new record's updated may precede its created: PocketBase reads the clock for each, updated first.
-const stampGap = time.Second
+// createdClockGap is how far a new record's updated may precede its created: PocketBase reads the clock for each, updated first.
+const createdClockGap = time.Second
 
-// readIfMatch takes a record's updated as it is, or quoted as an entity tag.
+// readIfMatch reads the header, which holds the record's updated time, bare or quoted as an entity tag.
 func readIfMatch(e *core.RecordRequestEvent) error {
 	values := e.Request.Header.Values("If-Match")
 	header := strings.TrimSpace(strings.Join(values, ","))
@@ -39,11 +39,11 @@ func readIfMatch(e *core.RecordRequestEvent) error {
 		return err
 	}
 	savehook.Attach(e.Record, ifMatchKey, version)
-	return carryRequest(e)
+	return attachRequest(e)
 }
 
-// checkIfMatch is a 412 if a save would change fields that have changed since the version in its
-// If-Match. It names them and gives no value, so it tells nothing of a secret.
+// checkIfMatch returns a 412 if a save would overwrite fields that have changed since the version
+// in its If-Match. The error names the fields but no values, since some are secret.
 func checkIfMatch(app core.App, record *core.Record) error {
 	version, given := record.GetRaw(ifMatchKey).(types.DateTime)
 	if !given {
@@ -53,17 +53,17 @@ func checkIfMatch(app core.App, record *core.Record) error {
 	if err != nil {
 		return err
 	}
-	// A version that the record never had, as after a restored backup, vouches for nothing.
+	// With a version that the record never had, as after a restored backup, every field counts as changed.
 	stored := record.Original()
-	earliest := stored.GetDateTime(collections.FieldCreated).Add(-stampGap)
+	earliest := stored.GetDateTime(collections.FieldCreated).Add(-createdClockGap)
 	unknown := slices.Contains(since, everyField) || version.Before(earliest) || version.After(stored.GetDateTime(collections.FieldUpdated))
 
 	var names []string
-	blamed := validation.Errors{}
+	fieldErrors := validation.Errors{}
 	for _, field := range editedFields(record) {
-		if unknown || slices.Contains(since, notedAs(field)) {
+		if unknown || slices.Contains(since, recordedName(field)) {
 			names = append(names, field)
-			blamed[field] = validation.NewError("validation_changed_since", "Someone else has changed "+field+" since you read it.")
+			fieldErrors[field] = validation.NewError("validation_changed_since", "Someone else has changed "+field+" since you read it.")
 		}
 	}
 	if len(names) == 0 {
@@ -71,5 +71,5 @@ func checkIfMatch(app core.App, record *core.Record) error {
 	}
 	slices.Sort(names)
 	return router.NewApiError(http.StatusPreconditionFailed,
-		"Nothing was saved: someone else has changed "+strings.Join(names, ", ")+" since you read this record. Read it again.", blamed)
+		"Nothing was saved: someone else has changed "+strings.Join(names, ", ")+" since you read this record. Read it again.", fieldErrors)
 }

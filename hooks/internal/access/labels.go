@@ -11,12 +11,12 @@ const (
 	maxLabels = 500
 	// maxLabelName has room for a Kubernetes label's prefix and name.
 	maxLabelName = 320
-	// maxLabelBytes fit the field even when each is escaped.
+	// maxLabelBytes fits the field even if JSON escapes every byte.
 	maxLabelBytes = 100_000
 )
 
-// CheckLabels holds one machine's labels to their limits. Ask only when they change,
-// since a stored machine may have more. The error is a sentence.
+// CheckLabels checks the number and size of one machine's labels. Call it only when they change,
+// since a stored machine may exceed the limits. The error can be shown to the user.
 func CheckLabels(labels map[string]string) error {
 	if len(labels) > maxLabels {
 		return fmt.Errorf("A machine has at most %d labels, and this one would have %d.", maxLabels, len(labels))

@@ -9,7 +9,7 @@ import (
 	"talos-manager/collections"
 )
 
-// levels are in rising order.
+// levels lists the access levels from lowest to highest.
 var levels = []string{"", collections.LevelViewer, collections.LevelEditor, collections.LevelOwner}
 
 // bindLevels tells clients what they may do with each record, so that pages
@@ -67,7 +67,7 @@ func addMachineLevels(e *core.RecordEnrichEvent) error {
 
 // inheritedLevel is the caller's access to a machine's network or cluster.
 func inheritedLevel(e *core.RecordEnrichEvent, collection string) (string, error) {
-	id := e.Record.GetString(targets[collection])
+	id := e.Record.GetString(shareFields[collection])
 	if id == "" {
 		return "", nil
 	}
@@ -81,7 +81,7 @@ func inheritedLevel(e *core.RecordEnrichEvent, collection string) (string, error
 	return Level(e.RequestInfo.Auth, resource), nil
 }
 
-// onlyAccessFields spares a page of machines the loading of a cluster's findings for each.
+// onlyAccessFields avoids loading a cluster's findings for each machine of a page.
 func onlyAccessFields(query *dbx.SelectQuery) error {
 	query.Select(collections.FieldID, collections.FieldOwner, collections.FieldACLView, collections.FieldACLEdit)
 	return nil

@@ -14,9 +14,9 @@ import (
 	"talos-manager/hooks/internal/savehook"
 )
 
-// targets maps each collection that can be shared to the field by which shares
+// shareFields maps each collection that can be shared to the field by which shares
 // and machines name its records.
-var targets = map[string]string{
+var shareFields = map[string]string{
 	collections.Networks: collections.FieldNetwork,
 	collections.Clusters: collections.FieldCluster,
 }
@@ -24,7 +24,7 @@ var targets = map[string]string{
 // bindAccessLists keeps the lists that API rules read equal to what owners,
 // shares and teams say, within the transaction that changes any of those.
 func bindAccessLists(app core.App) {
-	for collection := range targets {
+	for collection := range shareFields {
 		beforeSave(app, collection, deriveLists)
 	}
 	app.OnRecordCreate(collections.Shares).BindFunc(savehook.After(refreshShared))
@@ -32,7 +32,7 @@ func bindAccessLists(app core.App) {
 	app.OnRecordDelete(collections.Shares).BindFunc(savehook.After(refreshShared))
 	app.OnRecordUpdate(collections.Teams).BindFunc(savehook.After(refreshTeam))
 
-	// Repairs whatever was changed behind the hooks' back, by SQL for example.
+	// Repairs the lists after changes that ran no hooks, such as SQL.
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
 		if err := e.App.RunInTransaction(refreshAll); err != nil {
 			return fmt.Errorf("rebuild the access lists: %w", err)
@@ -50,7 +50,7 @@ func deriveLists(txApp core.App, resource *core.Record) error {
 	var shares []*core.Record
 	if !resource.IsNew() {
 		var err error
-		shares, err = txApp.FindAllRecords(collections.Shares, dbx.HashExp{targets[resource.Collection().Name]: resource.Id})
+		shares, err = txApp.FindAllRecords(collections.Shares, dbx.HashExp{shareFields[resource.Collection().Name]: resource.Id})
 		if err != nil {
 			return err
 		}
@@ -94,7 +94,7 @@ func ignoreMissing(err error) error {
 	return err
 }
 
-// refresh stores the lists with SQL: sharing is no edit of the resource.
+// refresh stores the lists with SQL, so that sharing does not count as an edit of the resource.
 func refresh(txApp core.App, resource *core.Record) error {
 	if err := deriveLists(txApp, resource); err != nil {
 		return err
@@ -106,9 +106,9 @@ func refresh(txApp core.App, resource *core.Record) error {
 	return err
 }
 
-// refreshShared refreshes what a share names, and what it named before.
+// refreshShared refreshes the network or cluster of a share, both before and after the save.
 func refreshShared(txApp core.App, share *core.Record) error {
-	for collection, field := range targets {
+	for collection, field := range shareFields {
 		resources, err := txApp.FindRecordsByIds(collection, []string{share.GetString(field), share.Original().GetString(field)})
 		if err != nil {
 			return err
@@ -129,7 +129,7 @@ func refreshTeam(txApp core.App, team *core.Record) error {
 }
 
 func refreshAll(txApp core.App) error {
-	for collection := range targets {
+	for collection := range shareFields {
 		resources, err := txApp.FindAllRecords(collection)
 		if err != nil {
 			return err

@@ -13,8 +13,8 @@ import (
 	"talos-manager/hooks/internal/savehook"
 )
 
-// placement is what people write of a machine until it answers for itself.
-var placement = []string{collections.FieldNetwork, collections.FieldAddress, collections.FieldPort, collections.FieldHostname}
+// placementFields are the fields that people may write until the machine first answers a scan or sync.
+var placementFields = []string{collections.FieldNetwork, collections.FieldAddress, collections.FieldPort, collections.FieldHostname}
 
 // importedKey marks a machine that an import saves.
 const importedKey = "@imported"
@@ -33,19 +33,19 @@ func hasAnswered(machine *core.Record) bool {
 	return !machine.IsNew() && collections.AsMachine(machine.Original()).Lifecycle() != collections.Unknown
 }
 
-func placementIsFixed(field string) error {
+func errPlacementFixed(field string) error {
 	return apierr.Invalid(field, "This machine has answered, so its %s comes from scans and syncs.", field)
 }
 
 func prepareMachine(txApp core.App, machine *core.Record) error {
-	if err := checkWritten(txApp, machine); err != nil {
+	if err := checkRequestedChanges(txApp, machine); err != nil {
 		return err
 	}
-	return flagMachine(txApp, collections.AsMachine(machine))
+	return setMachineFlags(txApp, collections.AsMachine(machine))
 }
 
-// flagMachine derives the flags, whoever saves.
-func flagMachine(txApp core.App, machine *collections.Machine) error {
+// setMachineFlags sets serial_mismatch and out_of_range on every save.
+func setMachineFlags(txApp core.App, machine *collections.Machine) error {
 	serial := machine.GetString(collections.FieldSerial)
 	machine.Set(collections.FieldSerialMismatch, serial != "" && collections.ImportedOf(machine.Labels()).Contradicts(serial))
 
@@ -53,23 +53,23 @@ func flagMachine(txApp core.App, machine *collections.Machine) error {
 	switch {
 	case id == "":
 		machine.Set(collections.FieldOutOfRange, false)
-	case savehook.RequestOf(machine.Record) != nil || machine.GetBool(importedKey): // place has done it
+	case savehook.RequestOf(machine.Record) != nil || machine.GetBool(importedKey): // checkPlacement has set it
 	case savehook.Changed(machine.Record, collections.FieldNetwork, collections.FieldAddress, collections.FieldPort):
 		network, err := collections.FindNetwork(txApp, id)
 		if err != nil {
 			return ignoreMissing(err) // validation will say so
 		}
-		flagRange(machine.Record, network)
+		setOutOfRange(machine.Record, network)
 	}
 	return nil
 }
 
-func flagRange(machine *core.Record, network *collections.Network) {
+func setOutOfRange(machine *core.Record, network *collections.Network) {
 	machine.Set(collections.FieldOutOfRange, !network.Covers(machine.GetString(collections.FieldAddress), machine.GetInt(collections.FieldPort)))
 }
 
-// checkWritten checks what people write. Jobs answer for their own saves.
-func checkWritten(txApp core.App, machine *core.Record) error {
+// checkRequestedChanges checks a machine that a request saves. Jobs check their own saves.
+func checkRequestedChanges(txApp core.App, machine *core.Record) error {
 	if savehook.RequestOf(machine) == nil {
 		return nil
 	}
@@ -77,26 +77,26 @@ func checkWritten(txApp core.App, machine *core.Record) error {
 		machine.Set(collections.FieldLabels, map[string]string{})
 	}
 	if machine.IsNew() {
-		for field, value := range initial[collections.Machines] {
+		for field, value := range initialValues[collections.Machines] {
 			machine.Set(field, value)
 		}
-		startLists(machine, collections.FieldAddresses, collections.FieldOverlayAddresses, collections.FieldMACs)
+		defaultToEmptyList(machine, collections.FieldAddresses, collections.FieldOverlayAddresses, collections.FieldMACs)
 	}
 
-	changed := savehook.ChangedFields(machine, placement...)
+	changed := savehook.ChangedFields(machine, placementFields...)
 	switch {
 	case len(changed) == 0 && !machine.IsNew():
 		return nil
-	case hasAnswered(machine): // while the request was on its way
-		return placementIsFixed(changed[0])
+	case hasAnswered(machine): // it answered after the request had loaded it
+		return errPlacementFixed(changed[0])
 	default:
 		trim(machine, collections.FieldHostname)
-		return place(txApp, machine)
+		return checkPlacement(txApp, machine)
 	}
 }
 
-// place checks the network, address and port of a hand-added machine.
-func place(txApp core.App, machine *core.Record) error {
+// checkPlacement checks the network, address and port of a hand-added machine.
+func checkPlacement(txApp core.App, machine *core.Record) error {
 	network, err := collections.FindNetwork(txApp, machine.GetString(collections.FieldNetwork))
 	if err != nil {
 		return apierr.Invalid(collections.FieldNetwork, "A machine that is added by hand needs an existing network.")
@@ -118,7 +118,7 @@ func place(txApp core.App, machine *core.Record) error {
 	if machine.GetFloat(collections.FieldPort) == 0 || movesWithoutPort(machine) {
 		machine.Set(collections.FieldPort, network.Port())
 	}
-	flagRange(machine, network)
+	setOutOfRange(machine, network)
 	if machine.GetBool(importedKey) || !savehook.Changed(machine, collections.FieldNetwork, collections.FieldAddress, collections.FieldPort) {
 		return nil
 	}

@@ -37,18 +37,18 @@ func checkNameIsFree(txApp core.App, resource *core.Record) error {
 	name := resource.GetString(collections.FieldName)
 	for _, other := range taken {
 		if strings.EqualFold(other, name) {
-			return apierr.Invalid(collections.FieldName, "A %s named %q already exists (names are unique, ignoring case).", targets[collection], name)
+			return apierr.Invalid(collections.FieldName, "A %s named %q already exists (names are unique, ignoring case).", shareFields[collection], name)
 		}
 	}
 	return nil
 }
 
-// Describe names the network or cluster that stands in the way of saving
+// Describe names, for an error message, the network or cluster that conflicts with
 // record, unless the person who is saving may not see it.
-func Describe(obstacle, record *core.Record) string {
-	kind := targets[obstacle.Collection().Name]
-	if request := savehook.RequestOf(record); request != nil && !collections.CanView(request.Auth, obstacle) {
+func Describe(conflicting, record *core.Record) string {
+	kind := shareFields[conflicting.Collection().Name]
+	if request := savehook.RequestOf(record); request != nil && !collections.CanView(request.Auth, conflicting) {
 		return "a " + kind + " that is not shared with you"
 	}
-	return fmt.Sprintf("the %s %q", kind, obstacle.GetString(collections.FieldName))
+	return fmt.Sprintf("the %s %q", kind, conflicting.GetString(collections.FieldName))
 }

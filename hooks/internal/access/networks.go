@@ -20,7 +20,7 @@ func prepareNetwork(txApp core.App, record *core.Record) error {
 	if err := checkNameIsFree(txApp, record); err != nil {
 		return err
 	}
-	if err := normaliseReach(record); err != nil || !savehook.Changed(record, reach...) {
+	if err := normaliseScanRange(record); err != nil || !savehook.Changed(record, scanRange...) {
 		return err
 	}
 	network := collections.AsNetwork(record)
@@ -48,7 +48,7 @@ func prepareNetwork(txApp core.App, record *core.Record) error {
 	return nil
 }
 
-func normaliseReach(network *core.Record) error {
+func normaliseScanRange(network *core.Record) error {
 	trim(network, collections.FieldSite)
 	if network.GetFloat(collections.FieldPort) == 0 {
 		network.Set(collections.FieldPort, talosx.DefaultPort)
@@ -61,18 +61,18 @@ func normaliseReach(network *core.Record) error {
 	return nil
 }
 
-// adviseOnOverlap says what the person who is saving can do. Whose the other network is, they
-// learn only if they see it, or if it is drawn around machines of a cluster that they may edit.
-func adviseOnOverlap(txApp core.App, record, obstacle *core.Record, taken netip.Prefix) (string, error) {
+// adviseOnOverlap says what the caller can do about an overlap. It names the other network's owner only
+// if the caller sees that network, or if it contains machines of a cluster that the caller may edit.
+func adviseOnOverlap(txApp core.App, record, conflicting *core.Record, taken netip.Prefix) (string, error) {
 	request := savehook.RequestOf(record)
-	if request == nil || collections.CanEdit(request.Auth, obstacle) {
+	if request == nil || collections.CanEdit(request.Auth, conflicting) {
 		return "Choose another range, or give one of them a site.", nil
 	}
 	var addresses []string
 	err := txApp.DB().Select("m."+collections.FieldAddress).From(collections.Machines+" m").
 		InnerJoin(collections.Clusters+" c", dbx.NewExp("c.id = m."+collections.FieldCluster)).
 		Where(dbx.Like("c."+collections.FieldACLEdit, request.Auth.Id)).
-		AndWhere(dbx.HashExp{"c." + collections.FieldSite: obstacle.GetString(collections.FieldSite)}).Column(&addresses)
+		AndWhere(dbx.HashExp{"c." + collections.FieldSite: conflicting.GetString(collections.FieldSite)}).Column(&addresses)
 	if err != nil {
 		return "", err
 	}
@@ -80,10 +80,10 @@ func adviseOnOverlap(txApp core.App, record, obstacle *core.Record, taken netip.
 		address, _ := netip.ParseAddr(text)
 		return taken.Contains(address)
 	})
-	if !holdsMembers && !collections.CanView(request.Auth, obstacle) {
+	if !holdsMembers && !collections.CanView(request.Auth, conflicting) {
 		return "Choose another range, or ask an admin to share that network with you.", nil
 	}
-	owner, err := txApp.FindRecordById(collections.Users, obstacle.GetString(collections.FieldOwner))
+	owner, err := txApp.FindRecordById(collections.Users, conflicting.GetString(collections.FieldOwner))
 	if err != nil {
 		return "", err
 	}
@@ -96,5 +96,5 @@ func guardNetworkDeletion(txApp core.App, network *core.Record) error {
 	if err != nil || count == 0 {
 		return err
 	}
-	return apierr.Refusal("This network still has %s: delete its machines first.", counted(count, collections.Machines))
+	return apierr.Refusal("This network still has %s: delete its machines first.", countWithNoun(count, collections.Machines))
 }

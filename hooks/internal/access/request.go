@@ -11,21 +11,19 @@ import (
 	"talos-manager/hooks/internal/savehook"
 )
 
-// writable lists what people write. Any field that is not here, one added
-// later too, belongs to jobs and hooks.
+// writable lists the fields that requests may write. Only jobs and hooks write
+// the others, so a new field is read-only until it is listed.
 var writable = map[string][]string{
 	collections.Teams: {collections.FieldName, collections.FieldMembers, collections.FieldOwner},
 	collections.Networks: {
 		collections.FieldName, collections.FieldCIDR, collections.FieldDescription,
 		collections.FieldPort, collections.FieldSite, collections.FieldOwner,
 	},
-	collections.Clusters: {
+	collections.Clusters: append([]string{
 		collections.FieldName, collections.FieldDescription, collections.FieldSite, collections.FieldOwner,
 		collections.FieldTalosconfig, collections.FieldContext, collections.FieldClearTalosconfig,
-		collections.FieldEndpoints, collections.FieldNodes, collections.FieldKubernetesEndpoint,
-		collections.FieldOperators, collections.FieldProtected, collections.FieldRequireSecondApproval,
-		collections.FieldGates, collections.FieldAfterNodeHook, collections.FieldMaxKubernetesVersion, collections.FieldInstallerRegistry,
-	},
+		collections.FieldEndpoints, collections.FieldNodes, collections.FieldKubernetesEndpoint, collections.FieldOperators,
+	}, safeguards...),
 	collections.Intents: {collections.FieldKind, collections.FieldCluster, collections.FieldMachine, collections.FieldParams, collections.FieldAfter},
 	collections.Patches: {
 		collections.FieldCluster, collections.FieldName, collections.FieldRole, collections.FieldMachine, collections.FieldBody,
@@ -36,8 +34,8 @@ var writable = map[string][]string{
 	},
 }
 
-// initial holds the values with which hooks start a record; sending them is harmless.
-var initial = map[string]map[string]string{
+// initialValues holds the values with which hooks start a record; sending them is harmless.
+var initialValues = map[string]map[string]string{
 	collections.Clusters: {collections.FieldStatus: string(collections.ClusterPending)},
 	collections.Intents:  {collections.FieldState: string(intent.Pending)},
 	collections.Machines: {
@@ -46,25 +44,25 @@ var initial = map[string]map[string]string{
 	},
 }
 
-// drifting fields, like hidden ones, may differ in a copy that has the record's own date.
-var drifting = append([]string{
+// untimedFields change without advancing a record's updated time, as hidden fields do.
+var untimedFields = append([]string{
 	collections.FieldLastSeen, collections.FieldLastProbed, collections.FieldFindings, collections.FieldOutOfRange,
 }, capacityFields...)
 
-// admitRequest looks at the record and not at the body, so modifiers such as
+// checkRequest looks at the record and not at the body, so modifiers such as
 // "field+" are already applied and cannot slip past.
-func admitRequest(e *core.RecordRequestEvent) error {
+func checkRequest(e *core.RecordRequestEvent) error {
 	if err := guardFields(e); err != nil {
 		return err
 	}
 	if e.Record.IsNew() && e.Collection.Fields.GetByName(collections.FieldOwner) != nil {
 		fillOwner(e)
 	}
-	return carryRequest(e)
+	return attachRequest(e)
 }
 
-// carryRequest lets the save hooks know of the request, and so bring the record up to date.
-func carryRequest(e *core.RecordRequestEvent) error {
+// attachRequest passes the request to the save hooks, which then reload the record before they write it.
+func attachRequest(e *core.RecordRequestEvent) error {
 	request, err := e.RequestInfo()
 	if err != nil {
 		return err
@@ -73,8 +71,8 @@ func carryRequest(e *core.RecordRequestEvent) error {
 	return e.Next()
 }
 
-// guardFields refuses changes to fields that are not for people. In an old copy
-// of the record such differences are the jobs' doing, so they are dropped.
+// guardFields refuses changes to read-only fields. A client may send back a whole record that it
+// read earlier: a job made those differences, so they are dropped instead.
 func guardFields(e *core.RecordRequestEvent) error {
 	body := map[string]any{}
 	if err := e.BindBody(&body); err != nil {
@@ -88,8 +86,8 @@ func guardFields(e *core.RecordRequestEvent) error {
 		if mayWrite(e.Record, name) {
 			continue
 		}
-		drifts := e.Collection.Fields.GetByName(name).GetHidden() || slices.Contains(drifting, name)
-		if !isOldCopy && (!isCopy || !drifts) {
+		untimed := e.Collection.Fields.GetByName(name).GetHidden() || slices.Contains(untimedFields, name)
+		if !isOldCopy && (!isCopy || !untimed) {
 			return notWritable(e.Record, name)
 		}
 		e.Record.SetRaw(name, original.GetRaw(name))
@@ -102,14 +100,14 @@ func mayWrite(record *core.Record, field string) bool {
 	if field == collections.FieldID || slices.Contains(writable[collection], field) {
 		return true
 	}
-	if start, ok := initial[collection][field]; ok && record.IsNew() && record.GetString(field) == start {
+	if start, ok := initialValues[collection][field]; ok && record.IsNew() && record.GetString(field) == start {
 		return true
 	}
 	switch collection {
 	case collections.Clusters:
 		return field == collections.FieldStatus && (isDeleting(record) || isDeleting(record.Original()))
 	case collections.Machines:
-		return slices.Contains(placement, field) && !hasAnswered(record)
+		return slices.Contains(placementFields, field) && !hasAnswered(record)
 	default:
 		return false
 	}
@@ -119,24 +117,24 @@ func notWritable(record *core.Record, field string) error {
 	switch collection := record.Collection().Name; {
 	case collection == collections.Clusters && field == collections.FieldStatus:
 		return apierr.Invalid(field, "A cluster's status comes from syncing; people set and unset only %q.", collections.ClusterDeleting)
-	case collection == collections.Machines && slices.Contains(placement, field):
-		return placementIsFixed(field)
+	case collection == collections.Machines && slices.Contains(placementFields, field):
+		return errPlacementFixed(field)
 	default:
 		return apierr.Invalid(field, "The field %s is written by Talos Manager and cannot be set by hand.", field)
 	}
 }
 
-// fillOwner makes the creator the owner. If no user stands for them, the owner must be given.
+// fillOwner makes the creator the owner. A superuser without a user must name the owner.
 func fillOwner(e *core.RecordRequestEvent) {
 	if e.Record.GetString(collections.FieldOwner) == "" {
 		e.Record.Set(collections.FieldOwner, UserID(e.App, e.Auth))
 	}
 }
 
-// UserID is the id of the user who stands for a caller. A dashboard superuser is no user.
+// UserID returns the caller's id in the users collection, or "" for a dashboard superuser who has no user.
 func UserID(app core.App, caller *core.Record) string {
 	if !caller.IsSuperuser() {
 		return caller.Id
 	}
-	return standIn(app, caller)
+	return userOfSuperuser(app, caller)
 }

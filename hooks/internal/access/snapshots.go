@@ -7,7 +7,7 @@ import (
 	"talos-manager/hooks/internal/savehook"
 )
 
-// capacityFields are a machine's figures from its snapshot, whose rule they follow.
+// capacityFields are copied to a machine from its snapshot, and need the same access.
 var capacityFields = []string{collections.FieldCPUThreads, collections.FieldMemorySize, collections.FieldDiskSize}
 
 func bindSnapshots(app core.App) {
@@ -24,7 +24,7 @@ func bindSnapshots(app core.App) {
 	})
 }
 
-// dropClusterSnapshot keeps what a cluster's certificate read from following a machine out of it.
+// dropClusterSnapshot deletes what was read with a cluster's certificate when the machine leaves that cluster.
 func dropClusterSnapshot(txApp core.App, machine *core.Record) error {
 	left := machine.Original().GetString(collections.FieldCluster)
 	if left == "" || left == machine.GetString(collections.FieldCluster) {
@@ -35,14 +35,14 @@ func dropClusterSnapshot(txApp core.App, machine *core.Record) error {
 		return ignoreMissing(err)
 	}
 	for _, field := range capacityFields {
-		if !savehook.Changed(machine, field) { // or else it was just read anew
+		if !savehook.Changed(machine, field) { // a changed value comes from a new read
 			machine.Set(field, 0)
 		}
 	}
 	return txApp.Delete(snapshot)
 }
 
-// maskCapacity makes a member's figures unknown to those without access to its cluster.
+// maskCapacity hides a member's capacity from those without access to its cluster.
 func maskCapacity(machine *core.Record, clusterLevel string) {
 	if machine.GetString(collections.FieldCluster) != "" && clusterLevel == "" {
 		for _, field := range capacityFields {

@@ -20,13 +20,12 @@ func Admins(app core.App) ([]*core.Record, error) {
 }
 
 func prepareUser(txApp core.App, user *core.Record) error {
-	trim(user, collections.FieldName)
-	trim(user, core.FieldNameEmail)
+	trim(user, collections.FieldName, core.FieldNameEmail)
 	if user.GetString(collections.FieldRole) == "" {
 		user.Set(collections.FieldRole, collections.RoleViewer)
 	}
-	user.SetEmailVisibility(true) // it tells namesakes apart when sharing
-	if err := checkKind(user); err != nil {
+	user.SetEmailVisibility(true) // the share dialog tells users of the same name apart by it
+	if err := checkAccountType(user); err != nil {
 		return err
 	}
 	if err := checkEmailIsFree(txApp, user); err != nil {
@@ -37,11 +36,11 @@ func prepareUser(txApp core.App, user *core.Record) error {
 		user.SetVerified(true)
 		return nil
 	}
-	return keepAnAdmin(txApp, user)
+	return checkNotLastAdmin(txApp, user)
 }
 
-// checkKind holds people and service accounts to what each needs.
-func checkKind(user *core.Record) error {
+// checkAccountType checks the different requirements of people and service accounts.
+func checkAccountType(user *core.Record) error {
 	service := collections.IsService(user)
 	switch {
 	case !user.IsNew() && savehook.Changed(user, collections.FieldService):
@@ -57,7 +56,7 @@ func checkKind(user *core.Record) error {
 	}
 }
 
-func keepAnAdmin(txApp core.App, user *core.Record) error {
+func checkNotLastAdmin(txApp core.App, user *core.Record) error {
 	field := collections.FieldRole
 	if collections.IsAdmin(user) {
 		if !collections.IsDisabled(user) {
@@ -93,7 +92,7 @@ func guardUserDeletion(txApp core.App, user *core.Record) error {
 			return err
 		}
 		if count > 0 {
-			owned = append(owned, counted(count, collection))
+			owned = append(owned, countWithNoun(count, collection))
 		}
 	}
 	if len(owned) > 0 {
@@ -102,8 +101,8 @@ func guardUserDeletion(txApp core.App, user *core.Record) error {
 	return nil
 }
 
-// counted gives "1 network" or "2 networks".
-func counted(count int64, collection string) string {
+// countWithNoun returns "1 network" or "2 networks".
+func countWithNoun(count int64, collection string) string {
 	if count == 1 {
 		collection = strings.TrimSuffix(collection, "s")
 	}

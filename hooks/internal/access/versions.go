@@ -16,14 +16,14 @@ import (
 const (
 	// fieldChanges is the plain table of when each field of a record last changed.
 	fieldChanges = "field_changes"
-	// everyField stands there for a change of which only the time is known.
+	// everyField is the field name in that table for a change whose fields are unknown.
 	everyField = "*"
 	// secretsKey is where a record carries the names of the secrets that its save brings.
 	secretsKey = "@secrets"
 )
 
-// edited are the collections whose records people edit.
-var edited = []string{
+// editable are the collections whose records people edit.
+var editable = []string{
 	collections.Users, collections.Teams, collections.Shares, collections.Networks,
 	collections.Clusters, collections.Machines, collections.Patches, collections.Webhooks,
 }
@@ -35,19 +35,19 @@ var secretFields = map[string]string{
 	collections.FieldSecret:           collections.FieldSecret,
 }
 
-// BindVersions notes when each field that people write changes, whoever changes it, and holds
-// updates that carry If-Match to that.
+// BindVersions records when each writable field last changed, and refuses an update whose
+// If-Match is older than a field that it would overwrite.
 func BindVersions(app core.App) {
 	// Ahead of the hooks that take a secret out of a record, dial, or refuse for another reason.
 	const first = -200
 
-	app.OnRecordUpdateRequest(edited...).BindFunc(readIfMatch)
-	app.OnRecordUpdate(edited...).Bind(&hook.Handler[*core.RecordEvent]{Func: beginEdit, Priority: first})
-	app.OnRecordUpdateExecute(edited...).BindFunc(writeEdit)
-	app.OnRecordDeleteExecute(edited...).BindFunc(forgetEdits)
+	app.OnRecordUpdateRequest(editable...).BindFunc(readIfMatch)
+	app.OnRecordUpdate(editable...).Bind(&hook.Handler[*core.RecordEvent]{Func: beforeUpdate, Priority: first})
+	app.OnRecordUpdateExecute(editable...).BindFunc(onUpdateExecute)
+	app.OnRecordDeleteExecute(editable...).BindFunc(deleteRecordedChanges)
 }
 
-func beginEdit(e *core.RecordEvent) error {
+func beforeUpdate(e *core.RecordEvent) error {
 	var secrets []string
 	for field := range secretFields {
 		if e.Record.Collection().Fields.GetByName(field) != nil && savehook.Changed(e.Record, field) {
@@ -57,32 +57,32 @@ func beginEdit(e *core.RecordEvent) error {
 	if secrets != nil || e.Record.GetRaw(secretsKey) != nil {
 		savehook.Attach(e.Record, secretsKey, secrets)
 	}
-	// This only spares work. The check that counts is writeEdit's.
+	// This only fails early. onUpdateExecute checks again inside the transaction.
 	if err := checkIfMatch(e.App, e.Record); err != nil {
 		return err
 	}
 	return e.Next()
 }
 
-func writeEdit(e *core.RecordEvent) error {
+func onUpdateExecute(e *core.RecordEvent) error {
 	write := func() error {
 		if err := checkIfMatch(e.App, e.Record); err != nil {
 			return err
 		}
 		fields := editedFields(e.Record)
-		advance(e.Record)
+		advanceUpdated(e.Record)
 		if err := e.Next(); err != nil {
 			return err
 		}
-		return noteChanges(e.App, e.Record, fields)
+		return recordChanges(e.App, e.Record, fields)
 	}
 	if e.App.IsTransactional() {
-		return write() // whoever began it has brought the record up to date
+		return write() // the hook that began the transaction has reloaded the record
 	}
 	return savehook.Atomically(e, write)
 }
 
-// editedFields are those that a save changes, of the ones that people may write.
+// editedFields returns the writable fields that a save changes.
 func editedFields(record *core.Record) []string {
 	fields, _ := record.GetRaw(secretsKey).([]string)
 	schema := record.Collection()
@@ -98,9 +98,9 @@ func editedFields(record *core.Record) []string {
 	return fields
 }
 
-// advance gives each version of a record a later date than the last, also within one
+// advanceUpdated gives each version of a record a later date than the last, also within one
 // millisecond and after the clock has been set back.
-func advance(record *core.Record) {
+func advanceUpdated(record *core.Record) {
 	next := record.GetDateTime(collections.FieldUpdated).Time().Truncate(time.Millisecond).Add(time.Millisecond)
 	if time.Now().Before(next) {
 		date, _ := types.ParseDateTime(next) // a time.Time always parses
@@ -108,22 +108,22 @@ func advance(record *core.Record) {
 	}
 }
 
-// notedAs is the name under which a field's changes are noted.
-func notedAs(field string) string {
+// recordedName is the name under which a field's changes are recorded.
+func recordedName(field string) string {
 	if secret, ok := secretFields[field]; ok {
 		return secret
 	}
 	return field
 }
 
-func noteChanges(txApp core.App, record *core.Record, fields []string) error {
+func recordChanges(txApp core.App, record *core.Record, fields []string) error {
 	for _, field := range fields {
 		_, err := txApp.DB().NewQuery("REPLACE INTO " + fieldChanges + " VALUES ({:collection}, {:record}, {:field}, {:changed})").Bind(dbx.Params{
 			"collection": record.Collection().Name, "record": record.Id,
-			"field": notedAs(field), "changed": record.GetString(collections.FieldUpdated),
+			"field": recordedName(field), "changed": record.GetString(collections.FieldUpdated),
 		}).Execute()
 		if err != nil {
-			return fmt.Errorf("note the change of %s: %w", field, err)
+			return fmt.Errorf("record the change of %s: %w", field, err)
 		}
 	}
 	return nil
@@ -140,7 +140,7 @@ func changedAfter(app core.App, record *core.Record, version types.DateTime) (fi
 	return fields, err
 }
 
-func forgetEdits(e *core.RecordEvent) error {
+func deleteRecordedChanges(e *core.RecordEvent) error {
 	if err := e.Next(); err != nil {
 		return err
 	}

@@ -1,6 +1,5 @@
-// Package accounts governs users' accounts: who may sign in and how, what disabling
-// ends, the dashboard account that follows the first admin, how service accounts
-// are made, and the transfer of what someone owns.
+// Package accounts holds the server's rules for user accounts: sign-in, passwords, the second
+// factor, disabling, the dashboard account linked to the first admin, and transfer of ownership.
 package accounts
 
 import (
@@ -14,8 +13,8 @@ import (
 
 // Bind attaches the package's hooks to app, after those of package access and before those of package history.
 func Bind(app core.App) {
-	app.OnRecordUpdate(collections.Users).BindFunc(noticeDisabling)
-	app.OnRecordDelete(collections.Users).BindFunc(savehook.Before(keepActor))
+	app.OnRecordUpdate(collections.Users).BindFunc(onDisable)
+	app.OnRecordDelete(collections.Users).BindFunc(savehook.Before(keepActorInEvents))
 	bindPasswords(app)
 	bindSignIn(app)
 	bindDashboard(app)
@@ -23,7 +22,7 @@ func Bind(app core.App) {
 	bindCodes(app)
 }
 
-func noticeDisabling(e *core.RecordEvent) error {
+func onDisable(e *core.RecordEvent) error {
 	return savehook.Atomically(e, func() error {
 		if collections.IsDisabled(e.Record) && savehook.Changed(e.Record, collections.FieldDisabled) {
 			if err := disable(e.App, e.Record); err != nil {
@@ -34,19 +33,19 @@ func noticeDisabling(e *core.RecordEvent) error {
 	})
 }
 
-// disable holds every consequence of disabling a user, in the transaction that
-// does it. Enabling them again undoes none. Realtime connections end with their tokens.
+// disable ends a user's sessions and revokes their API tokens, which also closes their
+// realtime connections. Enabling the user again restores none of them.
 func disable(txApp core.App, user *core.Record) error {
 	var actor *core.Record
 	if request := savehook.RequestOf(user); request != nil {
 		actor = request.Auth
 	}
-	user.RefreshTokenKey() // which every session is signed with
+	user.RefreshTokenKey() // every session is signed with it
 	return tokens.RevokeAll(txApp, actor, user)
 }
 
-// keepActor lets a removed user's events still be found: their relation is about to be blanked.
-func keepActor(txApp core.App, user *core.Record) error {
+// keepActorInEvents copies a user's id into their events, whose actor relation the deletion will blank.
+func keepActorInEvents(txApp core.App, user *core.Record) error {
 	_, err := txApp.DB().Update(collections.Events,
 		dbx.Params{collections.FieldRemovedActor: user.Id}, dbx.HashExp{collections.FieldActor: user.Id}).Execute()
 	return err

@@ -18,14 +18,15 @@ const (
 	mfaKey = "mfaId"
 	// maxOpenCodes keeps someone's mailbox from being flooded.
 	maxOpenCodes = 10
-	// mailTimeout is ours to keep, since PocketBase's mailer has none.
+	// mailTimeout is needed because PocketBase's mailer has no timeout.
 	mailTimeout = 15 * time.Second
 )
 
-// bindCodes keeps a mailbox from being enough. To PocketBase, a code is a sign-in of its own and may come first.
+// bindCodes makes sure that access to a mailbox is not enough to sign in. PocketBase alone would
+// accept a mailed code without the password.
 func bindCodes(app core.App) {
 	app.OnRecordRequestOTPRequest(signInCollections...).BindFunc(mailCodeAfterPassword)
-	app.OnRecordAuthWithOTPRequest(signInCollections...).BindFunc(demandPasswordFirst)
+	app.OnRecordAuthWithOTPRequest(signInCollections...).BindFunc(requirePasswordFirst)
 
 	app.OnRecordRequestPasswordResetRequest(signInCollections...).BindFunc(func(e *core.RecordRequestPasswordResetRequestEvent) error {
 		if mayResetByMail(e.App, e.Record) != nil {
@@ -41,24 +42,25 @@ func bindCodes(app core.App) {
 	})
 }
 
-// mayResetByMail refuses where the mailbox would yield both factors, or reopen a closed dashboard account.
+// mayResetByMail refuses a reset that would give the mailbox both factors, or reopen a closed dashboard account.
 func mayResetByMail(app core.App, account *core.Record) error {
-	user, err := personOf(app, account)
-	if hasSecondFactor(user) || account.IsSuperuser() && closesDashboard(user) {
+	user, err := userOf(app, account)
+	if hasSecondFactor(user) || account.IsSuperuser() && blocksDashboard(user) {
 		return apierr.Refusal("This account's password cannot be reset by mail. Ask an admin to set it.")
 	}
 	return err
 }
 
-// openSignIns are the account's sign-ins that have passed their first step, and wait for a code.
-func openSignIns(app core.App, account *core.Record) ([]*core.MFA, error) {
+// pendingSignIns are the account's sign-ins that have passed their first step, and wait for a code.
+func pendingSignIns(app core.App, account *core.Record) ([]*core.MFA, error) {
 	all, err := app.FindAllMFAsByRecord(account)
 	return slices.DeleteFunc(all, func(mfa *core.MFA) bool {
 		return mfa.Method() == core.MFAMethodOTP || mfa.HasExpired(account.Collection().MFA.DurationTime())
 	}), err
 }
 
-// mailCodeAfterPassword answers for anyone else as PocketBase does for an unknown address.
+// mailCodeAfterPassword mails a code only to someone who has just given the right password.
+// Anyone else gets PocketBase's answer for an unknown address.
 func mailCodeAfterPassword(e *core.RecordCreateOTPRequestEvent) error {
 	var body struct {
 		Email string `json:"email" form:"email"`
@@ -72,7 +74,7 @@ func mailCodeAfterPassword(e *core.RecordCreateOTPRequestEvent) error {
 	}
 	var waiting []*core.MFA
 	if len(accounts) == 1 {
-		if waiting, err = openSignIns(e.App, accounts[0]); err != nil {
+		if waiting, err = pendingSignIns(e.App, accounts[0]); err != nil {
 			return err
 		}
 	}
@@ -87,12 +89,12 @@ func mailCodeAfterPassword(e *core.RecordCreateOTPRequestEvent) error {
 	return e.JSON(http.StatusOK, map[string]string{"otpId": id})
 }
 
-func demandPasswordFirst(e *core.RecordAuthWithOTPRequestEvent) error {
+func requirePasswordFirst(e *core.RecordAuthWithOTPRequestEvent) error {
 	request, err := e.RequestInfo()
 	if err != nil {
 		return err
 	}
-	waiting, err := openSignIns(e.App, e.Record)
+	waiting, err := pendingSignIns(e.App, e.Record)
 	if err != nil {
 		return err
 	}
@@ -101,12 +103,12 @@ func demandPasswordFirst(e *core.RecordAuthWithOTPRequestEvent) error {
 		id, _ = request.Body[mfaKey].(string)
 	}
 	if !slices.ContainsFunc(waiting, func(mfa *core.MFA) bool { return mfa.Id == id }) {
-		return apierr.Invalid(mfaKey, "A code alone signs nobody in. Start again with your password.")
+		return apierr.Invalid(mfaKey, "A code alone is not enough to sign in. Start again with your password.")
 	}
 	return e.Next()
 }
 
-// mailCode returns the id of a new code once the mail server has taken it.
+// mailCode returns the id of a new code once the mail server has accepted it.
 // PocketBase's own route mails in the background, and tells nobody of a failure.
 func mailCode(e *core.RequestEvent, account *core.Record) (string, error) {
 	settings := account.Collection().OTP

@@ -11,38 +11,38 @@ import (
 	"talos-manager/hooks/internal/savehook"
 )
 
-// bindDashboard makes a dashboard superuser follow the user who is linked to it. Setup links its two accounts.
+// bindDashboard keeps a dashboard superuser in step with the user linked to it. Setup creates the link.
 func bindDashboard(app core.App) {
-	app.OnRecordUpdate(collections.Users).BindFunc(followUpdate)
-	app.OnRecordDelete(collections.Users).BindFunc(followRemoval)
+	app.OnRecordUpdate(collections.Users).BindFunc(updateLinkedSuperuser)
+	app.OnRecordDelete(collections.Users).BindFunc(deleteLinkedSuperuser)
 	app.OnRecordUpdate(core.CollectionNameSuperusers).BindFunc(savehook.Before(unlinkWhenTakenOver))
 
 	app.OnRecordAuthRequest(core.CollectionNameSuperusers).BindFunc(func(e *core.RecordAuthRequestEvent) error {
-		user, err := personOf(e.App, e.Record)
+		user, err := userOf(e.App, e.Record)
 		if err != nil {
 			return err
 		}
-		if closesDashboard(user) {
+		if blocksDashboard(user) {
 			return e.ForbiddenError("This dashboard account is closed: its user is disabled, or no longer an admin.", nil)
 		}
 		return e.Next()
 	})
 }
 
-// closesDashboard reports whether user's dashboard account may not be used. A nil user closes none.
-func closesDashboard(user *core.Record) bool {
+// blocksDashboard reports whether user's dashboard account may not be used. It is false for a nil user.
+func blocksDashboard(user *core.Record) bool {
 	return user != nil && (collections.IsDisabled(user) || !collections.IsAdmin(user))
 }
 
-// personOf returns the user behind an account of either collection, or nil for a superuser that follows nobody.
-func personOf(app core.App, account *core.Record) (*core.Record, error) {
+// userOf returns the user behind an account of either collection, or nil for a superuser without a linked user.
+func userOf(app core.App, account *core.Record) (*core.Record, error) {
 	if !account.IsSuperuser() {
 		return account, nil
 	}
 	return orNil(app.FindFirstRecordByData(collections.Users, collections.FieldDashboardAccount, account.Id))
 }
 
-// dashboardAccountOf returns the superuser that follows user, or nil.
+// dashboardAccountOf returns the superuser linked to user, or nil.
 func dashboardAccountOf(app core.App, user *core.Record) (*core.Record, error) {
 	id := user.GetString(collections.FieldDashboardAccount)
 	if id == "" {
@@ -58,16 +58,16 @@ func orNil(record *core.Record, err error) (*core.Record, error) {
 	return record, err
 }
 
-func followUpdate(e *core.RecordEvent) error {
+func updateLinkedSuperuser(e *core.RecordEvent) error {
 	return savehook.Atomically(e, func() error {
 		user := e.Record
 		newPassword, newEmail := savehook.Changed(user, core.FieldNamePassword), savehook.Changed(user, core.FieldNameEmail)
-		stricter := closesDashboard(user) || hasSecondFactor(user) && savehook.Changed(user, collections.FieldSecondFactor)
+		restricted := blocksDashboard(user) || hasSecondFactor(user) && savehook.Changed(user, collections.FieldSecondFactor)
 		if err := e.Next(); err != nil {
 			return err
 		}
 		superuser, err := dashboardAccountOf(e.App, user)
-		if superuser == nil || !newPassword && !newEmail && !stricter {
+		if superuser == nil || !newPassword && !newEmail && !restricted {
 			return err
 		}
 		if newPassword {
@@ -84,7 +84,7 @@ func followUpdate(e *core.RecordEvent) error {
 	})
 }
 
-func followRemoval(e *core.RecordEvent) error {
+func deleteLinkedSuperuser(e *core.RecordEvent) error {
 	return savehook.Atomically(e, func() error {
 		if err := e.Next(); err != nil {
 			return err
@@ -93,8 +93,8 @@ func followRemoval(e *core.RecordEvent) error {
 		if superuser == nil {
 			return err
 		}
-		// A hook of PocketBase's refuses to delete the last superuser, so no hook runs. A new
-		// password first does the rest of their work: it ends connections, codes and sign-ins under way.
+		// PocketBase's hook refuses to delete the last superuser, so this deletes without hooks.
+		// Changing the password first ends its connections, codes and pending sign-ins.
 		superuser.SetRandomPassword()
 		if err := e.App.Save(superuser); err != nil {
 			return err
@@ -103,14 +103,14 @@ func followRemoval(e *core.RecordEvent) error {
 	})
 }
 
-// unlinkWhenTakenOver keeps `superuser upsert` a way back in. Whoever sets the password
-// of a closed account has the server's shell or another superuser, and makes it their own.
+// unlinkWhenTakenOver lets `superuser upsert` reopen a closed dashboard account: setting its password
+// removes the link to its user. That takes the server's shell or another superuser.
 func unlinkWhenTakenOver(txApp core.App, superuser *core.Record) error {
 	if superuser.GetString(core.FieldNamePassword) == "" {
 		return nil
 	}
-	user, err := personOf(txApp, superuser)
-	if !closesDashboard(user) {
+	user, err := userOf(txApp, superuser)
+	if !blocksDashboard(user) {
 		return err
 	}
 	user.Set(collections.FieldDashboardAccount, "")

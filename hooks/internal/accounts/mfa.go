@@ -11,7 +11,7 @@ import (
 	"talos-manager/hooks/internal/apierr"
 )
 
-// mfaRules tell PocketBase whom to ask for a code. Single sign-on is the provider's to guard.
+// mfaRules tell PocketBase whom to ask for a code. Single sign-on leaves the second factor to its provider.
 var mfaRules = map[string]string{
 	collections.Users:             `(second_factor = true && @request.context != "oauth2")`,
 	core.CollectionNameSuperusers: `(@collection.users.dashboard_account ?= id && @collection.users.second_factor ?= true)`,
@@ -33,7 +33,7 @@ func asksForCodes(schema *core.Collection) bool {
 	return schema.OTP.Enabled && schema.MFA.Enabled && (schema.MFA.Rule == "" || strings.Contains(schema.MFA.Rule, mfaRules[schema.Name]))
 }
 
-// enableMFA switches PocketBase's MFA on for those who opt in. Whomever an operator has it ask already, it goes on asking.
+// enableMFA switches PocketBase's MFA on for the users who opt in. It keeps any rule that an operator has set.
 func enableMFA(app core.App, collection string) error {
 	schema, err := app.FindCollectionByNameOrId(collection)
 	if err != nil || asksForCodes(schema) {
@@ -51,16 +51,16 @@ func enableMFA(app core.App, collection string) error {
 	return app.SaveNoValidate(schema) // validation refuses any change to a rule of the superusers
 }
 
-// keepMFA refuses settings under which a password alone would admit someone whose page says otherwise.
-func keepMFA(e *core.CollectionRequestEvent) error {
+// guardMFASettings refuses collection settings that would switch off a second factor that someone has turned on.
+func guardMFASettings(e *core.CollectionRequestEvent) error {
 	if mfaRules[e.Collection.Name] == "" || asksForCodes(e.Collection) {
 		return e.Next()
 	}
-	relying := []dbx.Expression{dbx.HashExp{collections.FieldSecondFactor: true}}
+	dependents := []dbx.Expression{dbx.HashExp{collections.FieldSecondFactor: true}}
 	if e.Collection.Name == core.CollectionNameSuperusers {
-		relying = append(relying, dbx.Not(dbx.HashExp{collections.FieldDashboardAccount: ""}))
+		dependents = append(dependents, dbx.Not(dbx.HashExp{collections.FieldDashboardAccount: ""}))
 	}
-	count, err := e.App.CountRecords(collections.Users, relying...)
+	count, err := e.App.CountRecords(collections.Users, dependents...)
 	if err != nil {
 		return err
 	}

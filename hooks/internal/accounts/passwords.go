@@ -26,15 +26,15 @@ func bindPasswords(app core.App) {
 		return e.Next()
 	})
 	app.OnRecordValidate(signInCollections...).BindFunc(func(e *core.RecordEvent) error {
-		if err := checkLength(e.Record.GetString(core.FieldNamePassword)); err != nil {
+		if err := checkPasswordLength(e.Record.GetString(core.FieldNamePassword)); err != nil {
 			return err
 		}
 		return e.Next()
 	})
 }
 
-// checkLength says what PocketBase would not: of a password that bcrypt refuses, it tells only that it is invalid.
-func checkLength(password string) error {
+// checkPasswordLength explains the limits. PocketBase would only say that such a password is invalid.
+func checkPasswordLength(password string) error {
 	var reason string
 	switch {
 	case utf8.RuneCountInString(password) > maxPasswordLength:
@@ -68,7 +68,7 @@ func prepareFirstPassword(e *core.RequestEvent) error {
 		request.Body[core.FieldNamePassword], request.Body["passwordConfirm"] = password, password
 	}
 	password, _ := request.Body[core.FieldNamePassword].(string)
-	if err := checkLength(password); err != nil {
+	if err := checkPasswordLength(password); err != nil {
 		return e.BadRequestError("The password is too long.", err)
 	}
 	return e.Next()

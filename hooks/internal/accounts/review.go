@@ -13,7 +13,7 @@ import (
 type dashboardAccount struct {
 	ID    string `json:"id"`
 	Email string `json:"email"`
-	// User is the id of the user whom it follows, if any.
+	// User is the id of the linked user, if any.
 	User   string `json:"user"`
 	Closed bool   `json:"closed"`
 }
@@ -34,12 +34,12 @@ func Review(e *core.RequestEvent) error {
 	dashboard := make([]dashboardAccount, len(superusers))
 	for i, superuser := range superusers {
 		dashboard[i] = dashboardAccount{ID: superuser.Id, Email: superuser.Email()}
-		user, err := personOf(e.App, superuser)
+		user, err := userOf(e.App, superuser)
 		if err != nil {
 			return err
 		}
 		if user != nil {
-			dashboard[i].User, dashboard[i].Closed = user.Id, closesDashboard(user)
+			dashboard[i].User, dashboard[i].Closed = user.Id, blocksDashboard(user)
 		}
 	}
 	return e.JSON(http.StatusOK, map[string]any{"dashboard": dashboard, "same_email": sharedEmails(users)})

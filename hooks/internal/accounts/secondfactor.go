@@ -25,8 +25,8 @@ func hasSecondFactor(user *core.Record) bool {
 func bindSecondFactor(app core.App) {
 	app.OnRecordCreateRequest(collections.Users).BindFunc(guardSecondFactor)
 	app.OnRecordUpdateRequest(collections.Users).BindFunc(guardSecondFactor)
-	app.OnRecordUpdate(collections.Users).BindFunc(savehook.Before(noticeSecondFactor))
-	app.OnCollectionUpdateRequest().BindFunc(keepMFA)
+	app.OnRecordUpdate(collections.Users).BindFunc(savehook.Before(applySecondFactor))
+	app.OnCollectionUpdateRequest().BindFunc(guardMFASettings)
 }
 
 // guardSecondFactor lets the collection's own routes switch it off, but not on.
@@ -38,13 +38,13 @@ func guardSecondFactor(e *core.RecordRequestEvent) error {
 	case switched && tokens.Used(e.RequestEvent):
 		return e.ForbiddenError("An API token cannot turn a second factor off. Sign in to do that.", nil)
 	case on && e.Auth.Id == e.Record.Id && access.EmailKey(e.Record.Email()) != access.EmailKey(e.Record.Original().Email()):
-		return apierr.Invalid(core.FieldNameEmail, "Turn your second factor off first: a slip in the address would lock you out.")
+		return apierr.Invalid(core.FieldNameEmail, "Turn your second factor off first: a typo in the address would lock you out.")
 	default:
 		return e.Next()
 	}
 }
 
-func noticeSecondFactor(txApp core.App, user *core.Record) error {
+func applySecondFactor(txApp core.App, user *core.Record) error {
 	message := "second factor turned off"
 	if hasSecondFactor(user) {
 		message = "second factor turned on"
@@ -73,7 +73,7 @@ func mayTurnOn(e *core.RequestEvent) error {
 	case tokens.Used(e):
 		return e.ForbiddenError("An API token cannot turn a second factor on. Sign in to do that.", nil)
 	case e.Auth.IsSuperuser():
-		return e.ForbiddenError("A dashboard account gets its second factor from the user whom it follows.", nil)
+		return e.ForbiddenError("A dashboard account gets its second factor from the user that it is linked to.", nil)
 	case !e.App.Settings().SMTP.Enabled:
 		return apierr.Refusal("This server cannot send mail yet. An admin sets that up in the dashboard, under Settings.")
 	default:
@@ -81,7 +81,7 @@ func mayTurnOn(e *core.RequestEvent) error {
 	}
 }
 
-// SendTrialCode is the route that mails the caller a code, with which to show that mail reaches them.
+// SendTrialCode is the route that mails the caller a code, to prove that mail reaches them.
 func SendTrialCode(e *core.RequestEvent) error {
 	if err := mayTurnOn(e); err != nil {
 		return err
@@ -89,7 +89,7 @@ func SendTrialCode(e *core.RequestEvent) error {
 	if err := enableMFA(e.App, collections.Users); err != nil {
 		return err
 	}
-	// Read anew, with the collection's settings as they are now.
+	// Reload the user, so that it has the collection's new settings.
 	user, err := e.App.FindRecordById(collections.Users, e.Auth.Id)
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ const oldPasswordKey = "oldPassword"
 var signInCollections = []string{collections.Users, core.CollectionNameSuperusers}
 
 func bindSignIn(app core.App) {
-	// PocketBase has looked for the address as it is spelt.
+	// PocketBase has found no account if the address differs in case.
 	app.OnRecordAuthWithPasswordRequest(signInCollections...).BindFunc(func(e *core.RecordAuthWithPasswordRequestEvent) error {
 		if e.Record == nil {
 			accounts, err := access.AccountsByEmail(e.App, e.Collection.Name, e.Identity)
@@ -29,14 +29,14 @@ func bindSignIn(app core.App) {
 		}
 		return e.Next()
 	})
-	// Every method ends here, refreshing and impersonation too.
+	// Every sign-in method passes this hook, as do token refresh and impersonation.
 	app.OnRecordAuthRequest(collections.Users).BindFunc(func(e *core.RecordAuthRequestEvent) error {
 		if err := maySignIn(e.RequestEvent, e.Record); err != nil {
 			return err
 		}
 		return e.Next()
 	})
-	// Single sign-on would create or link an account before it got there.
+	// Single sign-on is checked earlier too, before it creates or links an account.
 	app.OnRecordAuthWithOAuth2Request(collections.Users).BindFunc(func(e *core.RecordAuthWithOAuth2RequestEvent) error {
 		if err := matchProviderEmail(e); err != nil {
 			return err
@@ -79,7 +79,7 @@ func maySignIn(e *core.RequestEvent, user *core.Record) error {
 	}
 }
 
-// guardCredentials keeps a stolen token or session from becoming a password, which would outlive it.
+// guardCredentials keeps a stolen token or session from being used to set a password, which would outlive it.
 func guardCredentials(e *core.RecordRequestEvent) error {
 	setsPassword := savehook.Changed(e.Record, core.FieldNamePassword)
 	if tokens.Used(e.RequestEvent) && !collections.IsService(e.Record) && (setsPassword || savehook.Changed(e.Record, core.FieldNameEmail)) {

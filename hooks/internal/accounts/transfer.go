@@ -14,21 +14,21 @@ import (
 	"talos-manager/hooks/internal/history"
 )
 
-// heirKey names the new owner in a transfer's body.
-const heirKey = "to"
+// newOwnerKey names the new owner in a transfer's body.
+const newOwnerKey = "to"
 
-// Transfer gives all that from owns to the user with the id to, or nothing if
-// it fails. It returns how many records of each collection changed hands.
+// Transfer makes the user with the id to the owner of everything that from owns, in one
+// transaction. It returns how many records of each collection were transferred.
 func Transfer(app core.App, actor, from *core.Record, to string) (map[string]int, error) {
 	counts := map[string]int{}
 	err := app.RunInTransaction(func(txApp core.App) error {
-		heir, err := findHeir(txApp, from, to)
+		newOwner, err := findNewOwner(txApp, from, to)
 		if err != nil {
 			return err
 		}
 		total := 0
 		for _, collection := range []string{collections.Networks, collections.Clusters, collections.Teams} {
-			if counts[collection], err = handOver(txApp, collection, actor, from, heir); err != nil {
+			if counts[collection], err = transferCollection(txApp, collection, actor, from, newOwner); err != nil {
 				return err
 			}
 			total += counts[collection]
@@ -38,39 +38,39 @@ func Transfer(app core.App, actor, from *core.Record, to string) (map[string]int
 		}
 		return history.Record(txApp, history.Entry{
 			Action:  "user.transferred",
-			Message: "had all that they owned transferred to " + cmp.Or(heir.GetString(collections.FieldName), heir.Email()),
+			Message: "had all that they owned transferred to " + cmp.Or(newOwner.GetString(collections.FieldName), newOwner.Email()),
 			Actor:   actor,
 			Subject: from,
 			Before:  counts,
-			After:   map[string]string{collections.FieldOwner: heir.Id},
+			After:   map[string]string{collections.FieldOwner: newOwner.Id},
 		})
 	})
 	return counts, err
 }
 
-func findHeir(txApp core.App, from *core.Record, id string) (*core.Record, error) {
-	heir, err := txApp.FindRecordById(collections.Users, id)
+func findNewOwner(txApp core.App, from *core.Record, id string) (*core.Record, error) {
+	newOwner, err := txApp.FindRecordById(collections.Users, id)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
-		return nil, apierr.Invalid(heirKey, "There is no such user: give the new owner's id.")
+		return nil, apierr.Invalid(newOwnerKey, "There is no such user: give the new owner's id.")
 	case err != nil:
 		return nil, err
-	case heir.Id == from.Id:
-		return nil, apierr.Invalid(heirKey, "Choose someone other than the present owner.")
-	case collections.IsDisabled(heir):
-		return nil, apierr.Invalid(heirKey, "That account is disabled: choose another, or enable it first.")
+	case newOwner.Id == from.Id:
+		return nil, apierr.Invalid(newOwnerKey, "Choose someone other than the present owner.")
+	case collections.IsDisabled(newOwner):
+		return nil, apierr.Invalid(newOwnerKey, "That account is disabled: choose another, or enable it first.")
 	default:
-		return heir, nil
+		return newOwner, nil
 	}
 }
 
-func handOver(txApp core.App, collection string, actor, from, heir *core.Record) (int, error) {
+func transferCollection(txApp core.App, collection string, actor, from, newOwner *core.Record) (int, error) {
 	owned, err := txApp.FindAllRecords(collection, dbx.HashExp{collections.FieldOwner: from.Id})
 	if err != nil {
 		return 0, err
 	}
 	for _, record := range owned {
-		record.Set(collections.FieldOwner, heir.Id)
+		record.Set(collections.FieldOwner, newOwner.Id)
 		history.By(actor, record)
 		if err := txApp.Save(record); err != nil {
 			return 0, fmt.Errorf("transfer %q: %w", record.GetString(collections.FieldName), err)

@@ -10,16 +10,16 @@ import (
 
 const codeInvalid = "validation_invalid_value"
 
-// Invalid is a 400 that blames one field. The reason is the response's message
+// Invalid is a 400 about one field. The reason is the response's message
 // too, for clients that show nothing else.
 func Invalid(field, format string, args ...any) error {
 	reason := fmt.Sprintf(format, args...)
-	return router.NewBadRequestError(reason, blame(field, codeInvalid, reason))
+	return router.NewBadRequestError(reason, fieldError(field, codeInvalid, reason))
 }
 
-// Forbidden is a 403 about a field that someone else could have written.
+// Forbidden is a 403 about a field that the caller may not write.
 func Forbidden(field, reason string) error {
-	return router.NewForbiddenError(reason, blame(field, "validation_not_permitted", reason))
+	return router.NewForbiddenError(reason, fieldError(field, "validation_not_permitted", reason))
 }
 
 // Refusal is a 400 about a record as a whole.
@@ -27,7 +27,7 @@ func Refusal(format string, args ...any) error {
 	return router.NewBadRequestError(fmt.Sprintf(format, args...), nil)
 }
 
-func blame(field, code, reason string) validation.Errors {
+func fieldError(field, code, reason string) validation.Errors {
 	return validation.Errors{field: validation.NewError(code, reason)}
 }
 
@@ -37,7 +37,7 @@ func InvalidPart(field, reason string, details map[string]any) error {
 	return router.NewBadRequestError(reason, validation.Errors{field: partError{reason, details}})
 }
 
-// partError stands in for the validation package's error, which would run a reason that has params as a template.
+// partError replaces the validation package's error, which treats the reason as a template when it has params.
 type partError struct {
 	reason  string
 	details map[string]any

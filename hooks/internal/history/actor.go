@@ -1,8 +1,6 @@
 package history
 
 import (
-	"sync"
-
 	"github.com/pocketbase/pocketbase/core"
 
 	"talos-manager/collections"
@@ -14,7 +12,7 @@ const noteKey = "@history"
 
 type note struct {
 	actor *core.Record
-	// newSecret is whether the save brings one, which is gone from the record by the time it is written.
+	// newSecret is whether the save sets a secret. The record no longer holds it by the time it is written.
 	newSecret bool
 }
 
@@ -27,43 +25,52 @@ func setNote(record *core.Record, n note) {
 	savehook.Attach(record, noteKey, n)
 }
 
-// By names who is behind the coming save or deletion of record. Custom routes
+// By sets the actor of the next save or deletion of record. Custom routes
 // call it; the collections' own routes need not.
 func By(actor, record *core.Record) { setNote(record, note{actor: actor}) }
 
-func byCaller(e *core.RecordRequestEvent) error {
+func setActorFromRequest(e *core.RecordRequestEvent) error {
 	By(e.Auth, e.Record)
 	return e.Next()
 }
 
-// deletions maps a transaction to the record that it is deleting. Cascades load
-// their own records, which could not otherwise tell who set them off.
-var deletions sync.Map
+// deletionKey is where the app's store holds the deletion under way. Only one transaction writes at a time.
+const deletionKey = "talosDeletion"
+
+// deletion is the record whose deletion started a cascade. PocketBase loads the cascade's other
+// records itself, so they do not carry the actor.
+type deletion struct {
+	tx     *core.TxAppInfo
+	record *core.Record
+}
 
 func trackDeletion(e *core.RecordEvent) error {
 	return savehook.Atomically(e, func() error {
-		if _, cascading := deletions.LoadOrStore(e.App.TxInfo(), e.Record); !cascading {
-			defer deletions.Delete(e.App.TxInfo())
+		if deleting(e.App) == nil {
+			e.App.Store().Set(deletionKey, deletion{e.App.TxInfo(), e.Record})
+			defer e.App.Store().Remove(deletionKey)
 		}
 		return e.Next()
 	})
 }
 
+// deleting returns the record that the transaction is deleting, or nil.
 func deleting(txApp core.App) *core.Record {
-	value, _ := deletions.Load(txApp.TxInfo())
-	record, _ := value.(*core.Record)
-	return record
+	if current, _ := txApp.Store().Get(deletionKey).(deletion); current.tx == txApp.TxInfo() {
+		return current.record
+	}
+	return nil
 }
 
-// removed returns the record with that id if the transaction is deleting it, or else nil.
-func removed(txApp core.App, id string) *core.Record {
+// beingDeleted returns the record with that id if the transaction is deleting it, or else nil.
+func beingDeleted(txApp core.App, id string) *core.Record {
 	if record := deleting(txApp); record != nil && record.Id == id {
 		return record
 	}
 	return nil
 }
 
-// ActorOf is who is behind a write, or nil for the server.
+// ActorOf returns the account that is writing record, or nil for the server.
 func ActorOf(txApp core.App, record *core.Record) *core.Record {
 	if cause := deleting(txApp); cause != nil {
 		record = cause

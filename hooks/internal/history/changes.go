@@ -7,7 +7,7 @@ import (
 	"talos-manager/hooks/internal/savehook"
 )
 
-// credentialFields describe a talosconfig, and are open to whoever sees the cluster.
+// credentialFields describe a talosconfig, and hold nothing secret.
 var credentialFields = []string{
 	collections.FieldContext, collections.FieldCredentialRole, collections.FieldCredentialExpires, collections.FieldCAFingerprint,
 }
@@ -61,7 +61,7 @@ func webhookEvents(_, webhook *core.Record) []entry {
 	return []entry{{subject: webhook, action: collections.ActionWebhookSecret, message: "signing secret replaced"}}
 }
 
-// fieldEvent tells of one field, if it changed.
+// fieldEvent returns an event for the field if it changed.
 func fieldEvent(before, after *core.Record, field string, action collections.Action) []entry {
 	if !savehook.Changed(after, field) {
 		return nil

@@ -32,7 +32,7 @@ func valuesOf(record *core.Record, fields ...string) map[string]any {
 	return values
 }
 
-// digest stands for a manifest, since a password that was pasted into one could never be taken out of an event.
+// digest replaces a manifest in events, since a password that was pasted into one could never be taken out of an event.
 func digest(manifest string) string {
 	if manifest == "" {
 		return ""
@@ -40,7 +40,7 @@ func digest(manifest string) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(manifest)))
 }
 
-// origin leaves out a URL's path and query, which are many a chat service's credential.
+// origin leaves out a URL's path and query, which many chat services use as the credential.
 func origin(address string) string {
 	parsed, err := url.Parse(address)
 	if err != nil {
@@ -57,7 +57,7 @@ func describeEdit(txApp core.App, before, after *core.Record, fields []string) s
 		case collections.FieldName, collections.FieldCIDR, collections.FieldPort, collections.FieldSite, core.FieldNameEmail:
 			parts[i] = describeChange(noun, from, to)
 		case collections.FieldOwner:
-			parts[i] = describeChange(noun, lookUp(txApp, collections.Users, from), lookUp(txApp, collections.Users, to))
+			parts[i] = describeChange(noun, nameByID(txApp, collections.Users, from), nameByID(txApp, collections.Users, to))
 		case collections.FieldMembers, collections.FieldOperators:
 			parts[i] = noun + " " + describePeople(txApp, before.GetStringSlice(field), after.GetStringSlice(field))
 		case collections.FieldEnabled:
@@ -77,21 +77,21 @@ func describeEdit(txApp core.App, before, after *core.Record, fields []string) s
 
 func describePeople(txApp core.App, before, after []string) string {
 	var parts []string
-	if names := namesMissing(txApp, after, before); names != "" {
+	if names := namesNotIn(txApp, after, before); names != "" {
 		parts = append(parts, "gained "+names)
 	}
-	if names := namesMissing(txApp, before, after); names != "" {
+	if names := namesNotIn(txApp, before, after); names != "" {
 		parts = append(parts, "lost "+names)
 	}
 	return cmp.Or(strings.Join(parts, " and "), "reordered")
 }
 
-// namesMissing names the users of one list that are missing from another.
-func namesMissing(txApp core.App, users, from []string) string {
+// namesNotIn names the users of one list that are missing from another.
+func namesNotIn(txApp core.App, users, from []string) string {
 	ids := slices.DeleteFunc(slices.Clone(users), func(id string) bool { return slices.Contains(from, id) })
 	var names []string
 	for _, id := range ids[:min(len(ids), maxNamed)] {
-		names = append(names, lookUp(txApp, collections.Users, id))
+		names = append(names, nameByID(txApp, collections.Users, id))
 	}
 	if len(ids) > maxNamed {
 		names = append(names, fmt.Sprintf("%d more", len(ids)-maxNamed))
@@ -99,38 +99,38 @@ func namesMissing(txApp core.App, users, from []string) string {
 	return strings.Join(names, ", ")
 }
 
-// describeShare gives the name of what is shared, and what became of the share.
+// describeShare returns the name of the shared network or cluster, and the event's message.
 func describeShare(txApp core.App, share *core.Record, verb string) (name, message string) {
 	target := collections.Networks
 	if share.GetString(collections.FieldCluster) != "" {
 		target = collections.Clusters
 	}
-	name = lookUp(txApp, target, sharedID(share))
+	name = nameByID(txApp, target, parentID(share))
 	switch verb {
 	case verbCreated:
-		return name, "shared with " + grant(txApp, share)
+		return name, "shared with " + describeGrantee(txApp, share)
 	case verbDeleted:
-		return name, "no longer shared with " + grant(txApp, share)
+		return name, "no longer shared with " + describeGrantee(txApp, share)
 	default:
-		return name, fmt.Sprintf("shared with %s, instead of %s", grant(txApp, share), grant(txApp, share.Original()))
+		return name, fmt.Sprintf("shared with %s, instead of %s", describeGrantee(txApp, share), describeGrantee(txApp, share.Original()))
 	}
 }
 
-func sharedID(share *core.Record) string {
+func parentID(share *core.Record) string {
 	return cmp.Or(share.GetString(collections.FieldCluster), share.GetString(collections.FieldNetwork))
 }
 
-func grant(txApp core.App, share *core.Record) string {
+func describeGrantee(txApp core.App, share *core.Record) string {
 	level := " as " + share.GetString(collections.FieldLevel)
 	if team := share.GetString(collections.FieldTeam); team != "" {
-		return "the team " + lookUp(txApp, collections.Teams, team) + level
+		return "the team " + nameByID(txApp, collections.Teams, team) + level
 	}
-	return lookUp(txApp, collections.Users, share.GetString(collections.FieldUser)) + level
+	return nameByID(txApp, collections.Users, share.GetString(collections.FieldUser)) + level
 }
 
-// lookUp names a record, also one that is being deleted. The id stands in for one that cannot be read.
-func lookUp(txApp core.App, collection, id string) string {
-	if record := removed(txApp, id); record != nil {
+// nameByID names a record, also one that is being deleted. The id stands in for one that cannot be read.
+func nameByID(txApp core.App, collection, id string) string {
+	if record := beingDeleted(txApp, id); record != nil {
 		return nameOf(record)
 	}
 	record, err := txApp.FindRecordById(collection, id)

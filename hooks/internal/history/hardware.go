@@ -16,7 +16,7 @@ import (
 	"talos-manager/talosx"
 )
 
-// memoryTolerance is the share by which a total may differ between kernels, which reserve some of it.
+// memoryTolerance is the fraction by which a total may differ between kernels, which reserve some of it.
 const memoryTolerance = 0.05
 
 // hardwareChanges compares two snapshots. A section that fails keeps its data,
@@ -24,7 +24,7 @@ const memoryTolerance = 0.05
 func hardwareChanges(txApp core.App, before, after *core.Record) ([]entry, error) {
 	old, fresh := collections.AsSnapshot(before).Sections(), collections.AsSnapshot(after).Sections()
 	entries := slices.Concat(
-		compareSection(old, fresh, collections.SectionHardware, compareBoards),
+		compareSection(old, fresh, collections.SectionHardware, compareCPUAndMemory),
 		compareSection(old, fresh, collections.SectionDisks, compareDisks),
 		compareSection(old, fresh, collections.SectionNetwork, compareLinks),
 	)
@@ -37,7 +37,7 @@ func hardwareChanges(txApp core.App, before, after *core.Record) ([]entry, error
 	}
 	for i := range entries {
 		entries[i].subject, entries[i].action = machine.Record, collections.ActionMachineHardware
-		// A difference tells of both sides.
+		// The event reveals both snapshots, so it needs access to the cluster of either.
 		entries[i].onlyFor = cmp.Or(before.GetString(collections.FieldCluster), after.GetString(collections.FieldCluster))
 	}
 	return entries, nil
@@ -55,8 +55,8 @@ func compareSection[T any](old, fresh map[string]collections.Section, name strin
 	return compare(before, after)
 }
 
-// compareBoards goes by the totals where firmware lists no parts.
-func compareBoards(before, after talosx.Hardware) []entry {
+// compareCPUAndMemory compares the totals if the firmware lists no parts.
+func compareCPUAndMemory(before, after talosx.Hardware) []entry {
 	var processors, memory []entry
 	if len(before.CPUs) > 0 && len(after.CPUs) > 0 {
 		processors = compareParts("CPU", before.CPUs, after.CPUs, func(cpu talosx.CPU) part {
@@ -91,13 +91,13 @@ func compareDisks(before, after talosx.Disks) []entry {
 }
 
 func compareLinks(before, after talosx.Network) []entry {
-	return compareParts("link", cardsOf(before), cardsOf(after), func(link talosx.Link) part {
+	return compareParts("link", physicalLinks(before), physicalLinks(after), func(link talosx.Link) part {
 		return part{Name: link.Name, Identity: link.MAC}
 	})
 }
 
-// cardsOf lists the physical links. A bond gives its members its own MAC, which then identifies none.
-func cardsOf(network talosx.Network) (cards []talosx.Link) {
+// physicalLinks lists the physical links. A bond gives its members its own MAC, which then identifies none.
+func physicalLinks(network talosx.Network) (cards []talosx.Link) {
 	for _, link := range network.Links {
 		if !link.Physical {
 			continue

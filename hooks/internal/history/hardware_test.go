@@ -47,11 +47,11 @@ func TestBoardsAreComparedByTheirPartsOrElseTheirTotals(t *testing.T) {
 	}
 
 	assert.Equal(t, []string{"CPU 1 is gone", "memory module A1 is gone"},
-		messages(compareBoards(server, talosx.Hardware{CPUs: cpus[:1], Memory: modules[1:]})))
-	assert.Empty(t, compareBoards(server, board(8, 15<<30)), "firmware that says nothing has lost nothing")
-	assert.Empty(t, compareBoards(board(4, 8<<30), board(4, 8<<30-50<<20)), "another kernel reserves another amount")
+		messages(compareCPUAndMemory(server, talosx.Hardware{CPUs: cpus[:1], Memory: modules[1:]})))
+	assert.Empty(t, compareCPUAndMemory(server, board(8, 15<<30)), "firmware that says nothing has lost nothing")
+	assert.Empty(t, compareCPUAndMemory(board(4, 8<<30), board(4, 8<<30-50<<20)), "another kernel reserves another amount")
 	assert.Equal(t, []string{"CPU count changed from 4 threads to 2 threads", "memory changed from 8.0 GiB to 4.0 GiB"},
-		messages(compareBoards(board(4, 8<<30), board(2, 4<<30))))
+		messages(compareCPUAndMemory(board(4, 8<<30), board(2, 4<<30))))
 }
 
 func TestOnlyPhysicalLinksAreHardware(t *testing.T) {

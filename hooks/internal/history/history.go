@@ -1,5 +1,5 @@
-// Package history writes the append-only events, each in the transaction of
-// the change that it tells of.
+// Package history writes the server's append-only events, each in the same
+// transaction as the change that it describes.
 package history
 
 import (
@@ -46,7 +46,7 @@ func Bind(app core.App) {
 	}
 }
 
-// recording makes a hook that writes what describe says of a save, once that has succeeded.
+// recording makes a hook that writes the events which describe returns, once the save has succeeded.
 func recording(describe func(txApp core.App, before, after *core.Record) ([]entry, error)) func(*core.RecordEvent) error {
 	return func(e *core.RecordEvent) error {
 		return savehook.Atomically(e, func() error {

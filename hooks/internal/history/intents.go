@@ -38,7 +38,7 @@ func intentName(txApp core.App, intent *core.Record) string {
 	if id == "" {
 		collection, id = collections.Clusters, intent.GetString(collections.FieldCluster)
 	}
-	return collections.AsIntent(intent).Kind().Words() + ": " + lookUp(txApp, collection, id)
+	return collections.AsIntent(intent).Kind().Words() + ": " + nameByID(txApp, collection, id)
 }
 
 func patchEvents(_, patch *core.Record) []entry {

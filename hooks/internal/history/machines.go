@@ -10,11 +10,11 @@ import (
 	"talos-manager/jobs"
 )
 
-// followed are the fields of a machine whose changes are events.
-var followed = []struct {
+// trackedMachineFields are the fields of a machine whose changes are events.
+var trackedMachineFields = []struct {
 	field, noun string
 	action      collections.Action
-	// A member tells these only to its cluster's certificate.
+	// needsCertificate is whether a cluster member reveals the field only to its cluster's certificate.
 	needsCertificate bool
 }{
 	{collections.FieldAddress, "address", collections.ActionMachineMoved, false},
@@ -41,7 +41,7 @@ func machineCreated(txApp core.App, before, machine *core.Record) ([]entry, erro
 
 func machineChanges(txApp core.App, before, machine *core.Record) ([]entry, error) {
 	var entries []entry
-	for _, f := range followed {
+	for _, f := range trackedMachineFields {
 		from, to := before.GetString(f.field), machine.GetString(f.field)
 		if from == to {
 			continue
@@ -51,7 +51,7 @@ func machineChanges(txApp core.App, before, machine *core.Record) ([]entry, erro
 			before: valuesOf(before, f.field), after: valuesOf(machine, f.field),
 		}
 		if f.needsCertificate {
-			change.onlyFor = cmp.Or(readThrough(machine), readThrough(before))
+			change.onlyFor = cmp.Or(credentialCluster(machine), credentialCluster(before))
 		}
 		entries = append(entries, change)
 	}
@@ -59,8 +59,8 @@ func machineChanges(txApp core.App, before, machine *core.Record) ([]entry, erro
 	return append(entries, moves...), err
 }
 
-// readThrough is the cluster whose certificate reads the machine, or "".
-func readThrough(machine *core.Record) string {
+// credentialCluster is the cluster whose certificate reads the machine, or "".
+func credentialCluster(machine *core.Record) string {
 	if !jobs.UsesCluster(collections.AsMachine(machine)) {
 		return ""
 	}
@@ -78,7 +78,7 @@ func describeChange(noun, from, to string) string {
 	}
 }
 
-// clusterChanges tells of leaving and of joining apart, each to those who may know that cluster's name.
+// clusterChanges returns separate events for leaving and joining, each visible only to those who see that cluster.
 func clusterChanges(txApp core.App, before, machine *core.Record) ([]entry, error) {
 	from, to := before.GetString(collections.FieldCluster), machine.GetString(collections.FieldCluster)
 	if from == to {

@@ -13,9 +13,9 @@ type part struct {
 	Detail   string `json:"detail"`
 }
 
-// likenesses pair the parts of two reads, the surest first. Identity comes
+// partMatchers pair the parts of two snapshots, the most reliable first. Identity comes
 // before name, since the kernel may name parts differently at each boot.
-var likenesses = []func(a, b part) bool{
+var partMatchers = []func(a, b part) bool{
 	func(a, b part) bool { return a == b },
 	func(a, b part) bool { return a.Identity != "" && a.Identity == b.Identity },
 	func(a, b part) bool { return a.Identity == "" && b.Identity == "" && a.Detail == b.Detail },
@@ -27,7 +27,7 @@ func compareParts[T any](kind string, before, after []T, describe func(T) part) 
 	gone, added := partsOf(before, describe), partsOf(after, describe)
 
 	var entries []entry
-	for _, alike := range likenesses {
+	for _, alike := range partMatchers {
 		var unpaired []part
 		for _, old := range gone {
 			i := slices.IndexFunc(added, func(fresh part) bool { return alike(old, fresh) })

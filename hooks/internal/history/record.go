@@ -9,9 +9,9 @@ import (
 	"talos-manager/collections"
 )
 
-// Entry is something that happened and that is no plain write of a record.
+// Entry is an event that the record hooks do not write by themselves, such as the use of a route.
 type Entry struct {
-	// Action is "SUBJECT.VERB". Message reads on from the subject's name.
+	// Action is "SUBJECT.VERB". Message continues a sentence that begins with the subject's name.
 	Action, Message string
 	// Actor is nil for the server. Subject decides who may read the event: whoever sees its
 	// network or cluster, the user that it belongs to, or else only admins. It must still exist.
@@ -21,15 +21,15 @@ type Entry struct {
 }
 
 // Record writes an event. Give it the transaction of the change, if there is one.
-func Record(app core.App, told Entry) error {
+func Record(app core.App, event Entry) error {
 	e := entry{
-		subject: told.Subject, action: collections.Action(told.Action), message: told.Message,
-		before: told.Before, after: told.After,
+		subject: event.Subject, action: collections.Action(event.Action), message: event.Message,
+		before: event.Before, after: event.After,
 	}
 	if e.action == collections.ActionMachineLogs {
-		e.onlyFor = readThrough(told.Subject)
+		e.onlyFor = credentialCluster(event.Subject)
 	}
-	return app.RunInTransaction(func(txApp core.App) error { return e.write(txApp, told.Actor) })
+	return app.RunInTransaction(func(txApp core.App) error { return e.write(txApp, event.Actor) })
 }
 
 // entry is an event that is yet to be written.
@@ -63,7 +63,7 @@ func (e entry) write(txApp core.App, actor *core.Record) error {
 	}
 	if actor != nil {
 		event.Set(collections.FieldActorName, nameOf(actor))
-		if !actor.IsSuperuser() && removed(txApp, actor.Id) == nil {
+		if !actor.IsSuperuser() && beingDeleted(txApp, actor.Id) == nil {
 			event.Set(collections.FieldActor, actor.Id)
 		}
 	}
@@ -74,7 +74,7 @@ func (e entry) write(txApp core.App, actor *core.Record) error {
 	return nil
 }
 
-// audience gives the fields by which the read rule finds those who see the subject.
+// audience returns the fields by which the events' read rule decides who sees this one.
 func (e entry) audience() map[string]any {
 	subject := e.subject
 	fields := map[string]any{
@@ -97,14 +97,14 @@ func (e entry) audience() map[string]any {
 	case collections.Users:
 		fields[collections.FieldUser] = subject.Id
 		fields[collections.FieldEveryone] = e.action != collections.ActionUserPassword
-	case collections.Shares: // its user sees no more once it is revoked
+	case collections.Shares: // not its user, who must lose sight of the events when the share is revoked
 	default:
 		fields[collections.FieldUser] = subject.GetString(collections.FieldUser)
 	}
 	return fields
 }
 
-// nameOf is what people call a record.
+// nameOf returns a record's display name.
 func nameOf(record *core.Record) string {
 	switch {
 	case record.IsSuperuser():

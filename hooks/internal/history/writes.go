@@ -10,13 +10,13 @@ import (
 	"talos-manager/hooks/internal/savehook"
 )
 
-// kind says how the writes of a collection are told.
+// kind describes the events of one collection.
 type kind struct {
 	noun string
 	// fields are all that ".created", ".updated" and ".deleted" events show, so
 	// that a field added later is private until it is listed.
 	fields []string
-	// more gives the changes that have an action of their own.
+	// more returns the changes that have an action of their own.
 	more func(before, after *core.Record) []entry
 }
 
@@ -46,7 +46,7 @@ var kinds = map[string]kind{
 	}},
 }
 
-// dependents are the collections whose records go with their network or cluster.
+// dependents are the collections whose records are deleted with their network or cluster.
 var dependents = []string{collections.Shares, collections.Patches}
 
 // Verbs of the actions that every kind has.
@@ -61,9 +61,9 @@ const first = -100
 
 func bindWrites(app core.App) {
 	for collection, k := range kinds {
-		app.OnRecordCreateRequest(collection).BindFunc(byCaller)
-		app.OnRecordUpdateRequest(collection).BindFunc(byCaller)
-		app.OnRecordDeleteRequest(collection).BindFunc(byCaller)
+		app.OnRecordCreateRequest(collection).BindFunc(setActorFromRequest)
+		app.OnRecordUpdateRequest(collection).BindFunc(setActorFromRequest)
+		app.OnRecordDeleteRequest(collection).BindFunc(setActorFromRequest)
 
 		if collection != collections.Machines {
 			app.OnRecordCreate(collection).BindFunc(recording(k.created))
@@ -72,11 +72,11 @@ func bindWrites(app core.App) {
 		app.OnRecordDelete(collection).Bind(&hook.Handler[*core.RecordEvent]{Func: trackDeletion, Priority: first})
 		app.OnRecordDelete(collection).BindFunc(k.deleted)
 	}
-	app.OnRecordUpdate(collections.Clusters).Bind(noticeSecret(collections.FieldTalosconfig))
-	app.OnRecordUpdate(collections.Webhooks).Bind(noticeSecret(collections.FieldSecret))
+	app.OnRecordUpdate(collections.Clusters).Bind(markNewSecret(collections.FieldTalosconfig))
+	app.OnRecordUpdate(collections.Webhooks).Bind(markNewSecret(collections.FieldSecret))
 }
 
-func noticeSecret(field string) *hook.Handler[*core.RecordEvent] {
+func markNewSecret(field string) *hook.Handler[*core.RecordEvent] {
 	return &hook.Handler[*core.RecordEvent]{Priority: first, Func: func(e *core.RecordEvent) error {
 		setNote(e.Record, note{actor: noteOf(e.Record).actor, newSecret: e.Record.GetString(field) != ""})
 		return e.Next()
@@ -85,7 +85,7 @@ func noticeSecret(field string) *hook.Handler[*core.RecordEvent] {
 
 func (k kind) created(txApp core.App, _, record *core.Record) ([]entry, error) {
 	created := k.entry(txApp, record, verbCreated)
-	created.after = k.whole(record)
+	created.after = k.shownValues(record)
 	entries := []entry{created}
 	if record.GetBool(collections.FieldHasTalosconfig) {
 		entries = append(entries, credentialEvent("provided", nil, record))
@@ -113,11 +113,11 @@ func (k kind) updated(txApp core.App, before, record *core.Record) ([]entry, err
 // deleted writes its event first, so that it is detached from the record like every other.
 func (k kind) deleted(e *core.RecordEvent) error {
 	return savehook.Atomically(e, func() error {
-		if slices.Contains(dependents, e.Record.Collection().Name) && removed(e.App, sharedID(e.Record)) != nil {
-			return e.Next() // the deletion of what it belonged to says it all
+		if slices.Contains(dependents, e.Record.Collection().Name) && beingDeleted(e.App, parentID(e.Record)) != nil {
+			return e.Next() // the event of its network or cluster is enough
 		}
 		deleted := k.entry(e.App, e.Record, verbDeleted)
-		deleted.before = k.whole(e.Record)
+		deleted.before = k.shownValues(e.Record)
 		if err := deleted.write(e.App, ActorOf(e.App, e.Record)); err != nil {
 			return err
 		}
@@ -133,8 +133,8 @@ func (k kind) entry(txApp core.App, record *core.Record, verb string) entry {
 	return e
 }
 
-// whole is what an event shows of a record that comes or goes.
-func (k kind) whole(record *core.Record) map[string]any {
+// shownValues returns what an event shows of a record that is created or deleted.
+func (k kind) shownValues(record *core.Record) map[string]any {
 	switch record.Collection().Name {
 	case collections.Users:
 		return valuesOf(record, append([]string{collections.FieldRole, collections.FieldService}, k.fields...)...)

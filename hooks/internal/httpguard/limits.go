@@ -25,8 +25,8 @@ const (
 	routeBurst    = 300
 	routeInterval = time.Second / 30
 
-	// sweepAbove is the number of callers beyond which idle ones are forgotten.
-	sweepAbove = 10_000
+	// maxCallers is the number of callers beyond which idle ones are forgotten.
+	maxCallers = 10_000
 )
 
 // LimitRates limits failed sign-ins by address, and the custom routes by caller.
@@ -38,7 +38,7 @@ func LimitRates(app core.App) {
 			switch {
 			case isSignIn(e.Request):
 				return limitFailures(e, signIns)
-			case strings.HasPrefix(e.Request.URL.Path, "/api/talos/") && !routes.of(callerOf(e)).limiter.Allow():
+			case strings.HasPrefix(e.Request.URL.Path, "/api/talos/") && !routes.bucketFor(callerOf(e)).limiter.Allow():
 				return tooMany(e, routeInterval, "Too many requests. Slow down and try again.")
 			default:
 				return e.Next()
@@ -58,23 +58,23 @@ func isSignIn(request *http.Request) bool {
 		(strings.HasPrefix(action, "auth-with-") || strings.HasPrefix(action, "confirm-") || strings.HasPrefix(action, "request-"))
 }
 
-// limitFailures lets an address try one at a time, or a burst of guesses would
+// limitFailures runs one attempt at a time for each address. Otherwise a burst of guesses would
 // all be checked before the first had counted.
 func limitFailures(e *core.RequestEvent, failures *limiter) error {
 	// The body is read first, so that a slow one keeps nobody at that address waiting.
 	if _, err := e.RequestInfo(); err != nil {
 		return e.BadRequestError("Failed to read the submitted data.", nil)
 	}
-	caller := failures.of(addressOf(e))
-	caller.turn.Lock()
-	defer caller.turn.Unlock()
+	caller := failures.bucketFor(addressOf(e))
+	caller.attempt.Lock()
+	defer caller.attempt.Unlock()
 
 	if caller.limiter.Tokens() < 1 {
 		return tooMany(e, signInInterval, "Too many failed sign-ins from this address. Wait a few seconds and try again.")
 	}
 	err := e.Next()
-	// A request for a mail succeeds whether or not the account exists.
-	// A password that needs a second factor was right.
+	// A request for a mail always counts, since it succeeds even for an unknown account.
+	// ErrMFA does not count: the password was right.
 	if err != nil && !errors.Is(err, apis.ErrMFA) || strings.HasPrefix(path.Base(e.Request.URL.Path), "request-") {
 		caller.limiter.Allow()
 	}
@@ -108,25 +108,25 @@ type limiter struct {
 
 	mu      sync.Mutex
 	callers map[string]*bucket
-	sweepAt int
+	pruneAt int
 }
 
 type bucket struct {
 	limiter *rate.Limiter
-	turn    sync.Mutex
+	attempt sync.Mutex
 }
 
 func newLimiter(interval time.Duration, burst int) *limiter {
-	return &limiter{interval: interval, burst: burst, callers: map[string]*bucket{}, sweepAt: sweepAbove}
+	return &limiter{interval: interval, burst: burst, callers: map[string]*bucket{}, pruneAt: maxCallers}
 }
 
-func (l *limiter) of(caller string) *bucket {
+func (l *limiter) bucketFor(caller string) *bucket {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 
-	if len(l.callers) > l.sweepAt {
+	if len(l.callers) > l.pruneAt {
 		maps.DeleteFunc(l.callers, func(_ string, b *bucket) bool { return b.limiter.Tokens() >= float64(l.burst) })
-		l.sweepAt = max(sweepAbove, 2*len(l.callers))
+		l.pruneAt = max(maxCallers, 2*len(l.callers))
 	}
 	if l.callers[caller] == nil {
 		l.callers[caller] = &bucket{limiter: rate.NewLimiter(rate.Every(l.interval), l.burst)}

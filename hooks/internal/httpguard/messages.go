@@ -20,32 +20,32 @@ const (
 	unreadable = "The request's body cannot be read. It must be a JSON object, well formed and not nested thousands deep."
 	signIn     = "Sign in, or send an API token, to do this."
 	forbidden  = "Your account may not do this."
-	unexpected = "The server could not do this, for a reason of its own. An admin finds it under Logs in the dashboard."
+	unexpected = "The server could not do this because of an internal error. An admin finds it under Logs in the dashboard."
 )
 
-// generic maps PocketBase's catch-all messages, which have no codes to know them by, to what is said instead.
+// generic maps PocketBase's catch-all messages to their replacements. They have no codes, so the text is the key.
 var generic = map[string]func(failure) string{
-	"Failed to create record.": failure.ofWrite,
-	"Failed to update record.": failure.ofWrite,
-	"Failed to delete record. Make sure that the record is not part of a required relation reference.": failure.ofWrite,
+	"Failed to create record.": failure.explainWrite,
+	"Failed to update record.": failure.explainWrite,
+	"Failed to delete record. Make sure that the record is not part of a required relation reference.": failure.explainWrite,
 
-	"An error occurred while validating the submitted data.": failure.ofAnything,
-	"Something went wrong while processing your request.":    failure.ofAnything,
-	"Failed to authenticate.":                                failure.ofSignIn,
-	"The requested resource wasn't found.":                   failure.ofMissing,
-	"Missing collection context.":                            say("There is no collection of that name."),
+	"An error occurred while validating the submitted data.": failure.explainAny,
+	"Something went wrong while processing your request.":    failure.explainAny,
+	"Failed to authenticate.":                                failure.explainSignIn,
+	"The requested resource wasn't found.":                   failure.explainNotFound,
+	"Missing collection context.":                            fixed("There is no collection of that name."),
 
-	"Failed to read the submitted data.":                  say(unreadable),
-	"An error occurred while loading the submitted data.": say(unreadable),
-	"Request entity too large.":                           say("The request is larger than the server takes."),
+	"Failed to read the submitted data.":                  fixed(unreadable),
+	"An error occurred while loading the submitted data.": fixed(unreadable),
+	"Request entity too large.":                           fixed("The request is larger than the server takes."),
 
-	"The request requires valid record authorization token.":       say(signIn),
-	"Missing or invalid authentication.":                           say(signIn),
-	"You are not allowed to perform this request.":                 say(forbidden),
-	"The authorized record is not allowed to perform this action.": say(forbidden),
+	"The request requires valid record authorization token.":       fixed(signIn),
+	"Missing or invalid authentication.":                           fixed(signIn),
+	"You are not allowed to perform this request.":                 fixed(forbidden),
+	"The authorized record is not allowed to perform this action.": fixed(forbidden),
 }
 
-func say(message string) func(failure) string { return func(failure) string { return message } }
+func fixed(message string) func(failure) string { return func(failure) string { return message } }
 
 // ExplainErrors replaces PocketBase's generic messages with ones that name the cause. Statuses and codes stay.
 func ExplainErrors(app core.App) {
@@ -78,7 +78,7 @@ func explain(e *core.RequestEvent, err error) error {
 	reworded := false
 	for field, value := range reply.Data {
 		item, _ := value.(map[string]any)
-		if message := f.ofField(field, item); message != "" {
+		if message := f.explainField(field, item); message != "" {
 			item = maps.Clone(item)
 			item["message"], reply.Data[field], reworded = message, item, true
 		}
@@ -92,8 +92,8 @@ func explain(e *core.RequestEvent, err error) error {
 	return &reply
 }
 
-// ofField is "" for a message that can stay.
-func (f failure) ofField(field string, item map[string]any) string {
+// explainField returns a better message for a field's error, or "" to keep it.
+func (f failure) explainField(field string, item map[string]any) string {
 	message, _ := item["message"].(string)
 	switch {
 	case item["code"] == "validation_missing_rel_records":
@@ -121,7 +121,7 @@ func (f failure) problems() string {
 	return strings.Join(problems, " ")
 }
 
-func (f failure) ofWrite() string {
+func (f failure) explainWrite() string {
 	creating, outcome := f.Request.Method == http.MethodPost, "saved"
 	if f.Request.Method == http.MethodDelete {
 		outcome = "deleted"
@@ -130,7 +130,7 @@ func (f failure) ofWrite() string {
 	case problems != "":
 		return "The " + f.noun() + " was not " + outcome + ". " + problems
 	case creating && errors.Is(f.reply, sql.ErrNoRows): // the create rule matched nothing
-		return f.ofCreateRule()
+		return f.explainCreateRule()
 	case outcome == "deleted":
 		return "The " + f.noun() + " was not deleted: another record may still need it. An admin finds the cause under Logs in the dashboard."
 	default:
@@ -138,7 +138,7 @@ func (f failure) ofWrite() string {
 	}
 }
 
-func (f failure) ofAnything() string {
+func (f failure) explainAny() string {
 	cause, _ := f.reply.RawData().(error)
 	_, malformed := errors.AsType[*json.SyntaxError](cause)
 	_, mistyped := errors.AsType[*json.UnmarshalTypeError](cause)
@@ -159,7 +159,7 @@ func (f failure) ofAnything() string {
 	}
 }
 
-func (f failure) ofSignIn() string {
+func (f failure) explainSignIn() string {
 	if strings.HasSuffix(f.Request.URL.Path, "/auth-with-password") {
 		return "The email or the password is wrong."
 	}

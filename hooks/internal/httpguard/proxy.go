@@ -1,5 +1,5 @@
-// Package httpguard guards the server's front door: who a request is really from,
-// and how many it may make.
+// Package httpguard is the server's HTTP middleware. It finds the client's address behind trusted
+// proxies, limits request rates, and replaces PocketBase's generic error messages.
 package httpguard
 
 import (
@@ -30,8 +30,8 @@ func TrustProxies(app core.App, proxies []netip.Prefix) {
 	})
 }
 
-// clientAddress walks back through the trusted hops. What lies beyond the first
-// other one is the client's own claim.
+// clientAddress returns the last hop that is not a trusted proxy.
+// The hops before it come from the client, and may be forged.
 func clientAddress(peer netip.Addr, forwarded []string, proxies []netip.Prefix) netip.Addr {
 	for _, hop := range slices.Backward(strings.Split(strings.Join(forwarded, ","), ",")) {
 		if !slices.ContainsFunc(proxies, func(proxy netip.Prefix) bool { return proxy.Contains(peer) }) {

@@ -19,8 +19,8 @@ var nouns = map[string]string{
 	core.CollectionNameSuperusers: "dashboard account",
 }
 
-// toCreate puts each collection's create rule in words, for a member whom it refused.
-var toCreate = map[string]string{
+// createRuleMessages puts each collection's create rule in words, for a member whom it refused.
+var createRuleMessages = map[string]string{
 	collections.Intents:  "Requesting a change needs editor access to an existing cluster. Being its operator allows only approving and running.",
 	collections.Patches:  "Adding a patch needs editor access to an existing cluster.",
 	collections.Machines: "Adding a machine needs editor access to an existing network.",
@@ -29,7 +29,7 @@ var toCreate = map[string]string{
 	collections.Webhooks: "Only admins add webhooks.",
 }
 
-// collection is the one that the path names, as PocketBase's routes or ours do, or nil.
+// collection returns the collection that the request's path names, or nil.
 func (f failure) collection() *core.Collection {
 	name := f.Request.PathValue("collection")
 	if before, _, named := strings.Cut(f.Request.Pattern, "/{id}"); named && name == "" {
@@ -50,27 +50,27 @@ func (f failure) noun() string {
 	return cmp.Or(nouns[collection.Name], strings.TrimSuffix(collection.Name, "s"))
 }
 
-func (f failure) ofCreateRule() string {
+func (f failure) explainCreateRule() string {
 	switch {
 	case f.Auth == nil:
 		return signIn
 	case f.Auth.GetString(collections.FieldRole) == collections.RoleViewer:
 		return "Your account has the viewer role, which creates nothing, whatever is shared with it. An admin can make you a member."
 	default:
-		return cmp.Or(toCreate[f.collection().Name], "Only an admin may create a "+f.noun()+" for someone else.")
+		return cmp.Or(createRuleMessages[f.collection().Name], "Only an admin may create a "+f.noun()+" for someone else.")
 	}
 }
 
-// ofMissing does not tell a record that is gone from one that is not shared. PocketBase also
-// answers 404 when a rule refuses a write, which can be said to someone who sees the record.
-func (f failure) ofMissing() string {
+// explainNotFound gives the same message for a deleted record and for one that is not shared. PocketBase
+// also answers 404 when a rule refuses a write, which is explained to a caller who sees the record.
+func (f failure) explainNotFound() string {
 	id := f.Request.PathValue("id")
 	switch {
 	case id == "":
 		return "The server has nothing at this address."
 	case f.Auth == nil:
 		return signIn
-	case f.Request.PathValue("collection") == "" || !f.sees(id):
+	case f.Request.PathValue("collection") == "" || !f.canView(id):
 		return "This " + f.noun() + " has been deleted, or is not shared with you."
 	case f.Request.Method == http.MethodDelete:
 		return "You may see this " + f.noun() + ", but not delete it."
@@ -79,7 +79,7 @@ func (f failure) ofMissing() string {
 	}
 }
 
-func (f failure) sees(id string) bool {
+func (f failure) canView(id string) bool {
 	collection := f.collection()
 	if collection == nil {
 		return false

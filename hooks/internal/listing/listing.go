@@ -1,6 +1,5 @@
-// Package listing finds and orders records where PocketBase's filters cannot: it searches machines,
-// narrows them by their parts, and sorts addresses and versions as such. The records API and the
-// export both ask it.
+// Package listing adds to the server's records API what PocketBase's filters cannot do: it searches
+// machines, filters them by hardware, and sorts addresses and versions by value. The export uses it too.
 package listing
 
 import (
@@ -47,7 +46,7 @@ type query struct {
 	// ranks has an SQL expression for each search.
 	ranks []string
 	order []orderKey
-	// readable is the condition that the caller may know of a part, once that was needed.
+	// readable is the SQL condition that the caller may see a part. loadReadable sets it.
 	readable string
 }
 
@@ -61,7 +60,7 @@ func newQuery(app core.App, request *core.RequestInfo, name string, params url.V
 		resolver: core.NewRecordFieldResolver(app, collection, request, true), params: dbx.Params{},
 	}
 	filter, sort := params.Get(search.FilterQueryParam), params.Get(search.SortQueryParam)
-	if err := q.permit(collection, filter+" "+sort); err != nil {
+	if err := q.applyListRule(collection, filter+" "+sort); err != nil {
 		return nil, err
 	}
 	if len(filter) > search.MaxFilterLength {
@@ -74,18 +73,18 @@ func newQuery(app core.App, request *core.RequestInfo, name string, params url.V
 		return nil, err
 	}
 	if q.table == collections.Machines {
-		if err := q.narrow(params); err != nil {
+		if err := q.applySearch(params); err != nil {
 			return nil, err
 		}
 	}
 	q.sql.AndBind(q.params)
 	err = q.resolver.UpdateQuery(q.sql)
-	q.sql.Distinct(false) // repeats cost less to drop once they are sorted
+	q.sql.Distinct(false) // duplicates are cheaper to drop after sorting
 	return q, err
 }
 
-// permit holds the caller to the collection's list rule, and to the fields that they may ask about.
-func (q *query) permit(collection *core.Collection, asked string) error {
+// applyListRule adds the collection's list rule, and refuses fields that only superusers may query.
+func (q *query) applyListRule(collection *core.Collection, asked string) error {
 	if q.request.HasSuperuserAuth() {
 		return nil
 	}
@@ -112,7 +111,7 @@ func (q *query) where(filter string) error {
 	return err
 }
 
-// bind gives the placeholder for a value.
+// bind returns the placeholder for a value.
 func (q *query) bind(value any) string {
 	name := fmt.Sprint("listing", len(q.params))
 	q.params[name] = value

@@ -10,14 +10,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blang/semver/v4"
 	"github.com/pocketbase/pocketbase/tools/search"
-	"golang.org/x/mod/semver"
 
 	"talos-manager/collections"
 	"talos-manager/hooks/internal/apierr"
 )
 
-// naturalOrders rewrite, for the fields whose text sorts wrongly, each hit's key as one that sorts well.
+// naturalOrders lists the fields that sort wrongly as text. Each function replaces the hits' keys with sortable ones.
 var naturalOrders = map[string]func(hits []Hit, key int){
 	collections.FieldAddress:           byAddress,
 	collections.FieldCIDR:              byAddress,
@@ -33,8 +33,8 @@ type orderKey struct {
 
 var comparedField = regexp.MustCompile(`(\w+)\s*[<>]`)
 
-// naturalOrder is nil for a field that sorts as text. So does one that the filter compares with < or >:
-// whoever pages by the last value that they saw needs the two to agree.
+// naturalOrder is nil for a field that sorts as text. That includes a field that the filter compares
+// with < or >: a client that pages by its last value needs the filter and the sort to agree.
 func naturalOrder(field, filter string) func([]Hit, int) {
 	for _, match := range comparedField.FindAllStringSubmatch(filter, -1) {
 		if match[1] == field {
@@ -170,18 +170,22 @@ func byAddress(hits []Hit, key int) {
 
 // byVersion puts v1.9.0 before v1.10.0-beta.1, and that before v1.10.0.
 func byVersion(hits []Hit, key int) {
-	places := map[string]int64{}
+	parsed := map[string]semver.Version{}
 	for _, hit := range hits {
 		version, _ := hit.keys[key].(string)
-		places[version] = 0
+		if _, done := parsed[version]; !done {
+			parsed[version], _ = semver.ParseTolerant(version) // an invalid one is zero, and sorts first
+		}
 	}
-	versions := slices.Collect(maps.Keys(places))
-	semver.Sort(versions)
+	versions := slices.SortedFunc(maps.Keys(parsed), func(a, b string) int {
+		return cmp.Or(parsed[a].Compare(parsed[b]), strings.Compare(a, b))
+	})
+	places := map[string]int{}
 	for place, version := range versions {
-		places[version] = int64(place)
+		places[version] = place
 	}
 	for _, hit := range hits {
 		version, _ := hit.keys[key].(string)
-		hit.keys[key] = places[version]
+		hit.keys[key] = int64(places[version])
 	}
 }

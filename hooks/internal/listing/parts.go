@@ -19,9 +19,9 @@ var partKinds = []string{
 	collections.PartCPU, collections.PartDisk, collections.PartNIC, collections.PartDriver, collections.PartExtension, collections.PartSchematic,
 }
 
-// learnReadable holds parts to the rule of their snapshot: what was read with a cluster's
+// loadReadable sets q.readable. A part follows the rule of its snapshot: what was read with a cluster's
 // certificate needs access to that cluster.
-func (q *query) learnReadable() error {
+func (q *query) loadReadable() error {
 	if q.readable != "" {
 		return nil
 	}
@@ -33,7 +33,7 @@ func (q *query) learnReadable() error {
 	return nil
 }
 
-// IDList gives the hits' ids as JSON, for SQL's json_each.
+// IDList returns the hits' ids as JSON, for SQL's json_each.
 func IDList(hits []Hit) string {
 	ids := make([]string, len(hits))
 	for i, hit := range hits {
@@ -43,7 +43,7 @@ func IDList(hits []Hit) string {
 	return string(list)
 }
 
-// partNames is a table part of each kind and name once. It hops through the index from one name to the
+// partNames is a subquery, named part, of the distinct kinds and names. It skips through the index from one name to the
 // next, since a fleet has few names and very many rows.
 var partNames = fmt.Sprintf(`(WITH RECURSIVE hop(kind, name) AS (
 	VALUES ('%s', '')
@@ -55,19 +55,19 @@ func (q *query) hasPart(condition string) string {
 	return q.hasPartAmong("SELECT kind, name FROM " + partNames + " WHERE " + condition)
 }
 
-// hasDiskSerial takes a whole serial: each disk has its own, so they are too many to look through.
+// hasDiskSerial matches whole serials only: each disk has its own, so they are too many to scan.
 func (q *query) hasDiskSerial(text string) string {
 	return q.hasPartAmong(fmt.Sprintf("SELECT 'disk_serial' AS kind, value AS name FROM json_each(json_array(%s, upper(%[1]s), lower(%[1]s)))", q.bind(text)))
 }
 
-// hasPartAmong takes a query for kinds and names.
+// hasPartAmong is the condition that a machine has one of the kinds and names that a query selects.
 func (q *query) hasPartAmong(names string) string {
 	// The plus keeps SQLite from starting at the parts, whose order suits no other condition.
 	return fmt.Sprintf("+%s IN (SELECT part.machine FROM (%s) wanted CROSS JOIN %s part USING (kind, name) WHERE %s)",
 		q.column(collections.FieldID), names, collections.MachineParts, q.readable)
 }
 
-func (q *query) demandPart(kind string, texts []string) {
+func (q *query) requirePart(kind string, texts []string) {
 	var names []string
 	for _, text := range texts {
 		switch kind {
@@ -85,7 +85,7 @@ func (q *query) demandPart(kind string, texts []string) {
 	q.sql.AndWhere(dbx.NewExp(q.hasPart("part.kind = " + q.bind(kind) + " AND " + anyOf(names...))))
 }
 
-// withoutPublisher makes a node's name for an extension of the Image Factory's, such as siderolabs/zfs.
+// withoutPublisher turns the Image Factory's name for an extension, such as siderolabs/zfs, into the node's.
 func withoutPublisher(text string) string {
 	return cmp.Or(strings.TrimPrefix(text, "siderolabs/"), text)
 }
@@ -103,14 +103,14 @@ type Part struct {
 	Machines int    `json:"machines" db:"machines"`
 }
 
-// Parts lists by kind the parts that the caller may know of, the commonest first.
+// Parts lists by kind the parts that the caller may see, the commonest first.
 func Parts(app core.App, request *core.RequestInfo) (map[string][]Part, error) {
 	machines, err := Find(app, request, collections.Machines, nil)
 	if err != nil {
 		return nil, err
 	}
 	q := &query{app: app, request: request, params: dbx.Params{}}
-	if err := q.learnReadable(); err != nil {
+	if err := q.loadReadable(); err != nil {
 		return nil, err
 	}
 	sql := fmt.Sprintf(`SELECT name, COUNT(*) AS machines FROM %s part

@@ -19,10 +19,10 @@ import (
 
 const (
 	listRoute = "GET /api/collections/{collection}/records"
-	// askedKey is where a request keeps its query while PocketBase runs another.
-	askedKey = "listing.asked"
-	// nothing is a query that costs PocketBase no work.
-	nothing = "filter=id%3D%27%27&skipTotal=1"
+	// originalQueryKey is where a request keeps its query while PocketBase runs emptyQuery.
+	originalQueryKey = "listing.asked"
+	// emptyQuery is a query that costs PocketBase no work.
+	emptyQuery = "filter=id%3D%27%27&skipTotal=1"
 )
 
 var listed = []string{collections.Machines, collections.Networks, collections.Clusters}
@@ -32,35 +32,35 @@ var listed = []string{collections.Machines, collections.Networks, collections.Cl
 // Its own checks, rate limits and expansion thus stay in force.
 func Bind(app core.App) {
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
-		// Last, so that guards see the query as it was asked.
-		e.Router.Bind(&hook.Handler[*core.RequestEvent]{Func: divert, Priority: 1000})
+		// Last, so that guards see the query as it was sent.
+		e.Router.Bind(&hook.Handler[*core.RequestEvent]{Func: replaceQuery, Priority: 1000})
 		return e.Next()
 	})
 	// First, so that other hooks see the page.
 	app.OnRecordsListRequest(listed...).Bind(&hook.Handler[*core.RecordsListRequestEvent]{Func: fillPage, Priority: -1000})
 }
 
-func divert(e *core.RequestEvent) error {
+func replaceQuery(e *core.RequestEvent) error {
 	if e.Request.Pattern != listRoute {
 		return e.Next()
 	}
 	collection, err := e.App.FindCachedCollectionByNameOrId(e.Request.PathValue("collection"))
-	if err != nil || !needed(collection.Name, e.Request.URL.Query()) {
+	if err != nil || !needsOwnQuery(collection.Name, e.Request.URL.Query()) {
 		return e.Next()
 	}
-	// This keeps the query as it was asked.
+	// RequestInfo caches the original query for later hooks.
 	if _, err := e.RequestInfo(); err != nil {
 		return err
 	}
 	asked := e.Request.URL.RawQuery
 	defer func() { e.Request.URL.RawQuery = asked }()
-	e.Set(askedKey, asked)
-	e.Request.URL.RawQuery = nothing
+	e.Set(originalQueryKey, asked)
+	e.Request.URL.RawQuery = emptyQuery
 	return e.Next()
 }
 
-// needed reports whether a list asks for more than PocketBase can do.
-func needed(collection string, params url.Values) bool {
+// needsOwnQuery reports whether a list asks for more than PocketBase can do.
+func needsOwnQuery(collection string, params url.Values) bool {
 	if collection == collections.Machines && (params.Has(searchParam) || slices.ContainsFunc(partKinds, params.Has)) {
 		return true
 	}
@@ -71,7 +71,7 @@ func needed(collection string, params url.Values) bool {
 }
 
 func fillPage(e *core.RecordsListRequestEvent) error {
-	asked, diverted := e.Get(askedKey).(string)
+	asked, diverted := e.Get(originalQueryKey).(string)
 	if !diverted {
 		return e.Next()
 	}

@@ -23,21 +23,21 @@ const (
 	maxText   = 300
 )
 
-// narrow keeps the machines that match every search and, of each kind, one of the parts.
-func (q *query) narrow(params url.Values) error {
+// applySearch keeps the machines that match every search and, of each kind, one of the parts.
+func (q *query) applySearch(params url.Values) error {
 	for _, name := range append([]string{searchParam}, partKinds...) {
-		texts, err := textsOf(params, name)
+		texts, err := searchValues(params, name)
 		if err != nil {
 			return err
 		}
 		if len(texts) == 0 {
 			continue
 		}
-		if err := q.learnReadable(); err != nil {
+		if err := q.loadReadable(); err != nil {
 			return err
 		}
 		if name != searchParam {
-			q.demandPart(name, texts)
+			q.requirePart(name, texts)
 			continue
 		}
 		for _, text := range texts {
@@ -47,8 +47,8 @@ func (q *query) narrow(params url.Values) error {
 	return nil
 }
 
-// textsOf drops the control and invisible characters that come along with pasted text.
-func textsOf(params url.Values, name string) ([]string, error) {
+// searchValues drops the control and invisible characters that come along with pasted text.
+func searchValues(params url.Values, name string) ([]string, error) {
 	var texts []string
 	for _, text := range params[name] {
 		if utf8.RuneCountInString(text) > maxText || len(params[name]) > maxValues {
@@ -62,49 +62,50 @@ func textsOf(params url.Values, name string) ([]string, error) {
 	return texts, nil
 }
 
-// fit holds conditions, of which a machine need meet one, for each of the ranks of a search.
-type fit struct {
-	// loose holds for every match, whatever its rank.
-	named, equal, loose []string
+// searchConditions holds the SQL conditions of one search, by rank. A machine need meet only one of a list.
+type searchConditions struct {
+	identifies []string // rank 0: the text is the machine's name, address, serial or the like
+	equal      []string // rank 1: the text is a whole label, product or part
+	any        []string // every match, whatever its rank
 }
 
 func (q *query) search(text string) {
-	var f fit
-	q.fitText(&f, text)
-	q.fitPlace(&f, searchedPlace(text))
+	var f searchConditions
+	q.matchText(&f, text)
+	q.matchAddress(&f, parseSearchedAddress(text))
 	if digits := hexDigits(text); digits != "" {
-		q.fitHex(&f, digits)
+		q.matchHex(&f, digits)
 	}
-	q.sql.AndWhere(dbx.NewExp(anyOf(f.loose...)))
-	q.ranks = append(q.ranks, fmt.Sprintf("CASE WHEN %s THEN 0 WHEN %s THEN 1 ELSE 2 END", anyOf(f.named...), anyOf(f.equal...)))
+	q.sql.AndWhere(dbx.NewExp(anyOf(f.any...)))
+	q.ranks = append(q.ranks, fmt.Sprintf("CASE WHEN %s THEN 0 WHEN %s THEN 1 ELSE 2 END", anyOf(f.identifies...), anyOf(f.equal...)))
 }
 
 // plainRuns are the characters that JSON stores as they are.
 var plainRuns = regexp.MustCompile(`[\w.-]+`)
 
-// labelSpelling is "rack: a1" or "rack = a1".
-var labelSpelling = regexp.MustCompile(` ?= ?|: `)
+// labelSeparator is "rack: a1" or "rack = a1".
+var labelSeparator = regexp.MustCompile(` ?= ?|: `)
 
-func (q *query) fitText(f *fit, text string) {
+func (q *query) matchText(f *searchConditions, text string) {
 	isID := q.column(collections.FieldID) + " = " + q.bind(text)
-	f.named, f.loose = append(f.named, isID), append(f.loose, isID)
+	f.identifies, f.any = append(f.identifies, isID), append(f.any, isID)
 	for _, field := range []string{collections.FieldHostname, collections.FieldAddress, collections.FieldSerial, collections.FieldUUID} {
-		f.named = append(f.named, q.matches(q.column(field), whole(text)))
-		f.loose = append(f.loose, q.matches(q.column(field), containing(text)))
+		f.identifies = append(f.identifies, q.matches(q.column(field), whole(text)))
+		f.any = append(f.any, q.matches(q.column(field), containing(text)))
 	}
 	// The lists are JSON, whose own characters would match every machine.
 	if !strings.ContainsAny(text, `[]", `) {
 		for _, field := range []string{collections.FieldAddresses, collections.FieldMACs} {
-			f.loose = append(f.loose, q.matches(q.column(field), containing(text)))
+			f.any = append(f.any, q.matches(q.column(field), containing(text)))
 		}
 	}
 	model := q.column(collections.FieldManufacturer) + " || ' ' || " + q.column(collections.FieldProduct)
-	label := labelSpelling.ReplaceAllString(text, "=")
+	label := labelSeparator.ReplaceAllString(text, "=")
 	const pair = "label.key || '=' || label.value"
 	hint, diskSerial := containing(strings.Join(plainRuns.FindAllString(text, -1), " ")), q.hasDiskSerial(text)
 	// An import keeps in these labels what names a machine.
-	identifies := fmt.Sprintf(" AND lower(label.key) IN ('%s', '%s', '%s')", collections.FieldSerial, collections.FieldUUID, collections.FieldHostname)
-	f.named = append(f.named, q.hasLabel(hint, q.matches("label.value", whole(text))+identifies))
+	isIdentity := fmt.Sprintf(" AND lower(label.key) IN ('%s', '%s', '%s')", collections.FieldSerial, collections.FieldUUID, collections.FieldHostname)
+	f.identifies = append(f.identifies, q.hasLabel(hint, q.matches("label.value", whole(text))+isIdentity))
 	f.equal = append(f.equal,
 		q.hasLabel(hint, anyOf(q.matches("label.value", whole(text)), q.matches(pair, whole(label)), q.matches(pair, whole(strings.Replace(text, " ", "=", 1))))),
 		q.matches(q.column(collections.FieldProduct), whole(text)),
@@ -114,20 +115,20 @@ func (q *query) fitText(f *fit, text string) {
 	if label != text {
 		inLabel = append(inLabel, q.matches(pair, containing(label)))
 	}
-	f.loose = append(f.loose,
+	f.any = append(f.any,
 		q.matches(q.column(collections.FieldNotes), containing(text)), q.matches(model, containing(text)),
 		q.hasLabel(hint, anyOf(inLabel...)), q.hasPart(q.mentionsPart(text)), diskSerial,
 	)
 }
 
-func (q *query) fitPlace(f *fit, place Place) {
+func (q *query) matchAddress(f *searchConditions, parsed ParsedAddress) {
 	switch {
-	case place.Address.IsValid():
-		address := place.Address.String()
+	case parsed.Address.IsValid():
+		address := parsed.Address.String()
 		at := anyOf(q.column(collections.FieldAddress)+" = "+q.bind(address), q.matches(q.column(collections.FieldAddresses), containing(strconv.Quote(address))))
-		f.named, f.loose = append(f.named, at), append(f.loose, at)
-	case place.Range.Addr().Is4():
-		f.loose = append(f.loose, q.within(place.Range))
+		f.identifies, f.any = append(f.identifies, at), append(f.any, at)
+	case parsed.Range.Addr().Is4():
+		f.any = append(f.any, q.within(parsed.Range))
 	}
 }
 
@@ -143,8 +144,8 @@ func (q *query) within(prefix netip.Prefix) string {
 		q.matches(address, pattern{start, ""}), address, len(start)+1, low, low+255>>(prefix.Bits()%8))
 }
 
-// fitHex compares bare digits, so that any spelling finds any other, in labels and notes too.
-func (q *query) fitHex(f *fit, digits string) {
+// matchHex compares bare digits, so that any spelling finds any other, in labels and notes too.
+func (q *query) matchHex(f *searchConditions, digits string) {
 	// The digits in order are far cheaper to look for than separators are to remove.
 	hint := containing(strings.Join(strings.Split(digits, ""), " "))
 	bare := func(sql string, p pattern) string {
@@ -155,9 +156,9 @@ func (q *query) fitHex(f *fit, digits string) {
 		return "(" + q.matches(sql, hint) + " AND " + q.matches(stripped, p) + ")"
 	}
 	macs, uuid, within := q.column(collections.FieldMACs), q.column(collections.FieldUUID), containing(digits)
-	f.named = append(f.named, bare(macs, containing(strconv.Quote(digits))), bare(uuid, whole(digits)))
+	f.identifies = append(f.identifies, bare(macs, containing(strconv.Quote(digits))), bare(uuid, whole(digits)))
 	f.equal = append(f.equal, q.hasLabel(hint, bare("label.value", whole(digits))))
-	f.loose = append(f.loose,
+	f.any = append(f.any,
 		bare(macs, within), bare(uuid, within), bare(q.column(collections.FieldNotes), within), q.hasLabel(hint, bare("label.value", within)),
 	)
 }

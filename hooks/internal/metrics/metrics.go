@@ -1,4 +1,4 @@
-// Package metrics serves Prometheus figures about the server's own runs. They
+// Package metrics serves Prometheus metrics about the server's own runs. They
 // name no network, cluster or machine, so everyone who is signed in may read them.
 package metrics
 

@@ -67,20 +67,20 @@ func lacksEndpoints(cluster *collections.Cluster) bool {
 }
 
 // fillAddresses takes endpoints and nodes from the file, unless people gave them.
-func (in *intake) fillAddresses(app core.App) error {
-	previous := in.previous(app)
-	back := cmp.Or(in.returning(), &formerCA{})
-	if err := in.fill(collections.FieldEndpoints, (*collections.Cluster).Endpoints, fileEndpoints, previous, back.Endpoints); err != nil {
+func (t *newTalosconfig) fillAddresses(app core.App) error {
+	previous := t.previous(app)
+	restored := cmp.Or(t.formerCAOfFile(), &formerCA{})
+	if err := t.fillList(collections.FieldEndpoints, (*collections.Cluster).Endpoints, fileEndpoints, previous, restored.Endpoints); err != nil {
 		return err
 	}
-	if err := in.fill(collections.FieldNodes, (*collections.Cluster).Nodes, fileNodes, previous, back.Nodes); err != nil {
+	if err := t.fillList(collections.FieldNodes, (*collections.Cluster).Nodes, fileNodes, previous, restored.Nodes); err != nil {
 		return err
 	}
-	if !lacksEndpoints(in.cluster) {
+	if !lacksEndpoints(t.cluster) {
 		return nil
 	}
 	problem := "names no endpoints"
-	if in.credential.Placeholder {
+	if t.credential.Placeholder {
 		problem = "names only a loopback address, which is likely a placeholder"
 	}
 	return apierr.Invalid(collections.FieldEndpoints,
@@ -88,44 +88,44 @@ func (in *intake) fillAddresses(app core.App) error {
 		problem, talosx.DefaultPort, kubernetesPort)
 }
 
-// fill settles one list. A stored list that the previous file did not supply
-// was somebody's choice, and outlives a renewal of the certificate. former is
+// fillList sets the endpoints or the nodes. A stored list that did not come from the previous
+// file was set by hand, and is kept when the certificate is renewed. former is
 // the list that the cluster had when it last had the file's CA.
-func (in *intake) fill(
+func (t *newTalosconfig) fillList(
 	field string, ofCluster func(*collections.Cluster) []string, ofFile func(*talosx.Credential) ([]string, error), previous *talosx.Credential,
 	former []string,
 ) error {
-	if in.given(field) && len(ofCluster(in.cluster)) > 0 {
+	if t.given(field) && len(ofCluster(t.cluster)) > 0 {
 		return nil
 	}
-	stored := ofCluster(collections.AsCluster(in.cluster.Original()))
+	stored := ofCluster(collections.AsCluster(t.cluster.Original()))
 	chosen := len(stored) > 0
 	if previous != nil {
 		supplied, _ := ofFile(previous) // an unusable list was not the source
 		chosen = chosen && !slices.Equal(stored, supplied)
 	}
 
-	list, err := ofFile(in.credential)
+	list, err := ofFile(t.credential)
 	switch {
-	case len(former) > 0 && !in.given(field):
+	case len(former) > 0 && !t.given(field):
 		list = former
-	case len(stored) > 0 && len(list) == 0, chosen && !in.changesCA() && !in.given(field):
+	case len(stored) > 0 && len(list) == 0, chosen && !t.changesCA() && !t.given(field):
 		list = stored
 	case err != nil:
 		return apierr.Invalid(field, "The talosconfig's %s cannot be used, so give others: %s", field, err)
 	}
-	in.cluster.Set(field, append([]string{}, list...))
+	t.cluster.Set(field, append([]string{}, list...))
 	return nil
 }
 
-func (in *intake) changesCA() bool {
-	stored := in.cluster.GetString(collections.FieldCAFingerprint)
-	return stored != "" && stored != in.credential.CAFingerprint()
+func (t *newTalosconfig) changesCA() bool {
+	stored := t.cluster.GetString(collections.FieldCAFingerprint)
+	return stored != "" && stored != t.credential.CAFingerprint()
 }
 
 // previous is the credential being replaced, or nil if none can be read.
-func (in *intake) previous(app core.App) *talosx.Credential {
-	sealed, err := in.service.Vault().Open(app, in.cluster.Id)
+func (t *newTalosconfig) previous(app core.App) *talosx.Credential {
+	sealed, err := t.service.Vault().Open(app, t.cluster.Id)
 	if err != nil {
 		return nil
 	}

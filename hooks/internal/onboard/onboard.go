@@ -1,5 +1,5 @@
-// Package onboard takes a talosconfig out of a cluster record that is being
-// saved, checks it, tries it, and seals it. Nothing here gives one back.
+// Package onboard takes the talosconfig out of a cluster record that the server is saving, validates
+// it, tests the connection, and seals it in the vault. It never returns a talosconfig.
 package onboard
 
 import (
@@ -42,41 +42,41 @@ func saveCluster(e *core.RecordEvent, service *jobs.Service) error {
 	case file != "" && clearing:
 		return apierr.Invalid(collections.FieldTalosconfig, "Either provide a talosconfig or clear the stored one, not both at once.")
 	case file != "":
-		return take(e, service, []byte(file))
+		return storeTalosconfig(e, service, []byte(file))
 	case clearing:
-		return erase(e, service)
+		return clearTalosconfig(e, service)
 	default:
-		return keep(e)
+		return keepTalosconfig(e)
 	}
 }
 
-// take does the slow and fallible work first, then writes in one transaction.
-func take(e *core.RecordEvent, service *jobs.Service, file []byte) error {
-	in := &intake{service: service, cluster: collections.AsCluster(e.Record)}
-	if err := in.read(e.App, file); err != nil {
+// storeTalosconfig does the slow and fallible work first, then writes in one transaction.
+func storeTalosconfig(e *core.RecordEvent, service *jobs.Service, file []byte) error {
+	t := &newTalosconfig{service: service, cluster: collections.AsCluster(e.Record)}
+	if err := t.read(e.App, file); err != nil {
 		return err
 	}
-	if err := in.try(context.WithoutCancel(e.Context), e.App); err != nil {
+	if err := t.testConnection(context.WithoutCancel(e.Context), e.App); err != nil {
 		return err
 	}
 	return savehook.Atomically(e, func() error {
-		// Again: another request may have come first while this one dialled.
-		if err := in.checkCA(e.App); err != nil {
+		// Check again: another request may have saved this CA while this one dialled.
+		if err := t.checkCA(e.App); err != nil {
 			return err
 		}
-		if err := in.changeCA(e.App); err != nil {
+		if err := t.changeCA(e.App); err != nil {
 			return err
 		}
-		in.describe()
+		t.setCredentialFields()
 		if err := e.Next(); err != nil {
 			return err
 		}
-		return service.Vault().Seal(e.App, e.Record.Id, in.credential.Marshal())
+		return service.Vault().Seal(e.App, e.Record.Id, t.credential.Marshal())
 	})
 }
 
-// erase keeps the CA's fingerprint, or an editor could change the CA in two steps.
-func erase(e *core.RecordEvent, service *jobs.Service) error {
+// clearTalosconfig keeps the CA's fingerprint, or an editor could change the CA in two steps.
+func clearTalosconfig(e *core.RecordEvent, service *jobs.Service) error {
 	return savehook.Atomically(e, func() error {
 		e.Record.Set(collections.FieldHasTalosconfig, false)
 		e.Record.Set(collections.FieldCredentialExpires, "")
@@ -89,8 +89,8 @@ func erase(e *core.RecordEvent, service *jobs.Service) error {
 	})
 }
 
-// keep refuses edits that would not fit the stored talosconfig.
-func keep(e *core.RecordEvent) error {
+// keepTalosconfig refuses edits that would not fit the stored talosconfig.
+func keepTalosconfig(e *core.RecordEvent) error {
 	cluster := collections.AsCluster(e.Record)
 	if savehook.RequestOf(e.Record) == nil || !cluster.GetBool(collections.FieldHasTalosconfig) {
 		return e.Next()

@@ -14,7 +14,7 @@ type Preview struct {
 	Contexts []Context `json:"contexts"`
 }
 
-// Context is what is no secret of one context.
+// Context describes one context of a talosconfig, without its secrets.
 type Context struct {
 	Name           string         `json:"name"`
 	Endpoints      []string       `json:"endpoints"`
@@ -31,7 +31,7 @@ type Context struct {
 func Inspect(file []byte) (Preview, error) {
 	config, err := talosx.ParseTalosconfig(file)
 	if err != nil {
-		return Preview{}, unusable(err)
+		return Preview{}, invalidTalosconfig(err)
 	}
 	preview := Preview{Current: config.Current()}
 	for _, name := range config.Contexts() {

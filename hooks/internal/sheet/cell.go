@@ -15,14 +15,14 @@ const (
 
 var (
 	formula        = regexp.MustCompile(cellStart + formulaStart)
-	guardedFormula = regexp.MustCompile(cellStart + `'` + formulaStart)
+	escapedFormula = regexp.MustCompile(cellStart + `'` + formulaStart)
 	// forcedText is how people keep a spreadsheet from reading 007 as a number.
 	forcedText = regexp.MustCompile(`^="([^"]*)"$`)
 
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "")
 )
 
-// clean drops the differences that do not survive a spreadsheet.
+// clean normalises line ends and trims invisible characters, which spreadsheets do not preserve.
 func clean(text string) string {
 	if strings.ContainsAny(text, "\r\x00") {
 		text = lineEnds.Replace(text)
@@ -30,17 +30,17 @@ func clean(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' })
 }
 
-// cellOf writes text so that no spreadsheet runs it.
-func cellOf(text string) string { return formula.ReplaceAllString(clean(text), "$1'$2") }
+// escapeCell puts an apostrophe before whatever a spreadsheet would run as a formula.
+func escapeCell(text string) string { return formula.ReplaceAllString(clean(text), "$1'$2") }
 
-// valueOf undoes cellOf.
-func valueOf(cell string) string {
+// unescapeCell undoes escapeCell.
+func unescapeCell(cell string) string {
 	cell = clean(cell)
 	switch {
 	case strings.HasPrefix(cell, `="`) && forcedText.MatchString(cell):
 		return clean(cell[2 : len(cell)-1])
 	case strings.Contains(cell, "'"):
-		return guardedFormula.ReplaceAllString(cell, "$1$2")
+		return escapedFormula.ReplaceAllString(cell, "$1$2")
 	default:
 		return cell
 	}

@@ -24,11 +24,11 @@ type Column struct {
 	Ignored bool   `json:"ignored,omitempty"`
 
 	exact bool // the label's case counts
-	// standIn is the field that this label's value may also serve as.
-	standIn string
+	// fallbackFor is the field that takes this label's value when its own column is empty.
+	fallbackFor string
 }
 
-// spellings lists each field's headers as keyOf gives them. Of several columns for one field,
+// spellings lists each field's headers as headerKey gives them. Of several columns for one field,
 // the earliest spelling wins and the others are labels.
 var spellings = map[string][]string{
 	collections.FieldAddress: {
@@ -46,16 +46,16 @@ var spellings = map[string][]string{
 	collections.FieldNotes:  {"notes", "note", "comments", "comment", "remarks", "remark", "description"},
 }
 
-// standIns are the headers that give a field where its own column cannot, as keyOf gives them. NetBox exports a
-// device's preferred address, and then one of each family.
-var standIns = map[string]string{
+// fallbackHeaders maps a header key to the field that it fills when the field's own column is empty.
+// NetBox exports a device's preferred address, and then one of each family.
+var fallbackHeaders = map[string]string{
 	"ipv4address": collections.FieldAddress, "ipv4": collections.FieldAddress, "primaryipv4": collections.FieldAddress, "primaryip4": collections.FieldAddress,
 	"ipv6address": collections.FieldAddress, "ipv6": collections.FieldAddress, "primaryipv6": collections.FieldAddress, "primaryip6": collections.FieldAddress,
 	"dnsname": collections.FieldHostname,
 }
 
-// reported are the columns of exports and of API records that people do not write.
-var reported = []string{
+// readOnlyColumns are the columns of exports and API records that an import ignores.
+var readOnlyColumns = []string{
 	collections.FieldSite, collections.FieldCluster, collections.FieldRole, collections.FieldStatus, collections.FieldLifecycle,
 	collections.FieldTalosVersion, collections.FieldManufacturer, collections.FieldProduct, collections.FieldMACs,
 	collections.FieldAddresses, collections.FieldOverlayAddresses, collections.FieldCPUThreads, collections.FieldMemorySize,
@@ -65,8 +65,8 @@ var reported = []string{
 	collections.FieldSerialMismatch, collections.FieldSearchRank, "collectionId", "collectionName", "expand",
 }
 
-// keyOf reduces a header to its letters and digits, in lower case.
-func keyOf(header string) string {
+// headerKey reduces a header to its letters and digits, in lower case.
+func headerKey(header string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
@@ -75,8 +75,9 @@ func keyOf(header string) string {
 	}, header)
 }
 
+// fieldOf returns the field that a header names, if any, and the position of its spelling.
 func fieldOf(header string) (field string, rank int) {
-	key := keyOf(header)
+	key := headerKey(header)
 	for field, keys := range spellings {
 		if rank := slices.Index(keys, key); rank >= 0 {
 			return field, rank
@@ -85,11 +86,11 @@ func fieldOf(header string) (field string, rank int) {
 	return "", 0
 }
 
-// isExport tells an export from somebody's own sheet, whose ID, Role or Status is a label like any other.
+// isExport reports whether the headers are those of an export. In any other sheet, ID, Role or Status is a label.
 func isExport(headers []string) bool {
 	count := 0
 	for _, field := range []string{collections.FieldID, collections.FieldLifecycle, collections.FieldTalosVersion, collections.FieldLastSeen} {
-		if slices.ContainsFunc(headers, func(header string) bool { return keyOf(header) == keyOf(field) }) {
+		if slices.ContainsFunc(headers, func(header string) bool { return headerKey(header) == headerKey(field) }) {
 			count++
 		}
 	}
@@ -97,7 +98,7 @@ func isExport(headers []string) bool {
 }
 
 func columnOf(header string, exported bool) Column {
-	key := keyOf(header)
+	key := headerKey(header)
 	field, _ := fieldOf(header)
 	switch {
 	case strings.HasPrefix(strings.ToLower(header), labelPrefix) && clean(header[len(labelPrefix):]) != "":
@@ -110,9 +111,9 @@ func columnOf(header string, exported bool) Column {
 		return Column{Header: header, Field: field}
 	case exported && (key == collections.FieldID || key == collections.FieldNetwork):
 		return Column{Header: header, Field: key}
-	case exported && key == keyOf(moreLabels):
+	case exported && key == headerKey(moreLabels):
 		return Column{Header: header, Field: moreLabels}
-	case exported && slices.ContainsFunc(reported, func(name string) bool { return keyOf(name) == key }):
+	case exported && slices.ContainsFunc(readOnlyColumns, func(name string) bool { return headerKey(name) == key }):
 		return Column{Header: header, Ignored: true}
 	default:
 		return labelColumn(header)
@@ -120,7 +121,7 @@ func columnOf(header string, exported bool) Column {
 }
 
 func labelColumn(header string) Column {
-	return Column{Header: header, Label: strings.ToLower(strings.Join(strings.Fields(header), " ")), standIn: standIns[keyOf(header)]}
+	return Column{Header: header, Label: strings.ToLower(strings.Join(strings.Fields(header), " ")), fallbackFor: fallbackHeaders[headerKey(header)]}
 }
 
 // labelHeader quotes a name that a cell would not keep as it is.
@@ -135,40 +136,41 @@ func columnsOf(header row, rows []row, exported bool) ([]Column, error) {
 	columns := make([]Column, len(header.cells))
 	for i, text := range header.cells {
 		switch {
-		case text == "" && allCells(rows, i, func(cell string) bool { return i == 0 && isNumberFrom(0, cell) }):
+		case text == "" && allCells(rows, i, func(cell string) bool { return i == 0 && isNumberAtLeast(0, cell) }):
 			columns[i] = Column{Ignored: true} // empty, or the rows' numbers
 		case text == "":
 			columns[i] = Column{Label: fmt.Sprintf("column %d", i+1)}
-		case !exported && keyOf(text) == collections.FieldPort && !allCells(rows, i, func(cell string) bool { return isNumberFrom(1024, cell) }):
-			columns[i] = labelColumn(text) // a switch's port
+		case !exported && headerKey(text) == collections.FieldPort && !allCells(rows, i, func(cell string) bool { return isNumberAtLeast(1024, cell) }):
+			columns[i] = labelColumn(text) // a switch port, not the Talos API's
 		default:
 			columns[i] = columnOf(text, exported)
 		}
 	}
-	if err := settle(columns); err != nil {
+	if err := resolveDuplicates(columns); err != nil {
 		return nil, fmt.Errorf("Row %d: %w", header.number, err)
 	}
 	return columns, nil
 }
 
-// settle leaves one column to each field and each label.
-func settle(columns []Column) error {
-	winners := map[string]int{}
+// resolveDuplicates keeps the best column for each field and turns the others into labels.
+// Two columns of the same name are an error.
+func resolveDuplicates(columns []Column) error {
+	chosen := map[string]int{}
 	for i, column := range columns {
 		if column.Field == "" {
 			continue
 		}
-		rival, taken := winners[column.Field]
+		other, taken := chosen[column.Field]
 		if !taken {
-			winners[column.Field] = i
+			chosen[column.Field] = i
 			continue
 		}
 		_, rank := fieldOf(column.Header)
-		switch _, rivalRank := fieldOf(columns[rival].Header); {
-		case rank == rivalRank:
-			return sameColumn(columns, rival, i)
-		case rank < rivalRank:
-			winners[column.Field], columns[rival] = i, labelColumn(columns[rival].Header)
+		switch _, otherRank := fieldOf(columns[other].Header); {
+		case rank == otherRank:
+			return duplicateColumnError(columns, other, i)
+		case rank < otherRank:
+			chosen[column.Field], columns[other] = i, labelColumn(columns[other].Header)
 		default:
 			columns[i] = labelColumn(column.Header)
 		}
@@ -176,14 +178,14 @@ func settle(columns []Column) error {
 	labels := map[string]int{}
 	for i, column := range columns {
 		if first, taken := labels[column.Label]; taken && column.Label != "" {
-			return sameColumn(columns, first, i)
+			return duplicateColumnError(columns, first, i)
 		}
 		labels[column.Label] = i
 	}
 	return nil
 }
 
-func sameColumn(columns []Column, first, second int) error {
+func duplicateColumnError(columns []Column, first, second int) error {
 	return fmt.Errorf("columns %d (%.60q) and %d (%.60q) have the same name. Rename or remove one.",
 		first+1, columns[first].Header, second+1, columns[second].Header)
 }
@@ -195,7 +197,7 @@ func allCells(rows []row, column int, test func(string) bool) bool {
 	})
 }
 
-func isNumberFrom(least int, cell string) bool {
+func isNumberAtLeast(least int, cell string) bool {
 	number, ok := wholeNumber(cell)
 	return ok && number >= least
 }

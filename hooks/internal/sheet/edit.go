@@ -15,14 +15,14 @@ import (
 // maxNotes is the limit of a machine's notes, checked here so that a dry run reports it too.
 const maxNotes = 20_000
 
-// edit is what a row makes of a machine. One without an id is new.
+// edit is the change that a row makes to a machine. A machine without an id is new.
 type edit struct {
 	row             int
 	machine         *machine
 	hostname, notes string
 	labels          map[string]string
 	changes         []string
-	// to is where a new machine goes, or one that moves.
+	// to is the address of a machine that is new or moves. It is zero for any other.
 	to place
 }
 
@@ -42,23 +42,23 @@ func (p place) String() string {
 
 func (ed *edit) moveTo(to place) {
 	if ed.to = to; to.network != nil && ed.machine.ID != "" {
-		ed.tell(collections.FieldAddress, ed.machine.Address, to.address)
+		ed.noteChange(collections.FieldAddress, ed.machine.Address, to.address)
 	}
 }
 
-// editOf only ever adds and overwrites: an empty cell removes nothing.
-func editOf(e entry, m *machine, exported bool) edit {
+// newEdit applies a row to a machine. It only adds and overwrites: an empty cell removes nothing.
+func newEdit(e entry, m *machine, exported bool) edit {
 	ed := edit{row: e.row, machine: m, hostname: m.Hostname, notes: m.Notes, labels: map[string]string{}}
 	maps.Copy(ed.labels, m.Labels)
 
 	if m.handAdded() && e.hostname != "" && e.hostname != clean(m.Hostname) {
 		ed.hostname = e.hostname
-		ed.tell(collections.FieldHostname, m.Hostname, e.hostname)
+		ed.noteChange(collections.FieldHostname, m.Hostname, e.hostname)
 	}
 	ed.addNotes(e.notes, e.id != "" && e.id == m.ID)
 
-	// Only a machine can report these, so what the sheet says otherwise is kept in labels.
-	// An export's copy of them is merely old.
+	// These fields come from the machine itself, so a different value in the sheet is kept as a label.
+	// In an export, a different value is only out of date, and is ignored.
 	labels := slices.Clone(e.labels)
 	for _, fact := range []struct{ field, given, known string }{
 		{collections.FieldHostname, e.hostname, ed.hostname},
@@ -73,28 +73,28 @@ func editOf(e entry, m *machine, exported bool) edit {
 	for _, l := range labels {
 		name := l.nameAmong(m.Labels)
 		if clean(ed.labels[name]) != l.value {
-			ed.tell("label "+name, ed.labels[name], l.value)
+			ed.noteChange("label "+name, ed.labels[name], l.value)
 			ed.labels[name] = l.value
 		}
 	}
 	return ed
 }
 
-// addNotes appends, unless the row is the machine's own from an export and so holds all its notes.
-func (ed *edit) addNotes(notes string, whole bool) {
+// addNotes appends to the machine's notes. A row that an export wrote holds all of them, and replaces them.
+func (ed *edit) addNotes(notes string, replace bool) {
 	old := clean(ed.notes)
 	switch {
 	case notes == "" || notes == old:
-	case whole || old == "":
+	case replace || old == "":
 		ed.notes = notes
-		ed.tell(collections.FieldNotes, old, notes)
+		ed.noteChange(collections.FieldNotes, old, notes)
 	case !strings.Contains("\n"+old+"\n", "\n"+notes+"\n"):
 		ed.notes = old + "\n" + notes
-		ed.changes = append(ed.changes, fmt.Sprintf("notes: add %q", brief(notes)))
+		ed.changes = append(ed.changes, fmt.Sprintf("notes: add %q", shorten(notes)))
 	}
 }
 
-// nameAmong keeps a column Rack from adding "rack" beside a machine's "Rack".
+// nameAmong reuses the spelling of an existing label, so that "rack" is not added beside "Rack".
 func (l label) nameAmong(labels map[string]string) string {
 	if _, present := labels[l.name]; present || l.exact {
 		return l.name
@@ -107,15 +107,15 @@ func (l label) nameAmong(labels map[string]string) string {
 	return l.name
 }
 
-func (ed *edit) tell(what, from, to string) {
+func (ed *edit) noteChange(what, from, to string) {
 	if from == "" {
-		ed.changes = append(ed.changes, fmt.Sprintf("%s: %q", what, brief(to)))
+		ed.changes = append(ed.changes, fmt.Sprintf("%s: %q", what, shorten(to)))
 		return
 	}
-	ed.changes = append(ed.changes, fmt.Sprintf("%s: %q → %q", what, brief(from), brief(to)))
+	ed.changes = append(ed.changes, fmt.Sprintf("%s: %q → %q", what, shorten(from), shorten(to)))
 }
 
-func brief(text string) string {
+func shorten(text string) string {
 	if short := fmt.Sprintf("%.60s", text); short != text {
 		return short + "…"
 	}

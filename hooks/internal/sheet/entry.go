@@ -31,7 +31,7 @@ type entry struct {
 
 type otherAddress struct {
 	address netip.Addr
-	// label is where the row's first address is kept, should this one take its place.
+	// label keeps the row's first address if this one is used instead.
 	label label
 }
 
@@ -50,12 +50,12 @@ func (e *entry) fill(columns []Column, cells []string) error {
 			return err
 		}
 	}
-	e.fillIn(columns, cells)
+	e.applyFallbacks(columns, cells)
 	return nil
 }
 
-// fillIn reads the columns that stand in for another.
-func (e *entry) fillIn(columns []Column, cells []string) {
+// applyFallbacks fills an empty address or hostname from the fallback columns.
+func (e *entry) applyFallbacks(columns []Column, cells []string) {
 	var first label
 	for i, cell := range cells {
 		if columns[i].Field == collections.FieldAddress {
@@ -63,7 +63,7 @@ func (e *entry) fillIn(columns []Column, cells []string) {
 		}
 	}
 	for i, cell := range cells {
-		switch columns[i].standIn {
+		switch columns[i].fallbackFor {
 		case collections.FieldHostname:
 			e.hostname = cmp.Or(e.hostname, cell)
 		case collections.FieldAddress:
@@ -78,8 +78,8 @@ func (e *entry) fillIn(columns []Column, cells []string) {
 	}
 }
 
-// at is the row with one of its other addresses in place of the first.
-func (e entry) at(other otherAddress) entry {
+// withAddress returns the row with one of its other addresses in place of the first.
+func (e entry) withAddress(other otherAddress) entry {
 	e.address = other.address
 	if other.label.value != "" {
 		e.labels = append(slices.Clone(e.labels), other.label)
@@ -153,8 +153,8 @@ func (e *entry) setPort(port int) error {
 	return nil
 }
 
-// complete checks that the row can name a machine.
-func (e *entry) complete() error {
+// checkIdentifiable checks that the row has something to find a machine by.
+func (e *entry) checkIdentifiable() error {
 	if !e.address.IsValid() && e.id == "" {
 		// A column called Host holds addresses as often as names.
 		if address, port, err := parseAddress(e.hostname); err == nil {
@@ -187,11 +187,11 @@ func isAddress(text string) bool {
 
 // parseAddress reads an address, which may come with a mask or a port. The port is otherwise 0.
 func parseAddress(cell string) (netip.Addr, int, error) {
-	switch place := listing.ParsePlace(strings.TrimPrefix(cell, "'")); {
-	case place.Address.IsValid():
-		return place.Address, place.Port, nil
-	case place.Range.IsValid():
-		return netip.Addr{}, 0, fmt.Errorf("%s is a network, not a machine's address.", place.Range)
+	switch parsed := listing.ParseAddress(strings.TrimPrefix(cell, "'")); {
+	case parsed.Address.IsValid():
+		return parsed.Address, parsed.Port, nil
+	case parsed.Range.IsValid():
+		return netip.Addr{}, 0, fmt.Errorf("%s is a network, not a machine's address.", parsed.Range)
 	}
 	if _, err := strconv.ParseFloat(strings.ReplaceAll(cell, ",", ""), 64); err == nil {
 		return netip.Addr{}, 0, fmt.Errorf("%.60q is a number, not an IP address. If the spreadsheet changed it, format the column as text and type it again.", cell)

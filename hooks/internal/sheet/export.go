@@ -23,7 +23,7 @@ type Export struct{ machines []*machine }
 // Select finds the machines that the list route would give the caller for the same parameters.
 // Given sites, it keeps those whose network or cluster the caller sees at one of them.
 func Select(app core.App, request *core.RequestInfo, params url.Values) (*Export, error) {
-	seen, err := loadView(app, request, params)
+	visible, err := loadView(app, request, params)
 	if err != nil {
 		return nil, err
 	}
@@ -31,9 +31,11 @@ func Select(app core.App, request *core.RequestInfo, params url.Values) (*Export
 		atSite := func(record *core.Record) bool {
 			return record != nil && slices.Contains(sites, record.GetString(collections.FieldSite))
 		}
-		seen.machines = keep(seen.machines, func(m *machine) bool { return atSite(seen.networks[m.NetworkID]) || atSite(seen.clusters[m.ClusterID]) })
+		visible.machines = filter(visible.machines, func(m *machine) bool {
+			return atSite(visible.networks[m.NetworkID]) || atSite(visible.clusters[m.ClusterID])
+		})
 	}
-	return &Export{machines: seen.machines}, nil
+	return &Export{machines: visible.machines}, nil
 }
 
 var exportColumns = []struct {
@@ -42,7 +44,7 @@ var exportColumns = []struct {
 }{
 	{collections.FieldID, func(m *machine) string { return m.ID }},
 	{collections.FieldAddress, func(m *machine) string { return m.Address }},
-	{collections.FieldPort, func(m *machine) string { return figure(int64(m.Port)) }},
+	{collections.FieldPort, func(m *machine) string { return formatCount(int64(m.Port)) }},
 	{collections.FieldHostname, func(m *machine) string { return m.Hostname }},
 	{collections.FieldNetwork, func(m *machine) string { return m.Network }},
 	{collections.FieldSite, func(m *machine) string { return m.Site }},
@@ -57,23 +59,23 @@ var exportColumns = []struct {
 	{collections.FieldProduct, func(m *machine) string { return m.Product }},
 	{collections.FieldAddresses, func(m *machine) string { return strings.Join(m.Addresses, " ") }},
 	{collections.FieldMACs, func(m *machine) string { return strings.Join(m.MACs, " ") }},
-	{collections.FieldCPUThreads, func(m *machine) string { return figure(m.CPUThreads) }},
-	{collections.FieldMemorySize, func(m *machine) string { return figure(m.MemorySize) }},
-	{collections.FieldDiskSize, func(m *machine) string { return figure(m.DiskSize) }},
+	{collections.FieldCPUThreads, func(m *machine) string { return formatCount(m.CPUThreads) }},
+	{collections.FieldMemorySize, func(m *machine) string { return formatCount(m.MemorySize) }},
+	{collections.FieldDiskSize, func(m *machine) string { return formatCount(m.DiskSize) }},
 	{collections.FieldFirstSeen, func(m *machine) string { return m.FirstSeen }},
 	{collections.FieldLastSeen, func(m *machine) string { return m.LastSeen }},
 	{collections.FieldNotes, func(m *machine) string { return m.Notes }},
 }
 
-// figure leaves zero, which means unknown, empty.
-func figure(number int64) string {
+// formatCount leaves zero, which means unknown, empty.
+func formatCount(number int64) string {
 	if number == 0 {
 		return ""
 	}
 	return strconv.FormatInt(number, 10)
 }
 
-// maxLabelColumns keeps the size of a CSV file from being its machines times everyone's labels.
+// maxLabelColumns keeps a CSV file small when machines have many different labels.
 const maxLabelColumns = 100
 
 // labelColumns names the labels that get a column: all, or else those that the most machines have.
@@ -88,13 +90,13 @@ func (e *Export) labelColumns() (names []string, more bool) {
 	if len(names) <= maxLabelColumns {
 		return names, false
 	}
-	names = keep(names, func(name string) bool { return uses[name] > 1 && uses[name]*100 >= len(e.machines) })
+	names = filter(names, func(name string) bool { return uses[name] > 1 && uses[name]*100 >= len(e.machines) })
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(uses[b], uses[a]) })
 	return slices.Sorted(slices.Values(names[:min(len(names), maxLabelColumns)])), true
 }
 
-// labelsBesides gives as a JSON object those of a machine's labels that have no column.
-func labelsBesides(m *machine, columns []string) string {
+// labelsWithoutColumn returns, as a JSON object, the machine's labels that have no column.
+func labelsWithoutColumn(m *machine, columns []string) string {
 	others := maps.Clone(m.Labels)
 	for _, name := range columns {
 		delete(others, name)
@@ -122,7 +124,7 @@ func (e *Export) WriteCSV(w io.Writer) error {
 		cells = append(cells, column.header)
 	}
 	for _, name := range labels {
-		cells = append(cells, cellOf(labelHeader(name)))
+		cells = append(cells, escapeCell(labelHeader(name)))
 	}
 	if more {
 		cells = append(cells, moreLabels)
@@ -133,13 +135,13 @@ func (e *Export) WriteCSV(w io.Writer) error {
 	for _, m := range e.machines {
 		cells = cells[:0]
 		for _, column := range exportColumns {
-			cells = append(cells, cellOf(column.value(m)))
+			cells = append(cells, escapeCell(column.value(m)))
 		}
 		for _, name := range labels {
-			cells = append(cells, cellOf(m.Labels[name]))
+			cells = append(cells, escapeCell(m.Labels[name]))
 		}
 		if more {
-			cells = append(cells, cellOf(labelsBesides(m, labels)))
+			cells = append(cells, escapeCell(labelsWithoutColumn(m, labels)))
 		}
 		if err := out.Write(cells); err != nil {
 			return err

@@ -30,8 +30,8 @@ func (m *machine) contradicts(serial string) bool {
 	return collections.Imported{Serial: m.serial()}.Contradicts(serial) && !strings.EqualFold(m.importedSerial, serial)
 }
 
-// identities are a row's UUID and serial, unless they are placeholders. An export has those of a
-// machine that never answered in labels.
+// identities are a row's UUID and serial, unless they are placeholders. For a machine that
+// never answered, an export has them in labels.
 func (e entry) identities() []key {
 	uuid, serial := e.uuid, e.serial
 	for _, l := range e.labels {
@@ -52,8 +52,8 @@ func (e entry) identities() []key {
 	return keys
 }
 
-// survey learns from all rows what is needed to judge each.
-func (m *matcher) survey(entries []entry) {
+// findSharedAndMoving fills m.shared and m.moving, which depend on all the rows.
+func (m *matcher) findSharedAndMoving(entries []entry) {
 	addresses := map[key]netip.Addr{}
 	for _, e := range entries {
 		for _, identity := range e.identities() {
@@ -68,21 +68,21 @@ func (m *matcher) survey(entries []entry) {
 		if !e.address.IsValid() || len(m.index[keyFor(collections.FieldID, e.id)]) > 0 {
 			continue
 		}
-		// Only the sheet can say where a machine is that has never answered.
-		e = m.placed(e)
+		// A row may move only a machine that has never answered a scan.
+		e = m.chooseAddress(e)
 		if same, _ := m.identify(e); same != nil && same.handAdded() && same.Address != e.address.String() {
-			m.leaving[same] = true
+			m.moving[same] = true
 		}
 	}
 }
 
-// identify gives the one machine that has a row's UUID or serial, if any, and which of the two it has.
+// identify returns the one machine that has a row's UUID or serial, if any, and which of the two it has.
 func (m *matcher) identify(e entry) (*machine, string) {
 	for _, identity := range e.identities() {
 		if m.shared[identity] {
 			continue
 		}
-		same := keep(slices.Concat(m.index[identity], m.index[key{labelPrefix + identity.field, identity.value}]), func(known *machine) bool {
+		same := filter(slices.Concat(m.index[identity], m.index[key{labelPrefix + identity.field, identity.value}]), func(known *machine) bool {
 			if identity.field == collections.FieldUUID {
 				return strings.EqualFold(known.uuid(), identity.value)
 			}

@@ -18,16 +18,16 @@ import (
 )
 
 const (
-	maxListed = 500 // rows, and errors, in a report
-	maxQuoted = 20  // errors in a refusal
-	// maxBesideRunner changes are written well within a lease's term, even on a slow machine.
-	maxBesideRunner = 2000
+	maxListed          = 500 // rows, and errors, that a report lists
+	maxErrorsInMessage = 20
+	// maxChangesWhileRunning is few enough to be written before a runner's lease expires, even on a slow machine.
+	maxChangesWhileRunning = 2000
 )
 
 // Options say who imports, and where to.
 type Options struct {
 	Request *core.RequestInfo
-	// Network, an id, and Site confine the import. Either may be empty.
+	// Network (an id) and Site limit the import to one network or site. Either may be empty.
 	Network, Site string
 	DryRun        bool
 }
@@ -45,7 +45,7 @@ type Report struct {
 	ErrorCount int `json:"error_count"`
 }
 
-// Counts are of the rows without an error.
+// Counts counts the rows that have no error, by outcome.
 type Counts struct {
 	Created   int `json:"created"`
 	Updated   int `json:"updated"`
@@ -76,9 +76,9 @@ func (s *Sheet) Import(ctx context.Context, app core.App, options Options) (*Rep
 			return err
 		}
 		if report.ErrorCount > 0 {
-			return report.refusal()
+			return report.asError()
 		}
-		if err := spareRunners(txApp, len(edits)); err != nil {
+		if err := checkRunningIntents(txApp, len(edits)); err != nil {
 			return err
 		}
 		if err := write(ctx, txApp, options.Request, edits); err != nil {
@@ -92,10 +92,10 @@ func (s *Sheet) Import(ctx context.Context, app core.App, options Options) (*Rep
 	return report, err
 }
 
-// spareRunners refuses an import whose transaction could keep a runner from renewing its lease,
+// checkRunningIntents refuses an import whose transaction could keep a runner from renewing its lease,
 // which would stop a rollout half way.
-func spareRunners(txApp core.App, changes int) error {
-	if changes <= maxBesideRunner {
+func checkRunningIntents(txApp core.App, changes int) error {
+	if changes <= maxChangesWhileRunning {
 		return nil
 	}
 	running, err := txApp.CountRecords(collections.Intents, dbx.HashExp{collections.FieldState: string(intent.Running)})
@@ -104,19 +104,19 @@ func spareRunners(txApp core.App, changes int) error {
 	}
 	return router.NewApiError(http.StatusConflict, fmt.Sprintf(
 		"Nothing was imported. An intent is running, and %d changes at once would hold up its runner. Wait for it, or import up to %d at a time.",
-		changes, maxBesideRunner), nil)
+		changes, maxChangesWhileRunning), nil)
 }
 
 func (s *Sheet) plan(app core.App, options Options) (*Report, []*edit, error) {
-	seen, err := loadView(app, options.Request, nil)
+	visible, err := loadView(app, options.Request, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	matcher, err := newMatcher(seen, options, s.entries)
+	matcher, err := newMatcher(visible, options, s.entries)
 	if err != nil {
 		return nil, nil, err
 	}
-	p := planner{matcher: matcher, seen: seen, exported: s.exported, claimed: map[string]*edit{}}
+	p := planner{matcher: matcher, visible: visible, exported: s.exported, claimed: map[string]*edit{}}
 	report := &Report{
 		DryRun: options.DryRun, Encoding: s.encoding, Delimiter: s.delimiter,
 		Columns: append([]Column{}, s.columns...), Rows: []Change{}, Errors: append([]Problem{}, s.problems...),
@@ -124,7 +124,7 @@ func (s *Sheet) plan(app core.App, options Options) (*Report, []*edit, error) {
 
 	var edits []*edit
 	for _, e := range s.entries {
-		switch ed, err := p.decide(p.placed(e)); {
+		switch ed, err := p.decide(p.chooseAddress(e)); {
 		case err != nil:
 			report.Errors = append(report.Errors, Problem{Row: e.row, Message: err.Error()})
 		case ed == nil:
@@ -142,13 +142,13 @@ func (s *Sheet) plan(app core.App, options Options) (*Report, []*edit, error) {
 
 type planner struct {
 	*matcher
-	seen     *view
+	visible  *view
 	exported bool
-	// claimed holds the first row for each machine, by its id, and for each place that a machine is put in.
+	// claimed holds the first edit of each machine id and of each new address, to find rows that conflict.
 	claimed map[string]*edit
 }
 
-// decide gives nil for a row that changes nothing.
+// decide returns the edit that a row asks for, or nil if the row changes nothing.
 func (p *planner) decide(e entry) (*edit, error) {
 	m, err := p.find(e)
 	if err != nil {
@@ -171,33 +171,33 @@ func (p *planner) decide(e entry) (*edit, error) {
 		}
 	}
 
-	cluster := p.seen.clusters[m.ClusterID]
+	cluster := p.visible.clusters[m.ClusterID]
 	switch {
 	case m.ID != "" && len(ed.changes) == 0:
 		return nil, nil
 	case m.ClusterID != "" && (cluster == nil || !collections.CanEditMachine(p.options.Request.Auth, nil, cluster)):
 		return nil, fmt.Errorf("You may not edit %s: that needs editor access to its cluster.", m)
-	case !collections.CanEditMachine(p.options.Request.Auth, p.seen.networks[m.NetworkID], cluster):
+	case !collections.CanEditMachine(p.options.Request.Auth, p.visible.networks[m.NetworkID], cluster):
 		return nil, fmt.Errorf("You may not edit %s.", m)
 	default:
 		return ed, ed.checkSize()
 	}
 }
 
-// edit is what a row makes of the machine that it means, which is nil if it is new.
+// edit applies a row to its machine, or to a new one if m is nil.
 func (p *planner) edit(e entry, m *machine) (*edit, error) {
 	var to place
-	if m == nil || p.leaving[m] && e.address.IsValid() && e.address.String() != m.Address {
-		home, err := p.home(e)
+	if m == nil || p.moving[m] && e.address.IsValid() && e.address.String() != m.Address {
+		target, err := p.targetNetwork(e)
 		if err != nil {
 			return nil, err
 		}
-		to = place{network: home, address: e.address.String(), port: cmp.Or(e.port, home.port)}
+		to = place{network: target, address: e.address.String(), port: cmp.Or(e.port, target.port)}
 	}
 	if m == nil {
 		m = &machine{Address: to.address, NetworkID: to.network.id, Network: to.network.name, Lifecycle: string(collections.Unknown)}
 	}
-	ed := editOf(e, m, p.exported)
+	ed := newEdit(e, m, p.exported)
 	ed.moveTo(to)
 	return &ed, nil
 }
@@ -223,12 +223,12 @@ func (r *Report) add(ed *edit) {
 	ed.changes = nil // a large import holds every edit until it ends
 }
 
-func (r *Report) refusal() error {
+func (r *Report) asError() error {
 	lines := []string{"Nothing was imported."}
-	for _, problem := range r.Errors[:min(len(r.Errors), maxQuoted)] {
+	for _, problem := range r.Errors[:min(len(r.Errors), maxErrorsInMessage)] {
 		lines = append(lines, fmt.Sprintf("Row %d: %s", problem.Row, problem.Message))
 	}
-	if more := r.ErrorCount - maxQuoted; more > 0 {
+	if more := r.ErrorCount - maxErrorsInMessage; more > 0 {
 		lines = append(lines, fmt.Sprintf("And %d more.", more))
 	}
 	return apierr.Refusal("%s", strings.Join(lines, "\n"))

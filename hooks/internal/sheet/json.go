@@ -22,7 +22,7 @@ func invalidJSON(err error) error {
 	return fmt.Errorf("The file is not a JSON list of machines, as an export is: %w.", err)
 }
 
-// readJSON numbers the objects from 1, as rows.
+// readJSON reads a list of machines. Each object counts as a row, numbered from 1.
 func readJSON(text string) (*Sheet, error) {
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
 		var page struct{ Items json.RawMessage }
@@ -63,7 +63,7 @@ func readJSON(text string) (*Sheet, error) {
 	return sheet, nil
 }
 
-// fillFromJSON adds to columns the keys that it meets.
+// fillFromJSON reads one object, and adds any new key to columns.
 func (e *entry) fillFromJSON(columns map[string]Column, object map[string]any) error {
 	if labels, ok := object[collections.FieldLabels].(map[string]any); ok {
 		delete(object, collections.FieldLabels)

@@ -14,8 +14,8 @@ import (
 	"talos-manager/hooks/internal/listing"
 )
 
-// machine is a stored machine at a fraction of a record's size, since a whole fleet is held at once.
-// Its JSON is the export's.
+// machine is a stored machine in far less memory than a core.Record, since the whole fleet is loaded
+// at once. The JSON tags define the export's format.
 type machine struct {
 	ID           string                  `db:"id" json:"id"`
 	Address      string                  `db:"address" json:"address"`
@@ -63,7 +63,7 @@ type view struct {
 	machines           []*machine
 }
 
-// loadView takes the parameters of listing.Find.
+// loadView loads what the caller sees. The params narrow the machines, as in listing.Find.
 func loadView(app core.App, request *core.RequestInfo, params url.Values) (*view, error) {
 	hits, err := listing.Find(app, request, collections.Machines, params)
 	if err != nil {
@@ -75,17 +75,17 @@ func loadView(app core.App, request *core.RequestInfo, params url.Values) (*view
 	if err != nil {
 		return nil, fmt.Errorf("load the machines: %w", err)
 	}
-	if v.networks, err = visible(app, request.Auth, collections.Networks); err != nil {
+	if v.networks, err = visibleRecords(app, request.Auth, collections.Networks); err != nil {
 		return nil, err
 	}
-	if v.clusters, err = visible(app, request.Auth, collections.Clusters); err != nil {
+	if v.clusters, err = visibleRecords(app, request.Auth, collections.Clusters); err != nil {
 		return nil, err
 	}
 	for _, m := range v.machines {
 		if cluster := v.clusters[m.ClusterID]; cluster != nil {
 			m.Cluster, m.Site = cluster.GetString(collections.FieldName), cluster.GetString(collections.FieldSite)
 		} else if m.ClusterID != "" {
-			m.CPUThreads, m.MemorySize, m.DiskSize = 0, 0, 0 // a member's figures are for those who see its cluster
+			m.CPUThreads, m.MemorySize, m.DiskSize = 0, 0, 0 // a member's capacity needs access to its cluster
 		}
 		if network := v.networks[m.NetworkID]; network != nil {
 			m.Network, m.Site = network.GetString(collections.FieldName), network.GetString(collections.FieldSite)
@@ -94,7 +94,7 @@ func loadView(app core.App, request *core.RequestInfo, params url.Values) (*view
 	return v, nil
 }
 
-func visible(app core.App, caller *core.Record, collection string) (map[string]*core.Record, error) {
+func visibleRecords(app core.App, caller *core.Record, collection string) (map[string]*core.Record, error) {
 	records, err := app.FindAllRecords(collection)
 	if err != nil {
 		return nil, fmt.Errorf("list the %s: %w", collection, err)

@@ -15,8 +15,8 @@ type network struct {
 	id, name, site string
 	prefix         netip.Prefix
 	port           int
-	// open is whether the caller may add machines to it.
-	open bool
+	// canAdd is whether the caller may add machines to it.
+	canAdd bool
 }
 
 // key is a value by which machines are looked up.
@@ -24,22 +24,22 @@ type key struct{ field, value string }
 
 func keyFor(field, value string) key { return key{field, strings.ToLower(clean(value))} }
 
-// matcher finds the machine, or else the network, that a row means.
+// matcher finds the known machine that a row refers to, or the network for a new one.
 type matcher struct {
 	options  Options
 	networks []*network
 	index    map[key][]*machine
 	// shared holds the serials and UUIDs that rows give for several addresses, as for a chassis.
 	shared map[key]bool
-	// leaving holds the machines that a row moves, whose address another row may take.
-	leaving map[*machine]bool
+	// moving holds the machines that a row moves, whose address another row may take.
+	moving map[*machine]bool
 }
 
-func newMatcher(seen *view, options Options, entries []entry) (*matcher, error) {
-	m := &matcher{options: options, index: map[key][]*machine{}, shared: map[key]bool{}, leaving: map[*machine]bool{}}
+func newMatcher(visible *view, options Options, entries []entry) (*matcher, error) {
+	m := &matcher{options: options, index: map[key][]*machine{}, shared: map[key]bool{}, moving: map[*machine]bool{}}
 	caller := options.Request.Auth
 	creates := collections.IsAdmin(caller) || caller.GetString(collections.FieldRole) == collections.RoleMember
-	for _, record := range seen.networks {
+	for _, record := range visible.networks {
 		stored := collections.AsNetwork(record)
 		prefix, err := stored.Prefix()
 		if err != nil {
@@ -47,15 +47,15 @@ func newMatcher(seen *view, options Options, entries []entry) (*matcher, error) 
 		}
 		m.networks = append(m.networks, &network{
 			id: stored.Id, name: stored.Name(), site: stored.Site(), prefix: prefix, port: int(stored.Port()),
-			open: creates && collections.CanEdit(caller, record),
+			canAdd: creates && collections.CanEdit(caller, record),
 		})
 	}
 	slices.SortFunc(m.networks, func(a, b *network) int { return cmp.Compare(a.name, b.name) })
-	if options.Network != "" && seen.networks[options.Network] == nil {
+	if options.Network != "" && visible.networks[options.Network] == nil {
 		return nil, apierr.Refusal("No network that you can see has the id %.60q.", options.Network)
 	}
 
-	for _, known := range seen.machines {
+	for _, known := range visible.machines {
 		keys := []key{
 			keyFor(collections.FieldID, known.ID), keyFor(collections.FieldUUID, known.UUID),
 			keyFor(collections.FieldSerial, known.Serial), keyFor(collections.FieldHostname, known.Hostname),
@@ -77,11 +77,11 @@ func newMatcher(seen *view, options Options, entries []entry) (*matcher, error) 
 			}
 		}
 	}
-	m.survey(entries)
+	m.findSharedAndMoving(entries)
 	return m, nil
 }
 
-func keep[T any](list []T, test func(T) bool) []T {
+func filter[T any](list []T, test func(T) bool) []T {
 	var kept []T
 	for _, item := range list {
 		if test(item) {
@@ -93,7 +93,7 @@ func keep[T any](list []T, test func(T) bool) []T {
 
 // prefer keeps the items that pass the test, unless none does.
 func prefer[T any](list []T, test func(T) bool) []T {
-	if kept := keep(list, test); len(kept) > 0 {
+	if kept := filter(list, test); len(kept) > 0 {
 		return kept
 	}
 	return list
@@ -103,50 +103,50 @@ func (m *matcher) inScope(networkID, site string) bool {
 	return (m.options.Network == "" || networkID == m.options.Network) && (m.options.Site == "" || strings.EqualFold(site, m.options.Site))
 }
 
-func (m *matcher) having(field, value string) []*machine {
-	return keep(m.index[keyFor(field, value)], func(known *machine) bool { return m.inScope(known.NetworkID, known.Site) })
+func (m *matcher) machinesWith(field, value string) []*machine {
+	return filter(m.index[keyFor(field, value)], func(known *machine) bool { return m.inScope(known.NetworkID, known.Site) })
 }
 
-// holders are the networks that a row's address may be in, and the ids of those that hold it but are not meant.
-func (m *matcher) holders(e entry) (meant []*network, others []string) {
-	all := keep(m.networks, func(n *network) bool { return n.prefix.Contains(e.address) })
-	meant = keep(all, func(n *network) bool { return m.inScope(n.id, n.site) })
-	meant = prefer(meant, func(n *network) bool { return strings.EqualFold(n.name, e.network) || n.id == e.network })
-	meant = prefer(meant, func(n *network) bool { return e.site != "" && strings.EqualFold(n.site, e.site) })
-	meant = prefer(meant, func(n *network) bool { return n.port == e.port })
+// networksFor returns the networks that best fit a row, and the ids of the others that contain its address.
+func (m *matcher) networksFor(e entry) (candidates []*network, others []string) {
+	all := filter(m.networks, func(n *network) bool { return n.prefix.Contains(e.address) })
+	candidates = filter(all, func(n *network) bool { return m.inScope(n.id, n.site) })
+	candidates = prefer(candidates, func(n *network) bool { return strings.EqualFold(n.name, e.network) || n.id == e.network })
+	candidates = prefer(candidates, func(n *network) bool { return e.site != "" && strings.EqualFold(n.site, e.site) })
+	candidates = prefer(candidates, func(n *network) bool { return n.port == e.port })
 	for _, n := range all {
-		if !slices.Contains(meant, n) {
+		if !slices.Contains(candidates, n) {
 			others = append(others, n.id)
 		}
 	}
-	return meant, others
+	return candidates, others
 }
 
-// placed takes, of a dual-stack row's addresses, the one where a machine is known, or else the one that lies in a network.
-func (m *matcher) placed(e entry) entry {
+// chooseAddress picks one of a dual-stack row's addresses: that of a known machine, or else one inside a network.
+func (m *matcher) chooseAddress(e entry) entry {
 	if len(e.others) == 0 {
 		return e
 	}
 	choices := []entry{e}
 	for _, other := range e.others {
-		choices = append(choices, e.at(other))
+		choices = append(choices, e.withAddress(other))
 	}
-	choices = prefer(choices, func(e entry) bool { return len(m.at(e)) > 0 })
+	choices = prefer(choices, func(e entry) bool { return len(m.machinesAt(e)) > 0 })
 	return prefer(choices, func(e entry) bool {
-		meant, _ := m.holders(e)
-		return len(meant) > 0
+		candidates, _ := m.networksFor(e)
+		return len(candidates) > 0
 	})[0]
 }
 
-// at lists the machines at a row's address.
-func (m *matcher) at(e entry) []*machine {
-	_, elsewhere := m.holders(e)
-	return keep(m.having(collections.FieldAddress, e.address.String()), func(known *machine) bool {
+// machinesAt lists the machines at a row's address.
+func (m *matcher) machinesAt(e entry) []*machine {
+	_, elsewhere := m.networksFor(e)
+	return filter(m.machinesWith(collections.FieldAddress, e.address.String()), func(known *machine) bool {
 		return !slices.Contains(elsewhere, known.NetworkID) && (e.port == 0 || known.Port == 0 || known.Port == e.port)
 	})
 }
 
-// find gives the known machine that a row means, or nil if it is a new one.
+// find returns the known machine that a row refers to, or nil if the machine is new.
 func (m *matcher) find(e entry) (*machine, error) {
 	if byID := m.index[keyFor(collections.FieldID, e.id)]; len(byID) == 1 {
 		known := byID[0]
@@ -156,44 +156,44 @@ func (m *matcher) find(e entry) (*machine, error) {
 		return known, nil
 	}
 	if !e.address.IsValid() {
-		return m.findByName(e)
+		return m.findWithoutAddress(e)
 	}
 
 	same, by := m.identify(e)
-	there := keep(m.at(e), func(known *machine) bool { return !m.leaving[known] })
+	atAddress := filter(m.machinesAt(e), func(known *machine) bool { return !m.moving[known] })
 	if same != nil {
-		if len(there) > 0 && !slices.Contains(there, same) {
-			return nil, fmt.Errorf("The %s is that of %s, but the address is that of %s.", by, same, there[0])
+		if len(atAddress) > 0 && !slices.Contains(atAddress, same) {
+			return nil, fmt.Errorf("The %s is that of %s, but the address is that of %s.", by, same, atAddress[0])
 		}
 		return same, nil // it may have moved since the sheet was written
 	}
-	fitting := keep(there, func(known *machine) bool { return !known.contradicts(e.serial) })
-	if len(there) > 0 && len(fitting) == 0 {
+	fitting := filter(atAddress, func(known *machine) bool { return !known.contradicts(e.serial) })
+	if len(atAddress) > 0 && len(fitting) == 0 {
 		return nil, fmt.Errorf("The serial is %.60q, but %s has the serial %.60q. Correct the row or, if that machine was replaced, delete its record.",
-			e.serial, there[0], there[0].serial())
+			e.serial, atAddress[0], atAddress[0].serial())
 	}
-	there = fitting
-	there = prefer(there, func(known *machine) bool { return e.hostname != "" && strings.EqualFold(known.Hostname, e.hostname) })
-	// A machine that lost its address to another still shows it.
-	there = prefer(there, func(known *machine) bool {
-		return known.Lifecycle != string(collections.Unreachable) || known.NetworkID != there[0].NetworkID ||
-			known.NetworkID != there[len(there)-1].NetworkID
+	atAddress = fitting
+	atAddress = prefer(atAddress, func(known *machine) bool { return e.hostname != "" && strings.EqualFold(known.Hostname, e.hostname) })
+	// An unreachable machine keeps its address even after another in its network has taken it.
+	atAddress = prefer(atAddress, func(known *machine) bool {
+		return known.Lifecycle != string(collections.Unreachable) || known.NetworkID != atAddress[0].NetworkID ||
+			known.NetworkID != atAddress[len(atAddress)-1].NetworkID
 	})
-	return only(there)
+	return singleMatch(atAddress)
 }
 
-// findByName is for rows without an address, which cannot be new machines.
-func (m *matcher) findByName(e entry) (*machine, error) {
+// findWithoutAddress is for rows without an address, which cannot be new machines.
+func (m *matcher) findWithoutAddress(e entry) (*machine, error) {
 	var found []*machine
 	for _, given := range []key{{collections.FieldUUID, e.uuid}, {collections.FieldSerial, e.serial}, {collections.FieldHostname, e.hostname}} {
-		same := m.having(given.field, given.value)
+		same := m.machinesWith(given.field, given.value)
 		if len(same) == 0 {
-			same = m.having(labelPrefix+given.field, given.value) // kept by an earlier import
+			same = m.machinesWith(labelPrefix+given.field, given.value) // kept by an earlier import
 		}
 		if len(found) == 0 {
 			found = same
 		} else if len(same) > 0 {
-			both := keep(found, func(known *machine) bool { return slices.Contains(same, known) })
+			both := filter(found, func(known *machine) bool { return slices.Contains(same, known) })
 			if len(both) == 0 {
 				return nil, fmt.Errorf("The row names %s, but the %s is that of %s.", found[0], given.field, same[0])
 			}
@@ -203,10 +203,10 @@ func (m *matcher) findByName(e entry) (*machine, error) {
 	if len(found) == 0 {
 		return nil, fmt.Errorf("No machine that you can see is known as %.60q, and a new one needs an IP address.", cmp.Or(e.uuid, e.serial, e.hostname, e.id))
 	}
-	return only(found)
+	return singleMatch(found)
 }
 
-func only(found []*machine) (*machine, error) {
+func singleMatch(found []*machine) (*machine, error) {
 	switch len(found) {
 	case 0:
 		return nil, nil
@@ -217,19 +217,19 @@ func only(found []*machine) (*machine, error) {
 	}
 }
 
-// home is the network for a new machine.
-func (m *matcher) home(e entry) (*network, error) {
-	meant, others := m.holders(e)
+// targetNetwork returns the network for a new machine.
+func (m *matcher) targetNetwork(e entry) (*network, error) {
+	candidates, others := m.networksFor(e)
 	switch {
-	case len(meant) == 0 && len(others) > 0:
+	case len(candidates) == 0 && len(others) > 0:
 		return nil, fmt.Errorf("%s is outside the chosen network or site.", e.address)
-	case len(meant) == 0:
+	case len(candidates) == 0:
 		return nil, fmt.Errorf("No network that you can see holds %s. Add the network first.", e.address)
-	case len(meant) > 1:
-		return nil, fmt.Errorf("%s lies in the networks %q and %q. Choose a network or site, or add a column Network.", e.address, meant[0].name, meant[1].name)
-	case !meant[0].open:
-		return nil, fmt.Errorf("You may not add machines to the network %q.", meant[0].name)
+	case len(candidates) > 1:
+		return nil, fmt.Errorf("%s lies in the networks %q and %q. Choose a network or site, or add a column Network.", e.address, candidates[0].name, candidates[1].name)
+	case !candidates[0].canAdd:
+		return nil, fmt.Errorf("You may not add machines to the network %q.", candidates[0].name)
 	default:
-		return meant[0], collections.CheckHostAddress(meant[0].prefix, e.address)
+		return candidates[0], collections.CheckHostAddress(candidates[0].prefix, e.address)
 	}
 }

@@ -1,12 +1,12 @@
-// Package sheet imports machines from spreadsheets as people save them, and
-// exports them in forms that import again.
+// Package sheet is the server's import and export of machines. It reads CSV, TSV and JSON
+// as people and spreadsheets save them, and writes CSV and JSON that import again unchanged.
 package sheet
 
 import (
 	"bytes"
 	"errors"
 	"slices"
-	"unicode/utf8"
+	"strings"
 
 	"talos-manager/talosx/textfile"
 )
@@ -28,7 +28,7 @@ var (
 	errEmpty       = errors.New("The file is empty.")
 )
 
-// workbookMarks begin xlsx, ods and Numbers files, xls files, and Excel's XML and web pages.
+// workbookMarks are the first bytes of xlsx, ods and Numbers files, xls files, and Excel's XML and web pages.
 var workbookMarks = []string{"PK\x03\x04", "\xd0\xcf\x11\xe0", "<?xml", "<html", "<!DOCTYPE", "<table"}
 
 // Sheet is a file that has been read, but not yet compared with the fleet.
@@ -52,15 +52,17 @@ func Read(raw []byte) (*Sheet, error) {
 	if len(raw) > MaxSize {
 		return nil, ErrTooLarge
 	}
-	start := bytes.TrimLeft(raw, "\ufeff \r\n")
-	if slices.ContainsFunc(workbookMarks, func(mark string) bool { return bytes.HasPrefix(start, []byte(mark)) }) {
-		return nil, errWorkbook
-	}
 	text, err := textfile.Decode(raw)
-	if err != nil {
-		return nil, errNotText
+	trimmed := clean(text)
+	isMarked := func(mark string) bool {
+		return bytes.HasPrefix(raw, []byte(mark)) || strings.HasPrefix(trimmed, mark)
 	}
-	if clean(text) == "" {
+	switch {
+	case slices.ContainsFunc(workbookMarks, isMarked):
+		return nil, errWorkbook
+	case err != nil:
+		return nil, errNotText
+	case trimmed == "":
 		return nil, errEmpty
 	}
 
@@ -72,23 +74,8 @@ func Read(raw []byte) (*Sheet, error) {
 	if err != nil {
 		return nil, err
 	}
-	sheet.encoding = encodingName(raw)
+	sheet.encoding = textfile.EncodingName(raw)
 	return sheet, nil
-}
-
-// encodingName names the encoding of a file that is known to be text.
-func encodingName(raw []byte) string {
-	starts := func(mark string) bool { return bytes.HasPrefix(raw, []byte(mark)) }
-	switch {
-	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
-		return "UTF-32"
-	case starts("\xff\xfe"), starts("\xfe\xff"), bytes.IndexByte(raw, 0) >= 0:
-		return "UTF-16"
-	case starts("\xef\xbb\xbf"), utf8.Valid(raw):
-		return "UTF-8"
-	default:
-		return "Windows-1252"
-	}
 }
 
 func readDelimited(text string) (*Sheet, error) {
@@ -125,7 +112,7 @@ func readDelimited(text string) (*Sheet, error) {
 
 func (s *Sheet) add(e entry, err error) {
 	if err == nil {
-		err = e.complete()
+		err = e.checkIdentifiable()
 	}
 	if err != nil {
 		s.problems = append(s.problems, Problem{Row: e.row, Message: err.Error()})

@@ -31,6 +31,7 @@ var forms = map[string]struct {
 	"Windows-1252":    {encoded(charmap.Windows1252, plain), 2},
 	"Unicode text":    {encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), strings.ReplaceAll(plain, ",", "\t")), 2},
 	"semicolons":      {"IP address;Host;Serial No.;RACK\n192.0.2.10;köln-1;007;a1", 2},
+	"late accent":     {encoded(charmap.Windows1252, strings.Replace(plain, "\n", strings.Repeat("\n", 5000), 1)), 5001},
 	"sep line":        {"sep=;\nIP;Name;S/N;Rack\n192.0.2.10;köln-1;007;a1", 2},
 	"titles":          {"Hosts, all sites;;;\nName;Berlin\n\n;;;\nIP;Host;Serial;Rack\n\n192.0.2.10;köln-1;007;a1\n;;;\n", 7},
 	"quotes, spaces":  {"\"IP\" , \"Host Name\", Serial #,Rack,,\n 192.0.2.10\u00a0, \"köln-1\" ,=\"007\",a1,,\n", 2},
@@ -72,10 +73,21 @@ func TestColumnsAreToldApart(t *testing.T) {
 	assert.Equal(t, []entry{{row: 2, address: netip.MustParseAddr("192.0.2.10"), port: 50001}}, sheet.entries)
 }
 
+func TestQuotesThatPeopleTypeStayText(t *testing.T) {
+	t.Parallel()
+	sheet, err := Read([]byte("ip,notes,rack\n192.0.2.1,\"big\" box,a1\n192.0.2.2,\"two\nlines\" ,19\" rack\n"))
+	require.NoError(t, err)
+	assert.Equal(t, []entry{
+		{row: 2, address: netip.MustParseAddr("192.0.2.1"), notes: `"big" box`, labels: []label{{name: "rack", value: "a1"}}},
+		{row: 3, address: netip.MustParseAddr("192.0.2.2"), notes: "two\nlines", labels: []label{{name: "rack", value: `19" rack`}}},
+	}, sheet.entries)
+}
+
 var refusals = map[string]string{
 	"PK\x03\x04\x14\x00":                       "Save the sheet as CSV",
 	"\xd0\xcf\x11\xe0\xa1\xb1":                 "workbook",
 	"\x1f\x8b\x08\x00\x00":                     "not text",
+	"\ufeff\r\n<?xml version=\"1.0\"?>":        "workbook",
 	" \r\n":                                    "empty",
 	"192.0.2.10,host\n":                        "No header",
 	"ip,IP\n":                                  `Row 1: columns 1 ("ip") and 2 ("IP") have the same name`,
@@ -124,10 +136,10 @@ func TestFormulasStayText(t *testing.T) {
 		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@A1": "'@A1", "'=1": "''=1", "a;=1": "a;'=1", `="7"`: `'="7"`,
 		"a-b": "a-b", "'tis": "'tis",
 	} {
-		assert.Equal(t, cell, cellOf(text))
-		assert.Equal(t, text, valueOf(cell))
+		assert.Equal(t, cell, escapeCell(text))
+		assert.Equal(t, text, unescapeCell(cell))
 	}
-	assert.Equal(t, "'=1", cellOf("\t\r =1"))
+	assert.Equal(t, "'=1", escapeCell("\t\r =1"))
 }
 
 func FuzzRead(f *testing.F) {
@@ -181,7 +193,7 @@ func FuzzAnExportImportsUnchanged(f *testing.F) {
 			require.NoError(t, err)
 			require.Len(t, sheet.entries, 1)
 			require.Equal(t, clean(notes), sheet.entries[0].notes)
-			require.Empty(t, editOf(sheet.entries[0], m, sheet.exported).changes)
+			require.Empty(t, newEdit(sheet.entries[0], m, sheet.exported).changes)
 		}
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// row is a row's values, up to the last that is not empty.
+// row holds the cells of one row, without the empty ones at its end.
 type row struct {
 	number int
 	cells  []string
@@ -17,8 +17,9 @@ func (r row) isFiller() bool {
 	return len(r.cells) == 0 || len(r.cells) == 1 && strings.HasPrefix(r.cells[0], "#")
 }
 
-// splitter cuts text into rows. encoding/csv either refuses the inch mark in `19" rack`, or lets
-// an unclosed quote swallow the rest of the file; nor does it count empty rows.
+// splitter cuts text into rows. encoding/csv cannot read what people type: it refuses `19" rack` and
+// a space after a closing quote. With LazyQuotes it silently joins `"a" ,"b"` into one cell, and
+// lets an unclosed quote swallow the rest of the file.
 type splitter struct {
 	text      string
 	delimiter byte
@@ -38,7 +39,7 @@ func (s *splitter) next() (row, error) {
 		if len(cells) == maxColumns {
 			return row{}, fmt.Errorf("Row %d has more than 16,384 cells.", s.rows)
 		}
-		cells = append(cells, valueOf(cell))
+		cells = append(cells, unescapeCell(cell))
 		if s.text == "" {
 			break
 		}
@@ -55,7 +56,7 @@ func (s *splitter) next() (row, error) {
 	return row{number: s.rows, cells: slices.Clone(cells[:used])}, nil
 }
 
-// cell takes one cell, and leaves the delimiter or line end that follows it.
+// cell reads one cell, and stops at the delimiter or line end that follows it.
 func (s *splitter) cell() (text string, closed bool) {
 	plain := s.text[:s.endOfCell(s.text)]
 	if !strings.HasPrefix(strings.TrimLeft(plain, " "), `"`) {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxBroadcast is the most changes that realtime clients hear of one by one.
+	// maxBroadcast is the largest import whose machines are sent to realtime clients one by one.
 	maxBroadcast = 100
 	// loadedAtOnce is how many machines one query loads.
 	loadedAtOnce = 200
@@ -58,7 +58,7 @@ func saveAll(ctx context.Context, txApp core.App, request *core.RequestInfo, edi
 	return nil
 }
 
-// loadStored gives the records of the known machines, by id.
+// loadStored returns the records of the known machines, by id.
 func loadStored(txApp core.App, edits []*edit) (map[string]*core.Record, error) {
 	var ids []string
 	for _, ed := range edits {

@@ -28,10 +28,10 @@ type connection struct {
 }
 
 func bindConnections(app core.App) {
-	app.OnRealtimeConnectRequest().BindFunc(track)
+	app.OnRealtimeConnectRequest().BindFunc(trackConnection)
 	app.OnRealtimeSubscribeRequest().BindFunc(func(e *core.RealtimeSubscribeRequestEvent) error {
 		if c := connectionOf(e.Client); c != nil {
-			c.adopt(e.RequestEvent)
+			c.setToken(e.RequestEvent)
 		}
 		return e.Next()
 	})
@@ -43,21 +43,21 @@ func bindConnections(app core.App) {
 		return e.Next()
 	})
 
-	review := func(holderField string) func(*core.RecordEvent) error {
+	recheck := func(holderField string) func(*core.RecordEvent) error {
 		return func(e *core.RecordEvent) error {
-			reviewConnections(app, e.Record.GetString(holderField))
+			recheckConnections(app, e.Record.GetString(holderField))
 			return e.Next()
 		}
 	}
-	app.OnRecordAfterUpdateSuccess(collections.Users, core.CollectionNameSuperusers).BindFunc(review(collections.FieldID))
-	app.OnRecordAfterDeleteSuccess(collections.Users, core.CollectionNameSuperusers).BindFunc(review(collections.FieldID))
-	app.OnRecordAfterDeleteSuccess(collections.APITokens).BindFunc(review(collections.FieldUser))
+	app.OnRecordAfterUpdateSuccess(collections.Users, core.CollectionNameSuperusers).BindFunc(recheck(collections.FieldID))
+	app.OnRecordAfterDeleteSuccess(collections.Users, core.CollectionNameSuperusers).BindFunc(recheck(collections.FieldID))
+	app.OnRecordAfterDeleteSuccess(collections.APITokens).BindFunc(recheck(collections.FieldUser))
 }
 
-func reviewConnections(app core.App, holderID string) {
+func recheckConnections(app core.App, holderID string) {
 	for _, client := range app.SubscriptionsBroker().Clients() {
 		if c := connectionOf(client); c != nil {
-			c.review(app, holderID)
+			c.recheck(app, holderID)
 		}
 	}
 }
@@ -67,7 +67,7 @@ func connectionOf(client subscriptions.Client) *connection {
 	return c
 }
 
-func track(e *core.RealtimeConnectRequestEvent) error {
+func trackConnection(e *core.RealtimeConnectRequestEvent) error {
 	ctx, end := context.WithCancel(e.Request.Context())
 	defer end()
 	e.Request = e.Request.WithContext(ctx)
@@ -75,12 +75,12 @@ func track(e *core.RealtimeConnectRequestEvent) error {
 	c := &connection{end: end, expiry: time.AfterFunc(e.MaxTimeout, end)}
 	defer c.expiry.Stop()
 	e.Client.Set(connectionKey, c)
-	c.adopt(e.RequestEvent)
+	c.setToken(e.RequestEvent)
 	return e.Next()
 }
 
-// adopt makes the request's token, if it has one, the connection's.
-func (c *connection) adopt(e *core.RequestEvent) {
+// setToken makes the request's token, if it has one, the connection's.
+func (c *connection) setToken(e *core.RequestEvent) {
 	if e.Auth == nil {
 		return
 	}
@@ -92,23 +92,23 @@ func (c *connection) adopt(e *core.RequestEvent) {
 	c.mu.Unlock()
 
 	// The token may have been revoked since the request was let in.
-	c.review(e.App, e.Auth.Id)
+	c.recheck(e.App, e.Auth.Id)
 }
 
 func expiryOf(e *core.RequestEvent) time.Time {
 	if token := apiToken(e); token != nil {
 		return token.GetDateTime(collections.FieldExpires).Time()
 	}
-	claims, _ := security.ParseUnverifiedJWT(presented(e)) // verified when the request was let in
+	claims, _ := security.ParseUnverifiedJWT(presentedToken(e)) // verified when the request was let in
 	if expires, _ := claims.GetExpirationTime(); expires != nil {
 		return expires.Time
 	}
 	return time.Time{}
 }
 
-// review ends the connection if it is that user's and its token is no longer
-// good. So does a failure to find out: a client with a good token reconnects.
-func (c *connection) review(app core.App, userID string) {
+// recheck ends the connection if it is that user's and its token is no longer valid, or
+// cannot be checked. A client with a valid token reconnects.
+func (c *connection) recheck(app core.App, userID string) {
 	c.mu.Lock()
 	holder, token, session := c.holder, c.token, c.session
 	c.mu.Unlock()
@@ -123,7 +123,7 @@ func (c *connection) review(app core.App, userID string) {
 	if err == nil {
 		ended, err = hasEnded(app, session)
 	}
-	// A new key makes PocketBase treat the connection as a guest's, even an API token's.
+	// When the user's token key changes, PocketBase treats the connection as a guest's, even if it uses an API token.
 	if err != nil || ended || collections.IsDisabled(current) || current.TokenKey() != holder.TokenKey() {
 		c.end()
 	}

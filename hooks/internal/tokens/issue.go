@@ -15,7 +15,7 @@ import (
 	"talos-manager/hooks/internal/apierr"
 )
 
-type order struct {
+type issueRequest struct {
 	// ID is optional. With it a caller can find, and revoke, a token whose reply was lost.
 	ID      string `json:"id" form:"id"`
 	Name    string `json:"name" form:"name"`
@@ -28,26 +28,26 @@ func Issue(e *core.RequestEvent) error {
 	if Used(e) {
 		return e.ForbiddenError("An API token cannot make tokens. Sign in to make one.", nil)
 	}
-	var body order
+	var body issueRequest
 	if err := e.BindBody(&body); err != nil {
 		return e.BadRequestError(`Send {"name": "…", "expires": "YYYY-MM-DD"}.`, err)
 	}
 
-	secret := marker + security.RandomString(secretLength)
+	secret := tokenMarker + security.RandomString(secretLength)
 	var token *core.Record
-	// In one transaction, so that no token slips past the disabling of its holder.
+	// In one transaction, so that a user who is being disabled cannot keep a new token.
 	err := e.App.RunInTransaction(func(txApp core.App) error {
 		holder, err := body.holder(txApp, e.Auth)
 		if err != nil {
 			return err
 		}
-		if token, err = body.draft(txApp, holder, secret); err != nil {
+		if token, err = body.newToken(txApp, holder, secret); err != nil {
 			return err
 		}
 		if err := txApp.Save(token); err != nil {
 			return e.BadRequestError("The token could not be made.", err)
 		}
-		return record(txApp, "created", e.Auth, token)
+		return recordEvent(txApp, "created", e.Auth, token)
 	})
 	if err != nil {
 		return err
@@ -57,8 +57,8 @@ func Issue(e *core.RequestEvent) error {
 }
 
 // holder is the user for whom the token will act.
-func (o order) holder(txApp core.App, caller *core.Record) (*core.Record, error) {
-	id := cmp.Or(o.User, caller.Id)
+func (r issueRequest) holder(txApp core.App, caller *core.Record) (*core.Record, error) {
+	id := cmp.Or(r.User, caller.Id)
 	if id != caller.Id && !collections.IsAdmin(caller) {
 		return nil, apierr.Forbidden(collections.FieldUser, "Only admins make tokens for service accounts.")
 	}
@@ -79,9 +79,9 @@ func (o order) holder(txApp core.App, caller *core.Record) (*core.Record, error)
 	}
 }
 
-func (o order) draft(txApp core.App, holder *core.Record, secret string) (*core.Record, error) {
-	name := strings.TrimSpace(o.Name)
-	expires, err := types.ParseDateTime(o.Expires)
+func (r issueRequest) newToken(txApp core.App, holder *core.Record, secret string) (*core.Record, error) {
+	name := strings.TrimSpace(r.Name)
+	expires, err := types.ParseDateTime(r.Expires)
 	switch {
 	case name == "":
 		return nil, apierr.Invalid(collections.FieldName, "A token needs a name that says what it is for.")
@@ -96,7 +96,7 @@ func (o order) draft(txApp core.App, holder *core.Record, secret string) (*core.
 	}
 	token := core.NewRecord(schema)
 	token.Load(map[string]any{
-		collections.FieldID:      o.ID,
+		collections.FieldID:      r.ID,
 		collections.FieldUser:    holder.Id,
 		collections.FieldName:    name,
 		collections.FieldExpires: expires,

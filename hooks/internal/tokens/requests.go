@@ -20,8 +20,10 @@ import (
 const (
 	// requestKey is where a request keeps the record of its API token.
 	requestKey = "talosAPIToken"
-	// usageInterval spares the database a write for every request.
+	// usageInterval is how often last_used is written at most.
 	usageInterval = time.Minute
+	// usageTimeout keeps a read from waiting for a long transaction, such as an import's, only to write last_used.
+	usageTimeout = 2 * time.Second
 )
 
 // signInPaths are what someone needs to get a session, whatever stale token their browser still sends.
@@ -36,7 +38,7 @@ func apiToken(e *core.RequestEvent) *core.Record {
 	return token
 }
 
-func presented(e *core.RequestEvent) string {
+func presentedToken(e *core.RequestEvent) string {
 	header := e.Request.Header.Get("Authorization")
 	if scheme, token, _ := strings.Cut(header, " "); strings.EqualFold(scheme, "Bearer") {
 		return strings.TrimSpace(token)
@@ -44,13 +46,14 @@ func presented(e *core.RequestEvent) string {
 	return header
 }
 
-// authenticator follows PocketBase's reading of sessions, and precedes the rate limits.
-func authenticator() *hook.Handler[*core.RequestEvent] {
+// loadToken authenticates API tokens and drops ended sessions. It runs after PocketBase has read
+// the session, and before the rate limits.
+func loadToken() *hook.Handler[*core.RequestEvent] {
 	return &hook.Handler[*core.RequestEvent]{
 		Priority: apis.DefaultLoadAuthTokenMiddlewarePriority + 1,
 		Func: func(e *core.RequestEvent) error {
-			// Single sign-on links an identity to whoever is signed in, so there a token counts for nothing.
-			if secret := presented(e); strings.HasPrefix(secret, marker) && !signInPaths.MatchString(e.Request.URL.Path) {
+			// Single sign-on links an identity to whoever is signed in, so its routes ignore API tokens.
+			if secret := presentedToken(e); strings.HasPrefix(secret, tokenMarker) && !signInPaths.MatchString(e.Request.URL.Path) {
 				if err := authenticate(e, secret); err != nil && !errors.Is(err, sql.ErrNoRows) {
 					return e.InternalServerError("The API token could not be checked.", err)
 				}
@@ -67,13 +70,13 @@ func authenticator() *hook.Handler[*core.RequestEvent] {
 	}
 }
 
-// gate follows the rate limits, so that they count bad tokens too.
-func gate() *hook.Handler[*core.RequestEvent] {
+// rejectBadToken runs after the rate limits, so that they count bad tokens too.
+func rejectBadToken() *hook.Handler[*core.RequestEvent] {
 	return &hook.Handler[*core.RequestEvent]{
 		Priority: apis.DefaultRateLimitMiddlewarePriority + 5,
 		Func: func(e *core.RequestEvent) error {
 			path := e.Request.URL.Path
-			if e.Auth == nil && presented(e) != "" && strings.HasPrefix(path, "/api/") && !signInPaths.MatchString(path) {
+			if e.Auth == nil && presentedToken(e) != "" && strings.HasPrefix(path, "/api/") && !signInPaths.MatchString(path) {
 				e.Response.Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)
 				return e.UnauthorizedError("The token is wrong, expired or revoked.", nil)
 			}
@@ -82,7 +85,7 @@ func gate() *hook.Handler[*core.RequestEvent] {
 	}
 }
 
-// authenticate leaves the request a guest's unless the token is good.
+// authenticate signs the request in if the token is valid, and otherwise leaves it a guest's.
 func authenticate(e *core.RequestEvent, secret string) error {
 	token, err := e.App.FindFirstRecordByData(collections.APITokens, collections.FieldHash, digest(secret))
 	if err != nil || !token.GetDateTime(collections.FieldExpires).After(types.NowDateTime()) {
@@ -94,22 +97,25 @@ func authenticate(e *core.RequestEvent, secret string) error {
 	}
 	e.Auth = holder
 	e.Set(requestKey, token)
-	if err := noteUse(e.App, token); err != nil {
-		e.App.Logger().Warn("Could not note the use of an API token", "id", token.Id, "error", err)
+	if err := updateLastUsed(e.App, token); err != nil {
+		e.App.Logger().Warn("Could not record the use of an API token", "id", token.Id, "error", err)
 	}
 	return nil
 }
 
-// noteUse writes with SQL: using a token is no edit of it. Open pages hear of it all the same.
-func noteUse(app core.App, token *core.Record) error {
+// updateLastUsed writes with SQL, so that using a token does not count as an edit. It then
+// triggers the hook that sends the change to open pages.
+func updateLastUsed(app core.App, token *core.Record) error {
 	now, last := types.NowDateTime(), token.GetDateTime(collections.FieldLastUsed)
 	if now.Sub(last).Abs() < usageInterval {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), usageTimeout)
+	defer cancel()
 	_, err := app.DB().Update(collections.APITokens,
 		dbx.Params{collections.FieldLastUsed: now.String()},
 		dbx.HashExp{collections.FieldID: token.Id, collections.FieldLastUsed: last.String()},
-	).Execute()
+	).WithContext(ctx).Execute()
 	if err != nil {
 		return err
 	}

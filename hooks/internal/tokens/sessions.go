@@ -31,11 +31,11 @@ func bindSessions(app core.App) {
 		e.Set(renewalKey, sessionOf(e.RequestEvent))
 		return e.Next()
 	})
-	app.OnRecordAuthRequest(accounts...).BindFunc(nameSession)
+	app.OnRecordAuthRequest(accounts...).BindFunc(addSessionID)
 }
 
-// nameSession signs the new token again, with its session's id.
-func nameSession(e *core.RecordAuthRequestEvent) error {
+// addSessionID signs the new token again, with its session's id.
+func addSessionID(e *core.RecordAuthRequestEvent) error {
 	claims, _ := security.ParseUnverifiedJWT(e.Token) // an API token has none
 	if claims[core.TokenClaimRefreshable] != true {
 		return e.Next() // it is its own session
@@ -58,12 +58,12 @@ func sessionOf(e *core.RequestEvent) string {
 	if e.Auth == nil || Used(e) {
 		return ""
 	}
-	token := presented(e)
+	token := presentedToken(e)
 	claims, _ := security.ParseUnverifiedJWT(token) // verified when the request was let in
 	if id, ok := claims[sessionClaim].(string); ok {
 		return id
 	}
-	// A token without the claim goes by what is signed, since a signature can be spelt in several ways.
+	// A token without the claim is identified by its signed part, since a signature has several valid encodings.
 	return digest(token[:max(0, strings.LastIndex(token, "."))])
 }
 
@@ -80,7 +80,7 @@ func hasEnded(app core.App, session string) (bool, error) {
 	return err == nil, err
 }
 
-// SignOut is the route that ends what it is called with, a session or an API token, and no other.
+// SignOut is the route that ends the session or API token with which it is called.
 func SignOut(e *core.RequestEvent) error {
 	err := e.App.RunInTransaction(func(txApp core.App) error {
 		if token := apiToken(e); token != nil {
@@ -91,7 +91,7 @@ func SignOut(e *core.RequestEvent) error {
 	if err != nil {
 		return err
 	}
-	reviewConnections(e.App, e.Auth.Id)
+	recheckConnections(e.App, e.Auth.Id)
 	return e.NoContent(http.StatusNoContent)
 }
 

@@ -1,6 +1,6 @@
-// Package tokens makes, checks and revokes API tokens. It also holds both kinds
-// of token, sessions too, to three rules: a bad one is a 401, signing out ends it,
-// and a realtime connection lasts no longer than the token that it was opened with.
+// Package tokens issues, checks and revokes the server's API tokens. For API tokens and sessions
+// alike, it answers a bad one with a 401, ends one at sign-out, and closes a realtime
+// connection when its token ends.
 package tokens
 
 import (
@@ -16,16 +16,16 @@ import (
 )
 
 const (
-	// marker starts every API token, for people and secret scanners to know it by.
-	marker       = "tm_"
+	// tokenMarker starts every API token, so that people and secret scanners recognise it.
+	tokenMarker  = "tm_"
 	secretLength = 46
-	prefixLength = len(marker) + 6
+	prefixLength = len(tokenMarker) + 6
 )
 
 // Bind attaches the package's hooks to app.
 func Bind(app core.App) {
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
-		e.Router.Bind(authenticator(), gate())
+		e.Router.Bind(loadToken(), rejectBadToken())
 		return e.Next()
 	})
 	app.OnRecordCreateRequest(collections.APITokens).BindFunc(refuseWrite)
@@ -36,13 +36,13 @@ func Bind(app core.App) {
 	bindConnections(app)
 }
 
-// digest needs no salt and no slowness: a token is random, unlike a password.
+// digest is a plain hash: a token is random, so it needs neither a salt nor bcrypt.
 func digest(token string) string {
 	sum := sha256.Sum256([]byte(token))
 	return hex.EncodeToString(sum[:])
 }
 
-// refuseWrite is for superusers, whom no API rule binds.
+// refuseWrite stops superusers, to whom API rules do not apply.
 func refuseWrite(e *core.RecordRequestEvent) error {
 	return e.ForbiddenError("API tokens are made with POST /api/talos/tokens, and never changed.", nil)
 }
@@ -60,14 +60,14 @@ func revokeOnRequest(e *core.RecordRequestEvent) error {
 
 	return outer.RunInTransaction(func(txApp core.App) error {
 		e.App = txApp
-		if err := record(txApp, "revoked", e.Auth, e.Record); err != nil {
+		if err := recordEvent(txApp, "revoked", e.Auth, e.Record); err != nil {
 			return err
 		}
 		return e.Next()
 	})
 }
 
-// RevokeAll deletes every API token of user. Without an actor, the server did it.
+// RevokeAll deletes every API token of user. A nil actor is the server.
 func RevokeAll(txApp core.App, actor, user *core.Record) error {
 	held, err := txApp.FindAllRecords(collections.APITokens, dbx.HashExp{collections.FieldUser: user.Id})
 	if err != nil {
@@ -82,14 +82,14 @@ func RevokeAll(txApp core.App, actor, user *core.Record) error {
 }
 
 func revoke(txApp core.App, actor, token *core.Record) error {
-	if err := record(txApp, "revoked", actor, token); err != nil {
+	if err := recordEvent(txApp, "revoked", actor, token); err != nil {
 		return err
 	}
 	return txApp.Delete(token)
 }
 
-// record writes the event, which the token's holder and admins may read.
-func record(txApp core.App, verb string, actor, token *core.Record) error {
+// recordEvent writes the event, which the token's holder and admins may read.
+func recordEvent(txApp core.App, verb string, actor, token *core.Record) error {
 	holder, err := txApp.FindRecordById(collections.Users, token.GetString(collections.FieldUser))
 	if err != nil {
 		return err

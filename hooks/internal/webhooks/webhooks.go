@@ -1,5 +1,5 @@
-// Package webhooks checks a webhook that is being saved, and takes its signing
-// secret out of the record to seal it. Nothing here gives one back.
+// Package webhooks validates a webhook that the server is saving, and moves its signing secret
+// from the record into the vault. It never returns a secret. The jobs plugin sends the deliveries.
 package webhooks
 
 import (

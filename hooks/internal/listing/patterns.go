@@ -9,47 +9,47 @@ import (
 	"unicode"
 )
 
-// padding makes addresses sort in a spreadsheet: 192.000.002.010.
+// padding matches the zeros that people add to make addresses sort in a spreadsheet: 192.000.002.010.
 var padding = regexp.MustCompile(`(^|\.)0+(\d)`)
 
-// Place is an address as someone wrote it, or else a range of addresses.
-type Place struct {
+// ParsedAddress is an address as someone wrote it, or else a range of addresses.
+type ParsedAddress struct {
 	Address netip.Addr
 	// Port is 0 unless one was given.
 	Port  int
 	Range netip.Prefix
 }
 
-// ParsePlace reads an address, which may be padded, in brackets, or come with a mask or a port.
-// It gives the zero value for any other text.
-func ParsePlace(text string) Place {
+// ParseAddress reads an address, which may be padded, in brackets, or come with a mask or a port.
+// It returns the zero value for any other text.
+func ParseAddress(text string) ParsedAddress {
 	text = padding.ReplaceAllString(text, "$1$2")
 	if address, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil && address.Zone() == "" {
-		return Place{Address: address.Unmap()}
+		return ParsedAddress{Address: address.Unmap()}
 	}
 	if endpoint, err := netip.ParseAddrPort(text); err == nil && endpoint.Addr().Zone() == "" {
-		return Place{Address: endpoint.Addr().Unmap(), Port: int(endpoint.Port())}
+		return ParsedAddress{Address: endpoint.Addr().Unmap(), Port: int(endpoint.Port())}
 	}
 	switch prefix, err := netip.ParsePrefix(text); {
 	case err != nil:
-		return Place{}
+		return ParsedAddress{}
 	case prefix == prefix.Masked() && prefix.Bits() < prefix.Addr().BitLen()-1:
-		return Place{Range: prefix}
+		return ParsedAddress{Range: prefix}
 	default:
-		return Place{Address: prefix.Addr().Unmap()}
+		return ParsedAddress{Address: prefix.Addr().Unmap()}
 	}
 }
 
-// searchedPlace also takes the address out of a URL.
-func searchedPlace(text string) Place {
+// parseSearchedAddress also takes the address out of a URL.
+func parseSearchedAddress(text string) ParsedAddress {
 	if link, err := url.Parse(text); err == nil && link.Host != "" {
 		text = link.Host
 	}
-	return ParsePlace(text)
+	return ParseAddress(text)
 }
 
-// hexSpelling matches a MAC or a UUID as tools write them, and enough of one to be no word or address.
-var hexSpelling = regexp.MustCompile(`(?i)^\{?(` + strings.Join([]string{
+// hexPattern matches a MAC or a UUID as tools write them, or a part of one that is too long to be a word or an address.
+var hexPattern = regexp.MustCompile(`(?i)^\{?(` + strings.Join([]string{
 	`[0-9a-f]{2}([-:][0-9a-f]{2})+([-:][0-9a-f]?)?`,
 	`[0-9a-f]{2}([ .][0-9a-f]{2}){5}`,
 	`[0-9a-f]{4,}([-.: ][0-9a-f]{4,})+`,
@@ -59,9 +59,9 @@ var hexSpelling = regexp.MustCompile(`(?i)^\{?(` + strings.Join([]string{
 // hexSeparators may stand between the digits of a MAC or a UUID.
 const hexSeparators = ":-. "
 
-// hexDigits gives the bare digits of a MAC or a UUID, or "" for any other text.
+// hexDigits returns the bare digits of a MAC or a UUID, or "" for any other text.
 func hexDigits(text string) string {
-	if !hexSpelling.MatchString(text) {
+	if !hexPattern.MatchString(text) {
 		return ""
 	}
 	return strings.Map(func(r rune) rune {
