@@ -37,10 +37,11 @@ const (
 	FieldPatchBefore = "patch_before"
 )
 
-// Computed fields of an intent whose turn has not come: that it waits, and for which of those in FieldAfter.
+// Computed fields of an intent: whether it waits for those in FieldAfter, for which of them, and who else it waits for.
 const (
-	FieldWaiting  = "waiting"
-	FieldWaitsFor = "waits_for"
+	FieldWaiting       = "waiting"
+	FieldWaitsFor      = "waits_for"
+	FieldWaitingReason = "waiting_reason"
 )
 
 // FieldBody is a patch's YAML.
@@ -49,7 +50,7 @@ const FieldBody = "body"
 // FieldAuthors lists who has written a patch since it was last applied.
 const FieldAuthors = "authors"
 
-// FieldBarredAs is computed: the part that keeps the caller from being an intent's second approver.
+// FieldBarredAs is computed: why the caller cannot be an intent's second approver.
 const FieldBarredAs = "barred_as"
 
 // ActionServerRestored tells that the server has started on a restored backup.
@@ -71,8 +72,11 @@ const (
 	FieldCanOperate = "can_operate"
 )
 
-// Leases is a plain table, which no API serves, of the runner that holds each cluster.
-const Leases = "leases"
+// Plain tables, which no API serves: the runner that holds each cluster, and the runners that each has seen.
+const (
+	Leases  = "leases"
+	Runners = "runners"
+)
 
 // FieldIntent names the intent that a lease is for.
 const FieldIntent = "intent"

@@ -1,5 +1,5 @@
 // Package gate checks and evaluates the safeguards that a cluster's owner writes: health gates in CEL,
-// and the Job that runs after each node. The server uses it to refuse bad ones, and runners to judge.
+// and the Job that runs after each node. The server uses it to refuse bad ones, and runners to evaluate them.
 //
 // A gate may read Secrets, so messages name objects and never quote their content.
 package gate

@@ -38,7 +38,7 @@ const (
 
 var wideRange = regexp.MustCompile(`-(\\x\{|[^\x00-\x7f])|\\[pP]`)
 
-// CheckList holds a cluster's gates together to their limits. Ask before compiling them.
+// CheckList checks the limits on a cluster's gates taken together. Call it before compiling them.
 func CheckList(gates []intent.Gate) error {
 	length := 0
 	for _, given := range gates {
@@ -108,7 +108,7 @@ func checkShape(parsed *ast.AST) error {
 	}
 }
 
-// isAddition leaves out the one by which a macro gathers its result.
+// isAddition reports whether expr is a +, other than the one with which a macro gathers its result.
 func isAddition(expr ast.Expr) bool {
 	return expr.Kind() == ast.CallKind && expr.AsCall().FunctionName() == operators.Add &&
 		!slices.Contains([]string{parser.AccumulatorName, parser.HiddenAccumulatorName}, expr.AsCall().Args()[0].AsIdent())

@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"github.com/blang/semver/v4"
+
+	"talos-manager/talosx/machineconfig"
 )
 
 // MaxHostname is the length of the longest DNS name.
 const MaxHostname = 253
 
 const (
-	maxRegistry    = 255
 	maxVersion     = 64
 	kubernetesPort = "6443"
 
@@ -31,12 +32,7 @@ var (
 	// bareDevicePattern is a device whose /dev was forgotten.
 	bareDevicePattern = regexp.MustCompile(`^(dev/.*|(sd|vd|hd|xvd)[a-z]{1,2}|nvme\d+n\d+|mmcblk\d+)$`)
 
-	hostnamePattern  = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$`)
-	schematicPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
-	// registryPattern is an image reference's host, port and leading path.
-	registryPattern = regexp.MustCompile(
-		`^([A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?(\.[A-Za-z0-9]([-A-Za-z0-9]*[A-Za-z0-9])?)*|\[[0-9A-Fa-f:]+\])` +
-			`(:\d{1,5})?(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)*$`)
+	hostnamePattern = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?(\.[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$`)
 )
 
 // CheckInstallDisk refuses an install_disk that cannot name a disk. Which disk it names is for the plan to find.
@@ -61,7 +57,7 @@ func CheckHostname(name string) error {
 
 // CheckSchematic refuses what is not the id of an Image Factory schematic.
 func CheckSchematic(id string) error {
-	if id == "" || schematicPattern.MatchString(id) {
+	if id == "" || machineconfig.IsSchematic(id) {
 		return nil
 	}
 
@@ -70,7 +66,7 @@ func CheckSchematic(id string) error {
 
 // CheckRegistry refuses what cannot replace the host of an installer image.
 func CheckRegistry(registry string) error {
-	if registry == "" || len(registry) <= maxRegistry && registryPattern.MatchString(registry) {
+	if registry == "" || machineconfig.IsRegistry(registry) {
 		return nil
 	}
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"talos-manager/talosx/machineconfig"
 )
 
 const maxCertificateDays = 3650
@@ -65,7 +67,7 @@ func (p UpgradeTalosParams) Validate() error {
 			return err
 		}
 
-		if !schematicPattern.MatchString(p.Schematics[node]) {
+		if !machineconfig.IsSchematic(p.Schematics[node]) {
 			return &ParamError{Param: "schematics", Machine: node, subject: fmt.Sprintf("the schematic for %.60q", node), Problem: schematicProblem}
 		}
 	}

@@ -25,7 +25,7 @@ type Plan struct {
 	Notices  []Notice `json:"notices,omitempty"`
 	// Blockers keep the plan from being approved or started.
 	Blockers []Blocker `json:"blockers"`
-	// Accept are the codes that the request accepts. Raise goes by them.
+	// Accept are the codes that the request accepts. Raise turns their blockers into warnings.
 	Accept []Code `json:"accept,omitempty"`
 }
 
@@ -98,9 +98,9 @@ type Diff struct {
 	Against string `json:"against"`
 	// Text is a unified diff with secrets masked.
 	Text string `json:"text"`
-	// Digest stands for the whole new config, so that a change behind the mask counts too.
+	// Digest is a hash of the whole new config, so that a change to a masked secret counts too.
 	Digest string `json:"digest"`
-	// Reboot is "yes", "no" or "unknown", and empty where the question does not arise.
+	// Reboot is "yes", "no" or "unknown", and is empty where it does not apply.
 	Reboot string `json:"reboot"`
 }
 
@@ -180,7 +180,7 @@ func (p *Plan) BlockAs(code Code, format string, args ...any) {
 	p.Raise(Blocker{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
-// Block adds a blocker that no parameter lifts.
+// Block adds a blocker that no parameter can remove.
 func (p *Plan) Block(format string, args ...any) { p.BlockAs(CannotPlan, format, args...) }
 
 // WarnAs adds a warning.

@@ -34,7 +34,7 @@ const (
 	WaitRunnerTrouble     Wait = "runner_trouble"
 )
 
-// RunnerReport is what a runner says of itself. Its name is the only free text, so it cannot carry a secret by accident.
+// RunnerReport is a runner's periodic report about itself. Its name is the only free text, so it cannot carry a secret by accident.
 type RunnerReport struct {
 	Runner string `json:"runner"`
 	// Mode is "run", "follow" or "worker", or a word of another program's own.

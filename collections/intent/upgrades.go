@@ -1,16 +1,16 @@
 package intent
 
-// Upgrades is where a cluster can go, by what its last sync saw. It is advice: a runner's plan decides.
+// Upgrades lists the versions that a cluster can upgrade to, going by its last sync. It is advice: a runner's plan decides.
 type Upgrades struct {
 	Talos      Choices `json:"talos"`
 	Kubernetes Choices `json:"kubernetes"`
-	// Order is that in which the nodes would be upgraded.
+	// Order lists the nodes in the order in which they would be upgraded.
 	Order []Turn `json:"order"`
 	// SyncedAt is the date of that sync, and is empty if there was none.
 	SyncedAt string `json:"synced_at"`
 }
 
-// Choices are the versions ahead of Talos or of Kubernetes.
+// Choices are the newer versions of Talos or of Kubernetes.
 type Choices struct {
 	// Running is the oldest version in the cluster. While it is unknown there are no targets, and Reason says why.
 	Running string   `json:"running"`
@@ -24,7 +24,7 @@ type Target struct {
 	// Suggested is true of at most one target, which is allowed.
 	Suggested bool `json:"suggested"`
 	Allowed   bool `json:"allowed"`
-	// Reason says why it is not allowed, or what to mind if it is.
+	// Reason says why it is not allowed, or what to watch out for if it is.
 	Reason string `json:"reason"`
 }
 

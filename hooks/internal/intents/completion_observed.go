@@ -11,10 +11,12 @@ import (
 
 // memberRow is what the last sync saw of a machine: a row of its cluster's members.
 type memberRow struct {
-	Machine string              `json:"machine"`
-	Outcome collections.Outcome `json:"outcome"`
-	Ready   bool                `json:"ready"`
-	// Etcd is "yes" or "no" where the member list was read and the question arises.
+	Machine  string              `json:"machine"`
+	Outcome  collections.Outcome `json:"outcome"`
+	Answered bool                `json:"answered"`
+	Version  string              `json:"talos_version"`
+	Ready    bool                `json:"ready"`
+	// Etcd is "yes" or "no" for a control plane, if etcd's member list was read.
 	Etcd string `json:"etcd"`
 }
 
@@ -39,20 +41,21 @@ func hasLeft(op *operation, machine *collections.Machine) bool {
 	return machine.Lifecycle() == collections.Maintenance && seen.Etcd != "yes"
 }
 
-// bindObservedCompletion completes the intents whose work a scan or sync shows that someone has done.
-// One that has started is left alone: a node that has joined says nothing of the steps that failed or never ran.
-func bindObservedCompletion(app core.App) {
+// afterRun calls do, in a transaction, when a scan or sync has succeeded. An error is logged as failure.
+func afterRun(app core.App, failure string, do func(txApp core.App, run *collections.Run) error) {
 	app.OnRecordAfterUpdateSuccess(collections.Runs).BindFunc(func(e *core.RecordEvent) error {
 		if run := collections.AsRun(e.Record); run.State() == collections.RunDone && collections.AsRun(e.Record.Original()).State() != collections.RunDone {
-			if err := app.RunInTransaction(func(txApp core.App) error { return completeSeen(txApp, run) }); err != nil {
-				app.Logger().Error("Could not complete the intents that a run found done", "run", run.Id, "error", err)
+			if err := app.RunInTransaction(func(txApp core.App) error { return do(txApp, run) }); err != nil {
+				app.Logger().Error(failure, "run", run.Id, "error", err)
 			}
 		}
 		return e.Next()
 	})
 }
 
-// completeSeen trusts a run that was posted from a site only for the clusters that its poster may edit.
+// completeSeen completes the intents whose work a run shows that someone has done by hand. One that has
+// started is left alone: a node that has joined says nothing of the steps that failed or never ran.
+// A run that was posted from a site is trusted only for the clusters that its poster may edit.
 func completeSeen(txApp core.App, run *collections.Run) (err error) {
 	var poster *core.Record // nil for the server, and for a dashboard superuser
 	if id := run.GetString(collections.FieldStartedBy); id != "" && run.GetBool(collections.FieldRemote) {

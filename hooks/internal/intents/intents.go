@@ -54,9 +54,9 @@ func Bind(app core.App, service *jobs.Service, checker *bounds.Checker, leaseTer
 	bindRestore(app)
 	bindSecondApproval(app)
 	bindVoiding(app)
-	bindObservedCompletion(app)
+	afterRun(app, "Could not complete the intents that a run found done", completeSeen)
 	s.bindResync()
-	bindRollbacks(app)
+	afterRun(app, "Could not note the rollbacks that a sync found", reopenSeenRolledBack)
 	app.OnRecordEnrich(collections.Intents).BindFunc(s.present)
 	return s
 }

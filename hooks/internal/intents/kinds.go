@@ -28,7 +28,7 @@ func (op *operation) rules() rules {
 	case traits.RemovesMachine:
 		return rules{seenDone: hasLeft, onDone: removeMembers}
 	case traits.DestroysCluster:
-		return rules{allowed: mayDestroy, onDone: emptyCluster}
+		return rules{allowed: mayDestroy, onDone: clearCluster}
 	case op.Kind() == intent.Rollback:
 		return rules{onDone: reopenRolledBack}
 	case op.Kind() == intent.RenewTalosconfig:

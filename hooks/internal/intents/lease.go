@@ -38,11 +38,6 @@ func (s *Service) checkLease(op *operation, id string) error {
 	return err
 }
 
-func dropLease(op *operation) error {
-	_, err := op.app.DB().Delete(collections.Leases, dbx.HashExp{collections.FieldIntent: op.Id}).Execute()
-	return err
-}
-
 // Lease makes the caller the cluster's only runner for a term, or renews its lease.
 func (s *Service) Lease(r Request) (intent.Lease, error) {
 	granted := intent.Lease{ID: r.Body.Lease, Seconds: s.Runners.LeaseTerm().Seconds()}
@@ -74,8 +69,10 @@ func (s *Service) takeLease(op *operation, runner string) (string, error) {
 	} else if held != nil {
 		return "", conflict("The runner %q holds this cluster, for the intent %s.", held.Runner, held.Intent)
 	}
-	if err := op.checkNoHolder(); err != nil {
+	if holder, err := op.holder(); err != nil {
 		return "", err
+	} else if holder != nil {
+		return "", conflict("The %s has started, and holds this cluster until it is done or cancelled.", holder.Label())
 	}
 
 	if _, err := op.app.DB().Delete(collections.Leases, inCluster(op.cluster.Id)).Execute(); err != nil {
@@ -90,15 +87,6 @@ func (s *Service) takeLease(op *operation, runner string) (string, error) {
 	}
 	op.Set(collections.FieldRunner, runner)
 	return id, op.save(op.Record)
-}
-
-// checkNoHolder is a 409 while another intent has started on the cluster.
-func (op *operation) checkNoHolder() error {
-	holder, err := op.holder()
-	if err != nil || holder == nil {
-		return err
-	}
-	return conflict("The %s has started, and holds this cluster until it is done or cancelled.", holder.Label())
 }
 
 // holder is the started intent that keeps this one from running, or nil. A halted one does not keep out repairs.
@@ -118,7 +106,7 @@ func (op *operation) holder() (*collections.Intent, error) {
 	return nil, nil
 }
 
-// Release gives a lease up early. One that has ended is no error, so the call can be repeated.
+// Release gives a lease up early. Releasing one that has ended is not an error, so the call can be repeated.
 func (s *Service) Release(r Request) error {
 	return s.transact(r, operate, func(op *operation) error {
 		_, err := op.app.DB().Delete(collections.Leases, dbx.HashExp{collections.FieldIntent: op.Id, collections.FieldID: r.Body.Lease}).Execute()

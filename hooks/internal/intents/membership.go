@@ -125,8 +125,8 @@ func (op *operation) supersede(condition dbx.Expression) error {
 	}, condition)
 }
 
-// emptyCluster leaves an empty record with no credential, for its owner to delete.
-func emptyCluster(op *operation) ([]*collections.Machine, error) {
+// clearCluster leaves an empty record with no credential, for its owner to delete.
+func clearCluster(op *operation) ([]*collections.Machine, error) {
 	if err := op.supersede(inCluster(op.cluster.Id)); err != nil {
 		return nil, err
 	}

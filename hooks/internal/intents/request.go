@@ -26,7 +26,7 @@ type origin struct {
 func bindRequests(app core.App) {
 	app.OnRecordCreateRequest(collections.Intents).BindFunc(refusePlan)
 	app.OnRecordUpdateRequest(collections.Intents).BindFunc(func(e *core.RecordRequestEvent) error {
-		return e.ForbiddenError("An intent is fixed once created. Cancel it, and request another.", nil)
+		return e.ForbiddenError("An intent cannot be edited. Cancel it, and request another.", nil)
 	})
 	app.OnRecordCreate(collections.Intents).BindFunc(savehook.Before(prepareIntent))
 }
@@ -167,7 +167,7 @@ func (op *operation) takeMachines(joining []intent.NewMember) error {
 	return nil
 }
 
-// findFree loads a machine that this intent may take. Errors blame field.
+// findFree loads a machine that this intent may take. Errors are reported at field.
 func (op *operation) findFree(field, id string) (*collections.Machine, error) {
 	machine, err := collections.FindMachine(op.app, id)
 	if errors.Is(err, sql.ErrNoRows) || err == nil && !op.passes(machine.Record, machine.Collection().ViewRule) {

@@ -22,20 +22,13 @@ func reopenRolledBack(rollback *operation) ([]*collections.Machine, error) {
 	})
 }
 
-// bindRollbacks does the same for a node that a sync finds back on its old version, as after talosctl rollback.
-func bindRollbacks(app core.App) {
-	app.OnRecordAfterUpdateSuccess(collections.Runs).BindFunc(func(e *core.RecordEvent) error {
-		if run := collections.AsRun(e.Record); run.State() == collections.RunDone && run.Kind() == collections.KindSync {
-			err := app.RunInTransaction(func(txApp core.App) error {
-				return eachStoppedUpgrade(txApp, nil, run.GetString(collections.FieldCluster), func(upgrade *operation) error {
-					return upgrade.reopen(upgrade.seenRolledBack(run)...)
-				})
-			})
-			if err != nil {
-				app.Logger().Error("Could not note the rollbacks that a sync found", "run", run.Id, "error", err)
-			}
-		}
-		return e.Next()
+// reopenSeenRolledBack does the same for a node that a sync finds back on its old version, as after talosctl rollback.
+func reopenSeenRolledBack(txApp core.App, run *collections.Run) error {
+	if run.Kind() != collections.KindSync {
+		return nil
+	}
+	return eachStoppedUpgrade(txApp, nil, run.GetString(collections.FieldCluster), func(upgrade *operation) error {
+		return upgrade.reopen(upgrade.seenRolledBack(run)...)
 	})
 }
 
@@ -79,11 +72,7 @@ func (op *operation) seenRolledBack(sync *collections.Run) (machineIDs []string)
 	target := decoded[intent.UpgradeTalosParams](op.Record, collections.FieldParams).Version
 	byNode := stepsByNode(op.Plan(), op.Steps())
 
-	for _, member := range decoded[[]struct {
-		Machine  string `json:"machine"`
-		Answered bool   `json:"answered"`
-		Version  string `json:"talos_version"`
-	}](op.cluster.Record, collections.FieldMembers) {
+	for _, member := range decoded[[]memberRow](op.cluster.Record, collections.FieldMembers) {
 		node := byNode[member.Machine]
 		// A sync that began earlier may have looked before the upgrade.
 		upgraded := node != nil && node.verify != nil && node.verify.State == intent.Done && node.verify.Finished < sync.GetString(collections.FieldCreated)

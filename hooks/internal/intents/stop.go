@@ -3,6 +3,7 @@ package intents
 import (
 	"slices"
 
+	"github.com/pocketbase/dbx"
 	"github.com/pocketbase/pocketbase/tools/types"
 
 	"talos-manager/collections"
@@ -82,7 +83,8 @@ func (op *operation) end(state intent.State) error {
 	if err := op.save(op.Record); err != nil {
 		return err
 	}
-	return dropLease(op)
+	_, err := op.app.DB().Delete(collections.Leases, dbx.HashExp{collections.FieldIntent: op.Id}).Execute()
+	return err
 }
 
 // cancel ends the intent and those that wait for it, and undoes what requesting them did to machines and patches.

@@ -20,16 +20,12 @@ func addAccountRoutes(api *router.RouterGroup[*core.RequestEvent]) {
 	api.POST("/second-factor", accounts.TurnOnSecondFactor)
 	api.GET("/accounts", accounts.Review)
 	api.POST("/tokens", tokens.Issue)
-	api.POST("/users/{id}/transfer", transfer)
-	api.GET("/networks/{id}/access", listHolders(collections.Networks))
-	api.GET("/clusters/{id}/access", listHolders(collections.Clusters))
+	api.POST("/users/{id}/transfer", withVisible(collections.Users, transfer))
+	api.GET("/networks/{id}/access", withVisible(collections.Networks, listHolders))
+	api.GET("/clusters/{id}/access", withVisible(collections.Clusters, listHolders))
 }
 
-func transfer(e *core.RequestEvent) error {
-	from, err := findVisible(e, e.App, collections.Users)
-	if err != nil {
-		return err
-	}
+func transfer(e *core.RequestEvent, from *core.Record) error {
 	if !collections.IsAdmin(e.Auth) {
 		return e.ForbiddenError("Only admins transfer ownership.", nil)
 	}
@@ -46,16 +42,10 @@ func transfer(e *core.RequestEvent) error {
 	return e.JSON(http.StatusOK, counts)
 }
 
-func listHolders(collection string) func(*core.RequestEvent) error {
-	return func(e *core.RequestEvent) error {
-		resource, err := findVisible(e, e.App, collection)
-		if err != nil {
-			return err
-		}
-		holders, err := access.Holders(e.App, resource)
-		if err != nil {
-			return err
-		}
-		return e.JSON(http.StatusOK, holders)
+func listHolders(e *core.RequestEvent, resource *core.Record) error {
+	holders, err := access.Holders(e.App, resource)
+	if err != nil {
+		return err
 	}
+	return e.JSON(http.StatusOK, holders)
 }

@@ -14,16 +14,11 @@ import (
 	"talos-manager/jobs"
 )
 
+const runsNeedEditor = "Scanning and syncing need editor access."
+
 // startRun starts or joins the scan or sync of a record of the collection.
-func startRun(collection string, start func(targetID, userID string) (*jobs.Run, error)) func(*core.RequestEvent) error {
-	return func(e *core.RequestEvent) error {
-		target, err := findVisible(e, e.App, collection)
-		if err != nil {
-			return err
-		}
-		if err := requireEdit(e, e.App, target, "Scanning and syncing need editor access."); err != nil {
-			return err
-		}
+func startRun(collection string, start func(targetID, userID string) (*jobs.Run, error)) handler {
+	return withEditable(collection, runsNeedEditor, func(e *core.RequestEvent, target *core.Record) error {
 		wait, err := strconv.ParseBool(cmp.Or(e.Request.URL.Query().Get("wait"), "false"))
 		if err != nil {
 			return e.BadRequestError("The parameter wait must be true or false.", nil)
@@ -38,7 +33,7 @@ func startRun(collection string, start func(targetID, userID string) (*jobs.Run,
 			return jobError(e, err, "The run could not be started.")
 		}
 		return respondWithRun(e, run, wait)
-	}
+	})
 }
 
 // jobError passes on the errors that are meant for people. Any other is a 500 with the fallback message.
@@ -60,11 +55,7 @@ func respondWithRun(e *core.RequestEvent, run *jobs.Run, wait bool) error {
 			return e.Error(http.StatusServiceUnavailable, "The request ended before the run did.", err)
 		}
 	}
-	record, err := collections.FindRun(e.App, run.ID())
-	if err != nil {
-		return err
-	}
-	return respond(e, record.Record)
+	return respondWithStored(e, collections.Runs, run.ID())
 }
 
 // release takes a machine out of its cluster. No node is touched.
@@ -93,4 +84,13 @@ func release(e *core.RequestEvent) error {
 		return err
 	}
 	return respond(e, machine)
+}
+
+// pingWebhook queues a test message. Only admins see a webhook at all.
+func (c Config) pingWebhook(e *core.RequestEvent, webhook *core.Record) error {
+	delivery, err := c.Jobs.PingWebhook(webhook.Id)
+	if err != nil {
+		return err
+	}
+	return respond(e, delivery)
 }

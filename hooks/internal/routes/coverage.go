@@ -12,14 +12,7 @@ import (
 )
 
 // coverage says what another CIDR, port or site would do to a network's machines. It saves nothing.
-func coverage(e *core.RequestEvent) error {
-	network, err := findVisible(e, e.App, collections.Networks)
-	if err != nil {
-		return err
-	}
-	if err := requireEdit(e, e.App, network, "Changing a network needs editor access."); err != nil {
-		return err
-	}
+func coverage(e *core.RequestEvent, network *core.Record) error {
 	query := e.Request.URL.Query()
 	if port := query.Get(collections.FieldPort); port != "" {
 		if _, err := strconv.ParseUint(port, 10, 16); err != nil {

@@ -27,12 +27,8 @@ const (
 
 var serviceName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$`)
 
-// snapshot sends the stored snapshot of the machine that the path names.
-func snapshot(e *core.RequestEvent) error {
-	machine, err := findVisible(e, e.App, collections.Machines)
-	if err != nil {
-		return err
-	}
+// snapshot sends the stored snapshot of a machine.
+func snapshot(e *core.RequestEvent, machine *core.Record) error {
 	stored, err := collections.FindSnapshotOf(e.App, machine.Id)
 	if errors.Is(err, sql.ErrNoRows) {
 		return e.NotFoundError("This machine has no snapshot yet.", nil)
@@ -57,7 +53,7 @@ func (c Config) refresh(e *core.RequestEvent) error {
 	if err := c.Jobs.Refresh(e.Request.Context(), machine.Id); err != nil {
 		return jobError(e, err, "The snapshot could not be taken.")
 	}
-	return snapshot(e)
+	return withVisible(collections.Machines, snapshot)(e) // access may have changed while the node was read
 }
 
 func (c Config) logs(e *core.RequestEvent) error {

@@ -9,6 +9,33 @@ import (
 	"github.com/pocketbase/pocketbase/core"
 )
 
+type (
+	handler = func(*core.RequestEvent) error
+	// recordHandler is given the record that the path names.
+	recordHandler = func(*core.RequestEvent, *core.Record) error
+)
+
+// withVisible serves a route to those who can see its record.
+func withVisible(collection string, handle recordHandler) handler {
+	return func(e *core.RequestEvent) error {
+		record, err := findVisible(e, e.App, collection)
+		if err != nil {
+			return err
+		}
+		return handle(e, record)
+	}
+}
+
+// withEditable serves a route to those who can edit its record. Those who can only see it get a 403 with reason.
+func withEditable(collection, reason string, handle recordHandler) handler {
+	return withVisible(collection, func(e *core.RequestEvent, record *core.Record) error {
+		if err := requireEdit(e, e.App, record, reason); err != nil {
+			return err
+		}
+		return handle(e, record)
+	})
+}
+
 // findVisible loads the record that the path names. One that the caller may not see is a 404, like a missing one.
 func findVisible(e *core.RequestEvent, app core.App, collection string) (*core.Record, error) {
 	record, err := app.FindRecordById(collection, e.Request.PathValue("id"))
@@ -47,4 +74,13 @@ func respond(e *core.RequestEvent, record *core.Record) error {
 		return err
 	}
 	return e.JSON(http.StatusOK, record)
+}
+
+// respondWithStored sends a record as it is now stored.
+func respondWithStored(e *core.RequestEvent, collection, id string) error {
+	record, err := e.App.FindRecordById(collection, id)
+	if err != nil {
+		return err
+	}
+	return respond(e, record)
 }

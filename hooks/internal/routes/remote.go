@@ -28,15 +28,8 @@ func (c Config) bindRemote(api *router.RouterGroup[*core.RequestEvent]) {
 	api.POST("/runs/{id}/observations", c.observations).Bind(apis.BodyLimit(jobs.MaxPostSize))
 }
 
-func openRun(collection string, open func(targetID string, user *core.Record, body []byte) (*jobs.Run, error)) func(*core.RequestEvent) error {
-	return func(e *core.RequestEvent) error {
-		target, err := findVisible(e, e.App, collection)
-		if err != nil {
-			return err
-		}
-		if err := requireEdit(e, e.App, target, "Scanning and syncing need editor access."); err != nil {
-			return err
-		}
+func openRun(collection string, open func(targetID string, user *core.Record, body []byte) (*jobs.Run, error)) handler {
+	return withEditable(collection, runsNeedEditor, func(e *core.RequestEvent, target *core.Record) error {
 		body, err := readBody(e)
 		if err != nil {
 			return err
@@ -55,7 +48,7 @@ func openRun(collection string, open func(targetID string, user *core.Record, bo
 			return err
 		}
 		return e.JSON(http.StatusOK, map[string]any{"run": record.Record, "request": request})
-	}
+	})
 }
 
 func (c Config) keepAlive(e *core.RequestEvent) error {
@@ -96,10 +89,7 @@ func (c Config) observations(e *core.RequestEvent) error {
 	if err := c.Jobs.Post(e.Request.Context(), run.Id, body); err != nil {
 		return remoteError(e, err)
 	}
-	if run, err = collections.FindRun(e.App, run.Id); err != nil {
-		return err
-	}
-	return respond(e, run.Record)
+	return respondWithStored(e, collections.Runs, run.Id)
 }
 
 // findOwnRun loads the remote run that the path names, if the caller opened it and may still edit its target.
@@ -116,7 +106,7 @@ func findOwnRun(e *core.RequestEvent) (*collections.Run, error) {
 	if err != nil {
 		return nil, e.NotFoundError("", err)
 	}
-	if err := requireEdit(e, e.App, target, "Scanning and syncing need editor access."); err != nil {
+	if err := requireEdit(e, e.App, target, runsNeedEditor); err != nil {
 		return nil, err
 	}
 

@@ -15,7 +15,7 @@ import (
 func (c Config) bindRunners(api *router.RouterGroup[*core.RequestEvent]) {
 	api.BindFunc(c.Intents.Runners.NoteCalls)
 	api.POST("/runners", c.takeRunnerReport).Bind(apis.SkipSuccessActivityLog(), apis.BodyLimit(runners.MaxReportSize))
-	api.GET("/clusters/{id}/runners", c.listRunners).Bind(apis.SkipSuccessActivityLog())
+	api.GET("/clusters/{id}/runners", withVisible(collections.Clusters, c.listRunners)).Bind(apis.SkipSuccessActivityLog())
 }
 
 func (c Config) takeRunnerReport(e *core.RequestEvent) error {
@@ -30,10 +30,6 @@ func (c Config) takeRunnerReport(e *core.RequestEvent) error {
 	return e.JSON(http.StatusOK, receipt)
 }
 
-func (c Config) listRunners(e *core.RequestEvent) error {
-	cluster, err := findVisible(e, e.App, collections.Clusters)
-	if err != nil {
-		return err
-	}
+func (c Config) listRunners(e *core.RequestEvent, cluster *core.Record) error {
 	return e.JSON(http.StatusOK, map[string]any{"items": c.Intents.Runners.List(cluster.Id)})
 }
