@@ -102,8 +102,3 @@ func noEndpointError(failures []error) error {
 
 	return err
 }
-
-// WithEndpoint is the former form of Request.WithEndpoint, until its callers have moved.
-func WithEndpoint(ctx context.Context, options talosx.Options, credential *talosx.Credential, endpoints []string, use func(*talosx.Client, *talosx.Node) error) error {
-	return Request{Options: options, Credential: credential, Endpoints: endpoints}.WithEndpoint(ctx, use)
-}

@@ -25,9 +25,6 @@ func (f *findings) addManual(code collections.FindingCode, machine, message, rem
 	*f = append(*f, finding)
 }
 
-// Unverified reports whether a finding's code means that something could not be read.
-func Unverified(code string) bool { return collections.Finding{Code: code}.Unverified() }
-
 // findings lists what the sync found wrong, the most severe first.
 func (d *decision) findings(now time.Time) []collections.Finding {
 	var f findings

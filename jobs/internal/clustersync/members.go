@@ -253,7 +253,7 @@ type Member struct {
 	// ControlPlane is nil unless it answered as one.
 	ControlPlane *ControlPlane
 	// Problems is all that is wrong with it.
-	Problems, Ailments []Problem
+	Problems []Problem
 }
 
 // Members joins an observation's answers and lists into members, sorted by hostname.
@@ -264,7 +264,7 @@ func Members(observation Observation, knownVIPs []netip.Addr) []Member {
 		members = append(members, Member{
 			Hostname: m.hostname(), Role: m.role(), Addresses: m.addresses,
 			Node: m.node, Snapshot: m.snapshot, Blank: m.blank != nil, Silence: m.failure,
-			Kubernetes: m.kubernetes, Etcd: m.etcd, ControlPlane: m.plane, Problems: m.problems, Ailments: m.problems,
+			Kubernetes: m.kubernetes, Etcd: m.etcd, ControlPlane: m.plane, Problems: m.problems,
 		})
 	}
 

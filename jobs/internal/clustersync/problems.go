@@ -181,9 +181,3 @@ func (m *member) diagnoseEtcd() (problems []Problem) {
 
 	return slices.Compact(problems)
 }
-
-// The former names, until the runner has moved.
-type (
-	Ailment     = Problem
-	AilmentKind = ProblemKind
-)

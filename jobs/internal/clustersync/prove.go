@@ -43,8 +43,3 @@ func (r Request) Prove(ctx context.Context, addresses []netip.AddrPort) map[neti
 
 	return proofs
 }
-
-// Prove is the former form of Request.Prove, until its caller has moved.
-func Prove(ctx context.Context, options talosx.Options, credential *talosx.Credential, addresses []netip.AddrPort) map[netip.AddrPort]string {
-	return Request{Options: options, Credential: credential}.Prove(ctx, addresses)
-}
