@@ -2,7 +2,7 @@ openapi: "3.1.0"
 info:
   title: Talos Manager
   version: "1"
-  description: The routes that Talos Manager adds to PocketBase. Its collections are served by PocketBase's records API; see docs/api.md. A route that writes answers 507 while the disk is full.
+  description: The routes that Talos Manager adds to PocketBase. Its collections are served by PocketBase's records API (see docs/api.md), and their records are among the schemas. A route that writes answers 507 while the disk is full.
 servers:
   - {url: /}
 security:
@@ -111,25 +111,7 @@ paths:
       responses:
         "200":
           description: The queued delivery
-          content:
-            application/json:
-              schema:
-                type: object
-                description: A record of webhook_deliveries
-                required: [id]
-                properties:
-                  id: {type: string}
-                  collectionId: {type: string}
-                  collectionName: {type: string}
-                  webhook: {type: string}
-                  event_type: {type: string}
-                  state: {type: string}
-                  error: {type: string}
-                  payload: {type: object, additionalProperties: true}
-                  attempts: {type: integer}
-                  next_attempt: {$ref: "#/components/schemas/Date"}
-                  created: {$ref: "#/components/schemas/Date"}
-                  updated: {$ref: "#/components/schemas/Date"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/WebhookDelivery"}}}
         default: {$ref: "#/components/responses/Error"}
   /api/talos/me:
     get:
@@ -251,21 +233,7 @@ paths:
                 required: [token, record]
                 properties:
                   token: {type: string}
-                  record:
-                    type: object
-                    description: A record of api_tokens
-                    required: [id]
-                    properties:
-                      id: {type: string}
-                      collectionId: {type: string}
-                      collectionName: {type: string}
-                      user: {type: string}
-                      name: {type: string}
-                      prefix: {type: string}
-                      expires: {$ref: "#/components/schemas/Date"}
-                      last_used: {$ref: "#/components/schemas/Date"}
-                      created: {$ref: "#/components/schemas/Date"}
-                      updated: {$ref: "#/components/schemas/Date"}
+                  record: {$ref: "#/components/schemas/ApiToken"}
         default: {$ref: "#/components/responses/Error"}
   /api/talos/users/{id}/transfer:
     post:
@@ -290,6 +258,7 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [networks, clusters, teams]
                 properties:
                   networks: {type: integer}
                   clusters: {type: integer}
@@ -324,6 +293,7 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [rehomed, out_of_range]
                 properties:
                   rehomed: {type: integer, description: Would move to another network}
                   out_of_range: {type: integer, description: Would stay and be flagged}
@@ -361,12 +331,14 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [current, contexts]
                 properties:
                   current: {type: string}
                   contexts:
                     type: array
                     items:
                       type: object
+                      required: [name, role, endpoints, nodes, expires, problem, notice, needs_endpoints, ca_fingerprint]
                       properties:
                         name: {type: string}
                         role: {type: string}
@@ -444,6 +416,7 @@ paths:
                   run: {$ref: "#/components/schemas/Run"}
                   request:
                     type: object
+                    required: [cidr, port, expected, snapshots]
                     properties:
                       cidr: {type: string}
                       port: {type: integer}
@@ -487,6 +460,7 @@ paths:
                   run: {$ref: "#/components/schemas/Run"}
                   request:
                     type: object
+                    required: [kubernetes_endpoint, endpoints, nodes, control_planes, recorded, vips]
                     properties:
                       kubernetes_endpoint: {type: string}
                       endpoints: {type: [array, "null"], items: {type: string}}
@@ -585,6 +559,7 @@ paths:
             application/json:
               schema:
                 type: object
+                required: [service, fetched_at, lines, truncated]
                 properties:
                   service: {type: string}
                   fetched_at: {$ref: "#/components/schemas/Date"}
@@ -609,7 +584,7 @@ paths:
       operationId: importMachines
       tags: [machines]
       summary: Add machines, notes and labels from a spreadsheet
-      description: "The body is the file as it was saved: CSV, TSV or an export. See docs/spreadsheets.md."
+      description: "The body is the file as it was saved: CSV, TSV or an export. See docs/commands.md."
       parameters:
         - name: dry_run
           in: query
@@ -644,6 +619,7 @@ paths:
                   type: array
                   items:
                     type: object
+                    required: [name, machines]
                     properties:
                       name: {type: string}
                       machines: {type: integer}
@@ -895,6 +871,7 @@ paths:
                     type: array
                     items:
                       type: object
+                      required: [name, account, mode, state, trouble, message, last_seen]
                       properties:
                         name: {type: string}
                         account: {type: string, description: The name of the user whose token it has}
@@ -1053,33 +1030,236 @@ components:
   schemas:
     Error:
       type: object
-      required: [status, message]
+      required: [message, status]
       properties:
         message: {type: string}
         status: {type: integer}
-        data: {type: object, additionalProperties: true, description: "For a refused field, its name and {code, message}"}
+        data: {type: object, additionalProperties: {$ref: "#/components/schemas/FieldError"}, description: By the name of each refused field}
+    FieldError:
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: string}
+        message: {type: string}
+        params:
+          type: object
+          description: "Details, of which these are given for an intent's params"
+          properties:
+            param: {type: string, description: The one at fault}
+            machine: {type: string, description: Whose part of it}
+            problem: {type: string, description: "What is wrong, such as \"must be a version\""}
+            sentence: {type: string, description: "The same as a whole sentence, to show at a form's field"}
     Date: {type: string, description: "UTC, or empty if there is none", examples: ["2026-01-31 12:00:00.000Z"]}
+    Duration: {type: string, examples: [10m]}
+    Access:
+      type: string
+      description: The caller's level of access. Admins are owners of everything
+      enum: [viewer, editor, owner]
+    MachineRole: {type: string, enum: ["", controlplane, worker]}
+    ClusterStatus: {type: string, enum: [pending, ready, degraded, deleting]}
     User:
       type: object
       description: A record of users
-      required: [id]
+      required: [
+        id, collectionId, collectionName, name, email, avatar, role, emailVisibility, verified, disabled, service,
+        second_factor, created, updated
+        ]
       properties:
         id: {type: string}
         collectionId: {type: string}
         collectionName: {type: string}
         name: {type: string}
         email: {type: string}
-        role: {type: string}
+        avatar: {type: string}
+        role: {type: string, enum: [admin, member, viewer]}
+        emailVisibility: {type: boolean}
+        verified: {type: boolean}
         disabled: {type: boolean}
-        service: {type: boolean}
-        second_factor: {type: boolean}
+        service: {type: boolean, description: "An account for a program, which has API tokens and cannot sign in"}
+        second_factor: {type: boolean, description: Signing in with a password also takes a mailed code}
         created: {$ref: "#/components/schemas/Date"}
         updated: {$ref: "#/components/schemas/Date"}
-      additionalProperties: true
+    Team:
+      type: object
+      description: A record of teams
+      required: [id, collectionId, collectionName, name, owner, members, created, updated]
+      properties:
+        id: {type: string}
+        collectionId: {type: string}
+        collectionName: {type: string}
+        name: {type: string}
+        owner: {type: string}
+        members: {type: array, items: {type: string}}
+        expand:
+          type: object
+          properties:
+            owner: {$ref: "#/components/schemas/User"}
+            members: {type: array, items: {$ref: "#/components/schemas/User"}}
+        created: {$ref: "#/components/schemas/Date"}
+        updated: {$ref: "#/components/schemas/Date"}
+    ApiToken:
+      type: object
+      description: A record of api_tokens. The token itself is in no record
+      required: [id, collectionId, collectionName, user, name, prefix, expires, last_used, created, updated]
+      properties:
+        id: {type: string}
+        collectionId: {type: string}
+        collectionName: {type: string}
+        user: {type: string}
+        name: {type: string}
+        prefix: {type: string, description: The token's first characters}
+        expires: {$ref: "#/components/schemas/Date"}
+        last_used: {$ref: "#/components/schemas/Date"}
+        created: {$ref: "#/components/schemas/Date"}
+        updated: {$ref: "#/components/schemas/Date"}
+    Share:
+      type: object
+      description: A record of shares. It grants one network or cluster to one user or team
+      required: [id, collectionId, collectionName, network, cluster, user, team, level, created, updated]
+      properties:
+        id: {type: string}
+        collectionId: {type: string}
+        collectionName: {type: string}
+        network: {type: string}
+        cluster: {type: string}
+        user: {type: string}
+        team: {type: string}
+        level: {type: string, enum: [viewer, editor]}
+        expand:
+          type: object
+          properties:
+            user: {$ref: "#/components/schemas/User"}
+            team: {$ref: "#/components/schemas/Team"}
+        created: {$ref: "#/components/schemas/Date"}
+        updated: {$ref: "#/components/schemas/Date"}
+    Network:
+      type: object
+      description: A record of networks
+      required: [id, collectionId, collectionName, name, cidr, description, site, owner, port, last_scanned, access, created, updated]
+      properties:
+        id: {type: string}
+        collectionId: {type: string}
+        collectionName: {type: string}
+        name: {type: string}
+        cidr: {type: string}
+        description: {type: string}
+        site: {type: string}
+        owner: {type: string}
+        port: {type: integer}
+        last_scanned: {$ref: "#/components/schemas/Date"}
+        access: {$ref: "#/components/schemas/Access"}
+        created: {$ref: "#/components/schemas/Date"}
+        updated: {$ref: "#/components/schemas/Date"}
+    Cluster:
+      type: object
+      description: A record of clusters
+      required: [
+        id, collectionId, collectionName, name, description, context, kubernetes_endpoint, site, owner, talosconfig,
+        clear_talosconfig, has_talosconfig, endpoints, nodes, vips, status, operators, protected, require_second_approval,
+        gates, after_node_hook, max_kubernetes_version, installer_registry, ca_fingerprint, ca_key_id, credential_role,
+        connection_error, talos_version, kubernetes_version, findings, members, credential_expires, last_synced, access,
+        can_operate, created, updated
+        ]
+      properties:
+        id: {type: string}
+        collectionId: {type: string}
+        collectionName: {type: string}
+        name: {type: string}
+        description: {type: string}
+        context: {type: string}
+        kubernetes_endpoint: {type: string}
+        site: {type: string}
+        owner: {type: string}
+        talosconfig: {type: string, description: "Can be written, and always reads as empty"}
+        clear_talosconfig: {type: boolean}
+        has_talosconfig: {type: boolean}
+        endpoints: {type: [array, "null"], items: {type: string}}
+        nodes: {type: [array, "null"], items: {type: string}}
+        vips: {type: [array, "null"], items: {type: string}}
+        status: {$ref: "#/components/schemas/ClusterStatus"}
+        operators: {type: array, items: {type: string}}
+        protected: {type: boolean, description: A protected cluster cannot be destroyed}
+        require_second_approval: {type: boolean}
+        gates: {type: [array, "null"], items: {$ref: "#/components/schemas/Gate"}}
+        after_node_hook: {type: string, description: The manifest of a Kubernetes Job}
+        max_kubernetes_version: {type: string}
+        installer_registry: {type: string}
+        ca_fingerprint: {type: string, description: Empty until the cluster has a CA}
+        ca_key_id: {type: string}
+        credential_role: {type: string}
+        connection_error: {type: string}
+        talos_version: {type: string}
+        kubernetes_version: {type: string}
+        findings: {type: [array, "null"], items: {$ref: "#/components/schemas/Finding"}}
+        members: {type: [array, "null"], items: {$ref: "#/components/schemas/Member"}}
+        credential_expires: {$ref: "#/components/schemas/Date"}
+        last_synced: {$ref: "#/components/schemas/Date"}
+        access: {$ref: "#/components/schemas/Access"}
+        can_operate: {type: boolean, description: Whether the caller may approve and run its intents}
+        created: {$ref: "#/components/schemas/Date"}
+        updated: {$ref: "#/components/schemas/Date"}
+    Gate:
+      type: object
+      description: A cluster's own condition for going on to the next node of a rollout
+      required: [name, api_version, resource, expression]
+      properties:
+        name: {type: string}
+        api_version: {type: string}
+        resource: {type: string}
+        namespace: {type: string}
+        label_selector: {type: string}
+        expression: {type: string}
+    Member:
+      type: object
+      description: A node as the last sync saw it
+      required: [machine, hostname, address, talos_version, kubelet_version, outcome, role, answered, ready, discovery, kubernetes, etcd]
+      properties:
+        machine: {type: string}
+        hostname: {type: string}
+        address: {type: string}
+        talos_version: {type: string}
+        kubelet_version: {type: string}
+        outcome: {type: string}
+        role: {$ref: "#/components/schemas/MachineRole"}
+        answered: {type: boolean}
+        ready: {type: boolean}
+        discovery: {$ref: "#/components/schemas/Presence"}
+        kubernetes: {$ref: "#/components/schemas/Presence"}
+        etcd: {$ref: "#/components/schemas/Presence"}
+        departed: {type: boolean, description: A removed node that only discovery still lists}
+    Presence:
+      type: string
+      description: Whether a source lists a node
+      enum: ["yes", "no", unknown, n/a]
+    Finding:
+      type: object
+      description: docs/findings.md lists the codes
+      required: [code, machine, message, remedy, severity]
+      properties:
+        code: {type: string}
+        machine: {type: string}
+        message: {type: string}
+        remedy: {type: string}
+        severity: {$ref: "#/components/schemas/Severity"}
+        action: {$ref: "#/components/schemas/FindingAction"}
+        intent: {type: string, description: The intent that it concerns}
+    Severity: {type: string, enum: [info, warning, error]}
+    FindingAction:
+      type: string
+      description: What in Talos Manager carries out a finding's remedy. One that requests an intent is named as its kind
+      enum: [
+        uncordon, reboot, remove_node, apply_config, etcd_snapshot, upgrade_talos, upgrade_kubernetes, renew_talosconfig,
+        sync, scan, release, delete_machine, edit_labels, edit_cluster, edit_network, replace_talosconfig, logs, open_intent
+        ]
     Machine:
       type: object
-      description: A record of machines. docs/api.md lists all its fields
-      required: [id]
+      description: A record of machines
+      required: [
+        id, collectionId, collectionName, network, cluster, address, hostname, uuid, serial, manufacturer, product,
+        issuer_key_id, common_name, talos_version, notes, port, role, lifecycle, status, labels, addresses, overlay_addresses,
+        macs, duplicate_uuid, out_of_range, serial_mismatch, cpu_threads, memory_size, disk_size, first_seen, last_seen,
+        last_probed, access, cluster_access, created, updated
+        ]
       properties:
         id: {type: string}
         collectionId: {type: string}
@@ -1090,20 +1270,44 @@ components:
         hostname: {type: string}
         uuid: {type: string}
         serial: {type: string}
+        manufacturer: {type: string}
+        product: {type: string}
+        issuer_key_id: {type: string}
+        common_name: {type: string}
         talos_version: {type: string}
         notes: {type: string}
         port: {type: integer}
-        role: {type: string, enum: ["", controlplane, worker]}
+        role: {$ref: "#/components/schemas/MachineRole"}
         lifecycle: {type: string, enum: [maintenance, provisioned, unreachable, unknown]}
         status: {type: string, enum: [unassigned, pending, ready, not_ready, leaving]}
         labels: {type: [object, "null"], additionalProperties: {type: string}}
+        addresses: {type: [array, "null"], items: {type: string}}
+        overlay_addresses: {type: [array, "null"], items: {type: string}}
+        macs: {type: [array, "null"], items: {type: string}}
+        duplicate_uuid: {type: boolean}
+        out_of_range: {type: boolean, description: "Its address or port is not its network's, so no scan checks it"}
+        serial_mismatch: {type: boolean, description: It reports another serial than the imported one}
+        cpu_threads: {type: number}
+        memory_size: {type: number}
+        disk_size: {type: number}
+        first_seen: {$ref: "#/components/schemas/Date"}
+        last_seen: {$ref: "#/components/schemas/Date"}
+        last_probed: {$ref: "#/components/schemas/Date"}
+        access: {type: string, enum: ["", viewer, editor, owner], description: Empty if releasing it has ended the caller's access}
+        cluster_access: {type: string, enum: ["", viewer, editor, owner]}
+        search_rank: {type: integer, description: "In a search, how well it matches, from 0 (exactly) to 2"}
+        expand:
+          type: object
+          description: A relation that the caller may not see is left out
+          properties:
+            network: {$ref: "#/components/schemas/Network"}
+            cluster: {$ref: "#/components/schemas/Cluster"}
         created: {$ref: "#/components/schemas/Date"}
         updated: {$ref: "#/components/schemas/Date"}
-      additionalProperties: true
     Snapshot:
       type: object
-      description: A record of snapshots. docs/snapshots.md describes the sections
-      required: [id]
+      description: A record of snapshots. Sizes are in bytes. See docs/inventory.md
+      required: [id, collectionId, collectionName, machine, cluster, taken_at, sections, created, updated]
       properties:
         id: {type: string}
         collectionId: {type: string}
@@ -1113,19 +1317,302 @@ components:
         taken_at: {$ref: "#/components/schemas/Date"}
         sections:
           type: object
-          additionalProperties:
-            type: object
-            properties:
-              error: {type: string}
-              data: true
-              taken_at: {$ref: "#/components/schemas/Date"}
-              failed_at: {$ref: "#/components/schemas/Date"}
+          description: A section that does not apply to the machine is absent
+          properties:
+            hardware:
+              type: object
+              required: [data, error, taken_at, failed_at]
+              properties:
+                data: {oneOf: [{$ref: "#/components/schemas/Hardware"}, {type: "null"}], description: The last that was read}
+                error: {type: string, description: Why there is nothing newer}
+                taken_at: {$ref: "#/components/schemas/Date"}
+                failed_at: {$ref: "#/components/schemas/Date"}
+            status:
+              type: object
+              required: [data, error, taken_at, failed_at]
+              properties:
+                data: {oneOf: [{$ref: "#/components/schemas/MachineStatus"}, {type: "null"}], description: The last that was read}
+                error: {type: string, description: Why there is nothing newer}
+                taken_at: {$ref: "#/components/schemas/Date"}
+                failed_at: {$ref: "#/components/schemas/Date"}
+            disks:
+              type: object
+              required: [data, error, taken_at, failed_at]
+              properties:
+                data: {oneOf: [{$ref: "#/components/schemas/Disks"}, {type: "null"}], description: The last that was read}
+                error: {type: string, description: Why there is nothing newer}
+                taken_at: {$ref: "#/components/schemas/Date"}
+                failed_at: {$ref: "#/components/schemas/Date"}
+            network:
+              type: object
+              required: [data, error, taken_at, failed_at]
+              properties:
+                data: {oneOf: [{$ref: "#/components/schemas/Links"}, {type: "null"}], description: The last that was read}
+                error: {type: string, description: Why there is nothing newer}
+                taken_at: {$ref: "#/components/schemas/Date"}
+                failed_at: {$ref: "#/components/schemas/Date"}
+            services:
+              type: object
+              required: [data, error, taken_at, failed_at]
+              properties:
+                data: {oneOf: [{$ref: "#/components/schemas/Services"}, {type: "null"}], description: The last that was read}
+                error: {type: string, description: Why there is nothing newer}
+                taken_at: {$ref: "#/components/schemas/Date"}
+                failed_at: {$ref: "#/components/schemas/Date"}
+            extensions:
+              type: object
+              required: [data, error, taken_at, failed_at]
+              properties:
+                data: {oneOf: [{$ref: "#/components/schemas/Extensions"}, {type: "null"}], description: The last that was read}
+                error: {type: string, description: Why there is nothing newer}
+                taken_at: {$ref: "#/components/schemas/Date"}
+                failed_at: {$ref: "#/components/schemas/Date"}
+            etcd:
+              type: object
+              required: [data, error, taken_at, failed_at]
+              properties:
+                data: {oneOf: [{$ref: "#/components/schemas/Etcd"}, {type: "null"}], description: The last that was read}
+                error: {type: string, description: Why there is nothing newer}
+                taken_at: {$ref: "#/components/schemas/Date"}
+                failed_at: {$ref: "#/components/schemas/Date"}
+            kubernetes:
+              type: object
+              required: [data, error, taken_at, failed_at]
+              properties:
+                data: {oneOf: [{$ref: "#/components/schemas/KubernetesNode"}, {type: "null"}], description: The last that was read}
+                error: {type: string, description: Why there is nothing newer}
+                taken_at: {$ref: "#/components/schemas/Date"}
+                failed_at: {$ref: "#/components/schemas/Date"}
         created: {$ref: "#/components/schemas/Date"}
         updated: {$ref: "#/components/schemas/Date"}
+    Hardware:
+      type: object
+      required: [manufacturer, product, serial, uuid, cpus, memory, cpu_threads, memory_size, from_os]
+      properties:
+        manufacturer: {type: string}
+        product: {type: string}
+        serial: {type: string}
+        uuid: {type: string}
+        cpus:
+          type: [array, "null"]
+          items:
+            type: object
+            required: [socket, manufacturer, model, cores, threads, speed_mhz]
+            properties:
+              socket: {type: string}
+              manufacturer: {type: string}
+              model: {type: string}
+              cores: {type: integer}
+              threads: {type: integer}
+              speed_mhz: {type: integer}
+        memory:
+          type: [array, "null"]
+          items:
+            type: object
+            required: [slot, manufacturer, product, serial, size, speed_mhz]
+            properties:
+              slot: {type: string}
+              manufacturer: {type: string}
+              product: {type: string}
+              serial: {type: string}
+              size: {type: integer}
+              speed_mhz: {type: integer}
+        cpu_threads: {type: integer}
+        memory_size: {type: integer}
+        from_os: {type: boolean, description: "A total is the operating system's, because the firmware gave none"}
+    MachineStatus:
+      type: object
+      required: [stage, platform, arch, ready, secure_boot, unmet, dns_servers, ntp_servers, config_staged]
+      properties:
+        stage: {type: string}
+        platform: {type: string}
+        arch: {type: string}
+        ready: {type: boolean}
+        secure_boot: {type: boolean}
+        unmet:
+          type: [array, "null"]
+          items:
+            type: object
+            required: [name, reason]
+            properties:
+              name: {type: string}
+              reason: {type: string}
+        dns_servers: {type: [array, "null"], items: {type: string}}
+        ntp_servers: {type: [array, "null"], items: {type: string}}
+        config_staged: {type: [boolean, "null"], description: Null where the credential's role or the Talos version cannot tell}
+    Disks:
+      type: object
+      required: [disks, volumes]
+      properties:
+        disks: {type: [array, "null"], items: {$ref: "#/components/schemas/Disk"}}
+        volumes: {type: [array, "null"], items: {$ref: "#/components/schemas/Volume"}}
+    Disk:
+      type: object
+      required: [name, path, model, serial, wwid, transport, size, rotational, read_only, cdrom, system]
+      properties:
+        name: {type: string}
+        path: {type: string}
+        model: {type: string}
+        serial: {type: string}
+        wwid: {type: string}
+        transport: {type: string}
+        size: {type: integer}
+        rotational: {type: boolean}
+        read_only: {type: boolean}
+        cdrom: {type: boolean}
+        system: {type: boolean, description: It holds Talos}
+    Volume:
+      type: object
+      required: [id, type, phase, filesystem, location, error, disk, size, encrypted]
+      properties:
+        id: {type: string}
+        type: {type: string}
+        phase: {type: string}
+        filesystem: {type: string}
+        location: {type: string}
+        error: {type: string}
+        disk: {type: string, description: The name of its disk}
+        size: {type: integer}
+        key_slot: {type: integer}
+        encrypted: {type: boolean}
+    Links:
+      type: object
+      required: [links, routes]
+      properties:
+        links: {type: [array, "null"], items: {$ref: "#/components/schemas/NetworkLink"}}
+        routes: {type: [array, "null"], items: {$ref: "#/components/schemas/GatewayRoute"}}
+    NetworkLink:
+      type: object
+      required: [name, kind, mac, state, driver, speed_mbit, mtu, physical, pod, overlay, addresses, vips]
+      properties:
+        name: {type: string}
+        kind: {type: string}
+        mac: {type: string}
+        state: {type: string}
+        driver: {type: string}
+        model: {type: string}
+        speed_mbit: {type: integer, description: Zero if unknown}
+        mtu: {type: integer}
+        physical: {type: boolean}
+        pod: {type: boolean}
+        overlay: {type: boolean}
+        addresses: {type: [array, "null"], items: {type: string}}
+        vips: {type: [array, "null"], items: {type: string}}
+    GatewayRoute:
+      type: object
+      required: [destination, gateway, link, table, metric]
+      properties:
+        destination: {type: string}
+        gateway: {type: string}
+        link: {type: string}
+        table: {type: string}
+        metric: {type: integer}
+    Services:
+      type: object
+      required: [services]
+      properties:
+        services: {type: [array, "null"], items: {$ref: "#/components/schemas/Service"}}
+    Service:
+      type: object
+      required: [id, state, message, health]
+      properties:
+        id: {type: string}
+        state: {type: string}
+        message: {type: string}
+        health: {type: string, enum: [healthy, unhealthy, unknown]}
+    Extensions:
+      type: object
+      required: [extensions, schematic]
+      properties:
+        extensions:
+          type: [array, "null"]
+          items:
+            type: object
+            required: [name, version, author, description]
+            properties:
+              name: {type: string}
+              version: {type: string}
+              author: {type: string}
+              description: {type: string}
+        schematic: {type: string}
+        schematic_author: {type: string}
+    Etcd:
+      type: object
+      required: [members, member_id, leader_id, alarms, errors]
+      properties:
+        members:
+          type: [array, "null"]
+          items:
+            type: object
+            required: [id, hostname, learner]
+            properties:
+              id: {type: string}
+              hostname: {type: string}
+              learner: {type: boolean}
+              addresses: {type: [array, "null"], items: {type: string}}
+        member_id: {type: string}
+        leader_id: {type: string, description: Empty if there is no leader}
+        alarms:
+          type: [array, "null"]
+          items:
+            type: object
+            required: [member_id, alarm]
+            properties:
+              member_id: {type: string}
+              alarm: {type: string}
+        errors: {type: [array, "null"], items: {type: string}}
+    KubernetesNode:
+      type: object
+      required: [
+        name, uuid, kubelet_version, os_image, kernel_version, container_runtime, architecture, addresses, control_plane, ready,
+        cordoned, conditions, taints, labels, allocatable
+        ]
+      properties:
+        name: {type: string}
+        uuid: {type: string}
+        kubelet_version: {type: string}
+        os_image: {type: string}
+        kernel_version: {type: string}
+        container_runtime: {type: string}
+        architecture: {type: string}
+        addresses: {type: [array, "null"], items: {type: string}}
+        control_plane: {type: boolean}
+        ready: {type: boolean}
+        cordoned: {type: boolean}
+        conditions: {type: [array, "null"], items: {$ref: "#/components/schemas/NodeCondition"}}
+        taints:
+          type: [array, "null"]
+          items:
+            type: object
+            required: [key, value, effect]
+            properties:
+              key: {type: string}
+              value: {type: string}
+              effect: {type: string}
+        labels: {type: [object, "null"], additionalProperties: {type: string}}
+        allocatable:
+          type: object
+          required: [cpu_millis, memory, pods]
+          properties:
+            cpu_millis: {type: integer}
+            memory: {type: integer}
+            pods: {type: integer}
+    NodeCondition:
+      type: object
+      required: [type, status, reason, message]
+      properties:
+        type: {type: string}
+        status: {type: string}
+        reason: {type: string}
+        message: {type: string}
+        since: {type: string, format: date-time}
     Run:
       type: object
       description: A record of runs
-      required: [id]
+      required: [
+        id, collectionId, collectionName, network, cluster, started_by, error, kind, state, sequence, done, total, remote,
+        counts, results, finished, created, updated
+        ]
       properties:
         id: {type: string}
         collectionId: {type: string}
@@ -1137,47 +1624,134 @@ components:
         kind: {type: string, enum: [scan, sync]}
         state: {type: string, enum: [running, done, failed]}
         sequence: {type: integer}
-        remote: {type: boolean}
         done: {type: integer}
         total: {type: integer}
+        remote: {type: boolean}
         counts: {type: [object, "null"], additionalProperties: {type: integer}}
-        results:
-          type: [array, "null"]
-          items:
-            type: object
-            properties:
-              outcome: {type: string}
-              machine: {type: string}
-              address: {type: string}
-              hostname: {type: string}
-              detail: {type: string}
+        results: {type: [array, "null"], items: {$ref: "#/components/schemas/RunResult"}, description: Up to 32 MiB}
         finished: {$ref: "#/components/schemas/Date"}
+        created: {$ref: "#/components/schemas/Date"}
+        updated: {$ref: "#/components/schemas/Date"}
+    RunResult:
+      type: object
+      required: [outcome, machine, address, hostname, detail]
+      properties:
+        outcome: {type: string}
+        machine: {type: string}
+        address: {type: string}
+        hostname: {type: string}
+        detail: {type: string}
+    Event:
+      type: object
+      description: A record of events. One entry of the history
+      required: [
+        id, collectionId, collectionName, action, message, actor, removed_actor, actor_name, subject, subject_id, subject_name,
+        machine, network, cluster, user, cluster_only, everyone, before, after, created
+        ]
+      properties:
+        id: {type: string}
+        collectionId: {type: string}
+        collectionName: {type: string}
+        action: {type: string, description: "The subject's kind and what happened to it, such as machine.moved"}
+        message: {type: string}
+        actor: {type: string}
+        removed_actor: {type: string}
+        actor_name: {type: string, description: Empty for what a scan or sync noticed}
+        subject: {type: string, description: "The subject's collection, such as machines"}
+        subject_id: {type: string}
+        subject_name: {type: string}
+        machine: {type: string}
+        network: {type: string}
+        cluster: {type: string}
+        user: {type: string}
+        cluster_only: {type: boolean}
+        everyone: {type: boolean}
+        before: {}
+        after: {}
+        created: {$ref: "#/components/schemas/Date"}
+    Webhook:
+      type: object
+      description: A record of webhooks
+      required: [id, collectionId, collectionName, name, url, last_error, secret, events, enabled, last_delivery, created, updated]
+      properties:
+        id: {type: string}
+        collectionId: {type: string}
+        collectionName: {type: string}
+        name: {type: string}
+        url: {type: string}
+        last_error: {type: string}
+        secret: {type: string, description: "Can be written, and always reads as empty"}
+        events: {type: array, items: {$ref: "#/components/schemas/WebhookEvent"}, description: Empty for all}
+        enabled: {type: boolean}
+        last_delivery: {$ref: "#/components/schemas/Date"}
+        created: {$ref: "#/components/schemas/Date"}
+        updated: {$ref: "#/components/schemas/Date"}
+    WebhookEvent: {type: string, enum: [machine.created, machine.lifecycle, cluster.status, intent.state]}
+    WebhookDelivery:
+      type: object
+      description: A record of webhook_deliveries
+      required: [id, collectionId, collectionName, webhook, event_type, error, state, payload, attempts, next_attempt, created, updated]
+      properties:
+        id: {type: string}
+        collectionId: {type: string}
+        collectionName: {type: string}
+        webhook: {type: string}
+        event_type: {type: string}
+        error: {type: string}
+        state: {type: string, enum: [pending, delivered, failed]}
+        payload: {type: [object, "null"], additionalProperties: true}
+        attempts: {type: integer}
+        next_attempt: {$ref: "#/components/schemas/Date"}
+        created: {$ref: "#/components/schemas/Date"}
+        updated: {$ref: "#/components/schemas/Date"}
+    Patch:
+      type: object
+      description: "A record of patches. It changes the config of all of a cluster's nodes, of one role, or of one machine"
+      required: [id, collectionId, collectionName, cluster, name, machine, body, role, created, updated]
+      properties:
+        id: {type: string}
+        collectionId: {type: string}
+        collectionName: {type: string}
+        cluster: {type: string}
+        name: {type: string}
+        machine: {type: string}
+        body: {type: string}
+        role: {$ref: "#/components/schemas/MachineRole"}
+        expand:
+          type: object
+          properties:
+            machine: {$ref: "#/components/schemas/Machine"}
         created: {$ref: "#/components/schemas/Date"}
         updated: {$ref: "#/components/schemas/Date"}
     Holder:
       type: object
+      description: Someone who has access to a network or cluster
+      required: [user, name, email, disabled, service, level, through]
       properties:
         user: {type: string}
         name: {type: string}
         email: {type: string}
         disabled: {type: boolean}
         service: {type: boolean}
-        level: {type: string, enum: [viewer, editor, owner]}
-        through:
-          type: array
-          items:
-            type: object
-            properties:
-              share: {type: string}
-              team: {type: string}
-              team_name: {type: string}
-              kind: {type: string, enum: [owner, admin, operator, share, team]}
-              level: {type: string, enum: [viewer, editor, owner]}
+        level: {$ref: "#/components/schemas/Access"}
+        through: {type: array, items: {$ref: "#/components/schemas/Grant"}}
+    Grant:
+      type: object
+      description: One of the reasons for which someone has access
+      required: [kind, level, share, team, team_name]
+      properties:
+        kind: {type: string, enum: [owner, admin, operator, share, team]}
+        level: {$ref: "#/components/schemas/Access"}
+        share: {type: string}
+        team: {type: string}
+        team_name: {type: string}
     Overview:
       type: object
+      required: [counts, capacity, attention, attention_total, causes, causes_total, versions]
       properties:
         counts:
           type: object
+          required: [networks, clusters, machines, by_lifecycle]
           properties:
             networks: {type: integer}
             clusters: {type: integer}
@@ -1185,50 +1759,46 @@ components:
             by_lifecycle: {type: object, additionalProperties: {type: integer}}
         capacity:
           type: object
+          required: [assigned, blank]
           properties:
             assigned: {$ref: "#/components/schemas/Capacity"}
             blank: {$ref: "#/components/schemas/Capacity"}
-        attention:
-          type: array
-          items: {$ref: "#/components/schemas/Concern"}
-          description: The 200 worst findings
+        attention: {type: array, items: {$ref: "#/components/schemas/Concern"}, description: The 200 worst findings}
         attention_total: {type: integer}
-        causes:
-          type: array
-          items: {$ref: "#/components/schemas/Concern"}
-          description: The 200 worst causes, each standing for the findings of one kind in one place
+        causes: {type: array, items: {$ref: "#/components/schemas/Concern"}, description: "The 200 worst causes, each standing for the findings of one kind in one place"}
         causes_total: {type: integer}
         versions:
           type: array
           items:
             type: object
+            required: [cluster, name, kubernetes_version, status, talos]
             properties:
               cluster: {type: string}
               name: {type: string}
-              status: {type: string}
               kubernetes_version: {type: string}
+              status: {$ref: "#/components/schemas/ClusterStatus"}
               talos: {type: object, additionalProperties: {type: integer}, description: Machines by version}
     Concern:
       type: object
+      description: "A Finding, and where it was made"
+      required: [code, machine, message, remedy, severity, cluster, cluster_name, network, network_name]
       properties:
         code: {type: string}
-        severity: {type: string, enum: [info, warning, error]}
         machine: {type: string}
         message: {type: string}
         remedy: {type: string}
-        action: {type: string, description: "What carries out the remedy, if anything in Talos Manager does"}
-        intent: {type: string, description: "The intent that it concerns, if any"}
+        severity: {$ref: "#/components/schemas/Severity"}
+        action: {$ref: "#/components/schemas/FindingAction"}
+        intent: {type: string, description: The intent that it concerns}
         cluster: {type: string}
         cluster_name: {type: string}
         network: {type: string}
         network_name: {type: string}
         count: {type: integer, description: "Of a cause: how many findings it stands for"}
-        findings:
-          type: array
-          items: {type: object}
-          description: "Of a cause with several findings: the first 20, each a Concern"
+        findings: {type: array, items: {$ref: "#/components/schemas/Concern"}, description: "Of a cause with several findings: the first 20"}
     Capacity:
       type: object
+      required: [machines, cpu_threads, memory_size, disk_size, unknown]
       properties:
         machines: {type: integer}
         cpu_threads: {type: number}
@@ -1237,6 +1807,7 @@ components:
         unknown: {type: integer, description: Machines without figures}
     Upgrades:
       type: object
+      required: [talos, kubernetes, order, synced_at]
       properties:
         talos: {$ref: "#/components/schemas/UpgradeChoices"}
         kubernetes: {$ref: "#/components/schemas/UpgradeChoices"}
@@ -1244,185 +1815,340 @@ components:
           type: array
           items:
             type: object
+            required: [machine, hostname, talos_version, role, last, leader]
             properties:
               machine: {type: string}
               hostname: {type: string}
-              role: {type: string}
               talos_version: {type: string}
+              role: {$ref: "#/components/schemas/MachineRole"}
               last: {type: boolean}
               leader: {type: boolean}
         synced_at: {$ref: "#/components/schemas/Date"}
     UpgradeChoices:
       type: object
+      required: [running, reason, targets]
       properties:
-        running: {type: string}
-        reason: {type: string}
+        running: {type: string, description: The oldest version in the cluster}
+        reason: {type: string, description: Why that is unknown}
         targets:
           type: array
           items:
             type: object
+            required: [version, reason, allowed, suggested]
             properties:
               version: {type: string}
-              reason: {type: string}
+              reason: {type: string, description: "Why it is not allowed, or what to mind if it is"}
               allowed: {type: boolean}
               suggested: {type: boolean}
     IntentKind:
       type: string
       enum: [add_node, remove_node, apply_config, create_cluster, destroy_cluster, upgrade_talos, upgrade_kubernetes, rollback, reboot, uncordon, etcd_snapshot, renew_talosconfig, run_hook]
+    IntentParams:
+      type: object
+      description: The params of each kind of intent. Every kind also takes `accept`, a list of the NoticeCodes whose risk is accepted
+      required: [
+        add_node, remove_node, apply_config, create_cluster, destroy_cluster, upgrade_talos, upgrade_kubernetes, rollback,
+        reboot, uncordon, etcd_snapshot, renew_talosconfig, run_hook
+        ]
+      properties:
+        add_node:
+          type: object
+          required: [role]
+          properties:
+            role: {type: string, enum: [controlplane, worker]}
+            install_disk: {type: string}
+            hostname: {type: string}
+            schematic: {type: string}
+            like: {type: string, description: "The member whose config is copied, by id, hostname or address"}
+            patch: {type: string, description: "A config patch for this machine, which the server moves to the patches collection"}
+        remove_node:
+          type: object
+          properties:
+            dead: {type: boolean, description: "Removes a machine that does not answer, without touching it"}
+            evict_bare_pods: {type: boolean}
+            drain_timeout: {$ref: "#/components/schemas/Duration"}
+        apply_config:
+          type: object
+          properties:
+            reboot: {type: boolean, description: "Reboots the nodes whose change needs it, instead of staging it"}
+            try_timeout: {$ref: "#/components/schemas/Duration"}
+            gate_timeout: {$ref: "#/components/schemas/Duration"}
+            drain_timeout: {$ref: "#/components/schemas/Duration"}
+            reboot_timeout: {$ref: "#/components/schemas/Duration"}
+        create_cluster:
+          type: object
+          required: [machines]
+          properties:
+            machines: {type: array, items: {$ref: "#/components/schemas/NewMember"}}
+            kubernetes_endpoint: {type: string}
+            kubernetes_version: {type: string}
+            talos_version: {type: string}
+        destroy_cluster:
+          type: object
+          required: [confirm]
+          properties:
+            confirm: {type: string, description: The cluster's name}
+        upgrade_talos:
+          type: object
+          required: [version]
+          properties:
+            version: {type: string}
+            schematics: {type: object, additionalProperties: {type: string}, description: "By a node's id, hostname or address"}
+            registry: {type: string}
+            pause_after_first_worker: {type: boolean}
+            acknowledge_unknown: {type: boolean}
+            gate_timeout: {$ref: "#/components/schemas/Duration"}
+            drain_timeout: {$ref: "#/components/schemas/Duration"}
+            reboot_timeout: {$ref: "#/components/schemas/Duration"}
+            no_drain: {type: array, items: {type: string}, description: "Nodes that restart without a drain, by id, hostname or address"}
+            evict_bare_pods: {type: boolean}
+        upgrade_kubernetes:
+          type: object
+          required: [version]
+          properties:
+            version: {type: string}
+            via: {type: array, items: {type: string}, description: The release to use for each minor version on the way}
+            acknowledge_unknown: {type: boolean}
+            gate_timeout: {$ref: "#/components/schemas/Duration"}
+            drain_timeout: {$ref: "#/components/schemas/Duration"}
+            reboot_timeout: {$ref: "#/components/schemas/Duration"}
+        rollback:
+          type: object
+          properties:
+            gate_timeout: {$ref: "#/components/schemas/Duration"}
+            drain_timeout: {$ref: "#/components/schemas/Duration"}
+            reboot_timeout: {$ref: "#/components/schemas/Duration"}
+            no_drain: {type: array, items: {type: string}, description: "Nodes that restart without a drain, by id, hostname or address"}
+            evict_bare_pods: {type: boolean}
+        reboot:
+          type: object
+          properties:
+            powercycle: {type: boolean}
+            gate_timeout: {$ref: "#/components/schemas/Duration"}
+            drain_timeout: {$ref: "#/components/schemas/Duration"}
+            reboot_timeout: {$ref: "#/components/schemas/Duration"}
+            no_drain: {type: array, items: {type: string}, description: "Nodes that restart without a drain, by id, hostname or address"}
+            evict_bare_pods: {type: boolean}
+        uncordon:
+          type: object
+          properties: {}
+        etcd_snapshot:
+          type: object
+          properties:
+            keep: {type: integer}
+        renew_talosconfig:
+          type: object
+          properties:
+            days: {type: integer}
+        run_hook:
+          type: object
+          properties:
+            gate_timeout: {$ref: "#/components/schemas/Duration"}
+            drain_timeout: {$ref: "#/components/schemas/Duration"}
+            reboot_timeout: {$ref: "#/components/schemas/Duration"}
+    NewMember:
+      type: object
+      description: One machine of a new cluster
+      required: [machine, role]
+      properties:
+        machine: {type: string}
+        role: {type: string, enum: [controlplane, worker]}
+        install_disk: {type: string}
+        hostname: {type: string}
+        schematic: {type: string}
+        like: {type: string, description: "The member whose config is copied, by id, hostname or address"}
     IntentState: {type: string, enum: [pending, planned, approved, running, paused, done, failed, cancelled]}
     StepState: {type: string, enum: [pending, running, done, failed]}
     Intent:
       type: object
       description: A record of intents
-      required: [id]
+      required: [
+        id, collectionId, collectionName, kind, cluster, machine, machines, params, after, waiting, waits_for, state, stop,
+        plan, steps, notes, error, requested_by, approved_by, approved_hash, runner, started, approved_at, finished,
+        second_approval, barred_as, cluster_name, may, created, updated
+        ]
       properties:
         id: {type: string}
         collectionId: {type: string}
         collectionName: {type: string}
+        kind: {$ref: "#/components/schemas/IntentKind"}
         cluster: {type: string}
         machine: {type: string}
+        machines: {type: array, items: {type: string}, description: Those that it holds}
+        params: {type: [object, "null"], additionalProperties: true, description: See IntentParams}
+        after: {type: array, items: {type: string}, description: The intents that must be done first}
+        waiting: {type: boolean, description: True until they are}
+        waits_for: {type: array, items: {$ref: "#/components/schemas/AwaitedIntent"}}
+        waiting_reason: {oneOf: [{$ref: "#/components/schemas/WaitingReason"}, {type: "null"}], description: "Null if it is over, or a runner is at work on it"}
+        state: {$ref: "#/components/schemas/IntentState"}
+        stop: {type: string, enum: ["", paused, cancelled], description: Set once someone has asked a running intent to stop}
+        plan: {oneOf: [{$ref: "#/components/schemas/Plan"}, {type: "null"}]}
+        steps: {type: [array, "null"], items: {$ref: "#/components/schemas/Progress"}}
+        notes: {type: [object, "null"], additionalProperties: {type: string}, description: "What steps recorded. `rolled_back:MACHINE` marks a node whose upgrade was rolled back"}
         error: {type: string}
         requested_by: {type: string}
         approved_by: {type: string}
         approved_hash: {type: string}
+        runner: {type: string}
+        started: {$ref: "#/components/schemas/Date"}
+        approved_at: {$ref: "#/components/schemas/Date"}
+        finished: {$ref: "#/components/schemas/Date"}
         second_approval: {type: boolean, description: "It waited under second approval, which binds it for good"}
         barred_as: {type: string, enum: ["", requester, patch_author], description: Why the caller cannot be its second approver}
         cluster_name: {type: string, description: "Set once its cluster is deleted, which empties `cluster`"}
-        runner: {type: string}
-        kind: {$ref: "#/components/schemas/IntentKind"}
-        params: {type: [object, "null"], additionalProperties: true, description: docs/api.md lists those of each kind}
-        machines: {type: array, items: {type: string}}
-        after: {type: array, items: {type: string}, description: The intents that must be done first}
-        waiting: {type: boolean, description: True until they are}
-        waiting_reason:
-          description: Who it is waiting for, and why. Null if it is over, or a runner is at work on it
-          oneOf:
-            - type: object
-              required: [code, message]
-              properties:
-                code:
-                  type: string
-                  enum: [earlier_intent, cluster_held, cluster_empty, blocked, approval, decision, runner, no_runner, runner_gone, credential_refused, runner_trouble]
-                message: {type: string}
-                intent: {type: string, description: Another intent that the message speaks of}
-                secrets_dir: {type: boolean, description: A runner needs --secrets-dir for it}
-            - {type: "null"}
-        waits_for:
-          type: array
-          items:
-            type: object
-            properties:
-              id: {type: string}
-              kind: {$ref: "#/components/schemas/IntentKind"}
-              state: {$ref: "#/components/schemas/IntentState"}
-        state: {$ref: "#/components/schemas/IntentState"}
-        stop: {type: string, enum: ["", paused, cancelled]}
-        plan: {oneOf: [{$ref: "#/components/schemas/Plan"}, {type: "null"}]}
-        steps:
-          type: array
-          items:
-            type: object
-            properties:
-              id: {type: string}
-              title: {type: string}
-              machine: {type: string}
-              message: {type: string}
-              state: {$ref: "#/components/schemas/StepState"}
-              started: {$ref: "#/components/schemas/Date"}
-              finished: {$ref: "#/components/schemas/Date"}
-        notes: {type: object, additionalProperties: {type: string}}
-        approved_at: {$ref: "#/components/schemas/Date"}
-        started: {$ref: "#/components/schemas/Date"}
-        finished: {$ref: "#/components/schemas/Date"}
         may:
           type: object
-          description: What the caller may do. Not in a briefing
+          description: What the caller may do
+          required: [approve, cancel, pause, retry]
           properties:
             approve: {type: boolean}
             cancel: {type: boolean}
             pause: {type: boolean}
             retry: {type: boolean}
+        expand:
+          type: object
+          properties:
+            cluster: {$ref: "#/components/schemas/Cluster"}
+            machine: {$ref: "#/components/schemas/Machine"}
+            machines: {type: array, items: {$ref: "#/components/schemas/Machine"}}
+            requested_by: {$ref: "#/components/schemas/User"}
+            approved_by: {$ref: "#/components/schemas/User"}
+            after: {type: array, items: {$ref: "#/components/schemas/Intent"}}
         created: {$ref: "#/components/schemas/Date"}
         updated: {$ref: "#/components/schemas/Date"}
+    AwaitedIntent:
+      type: object
+      required: [id, kind, state]
+      properties:
+        id: {type: string}
+        kind: {$ref: "#/components/schemas/IntentKind"}
+        state: {$ref: "#/components/schemas/IntentState"}
+    WaitingReason:
+      type: object
+      description: What an open intent is waiting for
+      required: [code, message]
+      properties:
+        code: {$ref: "#/components/schemas/WaitingCode"}
+        message: {type: string}
+        intent: {type: string, description: Another intent that the message speaks of}
+        secrets_dir: {type: boolean, description: A runner needs --secrets-dir for it}
+    WaitingCode:
+      type: string
+      enum: [
+        earlier_intent, cluster_held, cluster_empty, blocked, approval, decision, runner, no_runner, runner_gone,
+        credential_refused, runner_trouble
+        ]
+    Progress:
+      type: object
+      description: How far one step of the plan has come
+      required: [id, title, machine, message, state, started, finished]
+      properties:
+        id: {type: string}
+        title: {type: string}
+        machine: {type: string}
+        message: {type: string}
+        state: {$ref: "#/components/schemas/StepState"}
+        started: {$ref: "#/components/schemas/Date"}
+        finished: {$ref: "#/components/schemas/Date"}
     Plan:
       type: object
-      description: Viewers read all but the diffs, so it must hold no secret
+      description: "Viewers read all but the diffs, so it must hold no secret. A runner may leave out what has a default, and replies always have it"
       properties:
-        hash: {type: string}
-        summary: {type: string}
-        nodes:
-          type: [array, "null"]
-          items:
-            type: object
-            properties:
-              machine: {type: string}
-              hostname: {type: string}
-              address: {type: string}
-              uuid: {type: string}
-              serial: {type: string}
-              role: {type: string}
-              disk: {type: string}
-              kubernetes_name: {type: string}
-              talos_version: {type: string}
-              macs: {type: [array, "null"], items: {type: string}}
-        steps:
-          type: [array, "null"]
-          items:
-            type: object
-            required: [id]
-            properties:
-              id: {type: string}
-              title: {type: string}
-              action: {type: string}
-              machine: {type: string}
-              args: {type: object, additionalProperties: {type: string}}
-              boundary: {type: boolean, description: A pause or a cancellation can take effect before this step}
+        hash: {type: string, default: "", description: What an approval is bound to}
+        summary: {type: string, default: ""}
+        nodes: {type: [array, "null"], items: {$ref: "#/components/schemas/PlanNode"}, default: null}
+        steps: {type: [array, "null"], items: {$ref: "#/components/schemas/PlanStep"}, default: null}
         images:
           type: [array, "null"]
+          default: null
           items:
             type: object
             properties:
-              machine: {type: string}
-              image: {type: string}
-        diffs:
-          type: [array, "null"]
-          items:
-            type: object
-            properties:
-              machine: {type: string}
-              against: {type: string}
-              text: {type: string}
-              digest: {type: string}
-              reboot: {type: string, enum: ["", "yes", "no", unknown]}
-        warnings: {type: [array, "null"], items: {type: string}, description: The messages of the notices}
-        notices:
+              machine: {type: string, default: ""}
+              image: {type: string, default: ""}
+        diffs: {type: [array, "null"], items: {$ref: "#/components/schemas/PlanDiff"}, default: null}
+        warnings: {type: [array, "null"], items: {type: string}, default: null, description: The messages of the notices}
+        notices: {type: array, items: {$ref: "#/components/schemas/Notice"}, description: Absent if the runner gives no codes}
+        accept: {type: array, items: {type: string}, description: The codes that the request accepts}
+        blockers: {type: [array, "null"], items: {$ref: "#/components/schemas/Blocker"}, default: null}
+    PlanNode:
+      type: object
+      properties:
+        machine: {type: string, default: ""}
+        hostname: {type: string, default: ""}
+        address: {type: string, default: ""}
+        uuid: {type: string, default: ""}
+        serial: {type: string, default: ""}
+        disk: {type: string, default: ""}
+        kubernetes_name: {type: string, default: ""}
+        talos_version: {type: string, default: ""}
+        role: {$ref: "#/components/schemas/MachineRole", default: ""}
+        macs: {type: [array, "null"], items: {type: string}, default: null}
+    PlanStep:
+      type: object
+      required: [id]
+      properties:
+        id: {type: string}
+        title: {type: string, default: ""}
+        action: {type: string, default: "", description: "A StepAction, or a word of another runner's own"}
+        machine: {type: string, default: "", description: Empty for a step of the whole cluster}
+        args: {type: object, additionalProperties: {type: string}}
+        boundary: {type: boolean, default: false, description: A pause or a cancellation can take effect before this step}
+    StepAction:
+      type: string
+      description: What the steps of this release's runner do
+      enum: [
+        apiserver, apply, bootstrap, configure, controller_manager, delete_node, drain, find, gate, hand_over, health, hook,
+        install, kubelet, leave_etcd, manifests, pause, proxy, pull, ready, reboot, record_image, remove_etcd_member, renew,
+        reset, rollback, scheduler, secrets, snapshot, store, uncordon, upgrade, verify, vote
+        ]
+    PlanDiff:
+      type: object
+      description: "The change to one node's config, with secrets masked"
+      properties:
+        machine: {type: string, default: ""}
+        against: {type: string, default: ""}
+        text: {type: string, default: ""}
+        digest: {type: string, default: ""}
+        reboot: {type: string, enum: ["", "yes", "no", unknown], default: ""}
+    Notice:
+      type: object
+      description: A warning
+      properties:
+        code: {type: string, default: "", description: "A NoticeCode, or a word of another runner's own"}
+        message: {type: string, default: ""}
+        machine: {type: string}
+        acceptable: {type: boolean, description: A request may name the code in params.accept}
+        accepted: {type: boolean, description: This request does}
+    Blocker:
+      type: object
+      description: "Why a plan cannot be carried out. With a `param` it is a question"
+      properties:
+        code: {type: string, description: As in a Notice}
+        acceptable: {type: boolean, description: A request that names the code in params.accept is not blocked by this}
+        message: {type: string, default: ""}
+        param: {type: string}
+        machine: {type: string}
+        choices:
           type: array
           items:
             type: object
             properties:
-              code: {type: string}
-              message: {type: string}
-              machine: {type: string}
-              acceptable: {type: boolean, description: A request may name the code in params.accept}
-              accepted: {type: boolean, description: This request does}
-        accept: {type: array, items: {type: string}, description: The codes that the request accepts}
-        blockers:
-          type: [array, "null"]
-          items:
-            type: object
-            properties:
-              code: {type: string}
-              acceptable: {type: boolean, description: A request that names the code in params.accept is not blocked by this}
-              message: {type: string}
-              param: {type: string}
-              machine: {type: string}
-              choices:
-                type: array
-                items:
-                  type: object
-                  properties:
-                    value: {type: string}
-                    label: {type: string}
+              value: {type: string, default: ""}
+              label: {type: string, default: ""}
+    NoticeCode:
+      type: string
+      description: The codes that this release's runner gives to blockers and warnings
+      enum: [
+        cluster_unwell, shared_identity, no_address, fails_at_boot, unfilled_placeholder, version_downgrade, version_skew,
+        kernel_args_lost, extensions_lost, signing_keys_change, removed_flag, removed_api, network_not_copied,
+        storage_not_copied, setting_not_copied, disk_key_lost, encryption_changed, secrets_changed, etcd_downgrade, quorum_lost,
+        talos_too_old, cannot_plan, remark, needs_param, node_silent, node_unrecorded, invalid_config, unsupported_version,
+        not_checked, downtime, not_drained, drain_blocked, pod_deleted, cordoned, gate_waits, gates_skipped, restarts,
+        at_next_boot, staged_config, trial_pending, config_warning, config_generated, patch_sets_image, schematic_changes,
+        manifests_reset, deprecated_api, other_tools, even_members, endpoint_is_node, no_cni, install_disk, secrets_remain,
+        other_boot_entry, snapshots_pruned, certificate_expiring
+        ]
     Lease:
       type: object
       required: [lease, seconds]
@@ -1433,7 +2159,35 @@ components:
       type: object
       required: [intent, cluster, machines, patches]
       properties:
-        intent: {$ref: "#/components/schemas/Intent"}
+        intent:
+          type: object
+          description: These fields of its Intent
+          required: [
+            id, kind, cluster, machine, machines, params, after, waiting, waits_for, state, stop, plan, steps, notes, error,
+            requested_by, approved_by, approved_hash, runner, started
+            ]
+          properties:
+            id: {type: string}
+            kind: {$ref: "#/components/schemas/IntentKind"}
+            cluster: {type: string}
+            machine: {type: string}
+            machines: {type: array, items: {type: string}}
+            params: {type: [object, "null"], additionalProperties: true}
+            after: {type: array, items: {type: string}}
+            waiting: {type: boolean}
+            waits_for: {type: array, items: {$ref: "#/components/schemas/AwaitedIntent"}}
+            waiting_reason: {oneOf: [{$ref: "#/components/schemas/WaitingReason"}, {type: "null"}]}
+            state: {$ref: "#/components/schemas/IntentState"}
+            stop: {type: string, enum: ["", paused, cancelled]}
+            plan: {oneOf: [{$ref: "#/components/schemas/Plan"}, {type: "null"}]}
+            steps: {type: [array, "null"], items: {$ref: "#/components/schemas/Progress"}}
+            notes: {type: [object, "null"], additionalProperties: {type: string}}
+            error: {type: string}
+            requested_by: {type: string}
+            approved_by: {type: string}
+            approved_hash: {type: string}
+            runner: {type: string}
+            started: {$ref: "#/components/schemas/Date"}
         cluster:
           type: object
           properties:
@@ -1450,17 +2204,7 @@ components:
             endpoints: {type: array, items: {type: string}}
             nodes: {type: array, items: {type: string}}
             vips: {type: array, items: {type: string}}
-            gates:
-              type: [array, "null"]
-              items:
-                type: object
-                properties:
-                  name: {type: string}
-                  api_version: {type: string}
-                  resource: {type: string}
-                  namespace: {type: string}
-                  label_selector: {type: string}
-                  expression: {type: string}
+            gates: {type: [array, "null"], items: {$ref: "#/components/schemas/Gate"}}
         machines:
           type: array
           items:
@@ -1491,14 +2235,16 @@ components:
               body: {type: string}
     ImportReport:
       type: object
+      required: [encoding, delimiter, dry_run, columns, counts, rows, errors, error_count]
       properties:
         encoding: {type: string}
         delimiter: {type: string}
         dry_run: {type: boolean}
         columns:
-          type: [array, "null"]
+          type: array
           items:
             type: object
+            required: [header]
             properties:
               header: {type: string}
               field: {type: string}
@@ -1506,27 +2252,30 @@ components:
               ignored: {type: boolean}
         counts:
           type: object
+          required: [created, updated, unchanged]
           properties:
             created: {type: integer}
             updated: {type: integer}
             unchanged: {type: integer}
         rows:
-          type: [array, "null"]
+          type: array
+          description: The first 500 that change
           items:
             type: object
+            required: [action, address, hostname, network, machine, row, changes]
             properties:
-              action: {type: string}
+              action: {type: string, enum: [create, update]}
               address: {type: string}
               hostname: {type: string}
               network: {type: string}
               machine: {type: string}
               row: {type: integer}
-              changes: {type: [array, "null"], items: {type: string}}
-          description: The first 500 that change
+              changes: {type: array, items: {type: string}}
         errors:
-          type: [array, "null"]
+          type: array
           items:
             type: object
+            required: [message, row]
             properties:
               message: {type: string}
               row: {type: integer}
@@ -1540,10 +2289,11 @@ components:
           type: array
           items:
             type: object
+            required: [machine, message, status]
             properties:
               machine: {type: string}
-              status: {type: integer, description: The status with which it would be refused alone}
               message: {type: string}
+              status: {type: integer, description: The status with which it would be refused alone}
     ExportedMachine:
       type: object
       description: Its network and cluster are given by name

@@ -41,8 +41,23 @@ type operation struct {
 
 type describedBody struct{ Content map[string]any }
 
-// operations are keyed by their routes, as the router spells them.
-var operations = sync.OnceValues(func() (map[string]*operation, error) {
+// openAPI is the description, compiled.
+type openAPI struct {
+	// operations are keyed by their routes, as the router spells them.
+	operations map[string]*operation
+	schemas    map[string]*jsonschema.Schema
+}
+
+func described(t *testing.T) *openAPI {
+	t.Helper()
+
+	description, err := compileOpenAPI()
+	require.NoError(t, err)
+
+	return description
+}
+
+var compileOpenAPI = sync.OnceValues(func() (*openAPI, error) {
 	text, err := os.ReadFile(openAPIFile)
 	if err != nil {
 		return nil, err
@@ -51,7 +66,8 @@ var operations = sync.OnceValues(func() (map[string]*operation, error) {
 		return nil, err
 	}
 	var description struct {
-		Paths map[string]map[string]*operation
+		Paths      map[string]map[string]*operation
+		Components struct{ Schemas map[string]any }
 	}
 	if err := json.Unmarshal(text, &description); err != nil {
 		return nil, err
@@ -66,7 +82,12 @@ var operations = sync.OnceValues(func() (map[string]*operation, error) {
 		return nil, err
 	}
 
-	byRoute := map[string]*operation{}
+	compiled := &openAPI{operations: map[string]*operation{}, schemas: map[string]*jsonschema.Schema{}}
+	for name := range description.Components.Schemas {
+		if compiled.schemas[name], err = compiler.Compile("openapi.json#/components/schemas/" + name); err != nil {
+			return nil, err
+		}
+	}
 	for path, methods := range description.Paths {
 		for method, o := range methods {
 			at := "openapi.json#/paths/" + url.PathEscape(strings.ReplaceAll(path, "/", "~1")) + "/" + method
@@ -76,11 +97,11 @@ var operations = sync.OnceValues(func() (map[string]*operation, error) {
 			if o.reply, err = o.Responses["200"].compile(compiler, at+"/responses/200"); err != nil {
 				return nil, err
 			}
-			byRoute[strings.ToUpper(method)+" "+path] = o
+			compiled.operations[strings.ToUpper(method)+" "+path] = o
 		}
 	}
 
-	return byRoute, nil
+	return compiled, nil
 })
 
 func (b describedBody) compile(compiler *jsonschema.Compiler, at string) (*jsonschema.Schema, error) {
@@ -111,18 +132,17 @@ func forbidUnlisted(node any) {
 func TestOpenAPIDescribesExactlyTheRoutesOfTheRouter(t *testing.T) {
 	t.Parallel()
 
-	described, err := operations()
-	require.NoError(t, err)
-	assert.ElementsMatch(t, addedRoutes(t), append(slices.Collect(maps.Keys(described)), frontendRoute), "the router against "+openAPIFile)
+	operations := described(t).operations
+	assert.ElementsMatch(t, addedRoutes(t), append(slices.Collect(maps.Keys(operations)), frontendRoute), "the router against "+openAPIFile)
 
 	ids := map[string]bool{"": true}
-	for route, o := range described {
+	for route, o := range operations {
 		assert.False(t, ids[o.ID], "%s needs an operationId of its own", route)
 		ids[o.ID] = true
 	}
 	for _, r := range routes {
 		route, query, _ := strings.Cut(r.route, "?")
-		o := described[route]
+		o := operations[route]
 		if o == nil {
 			continue
 		}
@@ -139,10 +159,8 @@ func TestOpenAPIDescribesExactlyTheRoutesOfTheRouter(t *testing.T) {
 func (r row) checkDescribed(t *testing.T, sent any, status int, reply string) {
 	t.Helper()
 
-	described, err := operations()
-	require.NoError(t, err)
 	route, _, _ := strings.Cut(r.route, "?")
-	o := described[route]
+	o := described(t).operations[route]
 	if o == nil {
 		return
 	}
@@ -154,14 +172,16 @@ func (r row) checkDescribed(t *testing.T, sent any, status int, reply string) {
 	}
 	// A route with several forms of reply may have been asked for another.
 	if o.reply != nil && status == http.StatusOK && (len(o.Responses["200"].Content) == 1 || json.Valid([]byte(reply))) {
-		checkSchema(t, o.reply, []byte(reply))
+		checkReply(t, o.reply, []byte(reply))
 	}
 }
 
-func checkSchema(t *testing.T, schema *jsonschema.Schema, body []byte) {
+func checkSchema(t *testing.T, schema *jsonschema.Schema, body []byte) any {
 	t.Helper()
 
 	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(body))
 	require.NoError(t, err)
 	assert.NoError(t, schema.Validate(value))
+
+	return value
 }
