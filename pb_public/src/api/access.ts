@@ -1,5 +1,5 @@
 import { pb } from "./client";
-import type { Access, User } from "./types";
+import type { Access, Machine, User } from "./types";
 
 // These decide only what is offered. The server's rules decide what is allowed.
 
@@ -22,4 +22,14 @@ export function canRequest(access: Access | ""): boolean {
 
 export function isOwner(access: Access | ""): boolean {
   return access === "owner";
+}
+
+/** Whether the machine is blank, and the user may ask for it to join a cluster. */
+export function canAssign({ lifecycle, status, access }: Machine): boolean {
+  return lifecycle === "maintenance" && status === "unassigned" && canRequest(access);
+}
+
+/** Whether the machine is a member that the user may request intents for. */
+export function canChangeMember({ status, cluster_access }: Machine): boolean {
+  return (status === "ready" || status === "not_ready") && canRequest(cluster_access);
 }

@@ -45,13 +45,13 @@ export async function routeFile(path: string, query: Record<string, string>): Pr
   return file;
 }
 
-/** Refetches the queries whose key starts with one of the names, or all. Static ones are spared. */
+/** Refetches the queries whose key starts with one of the names, or all. Static ones are left alone. */
 export async function refresh(names?: readonly string[]): Promise<void> {
   const filters = {
     predicate: (query: Query) =>
       !query.isStatic() && (!names || names.includes(String(query.queryKey[0]))),
   };
-  // Invalidating alone would let a first fetch, begun before the change, stand.
+  // Without cancelling, a first fetch that began before the change would keep its stale result.
   await queryClient.cancelQueries(filters);
   await queryClient.invalidateQueries(filters);
 }

@@ -12,12 +12,12 @@ export function newId(): string {
 }
 
 /**
- * The making of one record, however often it is tried. Every try names the same id, so one whose
- * reply was lost is found by the next and not repeated.
+ * Creates one record, however often it is retried. Every try sends the same id, so if a reply was
+ * lost, the next try finds the record instead of creating a second.
  */
 export class Creation<Name extends CollectionName> {
   readonly id = newId();
-  /** What the tries that may have arrived sent. */
+  /** The values of each try that may have reached the server. */
   private readonly sent: Fields[] = [];
 
   constructor(private readonly name: Name) {}

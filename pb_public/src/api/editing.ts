@@ -12,7 +12,7 @@ export interface Version extends Fields {
 
 export type Choice = "mine" | "theirs" | "both";
 
-/** Fields that make one setting: they are sent, and chosen between, as one. */
+/** Fields that form one setting: they are sent together, and a conflict in one covers all. */
 export interface Setting {
   fields: string[];
   label: string;
@@ -43,24 +43,24 @@ const MAX_TRIES = 4;
 const isMap = (value: unknown): value is Fields =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-/** Leaves out what a form cannot tell apart: numbers and their text, line ends, the order of keys. */
-function plain(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(plain);
+/** Normalises what a form cannot tell apart: numbers and their text, line ends, the order of keys. */
+function normalise(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(normalise);
   if (!isMap(value)) return String(value ?? "").replace(/\r\n?/g, "\n");
   return Object.keys(value)
     .sort()
-    .map((key) => [key, plain(value[key])]);
+    .map((key) => [key, normalise(value[key])]);
 }
 
 /** Whether two values of a field are the same. An empty list may arrive as null. */
 export function same(a: unknown, b: unknown): boolean {
   const [first, second] = [a, b].map((value) =>
-    JSON.stringify(plain(value)).replace(/^\[]$/, '""'),
+    JSON.stringify(normalise(value)).replace(/^\[]$/, '""'),
   );
   return first === second;
 }
 
-/** Those of the values that the record does not have already. */
+/** The values that differ from those of the record. */
 export function changesTo(record: Fields, values: Fields): Fields {
   return Object.fromEntries(
     Object.entries(values).filter(
@@ -85,7 +85,7 @@ function combine(base: unknown, mine: unknown, theirs: unknown): Fields | undefi
   return Object.fromEntries(both);
 }
 
-/** One form's edit of one record. It sends only what changed, and overwrites nobody unasked. */
+/** One form's edit of one record. It sends only what changed, and asks before it overwrites someone else's change. */
 export class Edit {
   private setting?: Setting;
   private decided?: { choice: Choice; fields: string[]; seen: Version };
@@ -103,7 +103,7 @@ export class Edit {
     let current = decided?.seen ?? base;
 
     const changes: Fields = {};
-    const settled: string[] = [];
+    const resolved: string[] = [];
     const wanted = [...Object.keys(changesTo(base, values)), ...(decided?.fields ?? [])];
     for (const field of this.withSetting(wanted)) {
       changes[field] = values[field];
@@ -114,19 +114,19 @@ export class Edit {
         if (!both) continue;
         changes[field] = both;
       }
-      settled.push(field);
+      resolved.push(field);
     }
 
-    // A list that is sent as "members+" and "members-" undoes nobody's change, so it is sent again.
+    // A list sent as "members+" and "members-" cannot undo another's change, so it is simply sent again.
     let refused: string[] = [];
     for (let tries = 1; ; tries++) {
-      const overtaken = (field: string) =>
+      const changedByOthers = (field: string) =>
         !same(current[field], base[field]) && !same(current[field], changes[field]);
       const disputed = Object.keys(changes).filter(
-        (field) => refused.includes(field) || (!settled.includes(field) && overtaken(field)),
+        (field) => refused.includes(field) || (!resolved.includes(field) && changedByOthers(field)),
       );
       if (disputed.length > 0) {
-        // One choice is for all that is disputed, so what it settled before is asked again.
+        // The user makes one choice for all fields in conflict, so those resolved earlier are included.
         const fields = this.withSetting([...(decided?.fields ?? []), ...disputed]);
         throw this.conflict(fields, values, current);
       }
@@ -136,7 +136,7 @@ export class Edit {
       } catch (error) {
         if (statusOf(error) !== 412 || tries === MAX_TRIES) throw error;
         refused = Object.keys(fieldErrors(error));
-        settled.length = 0;
+        resolved.length = 0;
         current = await collection(this.name).getOne<Version>(base.id);
       }
     }

@@ -1,15 +1,8 @@
 import { ClientResponseError } from "pocketbase";
-import { sentence } from "@/lib/text";
+import { sentence, words } from "@/lib/text";
+import type { Schemas } from "./types";
 
-/** What the server says of one field. */
-export interface FieldProblem {
-  code?: string;
-  message?: string;
-  /** Of an intent's params: which one is at fault, for which machine, and in what way. */
-  params?: { param?: string; machine?: string; problem?: string };
-}
-
-/** A refusal that a form words itself, by the names of its controls. */
+/** Errors that a form found itself, by the names of its controls. */
 export class InvalidFields extends Error {
   constructor(readonly fields: Record<string, string>) {
     super(Object.values(fields).join(" "));
@@ -28,12 +21,12 @@ export function statusOf(error: unknown): number {
   return error instanceof ClientResponseError ? error.status : 0;
 }
 
-/** Whether a request surely changed nothing. After silence, or a proxy's 502, that is unknown. */
+/** Whether a request surely changed nothing. With no answer, or a proxy's 502, that is unknown. */
 export function wasRefused(error: unknown): boolean {
   return statusOf(error) >= 400 && statusOf(error) < 500;
 }
 
-export function fieldProblems(error: unknown): Record<string, FieldProblem | undefined> {
+export function fieldProblems(error: unknown): Record<string, Schemas["FieldError"] | undefined> {
   return error instanceof ClientResponseError ? (error.response.data ?? {}) : {};
 }
 
@@ -50,7 +43,7 @@ export function fieldErrors(error: unknown): Record<string, string> {
 
 /** "after_node_hook" as "After node hook". */
 export function fieldWords(field: string): string {
-  return sentence(field.replaceAll("_", " ")).slice(0, -1);
+  return sentence(words(field)).slice(0, -1);
 }
 
 /** Says what went wrong, leaving out the errors of fields that show their own. */

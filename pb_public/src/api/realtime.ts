@@ -7,8 +7,8 @@ const LONGEST_PAUSE_MS = 10_000;
 const RETRY_MS = 3000;
 const EVERYTHING = "*";
 
-/** The queries that an event in each collection outdates. Add a line for a new collection. */
-const outdates: Record<string, string[]> = {
+/** The queries to refetch after an event in each collection. Add a line for a new collection. */
+const refetchOn: Record<string, string[]> = {
   networks: ["networks", "machines", "shares"],
   clusters: ["clusters", "machines", "intents", "shares"],
   machines: ["machines", "versions"],
@@ -26,11 +26,11 @@ const outdates: Record<string, string[]> = {
   teams: [EVERYTHING],
 };
 
-/** What the end of a run outdates: it writes times without events, and ends what was overdue. */
+/** The queries to refetch when a run ends: it writes times without events, and clears overdue findings. */
 const afterRun = ["runs", "networks", "clusters", "machines", "snapshots"];
 
-/** Drops what no page shows, and what the server now refuses, so that neither can be seen again. */
-function forget(): void {
+/** Drops cached data that no page shows or that the server now refuses, so it cannot be shown again. */
+function dropHiddenData(): void {
   queryClient.removeQueries({ type: "inactive" });
   for (const query of queryClient.getQueryCache().getAll()) {
     if ([403, 404].includes(statusOf(query.state.error))) query.setState({ data: undefined });
@@ -39,10 +39,10 @@ function forget(): void {
 
 /** No event announces the records that a change of access hides or reveals, so all are reread. */
 async function onAccessChange(): Promise<void> {
-  forget();
+  dropHiddenData();
   await refresh();
-  // By then, the pages that were refused have let go of their other queries.
-  setTimeout(forget, THROTTLE_MS);
+  // By then, the pages that were refused have unmounted their other queries.
+  setTimeout(dropHiddenData, THROTTLE_MS);
 }
 
 let runEnds: number[] = [];
@@ -75,7 +75,7 @@ function throttledRefresh(): (names: string[]) => void {
   };
 }
 
-const outdate = throttledRefresh();
+const refetchSoon = throttledRefresh();
 
 interface Changed {
   id: string;
@@ -91,16 +91,16 @@ function altersNames(collection: string, action: string, { id, name }: Changed):
 }
 
 function subscribe(onConnect: () => void) {
-  const collections = Object.entries(outdates).map(([name, names]) =>
+  const collections = Object.entries(refetchOn).map(([name, names]) =>
     pb.collection<Changed>(name).subscribe(
       "*",
       ({ action, record }) => {
         const runEnded = name === "runs" && record.state !== "running";
         if (runEnded) runEnds.push(performance.now());
-        outdate(runEnded ? afterRun : names);
+        refetchSoon(runEnded ? afterRun : names);
         // A paused or failed intent is among its cluster's findings, and on Home.
-        if (name === "intents" && record.state !== "running") outdate(["clusters", "machines"]);
-        if (altersNames(name, action, record)) outdate(["names"]);
+        if (name === "intents" && record.state !== "running") refetchSoon(["clusters", "machines"]);
+        if (altersNames(name, action, record)) refetchSoon(["names"]);
       },
       { fields: "id,state,name" },
     ),
@@ -108,8 +108,10 @@ function subscribe(onConnect: () => void) {
   return Promise.all([
     ...collections,
     pb.realtime.subscribe("access", onAccessChange),
-    // A runner has come, gone or met trouble, which changes what intents wait for.
-    pb.realtime.subscribe("runners", () => outdate(["runners", "intents", "clusters", "machines"])),
+    // A runner started, stopped or reported a problem, which changes what intents wait for.
+    pb.realtime.subscribe("runners", () =>
+      refetchSoon(["runners", "intents", "clusters", "machines"]),
+    ),
     pb.realtime.subscribe("PB_CONNECT", onConnect),
   ]);
 }
@@ -128,7 +130,7 @@ export function useRealtime(): boolean {
       setConnected(true);
       // Events are never replayed, and a missed one may have ended some access.
       if (reconnecting) void onAccessChange();
-      else outdate([EVERYTHING]);
+      else refetchSoon([EVERYTHING]);
       reconnecting = true;
     }
 
@@ -144,7 +146,7 @@ export function useRealtime(): boolean {
       }
     }
 
-    // The server closes idle connections as a matter of course: complain only if it lasts.
+    // The server closes idle connections routinely, so warn only if reconnecting takes long.
     pb.realtime.onDisconnect = (subscriptions) => {
       if (subscriptions.length > 0) timer = setTimeout(() => setConnected(false), RETRY_MS);
     };

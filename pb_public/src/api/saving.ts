@@ -8,7 +8,7 @@ import type { CollectionName, Collections, Timestamp } from "./types";
 /**
  * Returns the function with which a form saves all its values. Given the record that the form
  * opened with, it sends only what changed, and a Form shows any conflict that it throws. Given
- * none, it creates one, and only one however often a lost reply makes the person try.
+ * none, it creates one. A retry after a lost reply does not create a second.
  */
 export function useSave<Name extends CollectionName>(
   name: Name,
@@ -29,10 +29,10 @@ export function useSave<Name extends CollectionName>(
 }
 
 /**
- * For a record that is of no use without its reply, such as a token. The function gives the id to
- * create it under, having deleted what an earlier try made.
+ * For a record that is useless if its reply is lost, such as a token. The returned function deletes
+ * what an earlier try created, and gives the id for the next try.
  */
-export function useSoleId(name: CollectionName) {
+export function useRetryId(name: CollectionName) {
   const id = useRef<string>(undefined);
   return async () => {
     if (id.current) {
@@ -47,7 +47,7 @@ export function useSoleId(name: CollectionName) {
   };
 }
 
-/** Changes a list of ids by its differences, which go together with someone else's. */
+/** Changes a list of ids by adding and removing, so that someone else's change is kept. */
 export function listChanges(field: string, before: string[], after: string[]): Fields {
   return {
     [`${field}+`]: after.filter((id) => !before.includes(id)),

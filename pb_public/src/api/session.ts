@@ -3,30 +3,30 @@ import { ClientResponseError, type RecordAuthResponse, type SendOptions } from "
 import { createContext, use, useEffect, useState } from "react";
 import { collection, pb, queryClient, refresh, route } from "./client";
 import { InvalidFields, statusOf } from "./errors";
-import type { User } from "./types";
+import type { Reply, User } from "./types";
 
 const SIGN_OUT_TIMEOUT_MS = 5000;
 
-let note = "";
+let signOutReason = "";
 let replacingSession = false;
 
-function leave(why: string): void {
-  note = why;
+function clearSession(reason: string): void {
+  signOutReason = reason;
   pb.authStore.clear();
 }
 
-// A 401 anywhere signs out, unless it asks for a code, or answers a token that has been, or is being, replaced.
+// Any 401 signs out, except one that asks for a second factor or is for a token that is being replaced.
 pb.afterSend = (response: Response, data: { mfaId?: string }, options?: SendOptions) => {
   const current = options?.headers?.Authorization === pb.authStore.token;
   if (response.status === 401 && !data.mfaId && current && !replacingSession) {
-    leave("Your session has ended. Sign in again.");
+    clearSession("Your session has ended. Sign in again.");
   }
   return data;
 };
 
-/** What there is to say of how the last session ended; "" after a plain sign-out. */
+/** Why the last session ended; "" after a plain sign-out. */
 export function signOutNote(): string {
-  return note;
+  return signOutReason;
 }
 
 export const UserContext = createContext<User | null>(null);
@@ -96,7 +96,7 @@ export async function signInWithCode(mfaId: string, otpId: string, code: string)
   }
 }
 
-/** Does what ends this session, without taking the refusals meanwhile for a sign-out. */
+/** Runs work that ends this session. A 401 during it does not count as being signed out. */
 async function endingSession(work: () => Promise<void>): Promise<void> {
   replacingSession = true;
   try {
@@ -107,23 +107,23 @@ async function endingSession(work: () => Promise<void>): Promise<void> {
   }
 }
 
-/** A new password ends every session, so this one is begun again, unless that takes a code. */
+/** A new password ends every session, so this signs in again, unless that needs a second factor. */
 export function changePassword(
   user: User,
   change: { oldPassword: string; password: string; passwordConfirm: string },
 ): Promise<void> {
   return endingSession(async () => {
     await collection("users").update(user.id, change);
-    if (await signIn(user.email, change.password)) leave("Sign in with your new password.");
+    if (await signIn(user.email, change.password)) clearSession("Sign in with your new password.");
   });
 }
 
 /** A new email ends every session too. */
 export function changeOwnEmail(save: () => Promise<User>): Promise<void> {
-  return endingSession(async () => leave(`Sign in as ${(await save()).email}.`));
+  return endingSession(async () => clearSession(`Sign in as ${(await save()).email}.`));
 }
 
-/** Takes the trial code. The server ends every session, and answers with a new one. */
+/** Sends the mailed code. The server ends every session, and answers with a new one. */
 export function turnOnSecondFactor(otp_id: string, code: string): Promise<void> {
   return endingSession(async () => {
     const options = { method: "POST", body: { otp_id, code } };
@@ -140,7 +140,7 @@ export function signOut(): Promise<void> {
       () => true,
       (error) => statusOf(error) === 401,
     );
-    leave(
+    clearSession(
       ended
         ? ""
         : "This browser is signed out, but the server could not be told. There the session lasts until it expires or your password changes.",
@@ -152,7 +152,7 @@ export function signOut(): Promise<void> {
 export function useServerInfo() {
   return useQuery({
     queryKey: ["info"],
-    queryFn: ({ signal }) => route<{ needs_setup: boolean; notice: string }>("/info", { signal }),
+    queryFn: ({ signal }) => route<Reply<"getInfo">>("/info", { signal }),
   });
 }
 
@@ -161,6 +161,6 @@ export function useServerStatus() {
   return useQuery({
     // Under "clusters", because replacing or clearing talosconfigs can end a key error.
     queryKey: ["clusters", "server-status"],
-    queryFn: ({ signal }) => route<{ key_error: string }>("/status", { signal }),
+    queryFn: ({ signal }) => route<Reply<"getStatus">>("/status", { signal }),
   });
 }

@@ -1,8 +1,8 @@
 import { Lock, MapPinOff } from "lucide-react";
 import { Link, Redirect, Route, Switch } from "wouter";
 import { UserContext, useServerInfo, useStoredUser } from "@/api/session";
-import { SetupPage } from "@/features/auth/SetupPage";
-import { SignInPage } from "@/features/auth/SignInPage";
+import { SetupPage } from "@/features/people/auth/SetupPage";
+import { SignInPage } from "@/features/people/auth/SignInPage";
 import { Page } from "@/ui/Page";
 import { Empty, Loading } from "@/ui/States";
 import { NoticeBanner } from "./Banners";

@@ -11,20 +11,20 @@ import {
   Webhook,
 } from "lucide-react";
 import type { ComponentType } from "react";
-import { AccountPage } from "@/features/account/AccountPage";
 import { ActivityPage } from "@/features/activity/ActivityPage";
 import { ClusterPage } from "@/features/clusters/ClusterPage";
 import { ClustersPage } from "@/features/clusters/ClustersPage";
 import { HomePage } from "@/features/home/HomePage";
 import { IntentPage } from "@/features/intents/IntentPage";
 import { IntentsPage } from "@/features/intents/IntentsPage";
-import { MachinePage } from "@/features/machine/MachinePage";
+import { MachinePage } from "@/features/machines/detail/MachinePage";
 import { MachinesPage } from "@/features/machines/MachinesPage";
 import { NetworkPage } from "@/features/networks/NetworkPage";
 import { NetworksPage } from "@/features/networks/NetworksPage";
-import { TeamsPage } from "@/features/teams/TeamsPage";
-import { UserPage } from "@/features/users/UserPage";
-import { UsersPage } from "@/features/users/UsersPage";
+import { AccountPage } from "@/features/people/AccountPage";
+import { TeamsPage } from "@/features/people/TeamsPage";
+import { UserPage } from "@/features/people/UserPage";
+import { UsersPage } from "@/features/people/UsersPage";
 import { WebhooksPage } from "@/features/webhooks/WebhooksPage";
 
 interface AppRoute {

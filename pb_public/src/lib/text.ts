@@ -20,3 +20,13 @@ export const compareVersions = new Intl.Collator("en", { numeric: true }).compar
 export function sentence(text: string): string {
   return text.replace(/^./, (first) => first.toUpperCase()).replace(/[^.!?]$/, "$&.");
 }
+
+/** Joins the parts that are not empty with " · ". */
+export function dotted(...parts: (string | false | 0)[]): string {
+  return parts.filter(Boolean).join(" · ");
+}
+
+/** "after_node_hook" as "after node hook". */
+export function words(name: string): string {
+  return name.replaceAll("_", " ");
+}

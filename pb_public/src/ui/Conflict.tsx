@@ -22,7 +22,7 @@ function inWords(value: unknown): string {
 export function ConflictChoice({ conflict, form }: { conflict: Conflict; form: HTMLFormElement }) {
   const choose = (choice: Choice) => () => {
     conflict.choose(choice);
-    // Not requestSubmit: a field that is given up need not be valid, and the server checks the rest.
+    // Not requestSubmit: a discarded value need not be valid, and the server checks the rest.
     form.dispatchEvent(new SubmitEvent("submit", { bubbles: true, cancelable: true }));
   };
 

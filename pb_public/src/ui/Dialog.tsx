@@ -60,7 +60,7 @@ export function Dialog({ title, description, wide, children }: DialogProps) {
   const [opener] = useState(document.activeElement);
 
   const content = useRef<HTMLDivElement>(null);
-  // While it asks: where the focus was.
+  // Set while it asks whether to discard the input, with where the focus was.
   const [asking, setAsking] = useState<{ from: Element | null }>();
 
   function keepEditing() {
@@ -131,7 +131,7 @@ export function DialogActions(props: { closeLabel?: string; children?: ReactNode
   const close = useCloseDialog();
   return (
     <div className="dialog-actions">
-      {/* The second click on the last dialog's button must not close one that shows a secret once. */}
+      {/* A double click in the previous dialog must not close this one, which may show a secret only once. */}
       <Button onClick={({ detail }) => detail < 2 && close()}>
         {props.closeLabel ?? "Cancel"}
       </Button>

@@ -13,7 +13,7 @@ interface FileDropProps {
 export function FileDrop(props: FileDropProps) {
   const { label = "Choose a file, or drop it here", hint, busy, onFile } = props;
   return (
-    // The input covers the label unseen, so the browser handles drops as well as clicks.
+    // The input is invisible and covers the label, so the browser handles drops as well as clicks.
     <label className="file-drop">
       {busy ? <LoaderCircle className="spin" /> : <FileUp />}
       <strong>{label}</strong>
@@ -23,7 +23,7 @@ export function FileDrop(props: FileDropProps) {
         onChange={({ target }) => {
           const file = target.files?.[0];
           if (file) onFile(file);
-          // Lets the same file be chosen again once it is mended.
+          // Lets the same file be chosen again once it is fixed.
           target.value = "";
         }}
       />

@@ -76,7 +76,7 @@ export function Form({ onSubmit, children }: FormProps) {
   );
 }
 
-/** What none of the form's fields shows. */
+/** Shows the errors that belong to none of the form's fields. */
 function Problem({ error, form }: { error: Error; form: HTMLFormElement }) {
   const message = errorMessage(error, fieldsWithNotes(form));
   if (!message) return null;
@@ -146,7 +146,7 @@ export function TextField(props: FieldProps & ComponentProps<"input">) {
   return frame(<LineInput {...control} />);
 }
 
-/** A control of one line, unless it starts with several, which an input would join. */
+/** An input, or a textarea if the initial value has several lines, which an input would join. */
 export function LineInput(props: ComponentProps<"input">) {
   const [lines] = useState(
     () => String(props.value ?? props.defaultValue).split(/\r\n?|\n/).length,

@@ -5,7 +5,7 @@ import { plural } from "@/lib/text";
 import { Button } from "./Button";
 
 interface PagerProps {
-  /** A PocketBase list result serves as it is. */
+  /** A PocketBase list result can be passed as it is. */
   list: { page: number; perPage: number; totalItems: number };
   /** What is listed, in the singular. */
   noun: string;

@@ -37,7 +37,7 @@ export function Loading() {
   );
 }
 
-/** The server does not tell a record that is gone from one that is not shared. */
+/** The server answers the same for a deleted record and one that is not shared. */
 export function NoPermission() {
   return (
     <Empty icon={Lock} title="Not available to you">

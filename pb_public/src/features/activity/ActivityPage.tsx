@@ -1,19 +1,19 @@
 import "./activity.css";
 import { History, ListFilter, SearchX } from "lucide-react";
 import { Link } from "wouter";
-import type { HistoryEvent } from "@/api/events";
 import { usePage } from "@/api/records";
 import { useUser } from "@/api/session";
-import { Chips, FacetMenu } from "@/features/machines/MachineFilters";
+import type { HistoryEvent } from "@/api/types";
 import { useListParams } from "@/lib/useListParams";
 import { Age } from "@/ui/Age";
 import { Button } from "@/ui/Button";
+import { FacetMenu, FilterChips } from "@/ui/Filters";
 import { Page } from "@/ui/Page";
 import { Pager } from "@/ui/Pager";
 import { Empty, Loaded } from "@/ui/States";
 import { Badge } from "@/ui/Status";
 import { Change } from "./Change";
-import { activityFilter, narrowing, subjectFacet, useActivityFacets, useNames } from "./filters";
+import { activityFilter, subjectFacet, subjectParam, useActivityFacets, useNames } from "./filters";
 
 const PER_PAGE = 50;
 
@@ -36,13 +36,13 @@ export function ActivityPage() {
 
   return (
     <Page title="Activity" description="Who did or saw what, on everything that you can see.">
-      <search className="machine-filters">
+      <search className="filters">
         <div className="row">
           {facets.map((facet) => (
             <FacetMenu key={facet.name} facet={facet} params={params} />
           ))}
         </div>
-        <Chips facets={[...facets, subjectFacet(events.data?.items ?? [])]} params={params} />
+        <FilterChips facets={[...facets, subjectFacet(events.data?.items ?? [])]} params={params} />
       </search>
       <Loaded query={events}>
         {(list) =>
@@ -56,7 +56,7 @@ export function ActivityPage() {
                     key={event.id}
                     event={event}
                     names={names}
-                    onNarrow={() => params.set(...narrowing(event))}
+                    onNarrow={() => params.set(...subjectParam(event))}
                   />
                 ))}
               </ol>

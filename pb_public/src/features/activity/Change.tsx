@@ -1,6 +1,7 @@
+import { words } from "@/lib/text";
 import { NoValue } from "@/ui/Status";
 
-/** An event's side as named values. A side that is no object has one, without a name of its own. */
+/** An event's `before` or `after` as named values. A plain value gets the name "value". */
 function valuesOf(side: unknown): Record<string, unknown> {
   if (side === null || side === undefined) return {};
   return typeof side === "object" && !Array.isArray(side) ? { ...side } : { value: side };
@@ -44,7 +45,7 @@ export function Change(props: ChangeProps) {
         <tbody>
           {changed.map((field) => (
             <tr key={field}>
-              <th scope="row">{field.replaceAll("_", " ")}</th>
+              <th scope="row">{words(field)}</th>
               <td className="mono">{show(before[field])}</td>
               <td className="mono">{show(after[field])}</td>
             </tr>

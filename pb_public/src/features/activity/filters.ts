@@ -1,9 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { collection } from "@/api/client";
-import type { HistoryEvent } from "@/api/events";
 import { allOf, useAll, useNameList, where } from "@/api/records";
-import type { Facet } from "@/features/machines/filters";
+import type { HistoryEvent } from "@/api/types";
 import type { ListParams } from "@/lib/useListParams";
+import type { Facet } from "@/ui/Filters";
 
 /** The value of `person` for what scans and syncs noticed. */
 const NOBODY = "none";
@@ -42,12 +42,12 @@ export function activityFilter(params: ListParams): string {
   );
 }
 
-/** The users or teams that are gone. Their last event outlasts all others that name them. */
+/** The deleted users or teams, named by their deletion event, which is kept longer than their others. */
 function useRemoved(kind: "user" | "team") {
   const filter = where("action = {:action}", { action: `${kind}.deleted` });
   const options = { filter, fields: "subject_id,subject_name", sort: "subject_name" };
   const events = useQuery({
-    // Not under "events", each of which would have the history searched again.
+    // Not under "events": every new event would repeat this search of the history.
     queryKey: [`${kind}s`, "removed"],
     queryFn: ({ signal }) => collection("events").getFullList({ ...options, signal }),
   });
@@ -82,8 +82,8 @@ export function useNames(facets: Facet[]): Map<string, string> {
   return new Map(named.map(({ id, name }) => [id, name]));
 }
 
-/** The parameter that shows only an event's subject. A share goes by the name of what it shares. */
-export function narrowing(event: HistoryEvent): [name: string, value: string] {
+/** The parameter that shows only an event's subject. For a share, that is the network or cluster that it shares. */
+export function subjectParam(event: HistoryEvent): [name: string, value: string] {
   if (event.subject === "shares" && event.network) return ["network", event.network];
   if (event.subject === "shares" && event.cluster) return ["cluster", event.cluster];
   return ["subject", event.subject_id];

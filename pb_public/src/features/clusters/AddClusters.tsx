@@ -55,7 +55,7 @@ function ChooseContexts({ file, onBack }: { file: Talosconfig; onBack: () => voi
     setDrafts((all) => all.map((one) => (one.context === context ? { ...one, ...change } : one)));
   }
 
-  // Each context fails alone, and can be mended and sent again while the others sync.
+  // Each context fails alone, and can be corrected and sent again while the others sync.
   async function onboard(draft: Draft) {
     const creation = creations.get(draft.context.name) ?? new Creation("clusters");
     creations.set(draft.context.name, creation);

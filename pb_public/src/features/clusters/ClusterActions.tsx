@@ -12,22 +12,22 @@ import {
   Trash2,
 } from "lucide-react";
 import { canEdit, canRequest, isOwner } from "@/api/access";
+import { clusterExists } from "@/api/clusters";
 import { deleteRecord, saveRecord, useCount, where } from "@/api/records";
 import type { Cluster } from "@/api/types";
-import { ApplyConfig } from "@/features/requests/ApplyConfig";
-import { CreateCluster } from "@/features/requests/CreateCluster";
-import { DestroyCluster } from "@/features/requests/DestroyCluster";
+import { ApplyConfig } from "@/features/intents/kinds/ApplyConfig";
+import { CreateCluster } from "@/features/intents/kinds/CreateCluster";
+import { DestroyCluster } from "@/features/intents/kinds/DestroyCluster";
 import { RunButton, RunDialog } from "@/features/runs/RunDialog";
 import { SiteButton } from "@/features/runs/SiteCommand";
 import { ShareDialog, shareItem } from "@/features/sharing/ShareDialog";
 import { plural } from "@/lib/text";
-import { useLeave } from "@/lib/useLeave";
+import { useReturnToList } from "@/lib/useReturnToList";
 import { Confirm } from "@/ui/Confirm";
 import { useOpenDialog } from "@/ui/Dialog";
 import { Menu } from "@/ui/Menu";
 import { toast, toastError } from "@/ui/Toast";
 import { EditCluster } from "./EditCluster";
-import { clusterExists } from "./exists";
 import { ClusterFindings } from "./Findings";
 import { ReplaceTalosconfig } from "./ReplaceTalosconfig";
 import { Safeguards } from "./Safeguards";
@@ -152,7 +152,7 @@ function ClearTalosconfig({ cluster: { id, name } }: ClusterProps) {
 }
 
 function DeleteCluster({ cluster: { id, name, has_talosconfig } }: ClusterProps) {
-  const leave = useLeave("/clusters", id);
+  const leave = useReturnToList("/clusters", id);
   const count = useCount("machines", where("cluster = {:id}", { id })).data;
   const machines = count === undefined ? "its machines" : plural(count, "machine");
   return (

@@ -3,15 +3,15 @@ import { canEdit } from "@/api/access";
 import { useRecord } from "@/api/records";
 import type { Cluster } from "@/api/types";
 import { IntentList } from "@/features/intents/IntentList";
+import { Patches } from "@/features/intents/patches/Patches";
 import { MachinesOf } from "@/features/machines/MachinesOf";
-import { Patches } from "@/features/patches/Patches";
 import { PastRuns } from "@/features/runs/PastRuns";
-import { UpkeepActions } from "@/features/upgrades/UpkeepActions";
 import { Loaded } from "@/ui/States";
 import { type Tab, TabbedPage } from "@/ui/TabbedPage";
 import { ClusterActions } from "./ClusterActions";
 import { ClusterOverview } from "./ClusterOverview";
 import { Runners } from "./Runners";
+import { UpkeepActions } from "./UpkeepActions";
 
 function tabs(cluster: Cluster): Tab[] {
   const patches = { slug: "patches", label: "Patches", content: <Patches cluster={cluster} /> };

@@ -1,7 +1,7 @@
 import { Boxes, Plus } from "lucide-react";
 import { canCreate } from "@/api/access";
 import { useUser } from "@/api/session";
-import { CreateCluster } from "@/features/requests/CreateCluster";
+import { CreateCluster } from "@/features/intents/kinds/CreateCluster";
 import { useListParams } from "@/lib/useListParams";
 import { Button } from "@/ui/Button";
 import { useOpenDialog } from "@/ui/Dialog";

@@ -9,7 +9,7 @@ import { Callout, Status } from "@/ui/Status";
 import { ClusterFindings } from "./Findings";
 import type { TalosContext } from "./talosconfig";
 
-/** One context on its way to becoming a cluster. */
+/** The form's state for one context of a talosconfig. */
 export interface Draft {
   context: TalosContext;
   selected: boolean;

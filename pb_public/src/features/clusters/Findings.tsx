@@ -2,7 +2,7 @@ import "./clusters.css";
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { useRecord } from "@/api/records";
-import type { Cluster, Finding } from "@/api/types";
+import type { Cluster, Finding, Schemas } from "@/api/types";
 import { TextButton } from "@/ui/Button";
 import { Loaded } from "@/ui/States";
 import { Status, type StatusProps } from "@/ui/Status";
@@ -23,7 +23,7 @@ export function ClusterFindings({ clusterId }: { clusterId: string }) {
   );
 }
 
-/** Sets what stands between backticks as code. */
+/** Renders text between backticks as code. */
 function withCode(text: string): ReactNode[] {
   return text.split(/`([^`]+)`/).map((part, index) =>
     // biome-ignore lint/suspicious/noArrayIndexKey: the parts of a sentence never move
@@ -31,13 +31,8 @@ function withCode(text: string): ReactNode[] {
   );
 }
 
-/** A finding and where it was made. With `findings`, it is a heading for several of one cause. */
-export interface Concern extends Finding {
-  cluster: string;
-  network?: string;
-  count?: number;
-  findings?: Concern[];
-}
+/** A finding with its cluster or network. With `findings`, it groups several that have one cause. */
+export type Concern = Finding & { cluster: string } & Partial<Schemas["Concern"]>;
 
 interface FindingsProps<Item> {
   findings: Item[];
@@ -64,7 +59,7 @@ export function concernsOf({ id, findings }: Cluster): Concern[] {
   return (findings ?? []).map((finding) => ({ ...finding, cluster: id }));
 }
 
-/** Keys that outlast a refetch, so that an unfolded cause stays unfolded when its count changes. */
+/** React keys that survive a refetch, so that an open group stays open when its count changes. */
 function keyed<Item extends Concern>(findings: Item[]): [string, Item][] {
   const seen = new Map<string, number>();
   return findings.map((finding) => {
@@ -76,7 +71,8 @@ function keyed<Item extends Concern>(findings: Item[]): [string, Item][] {
 
 function Body({ finding, source }: { finding: Concern; source?: ReactNode }) {
   const [unfolded, setUnfolded] = useState(false);
-  const { count = 1, findings = [] } = finding;
+  const { count = 1 } = finding;
+  const findings = finding.findings ?? [];
   return (
     <>
       <div>

@@ -1,7 +1,8 @@
 import { CircleHelp } from "lucide-react";
 import { Link } from "wouter";
+import { roles } from "@/api/machines";
 import type { Cluster, Machine, Member, Presence } from "@/api/types";
-import { roles, statuses } from "@/features/machines/display";
+import { statuses } from "@/features/machines/display";
 import { outcomes } from "@/features/runs/outcomes";
 import { PanelNote } from "@/ui/Panel";
 import { NoValue, Status, type StatusProps } from "@/ui/Status";
@@ -55,7 +56,7 @@ const columns: Column<Row>[] = [
   { header: "Last scan", cell: (row) => <Status {...lastScan(row)} /> },
 ];
 
-/** Each node against every source that should know of it. */
+/** A row for each node, showing whether discovery, Kubernetes, etcd and the last scan list it. */
 export function Members({ cluster: { id, members } }: { cluster: Cluster }) {
   const { data = [] } = useMachinesIn(id);
   if (!members?.length) return <PanelNote>Members are listed once a sync succeeds.</PanelNote>;

@@ -39,11 +39,11 @@ interface ChooseContextProps {
 function ChooseContext({ cluster, file, onBack }: ChooseContextProps) {
   const close = useCloseDialog();
   const [context, setContext] = useState(proposedContext(file, cluster) ?? file.contexts[0]);
-  const isForeign = ({ ca_fingerprint }: TalosContext) =>
+  const hasOtherCA = ({ ca_fingerprint }: TalosContext) =>
     cluster.ca_fingerprint !== "" &&
     ca_fingerprint !== "" &&
     ca_fingerprint !== cluster.ca_fingerprint;
-  const swaps = context !== undefined && isForeign(context);
+  const swaps = context !== undefined && hasOtherCA(context);
   const allowed = !swaps || isOwner(cluster.access);
   const stored = joinList(cluster.endpoints);
   const offered = joinList(context?.endpoints ?? null);
@@ -62,7 +62,7 @@ function ChooseContext({ cluster, file, onBack }: ChooseContextProps) {
       toast(
         `Saved the talosconfig of ${cluster.name}. Endpoints: ${joinList(saved.endpoints) || "none"}.`,
       );
-      // What the last sync found is of another CA.
+      // The last sync's findings belong to the old CA, so sync again.
       if (swaps && !saved.site) startRun("sync", cluster.id).catch(toastError);
     }
     close();
@@ -91,7 +91,7 @@ function ChooseContext({ cluster, file, onBack }: ChooseContextProps) {
         {file.contexts.map((option) => (
           <option key={option.name} value={option.name}>
             {option.name}
-            {isForeign(option) && " (another CA)"}
+            {hasOtherCA(option) && " (another CA)"}
           </option>
         ))}
       </SelectField>

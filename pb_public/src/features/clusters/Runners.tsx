@@ -1,21 +1,23 @@
 import { useQuery } from "@tanstack/react-query";
 import { route } from "@/api/client";
-import type { Timestamp } from "@/api/types";
-import { dotted } from "@/features/machine/parts";
+import type { Reply } from "@/api/types";
+import { dotted } from "@/lib/text";
 import { Age } from "@/ui/Age";
 import { Panel } from "@/ui/Panel";
 import { Status, type StatusProps } from "@/ui/Status";
 import { Cell, type Column, Table } from "@/ui/Table";
 
-/** An event tells when a runner comes or goes, but not each time that it is seen. */
+/** Events announce that a runner starts or stops, but not each heartbeat, so "Last seen" is polled. */
 const LAST_SEEN_MS = 20_000;
 
-const states = {
+type Runner = Reply<"listRunners">["items"][number];
+
+const states: Record<Runner["state"], StatusProps> = {
   serving: { label: "Serving", tone: "good" },
   troubled: { label: "Cannot work", tone: "bad" },
   stopped: { label: "Stopped", tone: "neutral" },
   silent: { label: "Not heard from", tone: "warning" },
-} satisfies Record<string, StatusProps>;
+};
 
 const modes: Record<string, string> = {
   run: "One intent",
@@ -23,15 +25,6 @@ const modes: Record<string, string> = {
   worker: "Temporal worker",
   "": "Reports no troubles: an older release or a script",
 };
-
-interface Runner {
-  name: string;
-  account: string;
-  mode: string;
-  state: keyof typeof states;
-  message: string;
-  last_seen: Timestamp;
-}
 
 const columns: Column<Runner>[] = [
   {
@@ -57,7 +50,8 @@ const columns: Column<Runner>[] = [
 export function Runners({ cluster }: { cluster: string }) {
   const runners = useQuery({
     queryKey: ["runners", cluster],
-    queryFn: ({ signal }) => route<{ items: Runner[] }>(`/clusters/${cluster}/runners`, { signal }),
+    queryFn: ({ signal }) =>
+      route<Reply<"listRunners">>(`/clusters/${cluster}/runners`, { signal }),
     refetchInterval: ({ state }) => (state.data?.items.length ? LAST_SEEN_MS : false),
   }).data?.items;
   if (!runners?.length) return null;

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { listChanges, useSave } from "@/api/saving";
 import type { Cluster } from "@/api/types";
-import { PeoplePicker } from "@/features/teams/TeamForm";
+import { PeoplePicker } from "@/features/people/TeamForm";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
 import { FieldError, Form, type FormValues, Submit } from "@/ui/Form";
 import { Option } from "@/ui/Options";

@@ -15,7 +15,7 @@ export function VersionCounts({ counts }: { counts: Record<string, number> }) {
   ));
 }
 
-/** Every version of Talos in a cluster. Until it is synced, only that of first contact is known. */
+/** Every version of Talos in a cluster. Until it is synced, only the version read when it was added is known. */
 export function TalosVersions({ cluster: { members, talos_version } }: { cluster: Cluster }) {
   if (!members?.length) return talos_version || <NoValue />;
   const counts = new Map<string, number>();

@@ -1,12 +1,14 @@
 import { useState } from "react";
 import { Link } from "wouter";
+import type { Overview } from "@/api/types";
 import { Findings } from "@/features/clusters/Findings";
 import { TextButton } from "@/ui/Button";
 import { Panel, PanelNote } from "@/ui/Panel";
 import { Status } from "@/ui/Status";
-import type { Cause, Overview } from "./overview";
 
-const AT_FIRST = 5;
+const SHOWN_AT_FIRST = 5;
+
+type Cause = Overview["causes"][number];
 
 function Source({ cause: { cluster, cluster_name, network, network_name } }: { cause: Cause }) {
   if (cluster_name) return <Link href={`/clusters/${cluster}`}>{cluster_name}</Link>;
@@ -16,9 +18,9 @@ function Source({ cause: { cluster, cluster_name, network, network_name } }: { c
 /** What is wrong anywhere in the fleet, worst first. */
 export function Attention({ overview: { causes, causes_total } }: { overview: Overview }) {
   const [expanded, setExpanded] = useState(false);
-  const toggle = causes.length > AT_FIRST && (
+  const toggle = causes.length > SHOWN_AT_FIRST && (
     <TextButton aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
-      {expanded ? "Show fewer" : `Show ${causes.length - AT_FIRST} more`}
+      {expanded ? "Show fewer" : `Show ${causes.length - SHOWN_AT_FIRST} more`}
     </TextButton>
   );
   return (
@@ -29,7 +31,7 @@ export function Attention({ overview: { causes, causes_total } }: { overview: Ov
         </PanelNote>
       )}
       <Findings
-        findings={expanded ? causes : causes.slice(0, AT_FIRST)}
+        findings={expanded ? causes : causes.slice(0, SHOWN_AT_FIRST)}
         source={(cause) => <Source cause={cause} />}
       />
       {expanded && causes_total > causes.length && (

@@ -1,6 +1,6 @@
 import { Link } from "wouter";
+import { BLANK_MACHINES, hardware, machineName } from "@/api/machines";
 import { usePage } from "@/api/records";
-import { BLANK, hardware, machineName } from "@/features/machines/display";
 import { plural } from "@/lib/text";
 import { Panel, PanelNote } from "@/ui/Panel";
 import { Loaded } from "@/ui/States";
@@ -11,7 +11,7 @@ const SHOWN = 6;
 /** Machines in maintenance mode that no cluster has claimed, the largest first. */
 export function BlankMachines() {
   const blank = usePage("machines", 1, SHOWN, {
-    filter: BLANK,
+    filter: BLANK_MACHINES,
     sort: "-cpu_threads,-memory_size,address",
   });
   const total = blank.data?.totalItems ?? 0;

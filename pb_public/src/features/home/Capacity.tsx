@@ -1,8 +1,8 @@
+import type { Overview } from "@/api/types";
 import { formatDisk, formatMemory } from "@/lib/size";
 import { plural } from "@/lib/text";
 import { Legend, Meter, type MeterPart } from "@/ui/Meter";
 import { Panel } from "@/ui/Panel";
-import type { Overview } from "./overview";
 
 const resources = [
   {

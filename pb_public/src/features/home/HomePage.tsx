@@ -1,5 +1,8 @@
 import "./home.css";
+import { useQuery } from "@tanstack/react-query";
 import { Link } from "wouter";
+import { route } from "@/api/client";
+import type { Overview } from "@/api/types";
 import { plural } from "@/lib/text";
 import { Page } from "@/ui/Page";
 import { Tiles } from "@/ui/Panel";
@@ -9,8 +12,17 @@ import { Attention } from "./Attention";
 import { BlankMachines } from "./BlankMachines";
 import { Capacity } from "./Capacity";
 import { FirstSteps } from "./FirstSteps";
-import { type Overview, useOverview } from "./overview";
 import { Versions } from "./Versions";
+
+function useOverview() {
+  return useQuery({
+    // Under "machines", which events of networks and clusters refetch too.
+    queryKey: ["machines", "overview"],
+    queryFn: ({ signal }) => route<Overview>("/overview", { signal }),
+    // No event announces that a scan or sync has become overdue.
+    refetchInterval: 60_000,
+  });
+}
 
 export function HomePage() {
   return (

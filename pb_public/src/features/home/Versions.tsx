@@ -1,9 +1,9 @@
 import { Link } from "wouter";
+import type { Overview } from "@/api/types";
 import { clusterStatuses } from "@/features/clusters/columns";
 import { VersionCounts } from "@/features/clusters/VersionCounts";
 import { Panel, PanelNote } from "@/ui/Panel";
 import { NoValue, Status } from "@/ui/Status";
-import type { Overview } from "./overview";
 
 /** Which Talos and Kubernetes versions each cluster runs. */
 export function Versions({ clusters }: { clusters: Overview["versions"] }) {

@@ -1,33 +1,59 @@
-import type { Blocker, Choice, Intent, IntentParams } from "@/api/intents";
+import type {
+  Blocker,
+  Choice,
+  Intent,
+  IntentKind,
+  IntentParams,
+  ParamsOf,
+  Schemas,
+} from "@/api/types";
 import { splitList } from "@/lib/text";
 import { Button } from "@/ui/Button";
 import { useOpenDialog } from "@/ui/Dialog";
 import { Panel } from "@/ui/Panel";
 import { Callout } from "@/ui/Status";
-import { AcceptRisk, mayRefile, Refile } from "./Refile";
+import { AcceptRisk, mayRequestAgain, RequestAgain } from "./RequestAgain";
 
 const booleans: Record<string, boolean> = { true: true, false: false };
 
-/** In a new cluster, each member has these of its own. */
-const MEMBER_PARAMS = ["install_disk", "hostname", "schematic"];
+/** The names of the params, of any kind, whose values have this type. */
+type ParamOfType<Value> = {
+  [Kind in IntentKind]: keyof {
+    [Name in keyof ParamsOf<Kind> as NonNullable<ParamsOf<Kind>[Name]> extends Value
+      ? string extends Name
+        ? never
+        : Name
+      : never]: true;
+  };
+}[IntentKind];
 
-const ACKNOWLEDGE: Choice = { value: "true", label: "I have checked it" };
+// These do not compile unless they name exactly the params in docs/openapi.yaml.
+const LIST_PARAMS: Record<ParamOfType<string[]>, true> = { no_drain: true, via: true };
+const BY_MACHINE_PARAMS: Record<ParamOfType<Record<string, string>>, true> = { schematics: true };
+const MEMBER_PARAMS: Record<keyof Schemas["NewMember"], true> = {
+  machine: true,
+  role: true,
+  install_disk: true,
+  hostname: true,
+  schematic: true,
+  like: true,
+};
 
-/** An answer adds to these. */
-const LIST_PARAMS = ["no_drain", "via"];
+/** The runner asks this question without offering choices. */
+const ACKNOWLEDGE: ParamOfType<boolean> = "acknowledge_unknown";
 
-/** Returns the function that sets an answer in the params, if it is clear where that belongs. */
-function answering(params: IntentParams | null, { param, machine }: Blocker) {
+/** Returns the function that writes an answer into the params, or undefined if its place is unclear. */
+function answerSetter(params: IntentParams | null, { param, machine }: Blocker) {
   if (!param) return undefined;
-  if (LIST_PARAMS.includes(param)) {
+  if (param in LIST_PARAMS) {
     const earlier = [params?.[param] ?? []].flat();
     return (text: string) => ({ ...params, [param]: [...earlier, ...splitList(text)] });
   }
-  if (param === "schematics") {
+  if (param in BY_MACHINE_PARAMS) {
     if (!machine) return undefined;
     return (text: string) => ({
       ...params,
-      schematics: { ...Object(params?.schematics), [machine]: text },
+      [param]: { ...Object(params?.[param]), [machine]: text },
     });
   }
   const set = (target: IntentParams | null, text: string) => ({
@@ -35,7 +61,7 @@ function answering(params: IntentParams | null, { param, machine }: Blocker) {
     [param]: booleans[text] ?? text,
   });
   const members = params?.machines;
-  if (!Array.isArray(members) || !MEMBER_PARAMS.includes(param))
+  if (!Array.isArray(members) || !(param in MEMBER_PARAMS))
     return (text: string) => set(params, text);
 
   const asked =
@@ -57,7 +83,7 @@ export function Blockers({ intent }: { intent: Intent }) {
         <Callout key={blocker.message} tone="bad">
           {blocker.message}
           <Answers intent={intent} blocker={blocker} />
-          {/* A danger that several nodes share is accepted once. */}
+          {/* A risk that several nodes share gets one button. */}
           {blocker === blockers.findLast(({ code }) => code === blocker.code) && (
             <AcceptRisk intent={intent} risk={blocker} all={blockers} />
           )}
@@ -69,10 +95,13 @@ export function Blockers({ intent }: { intent: Intent }) {
 
 function Answers({ intent, blocker }: { intent: Intent; blocker: Blocker }) {
   const open = useOpenDialog();
-  const choices = blocker.choices ?? (blocker.param === "acknowledge_unknown" ? [ACKNOWLEDGE] : []);
-  const answered = answering(intent.params, blocker);
-  if (!answered || !mayRefile(intent)) return null;
-  const ask = (choice?: Choice) => open(<Refile {...{ intent, blocker, answered, choice }} />);
+  const implied =
+    blocker.param === ACKNOWLEDGE ? [{ value: "true", label: "I have checked it" }] : [];
+  const choices = blocker.choices ?? implied;
+  const answered = answerSetter(intent.params, blocker);
+  if (!answered || !mayRequestAgain(intent)) return null;
+  const ask = (choice?: Choice) =>
+    open(<RequestAgain {...{ intent, blocker, answered, choice }} />);
   return (
     <div className="intent-choices">
       {choices.map((choice) => (

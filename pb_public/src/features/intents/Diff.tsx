@@ -1,5 +1,5 @@
 import { ChevronRight } from "lucide-react";
-import type { PlanDiff } from "@/api/intents";
+import type { PlanDiff } from "@/api/types";
 import { Badge, type Tone } from "@/ui/Status";
 
 const reboots: Record<Exclude<PlanDiff["reboot"], "">, { label: string; tone: Tone }> = {

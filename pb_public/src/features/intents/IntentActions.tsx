@@ -1,12 +1,13 @@
 import { useMutation } from "@tanstack/react-query";
 import { Ban, Check, Pause, Play, RotateCw } from "lucide-react";
-import { decide, type Intent } from "@/api/intents";
+import { decide } from "@/api/intents";
+import type { Intent } from "@/api/types";
 import { Button } from "@/ui/Button";
 import { Confirm } from "@/ui/Confirm";
 import { useOpenDialog } from "@/ui/Dialog";
 import { toast, toastError } from "@/ui/Toast";
-import { intentTitle, isUpgrade, kinds } from "./kinds";
-import { useCancelledAlong } from "./Sequence";
+import { useAlsoCancelled } from "./Dependencies";
+import { intentTitle, kindOf } from "./kinds";
 import { isAbandoned, isBlocked } from "./states";
 
 interface IntentProps {
@@ -64,7 +65,7 @@ export function IntentActions({ intent }: IntentProps) {
 /** Approves the plan on screen. The server refuses if there is another by now. */
 function Approve({ intent, hash }: IntentProps & { hash: string }) {
   const open = useOpenDialog();
-  const { destroys } = kinds[intent.kind];
+  const { destroys } = kindOf(intent.kind);
   const send = () => decide(intent.id, "approve", { hash });
   const approve = useMutation({
     mutationFn: send,
@@ -97,7 +98,8 @@ function Approve({ intent, hash }: IntentProps & { hash: string }) {
 function CancelIntent({ intent }: IntentProps) {
   const abandoned = isAbandoned(intent);
   const running = intent.state === "running" && !abandoned;
-  const along = useCancelledAlong(intent);
+  const { ifCancelled } = kindOf(intent.kind);
+  const alsoCancelled = useAlsoCancelled(intent);
   const consequences = intent.started
     ? [
         ...(running ? ["The runner stops as soon as that leaves no node half done."] : []),
@@ -105,9 +107,7 @@ function CancelIntent({ intent }: IntentProps) {
           ? ["No runner holds it, so it ends at once. A node may be left cordoned or half done."]
           : []),
         "What it has already done to nodes is not undone.",
-        ...(isUpgrade(intent)
-          ? ["Nodes may be left on different versions, until another upgrade evens them out."]
-          : []),
+        ...(ifCancelled ? [ifCancelled] : []),
       ]
     : ["No node has been changed, and its machines go back to the status that they had."];
   return (
@@ -115,7 +115,7 @@ function CancelIntent({ intent }: IntentProps) {
       title={`Cancel “${intentTitle(intent)}”?`}
       consequences={[
         ...consequences,
-        ...(along ? [along] : []),
+        ...(alsoCancelled ? [alsoCancelled] : []),
         "A cancelled intent cannot be retried.",
       ]}
       closeLabel="Keep it"

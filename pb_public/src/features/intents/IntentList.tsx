@@ -1,23 +1,22 @@
 import { ClipboardList, SearchX } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { type Intent, OPEN_INTENTS } from "@/api/intents";
+import { OPEN_INTENTS } from "@/api/intents";
 import { userName } from "@/api/people";
 import { allOf, useNameList, where } from "@/api/records";
-import type { User } from "@/api/types";
-import type { Facet } from "@/features/machines/filters";
-import { Chips, FacetMenu } from "@/features/machines/MachineFilters";
+import type { Intent, User } from "@/api/types";
 import { type ListParams, useListParams } from "@/lib/useListParams";
 import { Age } from "@/ui/Age";
+import { choicesOf, type Facet, FacetMenu, FilterChips } from "@/ui/Filters";
 import { RecordTable, useListPage } from "@/ui/RecordTable";
 import { Empty } from "@/ui/States";
 import { NoValue, Status } from "@/ui/Status";
 import { Cell, type Column } from "@/ui/Table";
-import { intentTitle, kinds } from "./kinds";
+import { intentTitle, kindOf, kinds } from "./kinds";
 import { detailOf, states, statusOfIntent } from "./states";
 
-/** What names an intent and gives its state. */
-const named = [
+/** The fields that an intent's title and state need. */
+const titleFields = [
   "id",
   "kind",
   "state",
@@ -29,12 +28,12 @@ const named = [
   "expand.machine.address",
 ];
 
-/** Reads what a list shows. Diffs can be large, so of the plan only the blockers come along. */
-export const listed = {
+/** The query options for a list. Diffs can be large, so of the plan only the blockers are read. */
+export const listOptions = {
   expand: "cluster,machine,requested_by,approved_by,after.cluster,after.machine",
   fields: [
-    ...named,
-    ...named.map((field) => `expand.after.${field}`),
+    ...titleFields,
+    ...titleFields.map((field) => `expand.after.${field}`),
     "created,waiting,waiting_reason,steps,plan.blockers,expand.requested_by,expand.approved_by",
   ].join(","),
 };
@@ -45,7 +44,7 @@ const columns: Column<Intent>[] = [
   {
     header: "Intent",
     cell: (intent) => {
-      const Icon = kinds[intent.kind].icon;
+      const Icon = kindOf(intent.kind).icon;
       return (
         <Link className="intent-link" href={`/intents/${intent.id}`}>
           <Icon />
@@ -67,10 +66,6 @@ const columns: Column<Intent>[] = [
   { header: "Approved by", cell: ({ expand }) => person(expand?.approved_by) },
   { header: "Requested", sort: "created", cell: ({ created }) => <Age time={created} /> },
 ];
-
-function choicesOf(table: Record<string, { label: string }>) {
-  return Object.entries(table).map(([id, { label }]) => ({ id, name: label }));
-}
 
 function filterOf(facets: Facet[], params: ListParams): string {
   return allOf(
@@ -97,7 +92,12 @@ export function IntentList({ cluster }: { cluster?: string }) {
   ];
   const chosen = filterOf(facets, params);
   const filter = allOf(chosen, cluster ? where("cluster = {:cluster}", { cluster }) : "");
-  const list = useListPage("intents", params, { ...listed, filter, sort: "-created", perPage: 25 });
+  const list = useListPage("intents", params, {
+    ...listOptions,
+    filter,
+    sort: "-created",
+    perPage: 25,
+  });
 
   const empty = chosen ? (
     <Empty icon={SearchX} title="No intent matches">
@@ -113,13 +113,13 @@ export function IntentList({ cluster }: { cluster?: string }) {
   return (
     <>
       {(chosen || !list.empty) && (
-        <search className="machine-filters">
+        <search className="filters">
           <div className="row">
             {facets.map((facet) => (
               <FacetMenu key={facet.name} facet={facet} params={params} />
             ))}
           </div>
-          <Chips facets={facets} params={params} />
+          <FilterChips facets={facets} params={params} />
         </search>
       )}
       <RecordTable list={list} label="Intents" noun="intent" columns={columns} empty={empty} />

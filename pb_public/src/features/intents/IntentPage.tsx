@@ -1,10 +1,9 @@
 import { Link, useParams } from "wouter";
-import { type Intent, isOpen } from "@/api/intents";
+import { isOpen } from "@/api/intents";
+import { machineName } from "@/api/machines";
 import { userName } from "@/api/people";
 import { useRecord } from "@/api/records";
-import type { Timestamp, User } from "@/api/types";
-import { machineName } from "@/features/machines/display";
-import { Rollout } from "@/features/upgrades/Rollout";
+import type { Intent, Timestamp, User } from "@/api/types";
 import { Age } from "@/ui/Age";
 import { Page } from "@/ui/Page";
 import { PanelNote, Tiles } from "@/ui/Panel";
@@ -13,12 +12,13 @@ import { NoValue, Status } from "@/ui/Status";
 import { Breadcrumb } from "@/ui/TabbedPage";
 import { Cell } from "@/ui/Table";
 import { Blockers } from "./Blockers";
+import { FollowedBy, WaitsFor } from "./Dependencies";
 import { IntentActions } from "./IntentActions";
-import { intentTitle, kinds } from "./kinds";
+import { intentTitle, kindOf } from "./kinds";
 import { NextStep } from "./NextStep";
 import { Params } from "./Params";
 import { AcceptedRisks, PlanDetails, Warnings } from "./Plan";
-import { FollowedBy, WaitsFor } from "./Sequence";
+import { Rollout } from "./rollout/Rollout";
 import { Steps } from "./Steps";
 import { statusOfIntent } from "./states";
 
@@ -45,7 +45,7 @@ export function IntentPage() {
             <AcceptedRisks intent={intent} />
             {/* Before the start, the warnings matter most; after it, the progress. */}
             {!intent.started && <Warnings intent={intent} />}
-            {kinds[intent.kind].rolls ? <Rollout intent={intent} /> : <Steps intent={intent} />}
+            {kindOf(intent.kind).rolls ? <Rollout intent={intent} /> : <Steps intent={intent} />}
             {intent.started && <Warnings intent={intent} />}
             {intent.plan && <PlanDetails plan={intent.plan} />}
             {intent.plan && cannotSeeDiffs(intent) && (
@@ -66,7 +66,7 @@ function cannotSeeDiffs({ expand }: Intent): boolean {
   return expand?.cluster?.access === "viewer" && !expand.cluster.can_operate;
 }
 
-function Deed({ user, time }: { user?: User; time: Timestamp }) {
+function WhoAndWhen({ user, time }: { user?: User; time: Timestamp }) {
   if (!user && !time) return <NoValue />;
   return (
     <Cell detail={time && <Age time={time} />}>{user ? userName(user) : "A former user"}</Cell>
@@ -95,8 +95,8 @@ function Summary({ intent }: { intent: Intent }) {
         ...(machine && {
           Machine: <Link href={`/machines/${machine.id}`}>{machineName(machine)}</Link>,
         }),
-        "Requested by": <Deed user={requested_by} time={intent.created} />,
-        "Approved by": <Deed user={approved_by} time={intent.approved_at} />,
+        "Requested by": <WhoAndWhen user={requested_by} time={intent.created} />,
+        "Approved by": <WhoAndWhen user={approved_by} time={intent.approved_at} />,
         Runner: (
           <Cell
             detail={

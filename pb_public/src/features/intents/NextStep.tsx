@@ -1,9 +1,8 @@
 import { Link } from "wouter";
-import type { Intent, WaitingReason } from "@/api/intents";
-import { Reminder } from "@/features/upgrades/Reminder";
+import type { Intent, WaitingReason } from "@/api/types";
 import { Copyable } from "@/ui/Copyable";
 import { Callout } from "@/ui/Status";
-import { isUpgrade } from "./kinds";
+import { kindOf } from "./kinds";
 import { isAbandoned, needsRunner } from "./states";
 
 interface ReasonProps {
@@ -33,13 +32,13 @@ export function NextStep({ intent }: { intent: Intent }) {
       {state === "done" && intent.plan && !intent.plan.steps?.length && (
         <Callout tone="good">There was nothing to change, so it needed no approval.</Callout>
       )}
-      {state === "done" && isUpgrade(intent) && <Reminder intent={intent} />}
+      {state === "done" && kindOf(intent.kind).whenDone?.(intent)}
     </>
   );
 }
 
-/** The server's words, and the way to the intent that they speak of. */
-function Words({ reason: { message, intent } }: { reason: WaitingReason }) {
+/** The server's message, with a link to the intent that it mentions. */
+function ReasonText({ reason: { message, intent } }: { reason: WaitingReason }) {
   return (
     <>
       {message} {intent && <Link href={`/intents/${intent}`}>Open that intent</Link>}
@@ -52,7 +51,7 @@ function Waiting({ intent, reason }: ReasonProps) {
     return (
       <section className="intent-command stack" aria-label="Waiting for a runner">
         <Callout tone={reason.code === "no_runner" ? "info" : "bad"}>
-          <Words reason={reason} />
+          <ReasonText reason={reason} />
         </Callout>
         <div>
           Run this on a host that reaches the cluster's nodes:
@@ -91,7 +90,8 @@ function Waiting({ intent, reason }: ReasonProps) {
         <>
           <Callout tone="info">
             {reason.code === "approval" && <strong>No node has been changed. </strong>}
-            <Words reason={reason} /> {reason.code === "approval" && <Approver intent={intent} />}
+            <ReasonText reason={reason} />{" "}
+            {reason.code === "approval" && <Approver intent={intent} />}
           </Callout>
           {terminal}
         </>
@@ -99,7 +99,7 @@ function Waiting({ intent, reason }: ReasonProps) {
     default:
       return (
         <Callout tone="warning">
-          <Words reason={reason} />
+          <ReasonText reason={reason} />
         </Callout>
       );
   }
@@ -111,7 +111,7 @@ const barred = {
     "It needs a second person: you wrote a patch that it applies, so someone else must approve it.",
 };
 
-/** What an approval has to do with the reader. */
+/** Says whether the user may approve, and if not, why. */
 function Approver({ intent: { may, barred_as, second_approval, expand } }: { intent: Intent }) {
   const lifted = second_approval && expand?.cluster?.require_second_approval === false;
   return (

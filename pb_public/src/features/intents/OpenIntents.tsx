@@ -1,8 +1,9 @@
 import { Link } from "wouter";
-import { type Intent, OPEN_INTENTS } from "@/api/intents";
+import { OPEN_INTENTS } from "@/api/intents";
 import { allOf, useAll, where } from "@/api/records";
+import type { Intent } from "@/api/types";
 import { Status } from "@/ui/Status";
-import { listed } from "./IntentList";
+import { listOptions } from "./IntentList";
 import { intentTitle } from "./kinds";
 import { detailOf, statusOfIntent } from "./states";
 
@@ -14,7 +15,7 @@ const expressions = {
 /** The open intents of a cluster or a machine. Renders nothing if there are none. */
 export function OpenIntents({ of, id }: { of: keyof typeof expressions; id: string }) {
   const filter = allOf(OPEN_INTENTS, where(expressions[of], { id }));
-  const intents = useAll("intents", { ...listed, filter, sort: "created" }).data;
+  const intents = useAll("intents", { ...listOptions, filter, sort: "created" }).data;
   if (!intents?.length) return null;
   return <IntentLinks label="Open intents" intents={intents} />;
 }

@@ -1,11 +1,10 @@
-import type { Intent } from "@/api/intents";
+import { machineName } from "@/api/machines";
 import { useAll, where } from "@/api/records";
-import { machineName } from "@/features/machines/display";
+import type { Intent } from "@/api/types";
+import { words } from "@/lib/text";
 import { Panel } from "@/ui/Panel";
 
 type Names = Map<string, string>;
-
-const words = (name: string) => name.replaceAll("_", " ");
 
 function text(value: unknown, names: Names): string {
   if (Array.isArray(value)) return value.map((item) => text(item, names)).join("\n");

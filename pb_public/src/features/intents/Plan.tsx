@@ -1,14 +1,17 @@
 import { Link } from "wouter";
-import type { Intent, Notice, Plan, PlanNode } from "@/api/intents";
-import { roles } from "@/features/machines/display";
+import { roles } from "@/api/machines";
+import type { Intent, Notice, Plan, PlanNode, Schemas } from "@/api/types";
 import { Panel } from "@/ui/Panel";
 import { Callout, NoValue } from "@/ui/Status";
 import { Cell, type Column, Table } from "@/ui/Table";
 import { Diff } from "./Diff";
-import { AcceptRisk } from "./Refile";
+import { AcceptRisk } from "./RequestAgain";
 
 /** With more diffs than this, only the first starts unfolded. */
 const UNFOLDED = 3;
+
+/** The warning that a finished upgrade's own reminder replaces. */
+const REMINDER: Schemas["NoticeCode"] = "other_tools";
 
 const code = (text: string) => (text ? <span className="mono">{text}</span> : <NoValue />);
 
@@ -31,7 +34,8 @@ const columns: Column<PlanNode>[] = [
 ];
 
 function noticesOf({ plan }: Intent): Notice[] {
-  const notices = plan?.notices ?? plan?.warnings?.map((message) => ({ message })) ?? [];
+  // An older runner gives warnings without codes.
+  const notices = plan?.notices ?? plan?.warnings?.map((message) => ({ code: "", message })) ?? [];
   return [...new Map(notices.map((notice) => [notice.message, notice])).values()];
 }
 
@@ -51,12 +55,8 @@ export function AcceptedRisks({ intent }: { intent: Intent }) {
 }
 
 export function Warnings({ intent }: { intent: Intent }) {
-  // Once it is done, the page's own reminder stands in for the plan's.
-  const isReminder = ({ code, message }: Notice) =>
-    code ? code === "other_tools" : message.includes("talhelper");
-  const warnings = noticesOf(intent).filter(
-    (notice) => !notice.accepted && !(intent.state === "done" && isReminder(notice)),
-  );
+  const replaced = intent.state === "done" && REMINDER;
+  const warnings = noticesOf(intent).filter(({ accepted, code }) => !accepted && code !== replaced);
   if (warnings.length === 0) return null;
   return (
     <Panel title="Warnings">

@@ -1,11 +1,11 @@
 import { Circle, CircleCheck, CirclePause, CircleX, LoaderCircle, Unplug } from "lucide-react";
-import type { Intent, PlanStep, Progress } from "@/api/intents";
+import type { Intent, PlanStep, Progress } from "@/api/types";
 import { parseTime } from "@/lib/time";
 import { Panel } from "@/ui/Panel";
 import type { StatusProps } from "@/ui/Status";
 import { isAbandoned, progressOf } from "./states";
 
-export const stepLooks = {
+export const stepStatuses = {
   pending: { label: "Not started", tone: "neutral", icon: Circle },
   running: { label: "Running", tone: "info", icon: LoaderCircle },
   interrupted: { label: "Interrupted", tone: "warning", icon: Unplug },
@@ -18,7 +18,7 @@ export const stepLooks = {
 export interface Step
   extends PlanStep,
     Partial<Pick<Progress, "message" | "started" | "finished">> {
-  state: keyof typeof stepLooks;
+  state: keyof typeof stepStatuses;
 }
 
 export function stepsOf(intent: Intent): Step[] {
@@ -41,9 +41,9 @@ export function duration({ started, finished }: Pick<Step, "started" | "finished
   return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
 
-/** `live` says that a runner is at work, which a step's own state does not. */
+/** `live` means that the intent is running. A step can still read as running when it is not. */
 export function StepIcon({ step: { state }, live }: { step: Step; live: boolean }) {
-  const { label, icon: Icon } = stepLooks[state];
+  const { label, icon: Icon } = stepStatuses[state];
   return (
     <Icon
       role="img"
@@ -60,7 +60,7 @@ export function StepList({ steps, live }: { steps: Step[]; live: boolean }) {
         <li
           key={step.id}
           className="intent-step"
-          data-tone={stepLooks[step.state].tone}
+          data-tone={stepStatuses[step.state].tone}
           data-state={step.state}
         >
           <StepIcon step={step} live={live} />

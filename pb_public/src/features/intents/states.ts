@@ -9,7 +9,8 @@ import {
   ThumbsUp,
   Unplug,
 } from "lucide-react";
-import { type Intent, type IntentState, isOpen, type WaitingReason } from "@/api/intents";
+import { isOpen } from "@/api/intents";
+import type { Intent, IntentState, WaitingReason } from "@/api/types";
 import type { StatusProps } from "@/ui/Status";
 import { intentTitle } from "./kinds";
 
@@ -35,9 +36,21 @@ const waiting: StatusProps = {
 
 const abandoned: StatusProps = { label: "No runner", tone: "bad", icon: Unplug };
 
-/** Whether nothing will happen until someone starts or mends a runner. */
+type WaitingCodes = WaitingReason["code"][];
+
+const RUNNER_PROBLEMS: WaitingCodes = [
+  "no_runner",
+  "runner_gone",
+  "credential_refused",
+  "runner_trouble",
+];
+
+/** The state's label already says these. */
+const SAID_BY_STATE: WaitingCodes = ["approval", "blocked", "decision"];
+
+/** Whether nothing will happen until someone starts or fixes a runner. */
 export function needsRunner({ code }: WaitingReason): boolean {
-  return ["no_runner", "runner_gone", "credential_refused", "runner_trouble"].includes(code);
+  return RUNNER_PROBLEMS.includes(code);
 }
 
 /** Whether it is recorded as running, though no runner is at work on it. */
@@ -69,10 +82,10 @@ export function progressOf(intent: Intent): string {
   return `${steps.filter((step) => step.state === "done").length} of ${steps.length} steps done`;
 }
 
-/** What a list says beside the state: how far it has come, and what it waits for unless the state tells. */
+/** The text beside the state in a list: the progress, and what the intent waits for. */
 export function detailOf(intent: Intent): string {
   const reason = intent.waiting_reason;
-  const told = ["approval", "blocked", "decision"].includes(reason?.code ?? "") && !reason?.intent;
-  const words = intent.waiting || told ? "" : reason?.message;
+  const redundant = reason && SAID_BY_STATE.includes(reason.code) && !reason.intent;
+  const words = intent.waiting || redundant ? "" : reason?.message;
   return [progressOf(intent), words].filter(Boolean).join(". ");
 }

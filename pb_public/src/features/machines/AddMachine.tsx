@@ -1,5 +1,6 @@
 import { Plus } from "lucide-react";
 import { canCreate, canEdit } from "@/api/access";
+import { machineName } from "@/api/machines";
 import { useAll } from "@/api/records";
 import { useSave } from "@/api/saving";
 import { useUser } from "@/api/session";
@@ -8,8 +9,7 @@ import { Button } from "@/ui/Button";
 import { Dialog, DialogActions, useCloseDialog, useOpenDialog } from "@/ui/Dialog";
 import { Form, type FormValues, Submit, TextArea } from "@/ui/Form";
 import { toast } from "@/ui/Toast";
-import { machineName } from "./display";
-import { PlaceFields } from "./PlaceFields";
+import { AddressFields } from "./AddressFields";
 
 /** Offered to those who may create records and can edit some network. */
 export function AddMachineButton({ networkId }: { networkId: string }) {
@@ -45,7 +45,7 @@ function AddMachine({ networks, initial }: { networks: Network[]; initial: strin
       description="Record a machine before it boots. Scans leave it alone until it first answers."
     >
       <Form onSubmit={add}>
-        <PlaceFields networks={networks} initial={initial} />
+        <AddressFields networks={networks} initial={initial} />
         <TextArea label="Notes" name="notes" optional />
         <DialogActions>
           <Submit>Add machine</Submit>

@@ -1,4 +1,5 @@
 import { canEdit } from "@/api/access";
+import { machineName } from "@/api/machines";
 import { useAll } from "@/api/records";
 import { useSave } from "@/api/saving";
 import type { Machine, Network } from "@/api/types";
@@ -6,11 +7,10 @@ import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
 import { Form, type FormValues, Submit } from "@/ui/Form";
 import { Loaded } from "@/ui/States";
 import { toast } from "@/ui/Toast";
-import { machineName } from "./display";
-import { PlaceFields } from "./PlaceFields";
+import { AddressFields } from "./AddressFields";
 
-/** Once a machine has answered, scans and syncs say where and what it is. */
-export function canCorrect(machine: Machine): boolean {
+/** Once a machine has answered, only scans and syncs set its address and hostname. */
+export function canEditAddress(machine: Machine): boolean {
   return machine.lifecycle === "unknown" && machine.cluster === "" && canEdit(machine.access);
 }
 
@@ -21,13 +21,13 @@ export function EditMachine({ machine }: { machine: Machine }) {
       description="Until it first answers, you say where it is expected."
     >
       <Loaded query={useAll("networks", { sort: "name" })}>
-        {(all) => <Correct machine={machine} networks={all.filter((n) => canEdit(n.access))} />}
+        {(all) => <AddressForm machine={machine} networks={all.filter((n) => canEdit(n.access))} />}
       </Loaded>
     </Dialog>
   );
 }
 
-function Correct({ machine, networks }: { machine: Machine; networks: Network[] }) {
+function AddressForm({ machine, networks }: { machine: Machine; networks: Network[] }) {
   const close = useCloseDialog();
   const save = useSave("machines", machine, {
     fields: ["address", "port", "network"],
@@ -43,7 +43,7 @@ function Correct({ machine, networks }: { machine: Machine; networks: Network[] 
 
   return (
     <Form onSubmit={submit}>
-      <PlaceFields networks={networks} initial={machine.network} machine={machine} />
+      <AddressFields networks={networks} initial={machine.network} machine={machine} />
       <DialogActions>
         <Submit>Save</Submit>
       </DialogActions>

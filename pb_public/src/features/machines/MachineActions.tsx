@@ -1,30 +1,18 @@
-import {
-  Copy,
-  FileCog,
-  NotebookPen,
-  PackageMinus,
-  PackagePlus,
-  Pencil,
-  Trash2,
-  Unlink,
-} from "lucide-react";
+import { Copy, NotebookPen, Pencil, Trash2, Unlink } from "lucide-react";
 import { canEdit } from "@/api/access";
 import { refresh, route } from "@/api/client";
+import { machineName } from "@/api/machines";
 import { deleteRecord } from "@/api/records";
 import { useSave } from "@/api/saving";
 import type { Machine } from "@/api/types";
-import { ApplyConfig } from "@/features/requests/ApplyConfig";
-import { Assign, canAssign } from "@/features/requests/Assign";
-import { canChangeMember, Unassign } from "@/features/requests/Unassign";
-import { repairItems } from "@/features/upgrades/repairItems";
-import { useLeave } from "@/lib/useLeave";
+import { machineItems } from "@/features/intents/menus";
+import { useReturnToList } from "@/lib/useReturnToList";
 import { Confirm } from "@/ui/Confirm";
 import { Dialog, DialogActions, useCloseDialog, useOpenDialog } from "@/ui/Dialog";
 import { Form, type FormValues, Submit, TextArea } from "@/ui/Form";
 import { Menu } from "@/ui/Menu";
 import { toast } from "@/ui/Toast";
-import { machineName } from "./display";
-import { canCorrect, EditMachine } from "./EditMachine";
+import { canEditAddress, EditMachine } from "./EditMachine";
 
 interface MachineProps {
   machine: Machine;
@@ -55,7 +43,7 @@ export function MachineActions({ machine }: MachineProps) {
           icon: Copy,
           onSelect: () => copyAddress(machine.address),
         },
-        canCorrect(machine) && {
+        canEditAddress(machine) && {
           label: "Edit",
           icon: Pencil,
           onSelect: () => open(<EditMachine machine={machine} />),
@@ -65,29 +53,7 @@ export function MachineActions({ machine }: MachineProps) {
           icon: NotebookPen,
           onSelect: () => open(<EditNotes machine={machine} />),
         },
-        canAssign(machine) && {
-          label: "Assign",
-          icon: PackagePlus,
-          onSelect: () => open(<Assign machine={machine} />),
-        },
-        canChangeMember(machine) && {
-          label: "Apply config",
-          icon: FileCog,
-          onSelect: () =>
-            open(
-              <ApplyConfig
-                name={machineName(machine)}
-                cluster={machine.cluster}
-                machine={machine.id}
-              />,
-            ),
-        },
-        ...repairItems(machine, open),
-        canChangeMember(machine) && {
-          label: "Unassign",
-          icon: PackageMinus,
-          onSelect: () => open(<Unassign machine={machine} />),
-        },
+        ...machineItems(machine, open),
         assigned &&
           removable && {
             label: "Release",
@@ -149,7 +115,7 @@ export function ReleaseMachine({ machine }: MachineProps) {
 }
 
 export function DeleteMachine({ machine }: MachineProps) {
-  const leave = useLeave("/machines", machine.id);
+  const leave = useReturnToList("/machines", machine.id);
   return (
     <Confirm
       title={`Delete ${machineName(machine)}?`}

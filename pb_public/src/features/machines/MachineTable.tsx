@@ -7,7 +7,7 @@ import { RecordTable, useListPage } from "@/ui/RecordTable";
 import type { Column } from "@/ui/Table";
 import type { MachineQuery } from "./filters";
 import { MachineActions } from "./MachineActions";
-import { Selecting } from "./Selection";
+import { SelectionBar } from "./Selection";
 
 export const machineOrder = { sort: "hostname", thenBy: "address" };
 
@@ -47,8 +47,8 @@ export function MachineTable({ columns, empty, ...query }: MachineTableProps) {
               ),
           )}
       </select>
-      {/* Another filter starts another selection: nobody means to delete what they no longer see. */}
-      <Selecting key={params.filters} query={query} total={machines.query.data?.totalItems ?? 0}>
+      {/* A new filter clears the selection, so that nobody deletes rows that they no longer see. */}
+      <SelectionBar key={params.filters} query={query} total={machines.query.data?.totalItems ?? 0}>
         {(selection) => (
           <RecordTable
             list={machines}
@@ -60,7 +60,7 @@ export function MachineTable({ columns, empty, ...query }: MachineTableProps) {
             empty={empty}
           />
         )}
-      </Selecting>
+      </SelectionBar>
     </>
   );
 }

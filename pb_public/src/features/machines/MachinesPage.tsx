@@ -1,16 +1,16 @@
 import { SearchX, Server } from "lucide-react";
 import { Link } from "wouter";
-import { ExportMenu } from "@/features/sheets/ExportMenu";
-import { ImportButton } from "@/features/sheets/ImportDialog";
 import { useListParams } from "@/lib/useListParams";
 import { Page } from "@/ui/Page";
 import { totalOrder } from "@/ui/RecordTable";
 import { Empty } from "@/ui/States";
 import { AddMachineButton } from "./AddMachine";
 import { machineColumns } from "./columns";
-import { machineQuery, narrows } from "./filters";
+import { hasFilters, machineQuery } from "./filters";
 import { MachineFilters } from "./MachineFilters";
 import { MachineTable, machineOrder } from "./MachineTable";
+import { ExportMenu } from "./sheets/ExportMenu";
+import { ImportButton } from "./sheets/ImportDialog";
 
 export function MachinesPage() {
   const params = useListParams();
@@ -32,7 +32,7 @@ export function MachinesPage() {
       <MachineTable
         {...query}
         columns={machineColumns}
-        empty={<NoMachines filtered={narrows(query)} />}
+        empty={<NoMachines filtered={hasFilters(query)} />}
       />
     </Page>
   );

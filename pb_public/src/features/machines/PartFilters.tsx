@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { route } from "@/api/client";
 import { errorMessage } from "@/api/errors";
+import type { Reply } from "@/api/types";
 import { plural } from "@/lib/text";
 import type { ListParams } from "@/lib/useListParams";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
@@ -8,14 +9,12 @@ import { FieldRow, Form, type FormValues, Submit, TextField } from "@/ui/Form";
 import { Callout } from "@/ui/Status";
 import { MAX_SEARCH, partFacets } from "./filters";
 
-type Parts = Record<string, { name: string; machines: number }[]>;
-
 /** Sets the filters by hardware and software, and suggests what the fleet has. */
 export function PartFilters({ params }: { params: ListParams }) {
   const close = useCloseDialog();
   const { data, error } = useQuery({
     queryKey: ["snapshots", "parts"],
-    queryFn: ({ signal }) => route<Parts>("/machines/parts", { signal }),
+    queryFn: ({ signal }) => route<Reply<"listParts">>("/machines/parts", { signal }),
   });
 
   async function apply(values: FormValues) {

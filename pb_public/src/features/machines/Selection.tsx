@@ -22,7 +22,7 @@ function namesOf(machines: Selected[], most: number): string {
   return machines.slice(0, most).map(nameOf).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
-interface SelectingProps {
+interface SelectionBarProps {
   query: MachineQuery;
   /** How many machines match it. */
   total: number;
@@ -31,7 +31,7 @@ interface SelectingProps {
 }
 
 /** Holds the machines that are selected, on any page, and offers what can be done with them. */
-export function Selecting({ query, total, children }: SelectingProps) {
+export function SelectionBar({ query, total, children }: SelectionBarProps) {
   const open = useOpenDialog();
   const [chosen, setChosen] = useState(new Map<string, Selected>());
   const machines = [...chosen.values()];
@@ -51,7 +51,7 @@ export function Selecting({ query, total, children }: SelectingProps) {
   }
 
   return (
-    // biome-ignore lint/a11y/noStaticElementInteractions: it hears the keys of the checkboxes within
+    // biome-ignore lint/a11y/noStaticElementInteractions: it handles the keys of the checkboxes within
     <div className="machine-selecting" onKeyDown={onKeyDown}>
       {chosen.size > 0 && (
         <section className="machine-selection card row" aria-label="Selection">

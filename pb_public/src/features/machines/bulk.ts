@@ -1,19 +1,15 @@
 import { collection, refresh, route } from "@/api/client";
 import { errorMessage } from "@/api/errors";
-import type { Machine } from "@/api/types";
+import type { Machine, Schemas } from "@/api/types";
 import type { MachineQuery } from "./filters";
 
 /** The most that the server takes in one request. */
-const AT_ONCE = 200;
+const BATCH_SIZE = 200;
 
 /** What a selection holds of a machine. */
 export type Selected = Pick<Machine, "id" | "hostname" | "address" | "cluster">;
 
-export interface Refused {
-  machine: string;
-  status: number;
-  message: string;
-}
+export type Refused = Schemas["SelectionOutcome"]["refused"][number];
 
 export function allMatching(query: MachineQuery): Promise<Selected[]> {
   return collection("machines").getFullList({
@@ -27,11 +23,11 @@ export function allMatching(query: MachineQuery): Promise<Selected[]> {
 export async function actOn(action: "label" | "delete", selected: Selected[], change: object) {
   const ids = selected.map(({ id }) => id);
   const refused: Refused[] = [];
-  for (let start = 0; start < ids.length; start += AT_ONCE) {
+  for (let start = 0; start < ids.length; start += BATCH_SIZE) {
     try {
-      const reply = await route<{ refused: Refused[] }>(`/machines/${action}`, {
+      const reply = await route<Schemas["SelectionOutcome"]>(`/machines/${action}`, {
         method: "POST",
-        body: { machines: ids.slice(start, start + AT_ONCE), ...change },
+        body: { machines: ids.slice(start, start + BATCH_SIZE), ...change },
       });
       refused.push(...reply.refused);
     } catch (error) {

@@ -1,10 +1,11 @@
 import "./machines.css";
 import { Link } from "wouter";
+import { roles } from "@/api/machines";
 import type { Machine } from "@/api/types";
 import { Age } from "@/ui/Age";
 import { Badge, NoValue, Status } from "@/ui/Status";
 import { Cell, type Column } from "@/ui/Table";
-import { lifecycles, roles, statuses } from "./display";
+import { lifecycles, statuses } from "./display";
 
 const SHOWN_LABELS = 3;
 

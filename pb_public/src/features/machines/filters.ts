@@ -1,10 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
 import { collection } from "@/api/client";
+import { roles } from "@/api/machines";
 import { allOf, useNameList, where } from "@/api/records";
 import { compareVersions } from "@/lib/text";
 import { DAY_MS } from "@/lib/time";
 import type { ListParams } from "@/lib/useListParams";
-import { lifecycles, roles, statuses } from "./display";
+import { choicesOf, type Facet } from "@/ui/Filters";
+import { lifecycles, statuses } from "./display";
 
 const MINUTE_MS = 60_000;
 
@@ -65,7 +67,7 @@ export function machineQuery(params: ListParams): MachineQuery {
   return { filter: machineFilter(params), query: Object.fromEntries(texts) };
 }
 
-export function narrows({ filter, query = {} }: MachineQuery): boolean {
+export function hasFilters({ filter, query = {} }: MachineQuery): boolean {
   return filter !== "" || Object.keys(query).length > 0;
 }
 
@@ -99,14 +101,6 @@ async function talosVersions(signal: AbortSignal): Promise<string[]> {
   }
 }
 
-/** One way to narrow the table. */
-export interface Facet {
-  /** The URL parameter. */
-  name: string;
-  label: string;
-  choices: { id: string; name: string }[];
-}
-
 export function useFacets(): Facet[] {
   const networks = useNameList("networks").data ?? [];
   const clusters = useNameList("clusters").data ?? [];
@@ -114,14 +108,12 @@ export function useFacets(): Facet[] {
     queryKey: ["versions"],
     queryFn: ({ signal }) => talosVersions(signal),
   });
-  const labelled = (states: Record<string, { label: string }>) =>
-    Object.entries(states).map(([id, { label }]) => ({ id, name: label }));
   const roleChoices = Object.entries(roles).flatMap(([id, name]) => (id ? { id, name } : []));
   return [
     { name: "network", label: "Network", choices: networks },
     { name: "cluster", label: "Cluster", choices: clusters },
-    { name: "lifecycle", label: "Lifecycle", choices: labelled(lifecycles) },
-    { name: "status", label: "Status", choices: labelled(statuses) },
+    { name: "lifecycle", label: "Lifecycle", choices: choicesOf(lifecycles) },
+    { name: "status", label: "Status", choices: choicesOf(statuses) },
     { name: "role", label: "Role", choices: roleChoices },
     { name: "version", label: "Version", choices: versions.map((id) => ({ id, name: id })) },
     { name: "seen", label: "Last seen", choices: periods },

@@ -1,9 +1,10 @@
 import "./networks.css";
 import { Link } from "wouter";
+import { machineName } from "@/api/machines";
 import { useAll, where } from "@/api/records";
 import type { Machine, Network } from "@/api/types";
 import { Parent } from "@/features/machines/columns";
-import { lifecycles, machineName } from "@/features/machines/display";
+import { lifecycles } from "@/features/machines/display";
 import { useListParams } from "@/lib/useListParams";
 import { Age } from "@/ui/Age";
 import { Legend, Meter } from "@/ui/Meter";

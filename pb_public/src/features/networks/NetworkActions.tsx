@@ -7,7 +7,7 @@ import { RunButton, RunDialog } from "@/features/runs/RunDialog";
 import { SiteButton } from "@/features/runs/SiteCommand";
 import { ShareDialog, shareItem } from "@/features/sharing/ShareDialog";
 import { plural } from "@/lib/text";
-import { useLeave } from "@/lib/useLeave";
+import { useReturnToList } from "@/lib/useReturnToList";
 import { Confirm } from "@/ui/Confirm";
 import { useOpenDialog } from "@/ui/Dialog";
 import { Menu } from "@/ui/Menu";
@@ -47,7 +47,7 @@ export function NetworkActions({ network }: { network: Network }) {
 }
 
 function DeleteNetwork({ network: { id, name, cidr } }: { network: Network }) {
-  const leave = useLeave("/networks", id);
+  const leave = useReturnToList("/networks", id);
   const machines = useCount("machines", where("network = {:id}", { id })).data ?? 0;
   return (
     <Confirm

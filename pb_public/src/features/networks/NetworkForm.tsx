@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { route } from "@/api/client";
 import { useSave } from "@/api/saving";
-import type { Network } from "@/api/types";
+import type { Network, Reply } from "@/api/types";
 import { plural } from "@/lib/text";
 import { Dialog, DialogActions, useCloseDialog } from "@/ui/Dialog";
 import { Form, type FormValues, Submit, TextField } from "@/ui/Form";
@@ -11,17 +11,14 @@ import { toast } from "@/ui/Toast";
 export const DEFAULT_PORT = 50000;
 
 /** What a change would do to the machines that the network's scans check now. */
-interface Coverage {
-  rehomed: number;
-  out_of_range: number;
-}
+type Coverage = Reply<"getNetworkCoverage">;
 
 /** Edits the network, or creates one. */
 export function NetworkForm({ network }: { network?: Network }) {
   const close = useCloseDialog();
   const save = useSave("networks", network);
   const [warning, setWarning] = useState<Coverage>();
-  const unwarn = () => setWarning(undefined);
+  const clearWarning = () => setWarning(undefined);
 
   async function submit(values: FormValues) {
     const { cidr, port, site } = values;
@@ -49,7 +46,7 @@ export function NetworkForm({ network }: { network?: Network }) {
           placeholder="192.0.2.0/24"
           hint="Up to 65,536 addresses."
           defaultValue={network?.cidr}
-          onChange={unwarn}
+          onChange={clearWarning}
         />
         <TextField
           label="Talos API port"
@@ -58,7 +55,7 @@ export function NetworkForm({ network }: { network?: Network }) {
           min={1}
           max={65535}
           defaultValue={network?.port ?? DEFAULT_PORT}
-          onChange={unwarn}
+          onChange={clearWarning}
         />
         <TextField
           label="Description"
@@ -72,7 +69,7 @@ export function NetworkForm({ network }: { network?: Network }) {
           optional
           hint="Only for a network that this server cannot reach. The server will not scan it."
           defaultValue={network?.site}
-          onChange={unwarn}
+          onChange={clearWarning}
         />
         {warning && <CoverageWarning {...warning} />}
         <DialogActions>

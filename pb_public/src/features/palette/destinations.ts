@@ -1,9 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { Boxes, type LucideIcon, Network, Server } from "lucide-react";
 import { collection } from "@/api/client";
+import { machineName } from "@/api/machines";
 import { where } from "@/api/records";
 import type { Collections } from "@/api/types";
-import { machineName } from "@/features/machines/display";
 
 const PER_KIND = 6;
 
@@ -20,13 +20,13 @@ export interface Destination {
 type Kind = "machines" | "clusters" | "networks";
 
 /** A filter, or for machines the text that the server searches for. */
-type Asking = { filter: string } | { search: string };
+type Criteria = { filter: string } | { search: string };
 
-async function find(ask: (kind: Kind) => Asking, signal: AbortSignal): Promise<Destination[]> {
+async function find(ask: (kind: Kind) => Criteria, signal: AbortSignal): Promise<Destination[]> {
   async function list<Name extends Kind>(kind: Name, sort: string, fields: string) {
-    const asking = ask(kind);
-    if ("filter" in asking && !asking.filter) return [];
-    const options = { ...asking, sort, fields, skipTotal: true, signal };
+    const criteria = ask(kind);
+    if ("filter" in criteria && !criteria.filter) return [];
+    const options = { ...criteria, sort, fields, skipTotal: true, signal };
     return (
       await collection(kind).getList<Collections[Name] & { search_rank?: number }>(
         1,
@@ -76,12 +76,12 @@ async function findRecent(paths: string[], signal: AbortSignal): Promise<Destina
 async function findMatching(text: string, paths: string[], signal: AbortSignal) {
   const lower = text.toLowerCase();
   const named = "name = {:text} || name:lower = {:lower}";
-  const ask = (clusters: string, networks: string, machines: Asking) => {
+  const ask = (clusters: string, networks: string, machines: Criteria) => {
     const filter = (expression: string) => ({ filter: where(expression, { text, lower }) });
     const asked = { clusters: filter(clusters), networks: filter(networks), machines };
     return find((kind) => asked[kind], signal);
   };
-  // Exact names are asked for apart, or the first few that merely contain one could crowd it out.
+  // Exact names get their own request. Otherwise partial matches could fill the page and hide them.
   const [exact, others] = await Promise.all([
     ask(named, `${named} || cidr = {:text}`, { filter: "" }),
     ask("name ~ {:text}", "name ~ {:text} || cidr ~ {:text}", { search: text }),

@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Bot, User } from "lucide-react";
 import { route } from "@/api/client";
 import { useUser } from "@/api/session";
-import type { AccessPath, Holder } from "@/api/shares";
+import type { Grant, Holder } from "@/api/types";
 import { Panel } from "@/ui/Panel";
 import { Loaded } from "@/ui/States";
 import { Badge } from "@/ui/Status";
@@ -10,10 +10,7 @@ import { Cell } from "@/ui/Table";
 import { levelNames, type ShareTarget } from "./target";
 import { useTeamNames } from "./teams";
 
-function describe(
-  { kind, level, team = "", team_name }: AccessPath,
-  teams: Map<string, string>,
-): string {
+function describe({ kind, level, team, team_name }: Grant, teams: Map<string, string>): string {
   return {
     owner: "Owns it",
     admin: "Administrator",

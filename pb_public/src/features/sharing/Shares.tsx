@@ -3,7 +3,7 @@ import { User, Users } from "lucide-react";
 import { useRef } from "react";
 import { collection, refresh } from "@/api/client";
 import { deleteRecord } from "@/api/records";
-import type { Share } from "@/api/shares";
+import type { Share } from "@/api/types";
 import { plural } from "@/lib/text";
 import { Button } from "@/ui/Button";
 import { Panel, PanelNote } from "@/ui/Panel";
@@ -70,7 +70,7 @@ function Controls({ share: { id, level }, name }: { share: Share; name: string }
   });
   const revoke = useMutation({
     mutationFn: () => {
-      // This row is about to go, and must not take the keyboard's place with it.
+      // This row is about to disappear, so the focus moves to the dialog instead of being lost.
       controls.current?.closest<HTMLElement>(".dialog")?.focus({ preventScroll: true });
       return deleteRecord("shares", id);
     },

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { usePage, useRecord, where } from "@/api/records";
-import type { Webhook, WebhookDelivery } from "@/api/webhooks";
+import type { Webhook, WebhookDelivery } from "@/api/types";
 import { plural } from "@/lib/text";
 import { Age } from "@/ui/Age";
 import { Dialog, DialogActions } from "@/ui/Dialog";

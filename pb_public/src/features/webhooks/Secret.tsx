@@ -1,5 +1,5 @@
 import { saveRecord } from "@/api/records";
-import type { Webhook } from "@/api/webhooks";
+import type { Webhook } from "@/api/types";
 import { Copyable } from "@/ui/Copyable";
 import { Dialog, DialogActions, useOpenDialog } from "@/ui/Dialog";
 import { Form, Submit } from "@/ui/Form";

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { useSave } from "@/api/saving";
-import type { Webhook } from "@/api/webhooks";
+import type { Webhook } from "@/api/types";
 import { Dialog, DialogActions, useCloseDialog, useOpenDialog } from "@/ui/Dialog";
 import { Form, type FormValues, Submit, TextField } from "@/ui/Form";
 import { toast } from "@/ui/Toast";
@@ -12,11 +12,11 @@ export function WebhookForm({ webhook }: { webhook?: Webhook }) {
   const open = useOpenDialog();
   const close = useCloseDialog();
   const saveWebhook = useSave("webhooks", webhook);
-  // One for the form, since a try whose reply was lost may have stored it.
+  // Every retry sends the same secret, since a try whose reply was lost may have stored it.
   const [secret] = useState(newSecret);
 
   async function save(values: FormValues) {
-    // Those that it has keep their order, which would otherwise count as a change.
+    // Keep the order of the saved events: a new order would count as a change.
     const events = new Set([...(webhook?.events ?? []), ...Object.keys(eventNames)]);
     const fields = {
       name: values.name,
@@ -55,7 +55,7 @@ export function WebhookForm({ webhook }: { webhook?: Webhook }) {
               <input
                 type="checkbox"
                 name={event}
-                defaultChecked={webhook?.events.includes(event)}
+                defaultChecked={webhook?.events.some((chosen) => chosen === event)}
               />
               {label}
             </label>

@@ -3,7 +3,7 @@ import { useMutation } from "@tanstack/react-query";
 import { Inbox, KeyRound, Pencil, Plus, Send, Trash2, Webhook as WebhookIcon } from "lucide-react";
 import { route } from "@/api/client";
 import { deleteRecord } from "@/api/records";
-import type { Webhook } from "@/api/webhooks";
+import type { Webhook } from "@/api/types";
 import { useListParams } from "@/lib/useListParams";
 import { Age } from "@/ui/Age";
 import { Button } from "@/ui/Button";
