@@ -150,7 +150,7 @@ func TestAPostedSyncIsCheckedBeforeAnythingIsWritten(t *testing.T) {
 		"listed twice":              answers(good),
 		"has no target":             answers(fields{"node": node}),
 		"either a node or an error": answers(fields{"target": cp2}),
-		"cannot both":               answers(fields{"target": cp2, "node": node, "blank": node}),
+		"fields both":               answers(fields{"target": cp2, "node": node, "blank": node}),
 		"ready, down or unknown":    answers(fields{"target": cp2, "node": node, "control_plane": fields{"api": "fine"}}),
 		"role must be":              overlaid(answers(), fields{"discovery": fields{"read": true, "items": []fields{{"role": "chief"}}}}),
 		"though it was not read":    overlaid(answers(), fields{"etcd": fields{"items": []fields{{}}}}),
