@@ -2,6 +2,7 @@ package clustersync
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"talos-manager/collections"
@@ -74,7 +75,8 @@ func (d *decision) isJoining(m *member) bool {
 func (d *decision) checkLeftovers(f *findings, m *member) {
 	reset := m.outcome == collections.OutcomeStale
 	// Discovery forgets a dead node after half an hour. That means something only while it lists all the live ones.
-	forgotten := m.node == nil && m.discovery == nil && d.discoveryWorks()
+	forgotten := m.node == nil && m.discovery == nil &&
+		!slices.ContainsFunc(d.members, func(other *member) bool { return other.node != nil && other.discovery == nil })
 
 	if m.kubernetes != nil && (reset || forgotten && !m.kubernetes.Ready) {
 		f.addLeftover(collections.FindingNodeLeftover, m,
@@ -86,16 +88,6 @@ func (d *decision) checkLeftovers(f *findings, m *member) {
 	if m.etcd != nil && (reset || forgotten || onlyInEtcd || m.role() != collections.ControlPlane) {
 		f.addStaleEtcdMember(m, m.etcd.ID)
 	}
-}
-
-func (d *decision) discoveryWorks() bool {
-	for _, m := range d.members {
-		if m.node != nil && m.discovery == nil {
-			return false
-		}
-	}
-
-	return true
 }
 
 // checkPending reports work on a node that was begun and not finished.

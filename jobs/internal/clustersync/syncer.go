@@ -51,7 +51,10 @@ func (s *Syncer) Work(clusterID string, source Source) runs.Work {
 		case errors.Is(err, runs.ErrExpired), errors.Is(err, runs.ErrInterrupted):
 			return nil, err // the run failed, not the cluster
 		case err != nil:
-			return nil, errors.Join(err, s.saveFailure(clusterID, err))
+			// The machines stay as they are: a sync that could not reach the cluster has learnt nothing about them.
+			return nil, errors.Join(err, s.updateCluster(clusterID, func(record *collections.Cluster) {
+				record.Set(collections.FieldConnectionError, runs.ErrorText(err))
+			}))
 		}
 
 		// A cluster's first remote sync has just given it its CA.
@@ -178,13 +181,6 @@ func (d *decision) oldestTalosVersion() string {
 	}
 
 	return oldest
-}
-
-// saveFailure leaves the machines as they are: a sync that could not reach the cluster has learnt nothing about them.
-func (s *Syncer) saveFailure(clusterID string, failure error) error {
-	return s.updateCluster(clusterID, func(record *collections.Cluster) {
-		record.Set(collections.FieldConnectionError, runs.ErrorText(failure))
-	})
 }
 
 // updateCluster applies change, and then corrects the cluster by its machines, which a scan may have seen later.
