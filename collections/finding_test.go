@@ -2,11 +2,13 @@ package collections
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
 )
 
 func TestTheManualListsEachFindingAsTheTableDefinesIt(t *testing.T) {
@@ -41,4 +43,28 @@ func TestTheManualListsEachFindingAsTheTableDefinesIt(t *testing.T) {
 	}
 
 	assert.ElementsMatch(t, defined, documented)
+}
+
+func TestOpenAPIListsTheActionsOfTheTable(t *testing.T) {
+	t.Parallel()
+
+	raw, err := os.ReadFile("../docs/openapi.yaml")
+	require.NoError(t, err)
+
+	var document struct {
+		Components struct {
+			Schemas struct{ FindingAction struct{ Enum []string } }
+		}
+	}
+	require.NoError(t, yaml.Unmarshal(raw, &document))
+
+	var actions []string
+
+	for _, finding := range findingTemplates {
+		if finding.Action != "" && !slices.Contains(actions, finding.Action) {
+			actions = append(actions, finding.Action)
+		}
+	}
+
+	assert.ElementsMatch(t, actions, document.Components.Schemas.FindingAction.Enum)
 }
