@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -67,7 +66,7 @@ func (o *fleetOptions) open(cmd *cobra.Command) (file *fleetfile.File, api *clie
 	case "":
 		return nil, nil, cmdline.UsageError(cmd, errors.New("give the fleet file in -f"))
 	case "-":
-		file, err = readUntilInterrupted(cmd.Context())
+		file, err = output.Interruptible(cmd.Context(), func() (*fleetfile.File, error) { return fleetfile.ReadFrom(os.Stdin, "stdin", ".") })
 	default:
 		file, err = fleetfile.Read(o.path)
 	}
@@ -76,22 +75,6 @@ func (o *fleetOptions) open(cmd *cobra.Command) (file *fleetfile.File, api *clie
 	}
 	api, err = client.FromFlags(cmd, o.remote)
 	return file, api, err
-}
-
-func readUntilInterrupted(ctx context.Context) (*fleetfile.File, error) {
-	var file *fleetfile.File
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		file, err = fleetfile.ReadFrom(os.Stdin, "stdin", ".")
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, errors.New("interrupted")
-	case err := <-done:
-		return file, err
-	}
 }
 
 type decider func(*fleetplan.Fleet, *fleetfile.File, fleetplan.Options) (*fleetplan.Plan, error)

@@ -2,6 +2,7 @@ package output
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -80,23 +81,33 @@ func (p *Prompter) ask(what string, read func() (string, error)) (string, error)
 	if p.Terminal {
 		p.cmd.PrintErrf("Your %s: ", what)
 	}
-	var answer string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		answer, err = read()
-		done <- err
-	}()
-	select {
-	case <-p.cmd.Context().Done():
-		return "", errors.New("interrupted")
-	case err := <-done:
-		if err != nil && !errors.Is(err, io.EOF) {
-			return "", fmt.Errorf("read the %s: %w", what, err)
-		}
-	}
-	if answer == "" {
+	answer, err := Interruptible(p.cmd.Context(), read)
+	switch {
+	case p.cmd.Context().Err() != nil:
+		return "", errInterrupted
+	case err != nil && !errors.Is(err, io.EOF):
+		return "", fmt.Errorf("read the %s: %w", what, err)
+	case answer == "":
 		return "", cmdline.UsageError(p.cmd, fmt.Errorf("no %s was given on standard input", what))
 	}
 	return answer, nil
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// Interruptible calls read, but returns as soon as ctx ends: a read of standard input cannot be cancelled.
+func Interruptible[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return none, errInterrupted
+	case err := <-done:
+		return value, err
+	}
 }
