@@ -178,7 +178,7 @@ func (d *decision) create(m *member) {
 	detail := m.failure
 
 	for _, expected := range m.candidates {
-		if expected.Editable && d.isAt(m, expected) && expected.Disowns(m.hardware()) {
+		if expected.Editable && d.isAt(m, expected) && expected.ImportedAsOther(m.hardware()) {
 			detail = inventory.SerialWarning(m.hardware().Serial, expected)
 		}
 	}
@@ -270,7 +270,7 @@ func (d *decision) decideNonMember(machine *inventory.Machine, mistaken bool) {
 		change.After.ForgetCertificate()
 		change.After.Lifecycle = collections.Unreachable
 	case machine.Cluster == "" && machine.Imported.Serial != "" && machine.Editable:
-		change.After.Vacate()
+		change.After.ResetToImported()
 	}
 
 	if machine.Cluster == d.Cluster.ID && machine.Status != collections.Pending {

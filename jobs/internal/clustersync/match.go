@@ -29,7 +29,7 @@ func (d *decision) match() {
 			inventory.AddressTexts(m.addresses), inventory.AddressTexts(m.reachedAt))
 	}
 
-	imported := inventory.NewNames(hardware, d.Machines)
+	imported := inventory.NewImportMatcher(hardware, d.Machines)
 	byImport := func(m *member, machine *inventory.Machine) bool {
 		return imported.Identify(m.hardware(), machine) && (machine.Cluster == d.Cluster.ID || machine.Cluster == "" && machine.Editable)
 	}
@@ -70,7 +70,7 @@ func (d *decision) match() {
 // isForAnother reports whether the record was imported with another serial. If a scan has already
 // matched it to this member, it still matches, and is flagged, unless the member has a better record.
 func (d *decision) isForAnother(m *member, machine *inventory.Machine) bool {
-	return machine.Disowns(m.hardware()) && machine.Cluster != d.Cluster.ID && (len(m.matched) > 0 || !machine.Certificate.Known())
+	return machine.ImportedAsOther(m.hardware()) && machine.Cluster != d.Cluster.ID && (len(m.matched) > 0 || !machine.Certificate.Known())
 }
 
 // certificateOf is what a scan sees of the member.

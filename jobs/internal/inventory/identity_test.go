@@ -73,10 +73,10 @@ func TestAnImportedValueIdentifiesOnlyIfItIsUnique(t *testing.T) {
 		"a serial of two records":    {machine: bySerial, otherMachine: bySerial},
 		"a record with its hardware": {machine: Machine{Imported: bySerial.Imported, Facts: Facts{Hardware: hardware(uuidB)}}},
 	} {
-		names := NewNames([]Hardware{host, tc.otherHost}, []*Machine{&tc.machine, &tc.otherMachine})
+		names := NewImportMatcher([]Hardware{host, tc.otherHost}, []*Machine{&tc.machine, &tc.otherMachine})
 
 		assert.Equal(t, tc.identifies, names.Identify(host, &tc.machine), name)
-		assert.Equal(t, tc.disowns, tc.machine.Disowns(host), name)
+		assert.Equal(t, tc.disowns, tc.machine.ImportedAsOther(host), name)
 	}
 }
 

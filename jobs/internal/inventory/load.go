@@ -25,7 +25,7 @@ type Query struct {
 
 	// Owner is the user for whom Machine.Editable is worked out.
 	Owner string
-	// Poster is the user who posted a remote run. Their rights, not the owner's, decide Machine.Vouched.
+	// Poster is the user who posted a remote run. Their rights, not the owner's, decide Machine.ClusterEditable.
 	Poster *core.Record
 }
 
@@ -50,14 +50,14 @@ func Load(app core.App, query Query) ([]*Machine, error) {
 
 	for i, record := range records {
 		machine := parents.describe(collections.AsMachine(record), owner)
-		machine.Vouched = collections.CanEdit(runUser, parents.get(collections.Clusters, machine.Cluster))
+		machine.ClusterEditable = collections.CanEdit(runUser, parents.get(collections.Clusters, machine.Cluster))
 
 		if synced != nil && machine.Cluster == "" {
 			if _, known := foreign[machine.Network]; !known {
 				foreign[machine.Network] = parents.hasOutsiders(machine.Network, synced)
 			}
 
-			machine.Foreign = foreign[machine.Network]
+			machine.NetworkHasOutsiders = foreign[machine.Network]
 		}
 
 		machines[i] = machine

@@ -29,11 +29,11 @@ type Machine struct {
 
 	Imported  collections.Imported
 	Annotated bool // it has notes or labels
-	// Vouched means that the run's user may edit the machine's cluster. That is the
+	// ClusterEditable means that the run's user may edit the machine's cluster. That is the
 	// poster of a remote run, and otherwise the owner of the network or cluster.
-	Vouched bool
-	// Foreign means that someone may edit its network who may not edit the cluster that is being synced.
-	Foreign bool
+	ClusterEditable bool
+	// NetworkHasOutsiders means that someone may edit its network who may not edit the cluster that is being synced.
+	NetworkHasOutsiders bool
 	// ClusterSite is the site of its cluster, which may differ from its network's.
 	ClusterSite string
 }

@@ -19,7 +19,7 @@ import (
 func (m *Machine) MayAbsorb(other *Machine) bool {
 	keepsNetwork := m.Network == "" || m.Network == other.Network || OldestFirst(m, other) < 0
 
-	return !other.Foreign || !other.Annotated && keepsNetwork
+	return !other.NetworkHasOutsiders || !other.Annotated && keepsNetwork
 }
 
 // absorb moves all that people attached to another record of the same host

@@ -45,10 +45,10 @@ func TestAMemberAbsorbsNothingFromAnOutsidersNetwork(t *testing.T) {
 		want  bool
 	}{
 		"no outsider may edit it":       {Machine{Created: older, Annotated: true}, true},
-		"it has notes or labels":        {Machine{Foreign: true, Created: younger, Annotated: true}, false},
-		"its network would survive":     {Machine{Foreign: true, Created: older, Place: Place{Network: "theirs"}}, false},
-		"its network would be dropped":  {Machine{Foreign: true, Created: younger, Place: Place{Network: "theirs"}}, true},
-		"it is in the member's network": {Machine{Foreign: true, Created: older, Place: Place{Network: "ours"}}, true},
+		"it has notes or labels":        {Machine{NetworkHasOutsiders: true, Created: younger, Annotated: true}, false},
+		"its network would survive":     {Machine{NetworkHasOutsiders: true, Created: older, Place: Place{Network: "theirs"}}, false},
+		"its network would be dropped":  {Machine{NetworkHasOutsiders: true, Created: younger, Place: Place{Network: "theirs"}}, true},
+		"it is in the member's network": {Machine{NetworkHasOutsiders: true, Created: older, Place: Place{Network: "ours"}}, true},
 	} {
 		assert.Equal(t, tc.want, member.MayAbsorb(&tc.other), name)
 	}

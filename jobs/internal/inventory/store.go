@@ -170,7 +170,7 @@ func write(tx core.App, change Change, now types.DateTime, poster *core.Record) 
 		}
 	}
 
-	if change.After.Lifecycle == collections.Unknown { // see Machine.Vacate: the host that answered was another one
+	if change.After.Lifecycle == collections.Unknown { // see Machine.ResetToImported: the host that answered was another one
 		for _, field := range []string{collections.FieldFirstSeen, collections.FieldLastSeen, collections.FieldLastProbed} {
 			record.Set(field, "")
 		}

@@ -95,13 +95,13 @@ func (n network) expects(machine *inventory.Machine) bool {
 // mayAffect reports whether this scan may change machine at all. For a cluster member, the scan's user
 // must be able to edit the cluster, or else the server itself must have scanned, at the cluster's site.
 func (d *decision) mayAffect(machine *inventory.Machine) bool {
-	return machine.Cluster == "" || machine.Vouched || !d.Posted && machine.ClusterSite == d.Network.Site
+	return machine.Cluster == "" || machine.ClusterEditable || !d.Posted && machine.ClusterSite == d.Network.Site
 }
 
 // mayUpdate is mayAffect for a host that answered. A user who may not edit the cluster must not be
 // able to move one of its members, by running a host that claims the member's identity.
 func (d *decision) mayUpdate(h *host, machine *inventory.Machine) bool {
-	return machine.Cluster == "" || machine.Vouched || d.mayAffect(machine) && d.answersAt(h, machine)
+	return machine.Cluster == "" || machine.ClusterEditable || d.mayAffect(machine) && d.answersAt(h, machine)
 }
 
 // match pairs hosts with machines, the strongest evidence first across all
@@ -115,11 +115,11 @@ func (d *decision) match(hosts []*host) {
 		hardware[i] = h.hardware
 	}
 
-	imported := inventory.NewNames(hardware, d.Machines)
+	imported := inventory.NewImportMatcher(hardware, d.Machines)
 
 	same := func(h *host, m *inventory.Machine) bool { return h.likeness(m) == inventory.Same }
 	byAddress := func(h *host, m *inventory.Machine) bool {
-		return h.likeness(m) == inventory.Undecided && d.answersAt(h, m) && !m.Disowns(h.hardware)
+		return h.likeness(m) == inventory.Undecided && d.answersAt(h, m) && !m.ImportedAsOther(h.hardware)
 	}
 
 	// The rules, strongest first.
@@ -186,7 +186,7 @@ func (d *decision) create(h *host) {
 	detail := string(machine.Lifecycle)
 
 	for _, expected := range h.candidates {
-		if d.answersAt(h, expected) && expected.Disowns(h.hardware) {
+		if d.answersAt(h, expected) && expected.ImportedAsOther(h.hardware) {
 			detail = inventory.SerialWarning(h.hardware.Serial, expected)
 		}
 	}
