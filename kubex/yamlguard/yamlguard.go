@@ -93,7 +93,7 @@ func (g *Guard) Documents(text string) iter.Seq2[*yaml.Node, error] {
 			if errors.Is(err, io.EOF) {
 				return
 			} else if err == nil {
-				err = g.Admit(&document)
+				err = g.admit(&document)
 			}
 			if err != nil {
 				yield(nil, err)
@@ -107,15 +107,12 @@ func (g *Guard) Documents(text string) iter.Seq2[*yaml.Node, error] {
 	}
 }
 
-// Admit walks a document as if its aliases were written out. An alias that contains itself is too deep.
-func (g *Guard) Admit(document *yaml.Node) error {
+// admit walks a document as if its aliases were written out. An alias that contains itself is too deep.
+func (g *Guard) admit(document *yaml.Node) error {
 	if g.documents++; g.documents > g.limits.Documents {
 		return exceeded("it has more than %s documents", number(g.limits.Documents))
 	}
-	if document.Kind == yaml.DocumentNode && len(document.Content) > 0 {
-		document = document.Content[0]
-	}
-	_, err := g.walk(document, 0)
+	_, err := g.walk(document.Content[0], 0)
 
 	return err
 }
@@ -155,7 +152,7 @@ func (g *Guard) walk(node *yaml.Node, depth int) (fields int, err error) {
 }
 
 // RepeatedKey returns the first key that its mapping already has, or nil. Ask before decoding
-// an admitted document: the library makes a message for every pair of equal keys.
+// a document from Documents: the library makes a message for every pair of equal keys.
 func RepeatedKey(node *yaml.Node) *yaml.Node {
 	seen := map[string]bool{}
 	for i, child := range node.Content {
