@@ -121,7 +121,7 @@ export function ChangeEmail({ user }: { user: User }) {
         <TextField label="Email" name="email" type="email" defaultValue={user.email} />
         {risky && (
           <Callout tone="warning">
-            Turn your second factor off first: a slip in the address would lock you out.
+            Turn your second factor off first: a typo in the address would lock you out.
           </Callout>
         )}
         <DashboardNote user={user} effect="gets the same address" />
