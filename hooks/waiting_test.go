@@ -142,3 +142,15 @@ func TestAnEmptyPlanReleasesNoMachine(t *testing.T) {
 
 	assert.Equal(t, "planned", d.operator.act(id, "plan", object{"plan": object{"summary": "Nothing to change"}}).ok()["state"])
 }
+
+func TestACallThatOutlastsItsRunnerListsNoSecondOne(t *testing.T) {
+	d := newDesk(t)
+	id := d.request(d.editor, "apply_config", "", nil).id()
+
+	d.report(d.operator, object{"stopped": true}).ok()
+	d.operator.act(id, "plan", object{"runner": "one", "plan": planOf("one")}).ok()
+
+	seen := d.runnersSeen()
+	require.Len(t, seen, 1)
+	assert.Subset(t, seen[0], object{"mode": "follow", "state": "stopped"})
+}

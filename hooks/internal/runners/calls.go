@@ -73,9 +73,13 @@ func (r *Roster) noteCall(clusterID string, works bool, caller Runner) {
 	}
 	c := r.cluster(clusterID)
 	sameName := func(other Runner) bool { return other.Account == caller.Account && other.Name == caller.Name }
+	// A call that was under way may end after its runner has reported that it stopped.
+	reportsItself := func(other Runner) bool {
+		return sameName(other) && other.Reports() && (r.isPresent(other) || within(other.LastSeen, r.term))
+	}
 
 	switch {
-	case slices.ContainsFunc(c.runners, func(other Runner) bool { return sameName(other) && other.Reports() && r.isPresent(other) }):
+	case slices.ContainsFunc(c.runners, reportsItself):
 	case caller.Nameless && c.touch(func(other Runner) bool { return other.Source == caller.Source && other.Intent == caller.Intent }):
 	case works || follows:
 		c.put(caller, func(other Runner) bool {
