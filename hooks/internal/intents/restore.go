@@ -20,7 +20,7 @@ func bindRestore(app core.App) {
 	app.OnServe().BindFunc(func(e *core.ServeEvent) error {
 		err := ifRestored(e.App, func() error { return e.App.RunInTransaction(haltAfterRestore) })
 		if err != nil {
-			return fmt.Errorf("halt the intents of a restored backup: %op", err)
+			return fmt.Errorf("halt the intents of a restored backup: %w", err)
 		}
 		return e.Next()
 	})

@@ -89,7 +89,8 @@ func TestAMemberIsMatchedToItsRecord(t *testing.T) {
 			func(f *fixture) {
 				f.addedByHand("a", at(1)).Certificate = inventory.Certificate{IssuerKeyID: "prod-ca", CommonName: "worker"}
 			},
-			assigned, []string{"a"},
+			assigned,
+			[]string{"a"},
 		},
 		"by imported serial": {func(f *fixture) { f.addedByHand("a", at(1)).Imported.Serial = "sn21" }, assigned, []string{"a"}},
 		"by UUID, after its network card was replaced": {
@@ -109,7 +110,8 @@ func TestAMemberIsMatchedToItsRecord(t *testing.T) {
 				machine := f.scanned("a", f.worker, at(21))
 				machine.Editable, f.Proofs = false, map[netip.AddrPort]string{machine.AddrPort(): "worker"}
 			},
-			assigned, []string{"a"},
+			assigned,
+			[]string{"a"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -64,11 +64,13 @@ func TestEachFaultHasItsFindingsAndStatus(t *testing.T) {
 		},
 		"unsupported kubelet": {
 			func(f *fixture) { f.worker.kubernetes.KubeletVersion = "v1.30.1" }, ready,
-			[]string{"versions_unsupported upgrade_talos", "kubernetes_versions_mixed upgrade_kubernetes"}, "does not support Kubernetes v1.30.1, on worker",
+			[]string{"versions_unsupported upgrade_talos", "kubernetes_versions_mixed upgrade_kubernetes"},
+			"does not support Kubernetes v1.30.1, on worker",
 		},
 		"unreadable kubelet version": {
 			func(f *fixture) { f.worker.kubernetes.KubeletVersion = "nightly" }, ready,
-			[]string{"kubernetes_versions_mixed upgrade_kubernetes", "versions_unknown"}, "nightly on worker",
+			[]string{"kubernetes_versions_mixed upgrade_kubernetes", "versions_unknown"},
+			"nightly on worker",
 		},
 		"no version from the API server": {func(f *fixture) { f.extra.KubernetesVersion = "" }, ready, []string{"versions_unknown sync"}, "its version"},
 
@@ -78,7 +80,9 @@ func TestEachFaultHasItsFindingsAndStatus(t *testing.T) {
 				f.extra.Etcd = Listing[talosx.EtcdMember]{Error: "no leader"}
 				f.cp1.snapshot.Etcd.Data.LeaderID = ""
 			},
-			ready, []string{"etcd_unreadable", "etcd_no_leader"}, "no leader",
+			ready,
+			[]string{"etcd_unreadable", "etcd_no_leader"},
+			"no leader",
 		},
 		"etcd full":    {alarm("NOSPACE"), ready, []string{"etcd_alarm cp-3"}, "NOSPACE on cp-3.*defrag"},
 		"etcd corrupt": {alarm("CORRUPT"), ready, []string{"etcd_alarm cp-3 etcd_snapshot"}, "CORRUPT on cp-3"},
@@ -90,16 +94,20 @@ func TestEachFaultHasItsFindingsAndStatus(t *testing.T) {
 			func(f *fixture) {
 				f.cp3.snapshot.Etcd.Data.Members = []talosx.EtcdMember{*f.cp3.etcd, {ID: "old", Hostname: "cp-3", Addresses: f.cp3.Addresses}}
 			},
-			ready, []string{"etcd_stale_member cp-3"}, "talosctl etcd remove-member old",
+			ready,
+			[]string{"etcd_stale_member cp-3"},
+			"talosctl etcd remove-member old",
 		},
 
 		"control plane reset without leaving etcd": {
 			func(f *fixture) { f.cp3.reset("etcd") }, degraded,
-			[]string{"endpoint_dead edit_cluster", "etcd_stale_member 127.0.1.13 remove_node"}, "127.0.1.13 does not answer",
+			[]string{"endpoint_dead edit_cluster", "etcd_stale_member 127.0.1.13 remove_node"},
+			"127.0.1.13 does not answer",
 		},
 		"control plane reset without leaving etcd or Kubernetes": {
 			func(f *fixture) { f.cp3.reset("etcd", "kubernetes") }, degraded,
-			[]string{"endpoint_dead edit_cluster", "node_leftover 127.0.1.13 remove_node", "etcd_stale_member 127.0.1.13 remove_node"}, "127.0.1.13",
+			[]string{"endpoint_dead edit_cluster", "node_leftover 127.0.1.13 remove_node", "etcd_stale_member 127.0.1.13 remove_node"},
+			"127.0.1.13",
 		},
 		"reset worker": {func(f *fixture) { f.worker.reset("kubernetes") }, degraded, []string{"node_leftover 127.0.1.21 remove_node"}, "the Node worker"},
 		"reset worker that discovery lists": {
@@ -110,7 +118,8 @@ func TestEachFaultHasItsFindingsAndStatus(t *testing.T) {
 		"renamed worker": {func(f *fixture) { f.rename(f.worker, "renamed") }, degraded, []string{"node_leftover"}, "the Node worker.*kubectl delete node"},
 		"worker long gone": {
 			func(f *fixture) { f.worker.powerOff(); f.worker.discovery = nil }, degraded,
-			[]string{"node_unreachable worker remove_node", "node_leftover worker remove_node"}, "does not answer",
+			[]string{"node_unreachable worker remove_node", "node_leftover worker remove_node"},
+			"does not answer",
 		},
 		"worker of another cluster": {func(f *fixture) { f.machineOf(f.worker).Cluster = "test" }, degraded, []string{"member_elsewhere"}, "another cluster"},
 		"not in discovery":          {func(f *fixture) { f.worker.discovery = nil }, ready, []string{"not_in_discovery worker"}, "discovery does not list it"},
@@ -119,15 +128,18 @@ func TestEachFaultHasItsFindingsAndStatus(t *testing.T) {
 		},
 		"swapped role labels": {
 			func(f *fixture) { f.cp1.kubernetes.ControlPlane, f.worker.kubernetes.ControlPlane = false, true }, ready,
-			[]string{"role_mismatch cp-1", "role_mismatch worker"}, "control-plane label",
+			[]string{"role_mismatch cp-1", "role_mismatch worker"},
+			"control-plane label",
 		},
 		"twin member": {
 			func(f *fixture) { f.join("worker-2", 22).UUID = f.worker.UUID }, ready,
-			[]string{"duplicate_uuid worker", "duplicate_uuid worker-2"}, "worker has the UUID 4c4c",
+			[]string{"duplicate_uuid worker", "duplicate_uuid worker-2"},
+			"worker has the UUID 4c4c",
 		},
 		"blank twin": {
 			func(f *fixture) { f.scanned("twin", f.worker, at(1)).Hardware.MACs = []string{"02:00:00:00:00:01"} }, ready,
-			[]string{"duplicate_uuid worker"}, "so has another machine",
+			[]string{"duplicate_uuid worker"},
+			"so has another machine",
 		},
 
 		"discovery off": {(*fixture).discoveryOff, ready, []string{"discovery_off"}, "discovery is off"},
@@ -138,20 +150,24 @@ func TestEachFaultHasItsFindingsAndStatus(t *testing.T) {
 		"reader":          {(*fixture).asReader, ready, []string{"kubernetes_denied replace_talosconfig"}, "os:admin"},
 		"reader with discovery off": {
 			func(f *fixture) { f.asReader(); f.discoveryOff() }, ready,
-			[]string{"kubernetes_denied replace_talosconfig", "members_incomplete edit_cluster", "discovery_off"}, "os:admin",
+			[]string{"kubernetes_denied replace_talosconfig", "members_incomplete edit_cluster", "discovery_off"},
+			"os:admin",
 		},
 
 		"talosconfig with 31 days left": {func(f *fixture) { f.Cluster.CredentialExpires = syncTime.Add(31 * day) }, ready, nil, ""},
 		"talosconfig with 29 days left": {
 			func(f *fixture) { f.Cluster.CredentialExpires = syncTime.Add(29 * day) }, ready,
-			[]string{"credential_expiring renew_talosconfig"}, "expires on 2026-04-09",
+			[]string{"credential_expiring renew_talosconfig"},
+			"expires on 2026-04-09",
 		},
 		"VIP as an endpoint": {
 			func(f *fixture) {
 				f.cp1.VIPs, f.Cluster.Endpoints = []netip.Addr{at(8)}, []string{"127.0.1.8", "127.0.1.12"}
 				f.extra.Answers = []Answer{{Target: "127.0.1.8", Endpoint: true, Node: &f.cp1.Node, Snapshot: &f.cp1.snapshot}}
 			},
-			ready, []string{"endpoint_is_vip edit_cluster"}, "127.0.1.8 is a VIP",
+			ready,
+			[]string{"endpoint_is_vip edit_cluster"},
+			"127.0.1.8 is a VIP",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

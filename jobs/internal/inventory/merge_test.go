@@ -14,19 +14,23 @@ func TestAMergeLosesNoNoteOrLabel(t *testing.T) {
 
 	for name, tc := range map[string]struct{ survivor, other, want annotations }{
 		"different ones": {
-			annotations{"rack 4", labels{"rack": "4"}}, annotations{"new fans", labels{"gpu": "yes"}},
+			annotations{"rack 4", labels{"rack": "4"}},
+			annotations{"new fans", labels{"gpu": "yes"}},
 			annotations{"rack 4\n\nnew fans", labels{"rack": "4", "gpu": "yes"}},
 		},
 		"equal ones": {
-			annotations{"rack 4", labels{"rack": "4"}}, annotations{"rack 4", labels{"rack": "4"}},
+			annotations{"rack 4", labels{"rack": "4"}},
+			annotations{"rack 4", labels{"rack": "4"}},
 			annotations{"rack 4", labels{"rack": "4"}},
 		},
 		"two values of a label": {
-			annotations{"", labels{"rack": "4"}}, annotations{"", labels{"rack": "5"}},
+			annotations{"", labels{"rack": "4"}},
+			annotations{"", labels{"rack": "5"}},
 			annotations{"A merged record had the label rack=5.", labels{"rack": "4"}},
 		},
 		"none on the survivor": {
-			annotations{}, annotations{"new fans", labels{"gpu": "yes"}},
+			annotations{},
+			annotations{"new fans", labels{"gpu": "yes"}},
 			annotations{"new fans", labels{"gpu": "yes"}},
 		},
 	} {

@@ -47,7 +47,7 @@ func TestTheFormsOfAVersion(t *testing.T) {
 	}
 
 	for text, want := range map[string]forms{
-		" 1.13.9\n":        {"v1.13.9", "v1.13", "v1.13.9", false, true},
+		" 1.13.9\n":        {"v1.13.9", "v1.13", "v1.13.9", false, true}, //nolint:gocritic // the spaces are the case
 		"v1.14.0-rc.1+arm": {"v1.14.0-rc.1", "v1.14", "v1.14.0", false, true},
 		"v1.34":            {"v1.34.0", "v1.34", "v1.34.0", true, false},
 		"1":                {"v1.0.0", "v1.0", "v1.0.0", false, false},
